@@ -1,0 +1,64 @@
+//! Learning which plans work.
+//!
+//! An agent chooses among [`Candidate`]s with a [`Model`], and records what came of it in a
+//! [`Trace`]. A [`Learner`] takes traces in and publishes the next model. Nothing here knows a
+//! domain, a clock or an actor.
+
+mod baseline;
+mod policy;
+mod report;
+mod search;
+mod trace;
+
+use std::sync::Arc;
+
+pub use policy::{Knowledge, Policy, Settings};
+pub use report::{Estimate, PlanReport, Rule};
+pub use search::{Next, NodeId, Search};
+pub use trace::{Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values};
+
+/// The random stream of a policy or a world; the same on every platform and in every release.
+pub type Random = rand::rngs::ChaCha8Rng;
+
+/// What an agent needs in order to choose: an immutable view of what has been learnt.
+pub trait Model: Send + Sync {
+    /// The option to take, or `None` if none is worth trying.
+    fn choose(&self, situation: &Situation<'_>, random: &mut Random) -> Option<usize>;
+
+    /// What the model makes of each option, for a person to read.
+    fn estimates(&self, situation: &Situation<'_>) -> Vec<Estimate>;
+
+    /// The guide for look-ahead, if this policy looks ahead.
+    fn guide(&self) -> Option<&dyn Guide> {
+        None
+    }
+}
+
+/// Prices the choices along a path, so that a [`Search`] can find the most promising one.
+pub trait Guide {
+    /// Appends a cost, zero or more, for each option. Costs add up along a path.
+    ///
+    /// `draw` is a random number that stays the same throughout one search.
+    fn costs(&self, situation: &Situation<'_>, draw: u64, costs: &mut Vec<f64>);
+
+    /// How many choices one search may weigh.
+    fn budget(&self) -> usize;
+}
+
+/// The owner of the decision trees and the confidence of one agent, or of a group.
+pub trait Learner: Send {
+    /// Learns from one episode, and says whether [`Learner::model`] now differs from the last one.
+    fn learn(&mut self, trace: &Trace) -> bool;
+
+    /// The model to choose with. It shares with earlier models what did not change.
+    fn model(&mut self) -> Arc<dyn Model>;
+
+    /// The state of each plan that has been tried, in a stable order.
+    fn plans(&self) -> Vec<PlanReport>;
+
+    /// What has been learnt, most telling first.
+    fn rules(&self) -> Vec<Rule>;
+
+    /// Forgets all about the plans for which `forget` holds.
+    fn forget(&mut self, forget: &dyn Fn(&PlanProfile) -> bool);
+}

@@ -1,0 +1,53 @@
+//! What a learner tells people.
+
+use serde::{Deserialize, Serialize};
+
+/// The state of learning for one plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlanReport {
+    /// The plan's label.
+    pub plan: String,
+    /// How far the learner trusts what it knows of the plan, from 0 to 1.
+    pub confidence: f64,
+    /// The size of the plan's decision tree.
+    pub tree_nodes: usize,
+    /// How often the learner has noticed that the plan's world changed.
+    pub changes: u64,
+}
+
+/// One thing learnt about a plan, in the program's own variable names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    /// The plan's label.
+    pub plan: String,
+    /// The tests that must all hold, such as `K = 2`; none if it holds everywhere.
+    pub when: Vec<String>,
+    /// How often the plan succeeded there.
+    pub successes: u64,
+    /// How often it failed there.
+    pub failures: u64,
+    /// The episode from which the evidence dates.
+    pub since_episode: u64,
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { plan, when, successes, failures, since_episode } = self;
+        let (verb, count) =
+            if failures > successes { ("fails", failures) } else { ("works", successes) };
+        write!(f, "{plan} {verb}")?;
+        if !when.is_empty() {
+            write!(f, " when {}", when.join(" and "))?;
+        }
+        write!(f, " ({count} of {}, since episode {since_episode})", successes + failures)
+    }
+}
+
+/// What a model makes of one option.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    /// The chance of success; under `paper`, the selection weight Ω.
+    pub weight: f64,
+    /// What the figure rests on, in a few words.
+    pub reason: String,
+}

@@ -1,0 +1,4 @@
+//! BDI agents that learn which of their plans work.
+
+pub mod learning;
+pub mod term;

@@ -1,0 +1,171 @@
+//! Terms with parts: structures and list cells.
+//!
+//! Each caches a fingerprint and the highest variable inside it, so that hashing a term, or asking
+//! whether it is ground, never walks it.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Symbol, Term, deep, symbol};
+
+/// The arguments of a structure; the usual few need no allocation of their own.
+pub type Arguments = SmallVec<[Term; 3]>;
+
+/// The functor of `X[a]`, `~X` or `ns::X` while `X` is unbound. Its one argument is the variable.
+pub(crate) const DECORATED: &str = "{decorated}";
+
+/// What a literal is made of: `namespace::~functor(arguments)[annotations]`.
+#[derive(Clone, Debug)]
+pub struct Literal {
+    /// An atom or a variable; `None` is the default namespace.
+    pub namespace: Option<Term>,
+    /// Strong negation.
+    pub negated: bool,
+    /// The name.
+    pub functor: Symbol,
+    /// The arguments.
+    pub arguments: Arguments,
+    /// A list.
+    pub annotations: Term,
+}
+
+impl Literal {
+    /// A positive literal in the default namespace, with no annotations.
+    #[inline]
+    pub fn new(functor: Symbol, arguments: Arguments) -> Self {
+        Self { namespace: None, negated: false, functor, arguments, annotations: Term::Nil }
+    }
+
+    pub(crate) fn is_decorated_variable(&self) -> bool {
+        self.arguments.len() == 1 && self.functor == symbol!(DECORATED)
+    }
+
+    /// The namespace as a term, the default one too.
+    pub(crate) fn namespace_term(&self) -> Term {
+        self.namespace.clone().unwrap_or(Term::Atom(symbol!("default")))
+    }
+
+    /// Puts the decorations of `X[a]` on the value that `X` now has.
+    fn decorate(self) -> Term {
+        let Some(mut inner) = self.arguments[0].to_literal() else {
+            return self.arguments[0].clone();
+        };
+        inner.namespace = self.namespace.or(inner.namespace);
+        inner.negated ^= self.negated;
+        inner.annotations = self.annotations.union(&inner.annotations);
+        inner.into()
+    }
+}
+
+/// A literal that is more than an atom.
+#[derive(Debug)]
+pub struct Structure {
+    literal: Literal,
+    pub(super) ceiling: u32,
+    pub(super) fingerprint: u32,
+}
+
+impl std::ops::Deref for Structure {
+    type Target = Literal;
+
+    #[inline]
+    fn deref(&self) -> &Literal {
+        &self.literal
+    }
+}
+
+impl From<Literal> for Term {
+    fn from(mut literal: Literal) -> Self {
+        if literal.is_decorated_variable() && !matches!(literal.arguments[0], Term::Variable(_)) {
+            return literal.decorate();
+        }
+        literal.namespace.take_if(|namespace| *namespace == Term::Atom(symbol!("default")));
+        if matches!(literal.annotations, Term::Cons(ref cell) if !cell.tail.is_nil()) {
+            literal.annotations = literal.annotations.union(&Term::Nil);
+        }
+        let plain = literal.namespace.is_none() && !literal.negated;
+        if plain && literal.arguments.is_empty() && literal.annotations.is_nil() {
+            return Term::Atom(literal.functor);
+        }
+        // Annotations stay out of the fingerprint, since terms unify without having the same ones.
+        let mut fingerprint = literal.functor.fingerprint();
+        let mut ceiling = literal.annotations.ceiling();
+        for part in literal.arguments.iter().chain(&literal.namespace) {
+            fingerprint = mix(fingerprint, part.fingerprint());
+            ceiling = ceiling.max(part.ceiling());
+        }
+        Term::Structure(Arc::new(Structure { literal, ceiling, fingerprint }))
+    }
+}
+
+/// A list cell.
+#[derive(Debug)]
+pub struct Cons {
+    pub(crate) head: Term,
+    pub(crate) tail: Term,
+    pub(super) ceiling: u32,
+    pub(super) fingerprint: u32,
+}
+
+impl Term {
+    /// The list `[head | tail]`.
+    #[inline]
+    pub fn cons(head: Term, tail: Term) -> Term {
+        let ceiling = head.ceiling().max(tail.ceiling());
+        let fingerprint = mix(tail.fingerprint(), head.fingerprint());
+        Term::Cons(Arc::new(Cons { head, tail, ceiling, fingerprint }))
+    }
+
+    /// The sorted union of two lists of annotations, of which one may have an open tail.
+    pub(crate) fn union(&self, other: &Term) -> Term {
+        let (mut left, mut right) = (self.items(), other.items());
+        let mut items: Vec<Term> = left.by_ref().chain(right.by_ref()).cloned().collect();
+        items.sort();
+        items.dedup();
+        let tail = if left.rest().is_nil() { right.rest() } else { left.rest() };
+        Term::list_with_tail(items, tail.clone())
+    }
+}
+
+#[inline]
+pub(crate) fn mix(state: u32, part: u32) -> u32 {
+    (state.rotate_left(13) ^ part).wrapping_mul(0x9e37_79b1).wrapping_add(1)
+}
+
+/// Frees a part of a term without trusting the native stack to be deep enough.
+#[inline]
+fn release(part: &mut Term) {
+    let last_use = match part {
+        Term::Structure(structure) => Arc::strong_count(structure) == 1,
+        Term::Cons(cell) => Arc::strong_count(cell) == 1,
+        _ => false,
+    };
+    if last_use {
+        deep(|| *part = Term::Nil);
+    }
+}
+
+impl Drop for Structure {
+    fn drop(&mut self) {
+        self.literal.arguments.iter_mut().for_each(release);
+        release(&mut self.literal.annotations);
+    }
+}
+
+impl Drop for Cons {
+    fn drop(&mut self) {
+        release(&mut self.head);
+        release_tail(&mut self.tail);
+    }
+}
+
+fn release_tail(tail: &mut Term) {
+    while let Term::Cons(cell) = tail
+        && Arc::strong_count(cell) == 1
+        && let Some(cell) = Arc::get_mut(cell)
+    {
+        *tail = std::mem::take(&mut cell.tail);
+    }
+    release(tail);
+}

@@ -1,0 +1,289 @@
+//! Terms: the values that beliefs, goals and messages are made of.
+
+mod compound;
+mod order;
+mod print;
+mod symbol;
+mod wire;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+pub use compound::{Arguments, Cons, Literal, Structure};
+pub(crate) use compound::{DECORATED, mix};
+pub(crate) use order::same_number;
+pub(crate) use print::Code;
+pub(crate) use symbol::{Name, symbol};
+pub use symbol::{Symbol, Text, Variable};
+
+/// An AgentSpeak value. It is immutable and cheap to clone, and prints as AgentSpeak text.
+#[derive(Clone, Default)]
+pub enum Term {
+    /// `north`
+    Atom(Symbol),
+    /// `2.5`
+    Number(f64),
+    /// `"text"`
+    String(Text),
+    /// `X`, while it is unbound.
+    Variable(Variable),
+    /// `stock(a, 3)[source(self)]`
+    Structure(Arc<Structure>),
+    /// `[head | tail]`
+    Cons(Arc<Cons>),
+    /// `[]`
+    #[default]
+    Nil,
+}
+
+/// Runs one level of a recursion over a term, on more stack if little is left.
+#[inline]
+pub(crate) fn deep<R>(level: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(64 * 1024, 4 * 1024 * 1024, level)
+}
+
+impl Term {
+    /// An atom.
+    pub fn atom(name: impl Into<Symbol>) -> Term {
+        Term::Atom(name.into())
+    }
+
+    /// A string.
+    pub fn string(text: impl Into<String>) -> Term {
+        Term::String(Text::new(text.into()))
+    }
+
+    /// The structure `functor(arguments)`, or an atom if there are none.
+    pub fn structure(
+        functor: impl Into<Symbol>,
+        arguments: impl IntoIterator<Item = Term>,
+    ) -> Term {
+        Literal::new(functor.into(), arguments.into_iter().collect()).into()
+    }
+
+    /// A list.
+    pub fn list(items: impl IntoIterator<Item = Term, IntoIter: DoubleEndedIterator>) -> Term {
+        Term::list_with_tail(items, Term::Nil)
+    }
+
+    pub(crate) fn list_with_tail(
+        items: impl IntoIterator<Item = Term, IntoIter: DoubleEndedIterator>,
+        tail: Term,
+    ) -> Term {
+        items.into_iter().rev().fold(tail, |tail, head| Term::cons(head, tail))
+    }
+
+    /// The value of a number.
+    #[inline]
+    pub fn as_number(&self) -> Option<f64> {
+        if let Term::Number(number) = self { Some(*number) } else { None }
+    }
+
+    /// The name of an atom.
+    pub fn as_atom(&self) -> Option<&str> {
+        if let Term::Atom(name) = self { Some(name.as_str()) } else { None }
+    }
+
+    /// The text of a string or an atom.
+    pub fn as_str(&self) -> Option<&str> {
+        if let Term::String(text) = self { Some(text.as_str()) } else { self.as_atom() }
+    }
+
+    /// A string or an atom, as a name.
+    #[inline]
+    pub fn to_symbol(&self) -> Option<Symbol> {
+        match self {
+            Term::Atom(name) => Some(name.clone()),
+            Term::String(text) => Some(text.to_symbol()),
+            _ => None,
+        }
+    }
+
+    /// The parts of an atom or a structure.
+    #[inline]
+    pub fn as_literal(&self) -> Option<Cow<'_, Literal>> {
+        match self {
+            Term::Atom(name) => Some(Cow::Owned(Literal::new(name.clone(), Arguments::new()))),
+            Term::Structure(structure) => Some(Cow::Borrowed(structure)),
+            _ => None,
+        }
+    }
+
+    /// The parts of an atom or a structure, to change and make a new term from.
+    pub fn to_literal(&self) -> Option<Literal> {
+        self.as_literal().map(Cow::into_owned)
+    }
+
+    /// The name of an atom or a structure.
+    #[inline]
+    pub fn functor(&self) -> Option<&Symbol> {
+        match self {
+            Term::Atom(name) => Some(name),
+            Term::Structure(structure) => Some(&structure.functor),
+            _ => None,
+        }
+    }
+
+    /// The arguments of a structure; other terms have none.
+    #[inline]
+    pub fn arguments(&self) -> &[Term] {
+        if let Term::Structure(structure) = self { &structure.arguments } else { &[] }
+    }
+
+    /// The annotations of a literal, as a list.
+    #[inline]
+    pub fn annotations(&self) -> &Term {
+        static NONE: Term = Term::Nil;
+        if let Term::Structure(structure) = self { &structure.annotations } else { &NONE }
+    }
+
+    /// The same literal with these annotations in place of its own.
+    pub fn with_annotations(&self, annotations: Term) -> Term {
+        if annotations.is_nil() && self.annotations().is_nil() {
+            return self.clone();
+        }
+        self.to_literal().map_or(self.clone(), |literal| Literal { annotations, ..literal }.into())
+    }
+
+    /// The elements of a list; other terms have none.
+    pub fn items(&self) -> Items<'_> {
+        Items(self)
+    }
+
+    /// Whether this is `[]`.
+    #[inline]
+    pub fn is_nil(&self) -> bool {
+        matches!(self, Term::Nil)
+    }
+
+    /// Whether this is a list.
+    #[inline]
+    pub fn is_list(&self) -> bool {
+        matches!(self, Term::Nil | Term::Cons(_))
+    }
+
+    /// Whether it holds no variable.
+    #[inline]
+    pub fn is_ground(&self) -> bool {
+        self.ceiling() == 0
+    }
+
+    /// The text as `.print` shows it: a string has no quotes.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Term::String(text) => text.as_str().into(),
+            other => other.to_string().into(),
+        }
+    }
+
+    /// One more than the highest slot among its variables.
+    #[inline]
+    pub(crate) fn ceiling(&self) -> u32 {
+        match self {
+            Term::Variable(variable) => variable.slot + 1,
+            Term::Structure(structure) => structure.ceiling,
+            Term::Cons(cell) => cell.ceiling,
+            _ => 0,
+        }
+    }
+
+    /// A hash, the same in every run, on which ground terms that unify agree.
+    #[inline]
+    pub(crate) fn fingerprint(&self) -> u32 {
+        match self {
+            Term::Atom(name) => name.fingerprint(),
+            Term::String(text) => text.fingerprint(),
+            Term::Number(number) if number.is_nan() => 2,
+            Term::Number(number) => {
+                // Adding zero turns -0.0 into 0.0.
+                let bits = (number + 0.0).to_bits();
+                ((bits ^ (bits >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+            }
+            Term::Structure(structure) => structure.fingerprint,
+            Term::Cons(cell) => cell.fingerprint,
+            Term::Variable(_) | Term::Nil => 1,
+        }
+    }
+
+    /// Rebuilds the term with each variable from slot `floor` up replaced, sharing the rest.
+    pub(crate) fn substitute(&self, floor: u32, value: &mut dyn FnMut(Variable) -> Term) -> Term {
+        if self.ceiling() <= floor {
+            return self.clone();
+        }
+        match self {
+            Term::Variable(variable) => value(*variable),
+            Term::Structure(literal) => deep(|| {
+                let mut part = |term: &Term| term.substitute(floor, value);
+                Term::from(Literal {
+                    namespace: literal.namespace.as_ref().map(&mut part),
+                    negated: literal.negated,
+                    functor: literal.functor.clone(),
+                    arguments: literal.arguments.iter().map(&mut part).collect(),
+                    annotations: part(&literal.annotations),
+                })
+            }),
+            _ => deep(|| {
+                let (mut heads, mut rest) = (Arguments::new(), self);
+                while let Term::Cons(cell) = rest
+                    && cell.ceiling > floor
+                {
+                    heads.push(cell.head.substitute(floor, value));
+                    rest = &cell.tail;
+                }
+                Term::list_with_tail(heads, rest.substitute(floor, value))
+            }),
+        }
+    }
+}
+
+/// The elements of a list.
+#[derive(Clone)]
+pub struct Items<'a>(&'a Term);
+
+impl<'a> Items<'a> {
+    /// What has not been yielded yet; in the end, `[]` or the list's open tail.
+    pub fn rest(&self) -> &'a Term {
+        self.0
+    }
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = &'a Term;
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a Term> {
+        let Term::Cons(cell) = self.0 else { return None };
+        self.0 = &cell.tail;
+        Some(&cell.head)
+    }
+}
+
+impl From<f64> for Term {
+    fn from(number: f64) -> Self {
+        Term::Number(number)
+    }
+}
+
+impl From<i32> for Term {
+    fn from(number: i32) -> Self {
+        Term::Number(number.into())
+    }
+}
+
+impl From<usize> for Term {
+    fn from(number: usize) -> Self {
+        Term::Number(number as f64)
+    }
+}
+
+impl From<bool> for Term {
+    fn from(truth: bool) -> Self {
+        Term::Atom(if truth { symbol!("true") } else { symbol!("false") })
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn a_term_is_two_words() {
+    assert_eq!(size_of::<Option<Term>>(), 16);
+}
