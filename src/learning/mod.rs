@@ -5,6 +5,7 @@
 //! domain, a clock or an actor.
 
 mod baseline;
+mod features;
 mod policy;
 mod report;
 mod search;
