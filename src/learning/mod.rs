@@ -5,7 +5,9 @@
 //! domain, a clock or an actor.
 
 mod baseline;
+mod c45;
 mod features;
+mod paper;
 mod policy;
 mod report;
 mod search;
@@ -13,6 +15,7 @@ mod trace;
 
 use std::sync::Arc;
 
+pub use paper::PaperSettings;
 pub use policy::{Knowledge, Policy, Settings};
 pub use report::{Estimate, PlanReport, Rule};
 pub use search::{Next, NodeId, Search};

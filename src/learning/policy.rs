@@ -1,19 +1,39 @@
 //! The policies by name, their settings, and the state that each keeps.
 
+use std::fmt;
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 
 use super::Learner;
 use super::baseline::Baseline;
+use super::paper::{Paper, PaperSettings};
 
 /// How an agent chooses among the options of its `learn` plans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Policy {
-    /// The first option in the source, as Jason chooses.
+    /// Decision trees and dynamic confidence, as in the first paper.
     #[default]
+    Paper,
+    /// The first option in the source, as Jason chooses.
     First,
     /// Any option, uniformly.
     Random,
+}
+
+impl fmt::Display for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Policy {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(name))
+    }
 }
 
 /// A policy and its parameters.
@@ -22,6 +42,8 @@ pub enum Policy {
 pub struct Settings {
     /// The policy.
     pub policy: Policy,
+    /// The parameters of [`Policy::Paper`].
+    pub paper: PaperSettings,
 }
 
 /// All that a learner knows, in a form that can be stored.
@@ -29,14 +51,35 @@ pub struct Settings {
 pub enum Knowledge {
     /// Nothing.
     Baseline(Baseline),
+    /// Each plan's experiences and tree.
+    Paper(Paper),
 }
 
 impl Knowledge {
     /// The knowledge of a learner that has seen nothing yet.
     pub fn new(settings: &Settings) -> Self {
         match settings.policy {
+            Policy::Paper => Self::Paper(Paper::new(&settings.paper)),
             Policy::First => Self::Baseline(Baseline::First),
             Policy::Random => Self::Baseline(Baseline::Random),
+        }
+    }
+
+    /// The policy that it belongs to.
+    pub fn policy(&self) -> Policy {
+        match self {
+            Self::Baseline(Baseline::First) => Policy::First,
+            Self::Baseline(Baseline::Random) => Policy::Random,
+            Self::Paper(_) => Policy::Paper,
+        }
+    }
+
+    /// Goes on under changed settings. One policy cannot use what another has learnt, so a change
+    /// of [`Knowledge::policy`] starts afresh.
+    pub fn adopt(&mut self, settings: &Settings) {
+        match (self, settings.policy) {
+            (Self::Paper(learner), Policy::Paper) => learner.adopt(&settings.paper),
+            (knowledge, _) => *knowledge = Self::new(settings),
         }
     }
 
@@ -44,6 +87,19 @@ impl Knowledge {
     pub fn learner(&mut self) -> &mut dyn Learner {
         match self {
             Self::Baseline(learner) => learner,
+            Self::Paper(learner) => learner,
         }
     }
+}
+
+#[cfg(test)]
+#[test]
+fn a_policy_is_read_and_written_by_name() {
+    for name in ["paper", "first", "random"] {
+        let policy: Policy = name.parse().unwrap();
+        let knowledge = Knowledge::new(&Settings { policy, ..Settings::default() });
+        assert_eq!(knowledge.policy().to_string(), name);
+    }
+    let error = "papr".parse::<Policy>().unwrap_err().to_string();
+    assert!(error.contains("`papr`") && error.contains("`paper`"), "{error}");
 }

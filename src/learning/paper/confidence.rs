@@ -1,0 +1,107 @@
+//! Section 3.2: stability, and the confidence that rests on it.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::PaperSettings;
+use super::settings::MAX_WINDOW;
+
+/// A count of the applicable options along an execution trace, and of the stable ones among them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Stability {
+    pub stable: usize,
+    pub applicable: usize,
+}
+
+impl Stability {
+    pub fn of(stable: bool) -> Self {
+        Self { stable: stable.into(), applicable: 1 }
+    }
+
+    /// ζ, the degree of stability. It is 1 where there was nothing to choose.
+    pub fn degree(self) -> f64 {
+        if self.applicable == 0 { 1.0 } else { self.stable as f64 / self.applicable as f64 }
+    }
+}
+
+impl std::ops::Add for Stability {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { stable: self.stable + other.stable, applicable: self.applicable + other.applicable }
+    }
+}
+
+/// What one plan has done in one world.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Experience {
+    pub successes: u64,
+    pub failures: u64,
+    /// The episode from which the counts date.
+    pub since_episode: u64,
+    pub last_episode: u64,
+    /// How far the last run moved the success rate.
+    rate_change: f64,
+    /// The degrees of stability of the latest runs, oldest first.
+    degrees: SmallVec<[f32; 6]>,
+}
+
+impl Experience {
+    fn attempts(&self) -> u64 {
+        self.successes + self.failures
+    }
+
+    fn success_rate(&self) -> f64 {
+        self.successes as f64 / self.attempts().max(1) as f64
+    }
+
+    /// Adds a run, with the degree of stability of the choices below it.
+    pub fn record(&mut self, succeeded: bool, degree: f64, episode: u64, window: u32) {
+        let before = self.success_rate();
+        // Failures before the first success were most likely bad choices further down.
+        if self.attempts() == 0 || (succeeded && self.successes == 0) {
+            *self = Self { since_episode: episode, ..Self::default() };
+        }
+        *(if succeeded { &mut self.successes } else { &mut self.failures }) += 1;
+        self.rate_change = (self.success_rate() - before).abs();
+        self.last_episode = episode;
+        self.degrees.push(degree as f32);
+        self.degrees.drain(..self.degrees.len().saturating_sub(window.max(1) as usize));
+    }
+
+    /// stable(P, w): the success rate has settled, and the last run was well informed.
+    pub fn is_stable(&self, settings: &PaperSettings) -> bool {
+        self.attempts() >= settings.stability_attempts.into()
+            && self.rate_change <= settings.stability_threshold
+            && self.degrees.last() == Some(&1.0)
+    }
+
+    /// `C_s`: the mean degree of stability over the last `window` runs. Runs yet to come count as 0.
+    pub fn stability_confidence(&self, window: u32) -> f64 {
+        let latest = self.degrees.iter().rev().take(window as usize);
+        latest.map(|&degree| f64::from(degree)).sum::<f64>() / f64::from(window.max(1))
+    }
+}
+
+/// For each of a plan's latest runs, newest in the lowest bit, whether it had met the world before.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Familiarity(u64);
+
+impl Familiarity {
+    pub fn record(&mut self, known: bool) {
+        self.0 = self.0 << 1 | u64::from(known);
+    }
+
+    /// `C_d`: the share of the last `window` runs that were not in new worlds.
+    pub fn domain_confidence(self, window: u32) -> f64 {
+        let window = window.clamp(1, MAX_WINDOW);
+        f64::from((self.0 << (MAX_WINDOW - window)).count_ones()) / f64::from(window)
+    }
+}
+
+/// C, from `C_s` if the plan has met this world, and from `C_d`. In a world that it has met, `C_d`
+/// is 1.
+pub(super) fn confidence(stability: Option<f64>, domain: f64, alpha: f64) -> f64 {
+    let (stability, domain) = stability.map_or((0.0, domain), |stability| (stability, 1.0));
+    alpha * stability + (1.0 - alpha) * domain
+}

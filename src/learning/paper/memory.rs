@@ -1,0 +1,188 @@
+//! Section 3.1: one plan's experiences, and the decision tree that is built from them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+use super::PaperSettings;
+use super::confidence::{Experience, Familiarity, confidence};
+use super::selection::PlanModel;
+use crate::learning::c45::{Example, Options, Table, Tree};
+use crate::learning::{Candidate, PlanProfile, PlanReport, Rule};
+use crate::term::{Term, Variable};
+
+/// The classes of a plan's tree.
+pub(super) const SUCCESS: u32 = 0;
+const FAILURE: u32 = 1;
+/// The reported confidence is a moving average over about this many runs, so that it reads well
+/// when sampled.
+const REPORTED_RUNS: f64 = 50.0;
+
+/// The values of a plan's features: w, with the goal's parameters, in the paper.
+pub(super) type World = Arc<[Term]>;
+
+/// An option's world. Unbound variables are all alike in it.
+pub(super) fn world_of(option: &Candidate) -> Cow<'_, [Term]> {
+    if option.values.iter().all(Term::is_ground) {
+        return Cow::Borrowed(&option.values);
+    }
+    let blank = |term: &Term| term.substitute(0, &mut |_| Term::Variable(Variable::unnamed(0)));
+    option.values.iter().map(blank).collect()
+}
+
+/// What a run changed besides the entry for its own world.
+#[derive(PartialEq)]
+pub(super) enum Upkeep {
+    Nothing,
+    NewTree,
+    ForgotWorlds,
+}
+
+/// All that is known of one plan.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Memory {
+    pub profile: Arc<PlanProfile>,
+    #[serde(with = "indexmap::map::serde_seq")]
+    pub worlds: IndexMap<World, Experience, FxBuildHasher>,
+    pub familiarity: Familiarity,
+    pub tree: Option<Arc<Tree>>,
+    /// The episode of the oldest evidence in the tree.
+    tree_since_episode: u64,
+    runs_since_build: u32,
+    recent_confidence: f64,
+    /// The first so many of `worlds`, encoded. It catches up before each build.
+    #[serde(skip)]
+    table: Table,
+}
+
+impl Memory {
+    pub fn new(profile: Arc<PlanProfile>) -> Self {
+        Self {
+            profile,
+            worlds: IndexMap::default(),
+            familiarity: Familiarity::default(),
+            tree: None,
+            tree_since_episode: 0,
+            runs_since_build: 0,
+            recent_confidence: 0.0,
+            table: Table::default(),
+        }
+    }
+
+    /// Adds a run. Gives the world and its `C_s`, if that is new or has changed.
+    pub fn record(
+        &mut self,
+        world: &[Term],
+        (succeeded, degree): (bool, f64),
+        episode: u64,
+        settings: &PaperSettings,
+    ) -> Option<(World, f64)> {
+        let window = settings.stability_window;
+        let known = self.worlds.get_index_of(world);
+        let before = known.map(|index| self.worlds[index].stability_confidence(window));
+        let domain = self.familiarity.domain_confidence(settings.domain_window);
+        let chosen_with = confidence(before, domain, settings.alpha);
+        self.recent_confidence += (chosen_with - self.recent_confidence) / REPORTED_RUNS;
+        self.familiarity.record(known.is_some());
+        self.runs_since_build += 1;
+
+        let index =
+            known.unwrap_or_else(|| self.worlds.insert_full(world.into(), Experience::default()).0);
+        let (world, experience) = self.worlds.get_index_mut(index)?;
+        experience.record(succeeded, degree, episode, window);
+        let after = experience.stability_confidence(window);
+        (before != Some(after)).then(|| (world.clone(), after))
+    }
+
+    /// Builds the tree if it is due, and keeps the number of worlds within its limit.
+    pub fn upkeep(&mut self, episode: u64, settings: &PaperSettings) -> Upkeep {
+        let mut upkeep = Upkeep::Nothing;
+        if self.runs_since_build >= settings.rebuild_every {
+            self.build(episode, settings);
+            upkeep = Upkeep::NewTree;
+        }
+        if self.forget_old_worlds(settings) { Upkeep::ForgotWorlds } else { upkeep }
+    }
+
+    /// Brings the worlds and the tree into line with new settings.
+    pub fn adopt(&mut self, episode: u64, settings: &PaperSettings) {
+        self.table = Table::default();
+        self.forget_old_worlds(settings);
+        if self.tree.is_some() {
+            self.build(episode, settings);
+        }
+    }
+
+    /// Past the limit, drops the quarter of the worlds that were met longest ago. Dropping many at
+    /// once spreads the cost of encoding the rest again.
+    fn forget_old_worlds(&mut self, settings: &PaperSettings) -> bool {
+        let limit = settings.max_worlds as usize;
+        let full = self.worlds.len() > limit;
+        if full {
+            self.worlds.sort_by_key(|_, experience| experience.last_episode);
+            self.worlds.drain(..self.worlds.len() - (limit - limit / 4));
+            self.table = Table::default();
+        }
+        full
+    }
+
+    fn build(&mut self, episode: u64, settings: &PaperSettings) {
+        for world in self.worlds[self.table.rows()..].keys() {
+            self.table.push(world, settings.lists_as_sets);
+        }
+        let window = settings.training_window.map_or(u64::MAX, u64::from);
+        let (mut examples, mut since) = (Vec::with_capacity(self.worlds.len()), episode);
+        for (row, experience) in (0..).zip(self.worlds.values()) {
+            if episode.saturating_sub(experience.last_episode) >= window {
+                continue;
+            }
+            since = since.min(experience.since_episode);
+            for (class, runs) in [(SUCCESS, experience.successes), (FAILURE, experience.failures)] {
+                examples.extend((runs > 0).then_some(Example { row, class, weight: runs as f64 }));
+            }
+        }
+        let options = Options {
+            classes: 2,
+            min_leaf: settings.min_leaf.into(),
+            pruning: settings.pruning,
+            nominal_numbers: settings.nominal_numbers,
+        };
+        self.tree = Some(Arc::new(Tree::build(&self.table, examples, &options)));
+        (self.tree_since_episode, self.runs_since_build) = (since, 0);
+    }
+
+    /// The plan's part of the model, made from nothing.
+    pub fn model(&self, settings: &PaperSettings) -> PlanModel {
+        let stability = self.worlds.iter().map(|(world, experience)| {
+            (world.clone(), experience.stability_confidence(settings.stability_window))
+        });
+        let domain = self.familiarity.domain_confidence(settings.domain_window);
+        PlanModel { tree: self.tree.clone(), stability: stability.collect(), domain }
+    }
+
+    pub fn report(&self) -> PlanReport {
+        PlanReport {
+            plan: self.profile.name.clone(),
+            confidence: self.recent_confidence,
+            tree_nodes: self.tree.as_deref().map_or(0, Tree::size),
+            // This policy relearns without ever deciding that the world has changed.
+            changes: 0,
+        }
+    }
+
+    /// A rule for each leaf of the tree.
+    pub fn rules(&self) -> impl Iterator<Item = Rule> {
+        let leaves = self.tree.iter().flat_map(|tree| tree.leaves(&self.profile));
+        leaves.filter_map(|(when, counts)| {
+            let runs =
+                |class: u32| counts.get(class as usize).map_or(0, |runs| runs.round() as u64);
+            let (successes, failures) = (runs(SUCCESS), runs(FAILURE));
+            let (plan, since_episode) = (self.profile.name.clone(), self.tree_since_episode);
+            let rule = Rule { plan, when, successes, failures, since_episode };
+            (successes > 0 || failures > 0).then_some(rule)
+        })
+    }
+}
