@@ -19,25 +19,27 @@ pub use tree::Tree;
 /// J48 takes weights and gains that differ by less than this to be equal.
 const TOLERANCE: f64 = 1e-6;
 
-/// The weight of each class.
-type Counts = smallvec::SmallVec<[f64; 2]>;
-
 /// A row of a [`Table`], with an outcome that it had.
 #[derive(Clone, Copy, Debug)]
 pub struct Example {
     /// The row, numbered from zero in the order of [`Table::push`].
     pub row: u32,
-    /// The outcome, below [`Options::classes`].
+    /// The outcome, numbered from zero.
     pub class: u32,
     /// How often; above zero.
     pub weight: f64,
 }
 
+impl Example {
+    #[inline]
+    fn weight_of(&self, class: usize) -> f64 {
+        self.weight * f64::from(self.class as usize == class)
+    }
+}
+
 /// How to build a tree.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Options {
-    /// The number of outcomes.
-    pub classes: usize,
     /// The weight that two branches of a split must each have: J48's `-M`.
     pub min_leaf: f64,
     /// The confidence factor for pruning, J48's `-C`; `None` is its `-U`.
@@ -46,8 +48,14 @@ pub struct Options {
     pub nominal_numbers: bool,
 }
 
+#[inline]
 fn total(counts: &[f64]) -> f64 {
     counts.iter().sum()
+}
+
+#[inline]
+fn sum<const CLASSES: usize>(left: &[f64; CLASSES], right: &[f64; CLASSES]) -> [f64; CLASSES] {
+    std::array::from_fn(|class| left[class] + right[class])
 }
 
 /// The weight outside the largest class.

@@ -19,7 +19,12 @@ impl Pruner {
 
     /// Replaces each subtree, from the leaves up, with a leaf or its largest branch if that is
     /// expected to do as well.
-    pub fn prune(&self, grower: &mut Grower<'_>, mut node: Draft, examples: &[Example]) -> Draft {
+    pub fn prune<const CLASSES: usize>(
+        &self,
+        grower: &mut Grower<'_, CLASSES>,
+        mut node: Draft<CLASSES>,
+        examples: &[Example],
+    ) -> Draft<CLASSES> {
         let Some(test) = node.test else { return node };
         let branches = node.branches.into_iter().zip(grower.partition(test, examples));
         node.branches = branches
@@ -62,7 +67,11 @@ impl Pruner {
 }
 
 /// The tests of `shape`, with the counts of other examples.
-fn refit(grower: &mut Grower<'_>, shape: &Draft, examples: &[Example]) -> Draft {
+fn refit<const CLASSES: usize>(
+    grower: &mut Grower<'_, CLASSES>,
+    shape: &Draft<CLASSES>,
+    examples: &[Example],
+) -> Draft<CLASSES> {
     let mut node = grower.leaf(examples);
     node.test = shape.test;
     let groups = shape.test.map(|test| grower.partition(test, examples));

@@ -1,9 +1,10 @@
 //! Choosing a node's test: the best gain ratio among the tests of at least average gain.
 
+use std::array::from_fn;
 use std::sync::LazyLock;
 
 use super::table::{Column, Grid};
-use super::{Counts, Example, Options, TOLERANCE, total};
+use super::{Example, Options, TOLERANCE, sum, total};
 
 /// J48 lets a gain fall short of the average by this much.
 const GAIN_SLACK: f64 = 1e-3;
@@ -31,19 +32,19 @@ struct Scored {
 }
 
 /// The search for tests, with buffers that last from node to node.
-pub(super) struct Splitter<'a> {
+pub(super) struct Splitter<'a, const CLASSES: usize> {
     grid: &'a Grid,
     options: &'a Options,
     /// Whether each column counts towards the average gain.
     averaged: Vec<bool>,
     /// The weight of each class in each slot; all zero between nodes.
-    tally: Vec<f64>,
+    tally: Vec<[f64; CLASSES]>,
     /// The slots of the column in hand that hold any weight, in order.
     present: Vec<u32>,
     logarithms: &'static [f64],
 }
 
-impl<'a> Splitter<'a> {
+impl<'a, const CLASSES: usize> Splitter<'a, CLASSES> {
     pub fn new(grid: &'a Grid, options: &'a Options, weight: f64) -> Self {
         static LOGARITHMS: LazyLock<Vec<f64>> = LazyLock::new(|| {
             (0..TABULATED_WEIGHTS).map(|weight| f64::from(weight.max(1)).log2()).collect()
@@ -53,7 +54,7 @@ impl<'a> Splitter<'a> {
         };
         let all = !grid.columns.iter().any(few);
         let averaged = grid.columns.iter().map(|column| all || few(column)).collect();
-        let tally = vec![0.0; grid.levels.len() * options.classes];
+        let tally = vec![[0.0; CLASSES]; grid.levels.len()];
         Self { grid, options, averaged, tally, present: Vec::new(), logarithms: &LOGARITHMS }
     }
 
@@ -64,11 +65,14 @@ impl<'a> Splitter<'a> {
         weight: f64,
         columns: &mut Vec<usize>,
     ) -> Option<Test> {
-        let (classes, tally) = (self.options.classes, &mut self.tally[..]);
+        let tally = &mut self.tally[..];
         for example in examples {
             let row = self.grid.row(example);
+            // Adding to all classes at once is one vector instruction.
+            let weights: [f64; CLASSES] = from_fn(|class| example.weight_of(class));
             for &column in &*columns {
-                tally[row[column] as usize * classes + example.class as usize] += example.weight;
+                let counts = &mut tally[row[column] as usize];
+                *counts = sum(counts, &weights);
             }
         }
         let mut scored = Vec::with_capacity(columns.len());
@@ -77,7 +81,7 @@ impl<'a> Splitter<'a> {
             let varies = self.present.len() > 1;
             scored.extend(varies.then(|| self.score(column, weight)).flatten());
             for slot in self.present.iter().chain([&self.grid.columns[column].slots.end]) {
-                self.tally[*slot as usize * classes..][..classes].fill(0.0);
+                self.tally[*slot as usize] = [0.0; CLASSES];
             }
             varies
         });
@@ -94,8 +98,8 @@ impl<'a> Splitter<'a> {
     }
 
     #[inline]
-    fn counts(&self, slot: u32) -> &[f64] {
-        &self.tally[slot as usize * self.options.classes..][..self.options.classes]
+    fn counts(&self, slot: u32) -> &[f64; CLASSES] {
+        &self.tally[slot as usize]
     }
 
     /// Scans the column's slots or sorts the node's, whichever are fewer.
@@ -104,7 +108,14 @@ impl<'a> Splitter<'a> {
         let mut present = std::mem::take(&mut self.present);
         present.clear();
         if slots.len() <= 8 * examples.len() {
-            present.extend(slots.filter(|&slot| total(self.counts(slot)) > 0.0));
+            // Without a branch, which would be mispredicted half of the time.
+            present.resize(slots.len(), 0);
+            let mut found = 0;
+            for slot in slots {
+                present[found] = slot;
+                found += usize::from(total(self.counts(slot)) > 0.0);
+            }
+            present.truncate(found);
         } else {
             let held = examples.iter().map(|example| self.grid.row(example)[column]);
             present.extend(held.filter(|slot| slots.contains(slot)));
@@ -127,15 +138,13 @@ impl<'a> Splitter<'a> {
 
     /// The entropy of the classes, times their weight.
     #[inline]
-    fn entropy(&self, counts: &[f64]) -> f64 {
+    fn entropy(&self, counts: &[f64; CLASSES]) -> f64 {
         self.bits(total(counts)) - counts.iter().map(|&count| self.bits(count)).sum::<f64>()
     }
 
     fn score(&self, column: usize, weight: f64) -> Option<Scored> {
-        let mut known = Counts::from_elem(0.0, self.options.classes);
-        for &slot in &self.present {
-            known.iter_mut().zip(self.counts(slot)).for_each(|(sum, count)| *sum += count);
-        }
+        let known =
+            self.present.iter().fold([0.0; CLASSES], |known, &slot| sum(&known, self.counts(slot)));
         let missing = total(self.counts(self.grid.columns[column].slots.end));
         let (cut, saved, branch_bits) = if self.grid.columns[column].ordered {
             self.best_cut(&known, weight)?
@@ -151,7 +160,7 @@ impl<'a> Splitter<'a> {
     }
 
     /// No cut, the entropy that a branch for each value saves, and the branches' `bits`.
-    fn branch_on_each(&self, known: &[f64]) -> Option<(Option<u32>, f64, f64)> {
+    fn branch_on_each(&self, known: &[f64; CLASSES]) -> Option<(Option<u32>, f64, f64)> {
         let (mut saved, mut branch_bits, mut large) = (self.entropy(known), 0.0, 0);
         for counts in self.present.iter().map(|&slot| self.counts(slot)) {
             saved -= self.entropy(counts);
@@ -162,16 +171,15 @@ impl<'a> Splitter<'a> {
     }
 
     /// The best cut, the entropy that it saves less the cost of naming it, and the sides' `bits`.
-    fn best_cut(&self, known: &[f64], weight: f64) -> Option<(Option<u32>, f64, f64)> {
+    fn best_cut(&self, known: &[f64; CLASSES], weight: f64) -> Option<(Option<u32>, f64, f64)> {
         let (before, known_weight) = (self.entropy(known), total(known));
-        let least = (0.1 * known_weight / known.len() as f64).min(MAX_SIDE_WEIGHT);
+        let least = (0.1 * known_weight / CLASSES as f64).min(MAX_SIDE_WEIGHT);
         let least = least.max(self.options.min_leaf) - TOLERANCE;
-        let (mut low, mut high) = (Counts::from_elem(0.0, known.len()), Counts::from_slice(known));
+        let mut low = [0.0; CLASSES];
         let (mut best, mut most_saved, mut cuts) = (None, 0.0, 0.0);
         for pair in self.present.windows(2) {
-            for ((low, high), count) in low.iter_mut().zip(&mut high).zip(self.counts(pair[0])) {
-                (*low, *high) = (*low + count, *high - count);
-            }
+            low = sum(&low, self.counts(pair[0]));
+            let high = from_fn(|class| known[class] - low[class]);
             if total(&low) > least && total(&high) > least {
                 cuts += 1.0;
                 let saved = before - self.entropy(&low) - self.entropy(&high);

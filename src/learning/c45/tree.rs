@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::grow::{Draft, Grower};
 use super::prune::Pruner;
 use super::table::{Grid, Table, level};
-use super::{Counts, Example, Options, total};
+use super::{Example, Options, total};
 use crate::learning::PlanProfile;
 use crate::learning::features::{Feature, Part};
 use crate::term::Term;
@@ -22,7 +23,8 @@ pub struct Tree {
 struct Node {
     /// The category that leads here, or the threshold of the cut that does.
     level: Term,
-    counts: Counts,
+    /// The weight of each class.
+    counts: SmallVec<[f64; 2]>,
     split: Option<Split>,
 }
 
@@ -38,10 +40,14 @@ struct Split {
 type Condition<'a> = (&'a Feature, &'static str, &'a Term);
 
 impl Tree {
-    /// Fits `examples`, which are rows of `table`.
-    pub fn build(table: &Table, mut examples: Vec<Example>, options: &Options) -> Self {
+    /// Fits `examples`, which are rows of `table` with classes below `CLASSES`.
+    pub fn build<const CLASSES: usize>(
+        table: &Table,
+        mut examples: Vec<Example>,
+        options: &Options,
+    ) -> Self {
         let grid = table.grid(&mut examples, options);
-        let mut grower = Grower::new(&grid, options, &examples);
+        let mut grower = Grower::<CLASSES>::new(&grid, options, &examples);
         let mut root = grower.grow(&examples, &Vec::from_iter(0..grid.columns.len()), 0);
         if let Some(confidence) = options.pruning {
             root = Pruner::new(confidence).prune(&mut grower, root, &examples);
@@ -49,7 +55,7 @@ impl Tree {
         Self::finish(root, &grid)
     }
 
-    fn finish(root: Draft, grid: &Grid) -> Self {
+    fn finish<const CLASSES: usize>(root: Draft<CLASSES>, grid: &Grid) -> Self {
         let mut queue = std::collections::VecDeque::from([(Term::Nil, root)]);
         let mut nodes = Vec::new();
         while let Some((level, Draft { counts, test, branches })) = queue.pop_front() {
@@ -61,7 +67,7 @@ impl Tree {
                 let branches = first..nodes.len() + 1 + queue.len();
                 Split { feature, ordered: test.cut.is_some(), branches }
             });
-            nodes.push(Node { level, counts, split });
+            nodes.push(Node { level, counts: SmallVec::from_slice(&counts), split });
         }
         Self { nodes }
     }

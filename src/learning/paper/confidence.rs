@@ -7,10 +7,10 @@ use super::PaperSettings;
 use super::settings::MAX_WINDOW;
 
 /// A count of the applicable options along an execution trace, and of the stable ones among them.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Stability {
-    pub stable: usize,
-    pub applicable: usize,
+    pub stable: u32,
+    pub applicable: u32,
 }
 
 impl Stability {
@@ -18,9 +18,14 @@ impl Stability {
         Self { stable: stable.into(), applicable: 1 }
     }
 
+    /// The same options, all taken to be stable: choices that led to success were well informed.
+    pub fn vindicated(self) -> Self {
+        Self { stable: self.applicable, ..self }
+    }
+
     /// ζ, the degree of stability. It is 1 where there was nothing to choose.
     pub fn degree(self) -> f64 {
-        if self.applicable == 0 { 1.0 } else { self.stable as f64 / self.applicable as f64 }
+        if self.applicable == 0 { 1.0 } else { f64::from(self.stable) / f64::from(self.applicable) }
     }
 }
 
@@ -28,8 +33,20 @@ impl std::ops::Add for Stability {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { stable: self.stable + other.stable, applicable: self.applicable + other.applicable }
+        Self {
+            stable: self.stable.saturating_add(other.stable),
+            applicable: self.applicable.saturating_add(other.applicable),
+        }
     }
+}
+
+/// One run of a plan, as Algorithm 1 records it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Run {
+    /// The options on the active trace below the plan.
+    below: Stability,
+    /// Whether the plan itself succeeded, or was left stable.
+    settled: bool,
 }
 
 /// What one plan has done in one world.
@@ -42,8 +59,8 @@ pub(super) struct Experience {
     pub last_episode: u64,
     /// How far the last run moved the success rate.
     rate_change: f64,
-    /// The degrees of stability of the latest runs, oldest first.
-    degrees: SmallVec<[f32; 6]>,
+    /// The latest runs, oldest first.
+    runs: SmallVec<[Run; 2]>,
 }
 
 impl Experience {
@@ -55,8 +72,14 @@ impl Experience {
         self.successes as f64 / self.attempts().max(1) as f64
     }
 
-    /// Adds a run, with the degree of stability of the choices below it.
-    pub fn record(&mut self, succeeded: bool, degree: f64, episode: u64, window: u32) {
+    /// Adds a run, with the options on the active trace below it.
+    pub fn record(
+        &mut self,
+        succeeded: bool,
+        below: Stability,
+        episode: u64,
+        settings: &PaperSettings,
+    ) {
         let before = self.success_rate();
         // Failures before the first success were most likely bad choices further down.
         if self.attempts() == 0 || (succeeded && self.successes == 0) {
@@ -65,21 +88,32 @@ impl Experience {
         *(if succeeded { &mut self.successes } else { &mut self.failures }) += 1;
         self.rate_change = (self.success_rate() - before).abs();
         self.last_episode = episode;
-        self.degrees.push(degree as f32);
-        self.degrees.drain(..self.degrees.len().saturating_sub(window.max(1) as usize));
+        let settled = succeeded || self.is_stable_over(below, settings);
+        let kept = settings.stability_window.saturating_sub(1) as usize;
+        self.runs.drain(..self.runs.len().saturating_sub(kept));
+        self.runs.push(Run { below, settled });
     }
 
     /// stable(P, w): the success rate has settled, and the last run was well informed.
     pub fn is_stable(&self, settings: &PaperSettings) -> bool {
-        self.attempts() >= settings.stability_attempts.into()
-            && self.rate_change <= settings.stability_threshold
-            && self.degrees.last() == Some(&1.0)
+        self.runs.last().is_some_and(|run| self.is_stable_over(run.below, settings))
     }
 
-    /// `C_s`: the mean degree of stability over the last `window` runs. Runs yet to come count as 0.
-    pub fn stability_confidence(&self, window: u32) -> f64 {
-        let latest = self.degrees.iter().rev().take(window as usize);
-        latest.map(|&degree| f64::from(degree)).sum::<f64>() / f64::from(window.max(1))
+    fn is_stable_over(&self, below: Stability, settings: &PaperSettings) -> bool {
+        self.attempts() >= settings.stability_attempts.into()
+            && self.rate_change <= settings.stability_threshold
+            && below.stable == below.applicable
+    }
+
+    /// `C_s`: the average degree of stability over the last n runs. Runs yet to come count as 0.
+    pub fn stability_confidence(&self, settings: &PaperSettings) -> f64 {
+        let window = settings.stability_window.max(1);
+        let latest = self.runs.iter().rev().take(window as usize);
+        if !settings.pooled_stability {
+            return latest.map(|run| run.below.degree()).sum::<f64>() / f64::from(window);
+        }
+        let to_come = Stability { stable: 0, applicable: window - latest.len() as u32 };
+        latest.fold(to_come, |sum, run| sum + run.below + Stability::of(run.settled)).degree()
     }
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::PaperSettings;
-use super::confidence::{Experience, Familiarity, confidence};
+use super::confidence::{Experience, Familiarity, Stability, confidence};
 use super::selection::PlanModel;
 use crate::learning::c45::{Example, Options, Table, Tree};
 use crate::learning::{Candidate, PlanProfile, PlanReport, Rule};
@@ -76,13 +76,13 @@ impl Memory {
     pub fn record(
         &mut self,
         world: &[Term],
-        (succeeded, degree): (bool, f64),
+        succeeded: bool,
+        below: Stability,
         episode: u64,
         settings: &PaperSettings,
     ) -> Option<(World, f64)> {
-        let window = settings.stability_window;
         let known = self.worlds.get_index_of(world);
-        let before = known.map(|index| self.worlds[index].stability_confidence(window));
+        let before = known.map(|index| self.worlds[index].stability_confidence(settings));
         let domain = self.familiarity.domain_confidence(settings.domain_window);
         let chosen_with = confidence(before, domain, settings.alpha);
         self.recent_confidence += (chosen_with - self.recent_confidence) / REPORTED_RUNS;
@@ -92,8 +92,8 @@ impl Memory {
         let index =
             known.unwrap_or_else(|| self.worlds.insert_full(world.into(), Experience::default()).0);
         let (world, experience) = self.worlds.get_index_mut(index)?;
-        experience.record(succeeded, degree, episode, window);
-        let after = experience.stability_confidence(window);
+        experience.record(succeeded, below, episode, settings);
+        let after = experience.stability_confidence(settings);
         (before != Some(after)).then(|| (world.clone(), after))
     }
 
@@ -145,20 +145,20 @@ impl Memory {
             }
         }
         let options = Options {
-            classes: 2,
             min_leaf: settings.min_leaf.into(),
             pruning: settings.pruning,
             nominal_numbers: settings.nominal_numbers,
         };
-        self.tree = Some(Arc::new(Tree::build(&self.table, examples, &options)));
+        self.tree = Some(Arc::new(Tree::build::<2>(&self.table, examples, &options)));
         (self.tree_since_episode, self.runs_since_build) = (since, 0);
     }
 
     /// The plan's part of the model, made from nothing.
     pub fn model(&self, settings: &PaperSettings) -> PlanModel {
-        let stability = self.worlds.iter().map(|(world, experience)| {
-            (world.clone(), experience.stability_confidence(settings.stability_window))
-        });
+        let stability = self
+            .worlds
+            .iter()
+            .map(|(world, experience)| (world.clone(), experience.stability_confidence(settings)));
         let domain = self.familiarity.domain_confidence(settings.domain_window);
         PlanModel { tree: self.tree.clone(), stability: stability.collect(), domain }
     }

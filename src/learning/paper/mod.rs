@@ -36,10 +36,11 @@ pub struct Paper {
     model: Option<PaperModel>,
 }
 
-/// The subgoal with which a plan's run ended, if that subgoal failed.
+/// The subgoal that a plan resolved last, through which its active trace runs.
 #[derive(Clone, Copy)]
-struct FailedGoal<'a> {
-    last_tried: &'a Candidate,
+struct Subgoal<'a> {
+    /// The option that it tried last, if that failed.
+    failed: Option<&'a Candidate>,
     /// The options that it tried, which a retry no longer lists.
     tried: Stability,
     /// All options on the active trace from this goal down: ζ(λ′) in Algorithm 1.
@@ -71,7 +72,7 @@ impl Paper {
     /// Algorithm 1, for each active trace of an episode. It works from the leaves up, so that a
     /// plan's degree of stability reflects the runs that have just ended below it.
     fn record_degree_of_stability_in_trace(&mut self, choices: &[Choice]) -> bool {
-        let mut failed_below: Vec<Option<FailedGoal<'_>>> = vec![None; choices.len()];
+        let mut last_subgoal: Vec<Option<Subgoal<'_>>> = vec![None; choices.len()];
         let mut changed = false;
         for index in in_order_of_ending(choices) {
             let choice = &choices[index];
@@ -79,36 +80,42 @@ impl Paper {
             else {
                 continue;
             };
-            let below = failed_below[index].filter(|_| !succeeded);
-            let below = below.map(|goal| goal.trace).unwrap_or_default();
-            changed |= self.record(taken, succeeded, below.degree());
-            if let Some(goal) = choice.parent.and_then(|parent| failed_below.get_mut(parent)) {
-                *goal = (!succeeded).then(|| self.failed_goal(choice, below, *goal));
+            let below = last_subgoal[index].map(|goal| goal.trace).unwrap_or_default();
+            let below = if succeeded { below.vindicated() } else { below };
+            changed |= self.record(taken, succeeded, below);
+            if let Some(goal) = choice.parent.and_then(|parent| last_subgoal.get_mut(parent)) {
+                *goal = Some(self.subgoal(choice, below, *goal));
             }
         }
         changed
     }
 
-    /// Extends the trace `below` a failed choice up to its goal, which `previous` may have tried.
-    fn failed_goal<'a>(
+    /// Extends the trace `below` a choice up to its goal, of which `previous` may be an attempt.
+    fn subgoal<'a>(
         &self,
         choice: &'a Choice,
         below: Stability,
-        previous: Option<FailedGoal<'_>>,
-    ) -> FailedGoal<'a> {
-        let taken = choice.taken();
-        let earlier = previous.filter(|previous| is_retry(previous.last_tried, choice));
-        let earlier = earlier.map(|previous| previous.tried).unwrap_or_default();
+        previous: Option<Subgoal<'_>>,
+    ) -> Subgoal<'a> {
+        if choice.succeeded == Some(true) {
+            let options = Stability { stable: 0, applicable: choice.options.len() as u32 };
+            let trace = below + options.vindicated();
+            return Subgoal { failed: None, tried: Stability::default(), trace };
+        }
+        let retried =
+            previous.filter(|goal| goal.failed.is_some_and(|failed| is_retry(failed, choice)));
+        let earlier = retried.map(|goal| goal.tried).unwrap_or_default();
         let options = choice.options.iter().map(|option| self.stability(option));
         let trace = options.fold(below + earlier, |sum, option| sum + option);
-        FailedGoal { last_tried: taken, tried: earlier + self.stability(taken), trace }
+        let taken = choice.taken();
+        Subgoal { failed: Some(taken), tried: earlier + self.stability(taken), trace }
     }
 
     /// Records one run of a plan, and says whether the model changed.
-    fn record(&mut self, option: &Candidate, succeeded: bool, degree: f64) -> bool {
+    fn record(&mut self, option: &Candidate, succeeded: bool, below: Stability) -> bool {
         let (id, settings) = (option.plan.id, &*self.settings);
         let plan = self.plans.entry(id).or_insert_with(|| Memory::new(option.plan.clone()));
-        let stability = plan.record(&world_of(option), (succeeded, degree), self.episode, settings);
+        let stability = plan.record(&world_of(option), succeeded, below, self.episode, settings);
         let upkeep = plan.upkeep(self.episode, settings);
         let Some(model) = &mut self.model else { return true };
         let domain = plan.familiarity.domain_confidence(settings.domain_window);

@@ -15,8 +15,10 @@ use crate::learning::{Candidate, Estimate, Model, PlanId, Random, Situation};
 
 /// The chance of success of a plan about which nothing is known.
 const UNKNOWN: f64 = 0.5;
-/// In a proportional choice no option weighs less than this, so that each can be tried again.
+/// No option weighs less than this, so that each can be tried again.
 const MIN_WEIGHT: f64 = 1e-4;
+
+type Weights = SmallVec<[f64; 8]>;
 
 /// Ω: the tree's prediction, drawn towards a half as confidence falls.
 pub(super) fn selection_weight(confidence: f64, probability: f64) -> f64 {
@@ -36,9 +38,14 @@ pub(super) fn select(
         }
         let dropped = weight < settings.applicability_threshold
             && random.random::<f64>() < settings.drop_probability;
-        if dropped { 0.0 } else { weight.max(MIN_WEIGHT) }
+        if dropped { 0.0 } else { weight }
     };
-    let shares: SmallVec<[f64; 8]> = weights.iter().map(share).collect();
+    let shares: Weights = weights.iter().map(share).collect();
+    draw(&shares, random)
+}
+
+/// Picks in proportion to `shares`, unless they are all zero.
+fn draw(shares: &[f64], random: &mut Random) -> Option<usize> {
     let last = shares.iter().rposition(|&share| share > 0.0)?;
     let mut left = random.random::<f64>() * shares.iter().sum::<f64>();
     let drawn = shares.iter().position(|share| {
@@ -84,6 +91,7 @@ impl PaperModel {
         }
         self.judge(option)
             .map_or(UNKNOWN, |(confidence, probability)| selection_weight(confidence, probability))
+            .max(MIN_WEIGHT)
     }
 
     fn reason(&self, option: &Candidate) -> String {
@@ -99,8 +107,12 @@ impl PaperModel {
 
 impl Model for PaperModel {
     fn choose(&self, situation: &Situation<'_>, random: &mut Random) -> Option<usize> {
-        let weights = situation.options.iter().map(|option| self.weight(option));
-        select(&weights.collect::<SmallVec<[f64; 8]>>(), &self.settings, random)
+        let weights: Weights = situation.options.iter().map(|option| self.weight(option)).collect();
+        let chosen = select(&weights, &self.settings, random);
+        if chosen.is_none() && self.settings.always_start && situation.parent.is_none() {
+            return draw(&weights, random);
+        }
+        chosen
     }
 
     fn estimates(&self, situation: &Situation<'_>) -> Vec<Estimate> {

@@ -24,6 +24,9 @@ pub struct PaperSettings {
     /// n for `C_s`: how many of a plan's runs in a world are averaged.
     #[serde(deserialize_with = "window")]
     pub stability_window: u32,
+    /// Whether `C_s` pools the options of those runs and the plan itself into one ratio, as the
+    /// authors' code does. The paper takes the mean of each run's ratio, which rises more slowly.
+    pub pooled_stability: bool,
     /// n for `C_d`: how many of a plan's runs are checked for new worlds.
     #[serde(deserialize_with = "window")]
     pub domain_window: u32,
@@ -36,6 +39,9 @@ pub struct PaperSettings {
     /// The chance that an option below the threshold is dropped.
     #[serde(deserialize_with = "fraction")]
     pub drop_probability: f64,
+    /// Whether an episode always starts: if the threshold drops every option of the outermost goal,
+    /// the choice is made among them all. Goals below it can still be refused.
+    pub always_start: bool,
     /// Options with at least this weight win over all that have less.
     #[serde(deserialize_with = "fraction")]
     pub outright_weight: f64,
@@ -68,10 +74,12 @@ impl Default for PaperSettings {
             stability_attempts: 1,
             stability_threshold: 0.5,
             stability_window: 5,
+            pooled_stability: false,
             domain_window: 5,
             alpha: 0.5,
             applicability_threshold: 0.4,
             drop_probability: 0.9,
+            always_start: false,
             outright_weight: 0.9,
             trusted_plans: Vec::new(),
             rebuild_every: 200,
