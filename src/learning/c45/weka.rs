@@ -38,10 +38,10 @@ fn read_arff(path: &str) -> (Vec<String>, Vec<Row>) {
 }
 
 /// Adds a test to a path, as [`super::Tree::leaves`] words it: only the tightest bound stays.
-fn extend(mut path: Vec<String>, test: &String) -> Vec<String> {
+fn extend(mut path: Vec<String>, test: &str) -> Vec<String> {
     let subject = |test: &str| test.rsplit_once(' ').map(|(subject, _)| subject.to_owned());
     path.retain(|earlier| subject(earlier) != subject(test));
-    path.push(test.clone());
+    path.push(test.to_owned());
     path
 }
 
@@ -61,7 +61,7 @@ fn j48(path: &str, flags: &str) -> Leaves {
         let Some((_, weights)) = leaf.trim_end_matches(')').rsplit_once('(') else { continue };
         let (weight, wrong) = weights.split_once('/').unwrap_or((weights, "0"));
         let weights = (weight.parse().unwrap(), wrong.parse().unwrap());
-        leaves.insert(tests.iter().fold(Vec::new(), extend), weights);
+        leaves.insert(tests.iter().map(String::as_str).fold(Vec::new(), extend), weights);
     }
     leaves
 }
