@@ -39,12 +39,14 @@ pub(super) struct Grower<'a, const CLASSES: usize> {
     splitter: Splitter<'a, CLASSES>,
     /// For each key, its place among the groups of the partition in hand.
     groups: Vec<Option<u32>>,
+    /// The values read so far in the search for tests.
+    pub effort: u64,
 }
 
 impl<'a, const CLASSES: usize> Grower<'a, CLASSES> {
     pub fn new(grid: &'a Grid, options: &'a Options, examples: &[Example]) -> Self {
         let splitter = Splitter::new(grid, options, weight(examples));
-        Self { grid, options, splitter, groups: vec![None; grid.levels.len()] }
+        Self { grid, options, splitter, groups: vec![None; grid.levels.len()], effort: 0 }
     }
 
     pub fn leaf(&self, examples: &[Example]) -> Draft<CLASSES> {
@@ -67,6 +69,7 @@ impl<'a, const CLASSES: usize> Grower<'a, CLASSES> {
         if too_light || wrong < TOLERANCE || depth == MAX_DEPTH {
             return node;
         }
+        self.effort += examples.len() as u64 * columns.len() as u64;
         let mut columns = columns.to_vec();
         node.test = self.splitter.best(examples, weight, &mut columns);
         let Some(test) = node.test else { return node };

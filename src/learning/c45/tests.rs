@@ -18,7 +18,7 @@ pub(super) fn fit<const CLASSES: usize>(rows: &[Row], options: Options) -> Tree 
     let mut table = Table::default();
     rows.iter().for_each(|(world, ..)| table.push(world, true));
     let examples = (0..).zip(rows).map(|(row, &(_, class, weight))| Example { row, class, weight });
-    Tree::build::<CLASSES>(&table, examples.collect(), &options)
+    Tree::build::<CLASSES>(&table, examples.collect(), &options).0
 }
 
 pub(super) fn profile(features: Vec<String>) -> PlanProfile {

@@ -40,19 +40,20 @@ struct Split {
 type Condition<'a> = (&'a Feature, &'static str, &'a Term);
 
 impl Tree {
-    /// Fits `examples`, which are rows of `table` with classes below `CLASSES`.
+    /// Fits `examples`, which are rows of `table` with classes below `CLASSES`. Also gives the
+    /// effort that it took, in values read.
     pub fn build<const CLASSES: usize>(
         table: &Table,
         mut examples: Vec<Example>,
         options: &Options,
-    ) -> Self {
+    ) -> (Self, u64) {
         let grid = table.grid(&mut examples, options);
         let mut grower = Grower::<CLASSES>::new(&grid, options, &examples);
         let mut root = grower.grow(&examples, &Vec::from_iter(0..grid.columns.len()), 0);
         if let Some(confidence) = options.pruning {
             root = Pruner::new(confidence).prune(&mut grower, root, &examples);
         }
-        Self::finish(root, &grid)
+        (Self::finish(root, &grid), grower.effort)
     }
 
     fn finish<const CLASSES: usize>(root: Draft<CLASSES>, grid: &Grid) -> Self {

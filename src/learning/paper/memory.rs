@@ -20,6 +20,9 @@ const FAILURE: u32 = 1;
 /// The reported confidence is a moving average over about this many runs, so that it reads well
 /// when sampled.
 const REPORTED_RUNS: f64 = 50.0;
+/// A build that reads this many values takes some tens of milliseconds. Each such share of its
+/// effort puts the next build off by one more interval, which bounds the cost of a run.
+const EFFORT_PER_INTERVAL: u64 = 20_000_000;
 
 /// The values of a plan's features: w, with the goal's parameters, in the paper.
 pub(super) type World = Arc<[Term]>;
@@ -51,7 +54,9 @@ pub(super) struct Memory {
     pub tree: Option<Arc<Tree>>,
     /// The episode of the oldest evidence in the tree.
     tree_since_episode: u64,
-    runs_since_build: u32,
+    runs_since_build: u64,
+    /// How many intervals the next build waits.
+    intervals: u64,
     recent_confidence: f64,
     /// The first so many of `worlds`, encoded. It catches up before each build.
     #[serde(skip)]
@@ -67,6 +72,7 @@ impl Memory {
             tree: None,
             tree_since_episode: 0,
             runs_since_build: 0,
+            intervals: 1,
             recent_confidence: 0.0,
             table: Table::default(),
         }
@@ -100,7 +106,7 @@ impl Memory {
     /// Builds the tree if it is due, and keeps the number of worlds within its limit.
     pub fn upkeep(&mut self, episode: u64, settings: &PaperSettings) -> Upkeep {
         let mut upkeep = Upkeep::Nothing;
-        if self.runs_since_build >= settings.rebuild_every {
+        if self.runs_since_build >= self.intervals.saturating_mul(settings.rebuild_every.into()) {
             self.build(episode, settings);
             upkeep = Upkeep::NewTree;
         }
@@ -149,7 +155,8 @@ impl Memory {
             pruning: settings.pruning,
             nominal_numbers: settings.nominal_numbers,
         };
-        self.tree = Some(Arc::new(Tree::build::<2>(&self.table, examples, &options)));
+        let (tree, effort) = Tree::build::<2>(&self.table, examples, &options);
+        (self.tree, self.intervals) = (Some(Arc::new(tree)), 1 + effort / EFFORT_PER_INTERVAL);
         (self.tree_since_episode, self.runs_since_build) = (since, 0);
     }
 
