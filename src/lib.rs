@@ -1,4 +1,56 @@
-//! BDI agents that learn which of their plans work.
+//! BDI agents that learn which of their plans work, and learn again when the world changes.
+//!
+//! Plans are AgentSpeak, in Jason's dialect. Mark one `[learn]`, and the agent learns from success
+//! and failure which of its options to take.
+//!
+//! ```
+//! use conatus::{Program, Runtime};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), conatus::Error> {
+//! let program = Program::parse(
+//!     "mirror(alpha). mirror(beta). mirror(gamma).
+//!
+//!      @fetch[learn]
+//!      +!fetch(Region, Mirror) : mirror(Mirror) <- download(Mirror, Region).",
+//! )?;
+//! let runtime = Runtime::builder()
+//!     .agent("client", &program)
+//!     .async_action("download", |mirror: String, region: String| async move {
+//!         mirror == if region == "north" { "beta" } else { "gamma" }
+//!     })
+//!     .start()?;
+//!
+//! let client = runtime.agent("client")?;
+//! for _ in 0..200 {
+//!     client.achieve("fetch(north, _)").await?;
+//! }
+//! let goal = client.achieve("fetch(north, Mirror)").await?;
+//! assert_eq!(goal.to_string(), "fetch(north,beta)");
+//! for rule in client.rules().await? {
+//!     println!("{rule}");
+//! }
+//! # Ok(()) }
+//! ```
+
+pub mod term;
+
+mod language;
 
 pub mod learning;
-pub mod term;
+
+mod agent;
+
+mod runtime;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
+pub use agent::{Failure, Outcome, Program};
+pub use language::{Diagnostic, Diagnostics};
+pub use learning::Policy;
+pub use runtime::{
+    ActionFuture, ActionResult, AgentHandle, Builder, Decision, Environment, Error, FromTerm,
+    Group, Handler, Runtime, ToTerm, Weighed, World,
+};
+pub use term::Term;

@@ -37,6 +37,13 @@ impl Literal {
         Self { namespace: None, negated: false, functor, arguments, annotations: Term::Nil }
     }
 
+    /// Whether it has no namespace, no negation and no annotations.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        self.namespace.is_none() && !self.negated && self.annotations.is_nil()
+    }
+
+    #[inline]
     pub(crate) fn is_decorated_variable(&self) -> bool {
         self.arguments.len() == 1 && self.functor == symbol!(DECORATED)
     }
@@ -80,13 +87,17 @@ impl From<Literal> for Term {
         if literal.is_decorated_variable() && !matches!(literal.arguments[0], Term::Variable(_)) {
             return literal.decorate();
         }
-        literal.namespace.take_if(|namespace| *namespace == Term::Atom(symbol!("default")));
+        let names_default = literal.namespace == Some(Term::Atom(symbol!("default")));
+        // `default::X` says more than `X`, which may take a literal from any namespace.
+        literal.namespace.take_if(|_| names_default && literal.functor != symbol!(DECORATED));
         if matches!(literal.annotations, Term::Cons(ref cell) if !cell.tail.is_nil()) {
             literal.annotations = literal.annotations.union(&Term::Nil);
         }
-        let plain = literal.namespace.is_none() && !literal.negated;
-        if plain && literal.arguments.is_empty() && literal.annotations.is_nil() {
+        if literal.is_plain() && literal.arguments.is_empty() {
             return Term::Atom(literal.functor);
+        }
+        if literal.is_decorated_variable() && literal.is_plain() {
+            return literal.arguments.remove(0);
         }
         // Annotations stay out of the fingerprint, since terms unify without having the same ones.
         let mut fingerprint = literal.functor.fingerprint();

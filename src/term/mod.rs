@@ -276,6 +276,12 @@ impl From<usize> for Term {
     }
 }
 
+impl From<String> for Term {
+    fn from(text: String) -> Self {
+        Term::string(text)
+    }
+}
+
 impl From<bool> for Term {
     fn from(truth: bool) -> Self {
         Term::Atom(if truth { symbol!("true") } else { symbol!("false") })

@@ -21,6 +21,25 @@ impl Display for Term {
     }
 }
 
+/// How much of a term goes into a message.
+const BRIEF_BYTES: usize = 200;
+
+impl Term {
+    /// The start of its text, for a message. The rest is never worked out, however large it is.
+    pub(crate) fn brief(&self) -> String {
+        struct Limited(String);
+        impl Write for Limited {
+            fn write_str(&mut self, text: &str) -> fmt::Result {
+                let room = text.floor_char_boundary(BRIEF_BYTES.saturating_sub(self.0.len()));
+                self.0.push_str(&text[..room]);
+                if room == text.len() { Ok(()) } else { Err(fmt::Error) }
+            }
+        }
+        let mut text = Limited(String::new());
+        if write!(text, "{self}").is_ok() { text.0 } else { text.0 + "…" }
+    }
+}
+
 impl fmt::Debug for Term {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         Display::fmt(self, f)
@@ -88,7 +107,7 @@ fn write_list(f: &mut Formatter<'_>, list: &Term) -> fmt::Result {
 }
 
 fn write_structure(f: &mut Formatter<'_>, term: &Term, literal: &Literal) -> fmt::Result {
-    if literal.namespace.is_some() || literal.negated || !literal.annotations.is_nil() {
+    if !literal.is_plain() {
         return write_literal(f, literal);
     }
     match (literal.functor.as_str(), &literal.arguments[..]) {

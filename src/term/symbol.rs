@@ -193,7 +193,7 @@ impl Variable {
         let mut names = VARIABLE_NAMES.write().unwrap_or_else(|poison| poison.into_inner());
         let fits = names.len() < MAX_VARIABLE_NAMES && name.len() <= MAX_VARIABLE_NAME_BYTES;
         let index = match names.get_index_of(name) {
-            None if fits && name != "_" => Some(names.insert_full(name.to_owned()).0),
+            None if fits && !name.is_empty() => Some(names.insert_full(name.to_owned()).0),
             known => known,
         };
         Self { slot, name: index.map_or(UNNAMED, |index| index as u32) }

@@ -1,0 +1,103 @@
+//! Failing, waiting, stopping, and the clock.
+
+use super::{Action, MANY, Reply, effect, number, pure, statement};
+use crate::agent::host::{Failure, Request};
+use crate::agent::machine::{Flow, Machine};
+use crate::agent::waiting::{Awaited, Interest, Wait, interest};
+use crate::language::code::Trigger;
+use crate::language::parse_quoted;
+use crate::term::{Term, symbol};
+
+pub const ACTIONS: &[Action] = &[
+    pure(
+        ".fail",
+        0..=MANY,
+        "() Fails the plan. `error(E)` and `error_msg(M)` arguments go to the `-!g` plan.",
+        fail,
+    ),
+    statement(
+        ".wait",
+        1..=3,
+        "(Milliseconds or {Event} or Formula, Timeout, Elapsed) Waits. A timeout fails the plan, unless `Elapsed` is given.",
+        wait,
+    ),
+    statement(
+        ".stopMAS",
+        0..=2,
+        "(Delay, Status) Stops all agents, after a delay in milliseconds if one is given.",
+        stop,
+    ),
+    effect(
+        "system.time",
+        1..=1,
+        "(Milliseconds) The time since 1970; also a function.",
+        |machine, arguments| {
+            Ok(machine.unify(&arguments[0], &(machine.host.now().as_millis() as f64).into()))
+        },
+    ),
+    effect(
+        ".nano_time",
+        1..=1,
+        "(Nanoseconds) A clock for measuring intervals.",
+        |machine, arguments| {
+            Ok(machine.unify(&arguments[0], &(machine.host.now().as_nanos() as f64).into()))
+        },
+    ),
+];
+
+fn fail(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let detail = |name: &str| {
+        let mut details = arguments.iter().flat_map(|argument| argument.items().chain([argument]));
+        details
+            .find(|it| it.functor().is_some_and(|functor| functor.as_str() == name))?
+            .arguments()
+            .first()
+    };
+    if arguments.is_empty() || !machine.is_statement() {
+        return Ok(Flow::Fail);
+    }
+    let error = detail("error").and_then(Term::to_symbol).unwrap_or(symbol!("ia_failed"));
+    let message = detail("error_msg").unwrap_or(&arguments[0]).text().into_owned();
+    Ok(machine.fail_statement(Some(Failure::named(error, message))))
+}
+
+fn wait(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let mut wait = Wait::new(machine.ticket(), Awaited::Time);
+    if let Term::Number(milliseconds) = arguments[0] {
+        wait.deadline = machine.after(milliseconds);
+        return Ok(machine.wait(wait));
+    }
+    wait.deadline =
+        arguments.get(1).map(number).transpose()?.and_then(|timeout| machine.after(timeout));
+    wait.elapsed = arguments.get(2).map(|elapsed| (elapsed.clone(), machine.host.now()));
+    let subject = quoted(machine, &arguments[0])?;
+    match (
+        subject.functor().and_then(|functor| Trigger::named(functor.as_str())),
+        subject.arguments(),
+    ) {
+        (Some(trigger), [literal]) => {
+            wait.interest = machine
+                .library
+                .split(literal)
+                .map_or(Interest::MAX, |(predicate, _)| interest(predicate));
+            wait.awaited = Awaited::Event(trigger, literal.clone());
+            Ok(machine.wait(wait))
+        }
+        _ => Ok(machine.recheck(Box::new(Wait { awaited: Awaited::Formula(subject), ..wait }))),
+    }
+}
+
+/// Code in braces as it is, or code in a string parsed.
+pub(super) fn quoted(machine: &mut Machine<'_>, code: &Term) -> Result<Term, String> {
+    let Term::String(text) = code else { return Ok(code.clone()) };
+    let parsed = parse_quoted(text.as_str(), true).map_err(|error| error.message)?;
+    Ok(machine.bindings().attach(&parsed))
+}
+
+fn stop(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let [delay, status] = [0, 1].map(|index| arguments.get(index).map_or(Ok(0.0), number));
+    let after = std::time::Duration::try_from_secs_f64(delay? / 1000.0).unwrap_or_default();
+    machine.host.request(Request::Stop { after, status: status? as i32 })?;
+    let for_ever = Wait::new(machine.ticket(), Awaited::Time);
+    Ok(if after.is_zero() { machine.wait(for_ever) } else { Flow::Next })
+}

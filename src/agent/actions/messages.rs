@@ -1,0 +1,180 @@
+//! Talking to other agents.
+
+use super::{Action, Reply, effect, number, pure, statement, wrong};
+use crate::agent::beliefs::is_source;
+use crate::agent::host::{Congestion, Input, Message, Request, Ticket};
+use crate::agent::inputs::with_sender;
+use crate::agent::machine::{Flow, Machine};
+use crate::agent::waiting::{Awaited, Wait};
+use crate::term::{Symbol, Term, symbol};
+
+/// How long `.delegate` waits unless it is told otherwise.
+const DELEGATE_DEADLINE_MS: f64 = 30_000.0;
+/// How long a sender pauses after each message to a crowded inbox.
+const CROWDED_PAUSE_MS: f64 = 1.0;
+
+pub const ACTIONS: &[Action] = &[
+    statement(
+        ".send",
+        3..=5,
+        "(To, Performative, Content, Answer, Timeout) Sends to an agent or a list of them. An ask with `Answer` waits for it.",
+        send,
+    ),
+    statement(
+        ".broadcast",
+        2..=2,
+        "(Performative, Content) Sends to every other agent.",
+        broadcast,
+    ),
+    statement(
+        ".delegate",
+        2..=3,
+        "(Agent, Goal, Deadline) Has another agent achieve a goal, and shares its outcome and bindings. The deadline is 30,000 ms unless given.",
+        delegate,
+    ),
+    pure(".my_name", 1..=1, "(Name) The agent's own name.", |machine, arguments| {
+        Ok(machine.unify(&arguments[0], &Term::Atom(machine.mind.name.clone())))
+    }),
+    effect(".all_names", 1..=1, "(Names) The names of all agents.", |machine, arguments| {
+        let names = machine.host.request(Request::Names)?;
+        Ok(machine.unify(&arguments[0], &names))
+    }),
+    pure(
+        ".add_nested_source",
+        3..=3,
+        "(Literal, Source, Result) Adds a source, inside which the old ones go.",
+        |machine, arguments| {
+            Ok(machine.unify(&arguments[2], &with_sender(&arguments[0], &name(&arguments[1])?)))
+        },
+    ),
+    pure(
+        ".remove_source_annot",
+        2..=2,
+        "(Literal, Result) Takes off all `source` annotations.",
+        |machine, arguments| {
+            Ok(machine.unify(
+                &arguments[1],
+                &annotated(&arguments[0], arguments[0].annotations(), is_source),
+            ))
+        },
+    ),
+    pure(".as_answer", 3..=3, "", |machine, arguments| {
+        let own = Term::structure(symbol!("source"), [Term::Atom(symbol!("self"))]);
+        let all = arguments[0].annotations().union(&arguments[1]);
+        Ok(machine
+            .unify(&arguments[2], &annotated(&arguments[0], &all, |annotation| *annotation == own)))
+    }),
+    statement(".obey", 3..=3, "", |machine, arguments| {
+        let (from, performative) = (name(&arguments[0])?, name(&arguments[1])?);
+        let content = machine.bindings().detach(&arguments[2]);
+        let known =
+            machine.mind.obey(machine.library, machine.host, &from, &performative, &content);
+        if known { Ok(Flow::Next) } else { wrong("a performative", &arguments[1]) }
+    }),
+];
+
+fn annotated(literal: &Term, annotations: &Term, unwanted: impl Fn(&Term) -> bool) -> Term {
+    literal.with_annotations(Term::list(
+        annotations.items().filter(|it| !unwanted(it)).cloned().collect::<Vec<_>>(),
+    ))
+}
+
+pub(super) fn name(term: &Term) -> Result<Symbol, String> {
+    term.to_symbol().map_or_else(|| wrong("a name", term), Ok)
+}
+
+fn message(machine: &mut Machine<'_>, performative: Symbol, content: &Term) -> Message {
+    let content = machine.bindings().detach(content);
+    Message {
+        from: machine.mind.name.clone(),
+        performative,
+        content,
+        reply_with: None,
+        in_reply_to: None,
+    }
+}
+
+fn deliver(
+    machine: &mut Machine<'_>,
+    to: &Term,
+    mut message: Message,
+) -> Result<Congestion, String> {
+    let mut to = name(to)?;
+    if to == symbol!("self") || to == machine.mind.name {
+        (to, message.from) = (machine.mind.name.clone(), symbol!("self"));
+    }
+    machine
+        .host
+        .send(&to, Input::Message(message))
+        .map_err(|why| format!("cannot send to {to}: {why}"))
+}
+
+/// Sends to each receiver, even if one cannot be reached.
+fn deliver_all(
+    machine: &mut Machine<'_>,
+    receivers: &Term,
+    message: Message,
+) -> Result<Congestion, String> {
+    if !receivers.is_list() {
+        return deliver(machine, receivers, message);
+    }
+    let results = receivers.items().map(|to| deliver(machine, to, message.clone()));
+    results.fold(Ok(Congestion::Clear), |worst, result| Ok(worst?.max(result?)))
+}
+
+/// Slows a sender down to what its receiver can take.
+fn pace(machine: &mut Machine<'_>, congestion: Congestion) -> Flow {
+    match congestion {
+        Congestion::Clear => {}
+        Congestion::Busy => machine.fuel = machine.fuel.min(1),
+        Congestion::Crowded => {
+            let wait = Wait {
+                deadline: machine.after(CROWDED_PAUSE_MS),
+                ..Wait::new(machine.ticket(), Awaited::Time)
+            };
+            return machine.wait(wait);
+        }
+    }
+    Flow::Next
+}
+
+fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let mut message = message(machine, name(&arguments[1])?, &arguments[2]);
+    let Some(answer) =
+        arguments.get(3).filter(|_| message.performative.as_str().starts_with("ask"))
+    else {
+        message.in_reply_to = arguments.get(3).and_then(Ticket::from_term);
+        let congestion = deliver_all(machine, &arguments[0], message)?;
+        return Ok(pace(machine, congestion));
+    };
+    let deadline =
+        arguments.get(4).map(number).transpose()?.and_then(|timeout| machine.after(timeout));
+    let wait = Wait {
+        target: Some(answer.clone()),
+        deadline,
+        ..Wait::new(machine.ticket(), Awaited::Answer)
+    };
+    message.reply_with = Some(wait.ticket);
+    deliver_all(machine, &arguments[0], message)?;
+    Ok(machine.wait(wait))
+}
+
+fn broadcast(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let (all, me) = (machine.host.request(Request::Names)?, Term::Atom(machine.mind.name.clone()));
+    let others: Vec<Term> = all.items().filter(|other| **other != me).cloned().collect();
+    send(machine, &[Term::list(others), arguments[0].clone(), arguments[1].clone()])
+}
+
+fn delegate(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let goal = &arguments[1];
+    if machine.library.split(goal).is_none() {
+        return wrong("a goal", goal);
+    }
+    let deadline = machine.after(arguments.get(2).map_or(Ok(DELEGATE_DEADLINE_MS), number)?);
+    let target = Some(goal.with_annotations(Term::Nil));
+    let wait = Wait { target, deadline, ..Wait::new(machine.ticket(), Awaited::Delegation) };
+    let message =
+        Message { reply_with: Some(wait.ticket), ..message(machine, symbol!("delegate"), goal) };
+    deliver(machine, &arguments[0], message)?;
+    Ok(machine.wait(wait))
+}

@@ -1,0 +1,134 @@
+//! The internal actions, in a file for each subject. Each is declared once, with its arity and help.
+
+mod beliefs;
+mod chance;
+mod control;
+mod lists;
+mod messages;
+mod output;
+mod strings;
+mod terms;
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::machine::{Flow, Machine};
+use crate::language::Vocabulary;
+use crate::language::code::ActionId;
+use crate::term::Term;
+
+/// The subjects, in the order of the reference page.
+const SUBJECTS: &[(&str, &[Action])] = &[
+    ("Output", output::ACTIONS),
+    ("Control and time", control::ACTIONS),
+    ("Messages and agents", messages::ACTIONS),
+    ("Beliefs", beliefs::ACTIONS),
+    ("Lists", lists::ACTIONS),
+    ("Strings", strings::ACTIONS),
+    ("Terms", terms::ACTIONS),
+    ("Chance", chance::ACTIONS),
+];
+
+/// For an arity with no upper bound.
+const MANY: usize = usize::MAX;
+
+/// An action's result, or what was wrong with its arguments.
+type Reply = Result<Flow, String>;
+
+/// The arguments have no bound variable left in them, and their number is within the arity.
+type Run = fn(&mut Machine<'_>, &[Term]) -> Reply;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Changes nothing, so look-ahead may run it.
+    Pure,
+    Effect,
+    /// May end the turn or change the stack, so it cannot be part of a condition.
+    Statement,
+}
+
+pub struct Action {
+    pub name: &'static str,
+    pub arity: RangeInclusive<usize>,
+    pub kind: Kind,
+    /// Its arguments in brackets, then what it does. Empty for one that only the prelude uses.
+    pub help: &'static str,
+    pub run: Run,
+}
+
+const fn pure(
+    name: &'static str,
+    arity: RangeInclusive<usize>,
+    help: &'static str,
+    run: Run,
+) -> Action {
+    Action { name, arity, kind: Kind::Pure, help, run }
+}
+
+const fn effect(
+    name: &'static str,
+    arity: RangeInclusive<usize>,
+    help: &'static str,
+    run: Run,
+) -> Action {
+    Action { kind: Kind::Effect, ..pure(name, arity, help, run) }
+}
+
+const fn statement(
+    name: &'static str,
+    arity: RangeInclusive<usize>,
+    help: &'static str,
+    run: Run,
+) -> Action {
+    Action { kind: Kind::Statement, ..pure(name, arity, help, run) }
+}
+
+static ALL: LazyLock<Vec<&Action>> =
+    LazyLock::new(|| SUBJECTS.iter().flat_map(|(_, actions)| *actions).collect());
+static BY_NAME: LazyLock<FxHashMap<&str, ActionId>> = LazyLock::new(|| {
+    (0..).zip(ALL.iter()).map(|(id, action)| (action.name, ActionId(id))).collect()
+});
+
+/// All the internal actions.
+pub struct Actions;
+
+impl Actions {
+    #[inline]
+    pub fn get(id: ActionId) -> &'static Action {
+        ALL[usize::from(id.0)]
+    }
+}
+
+impl Vocabulary for Actions {
+    fn action(&self, name: &str) -> Option<(ActionId, RangeInclusive<usize>)> {
+        BY_NAME.get(name).map(|&id| (id, Self::get(id).arity.clone()))
+    }
+
+    fn names(&self) -> Vec<&'static str> {
+        ALL.iter().map(|action| action.name).collect()
+    }
+}
+
+fn wrong<T>(expected: &str, found: &Term) -> Result<T, String> {
+    Err(format!("expected {expected}, found `{}`", found.brief()))
+}
+
+fn number(term: &Term) -> Result<f64, String> {
+    term.as_number().map_or_else(|| wrong("a number", term), Ok)
+}
+
+fn list(term: &Term) -> Result<Vec<Term>, String> {
+    if term.is_list() { Ok(term.items().cloned().collect()) } else { wrong("a list", term) }
+}
+
+/// The elements of a list that outlive the borrow of it.
+fn elements(list: &Term) -> impl Iterator<Item = Term> + use<> {
+    let mut rest = list.clone();
+    std::iter::from_fn(move || {
+        let Term::Cons(cell) = std::mem::take(&mut rest) else { return None };
+        rest = cell.tail.clone();
+        Some(cell.head.clone())
+    })
+}

@@ -1,0 +1,102 @@
+//! The annotations of a belief or an event.
+
+use crate::term::{Symbol, Term, symbol};
+
+/// A sorted list of annotations. Nearly all are a single `source(name)`, which takes no allocation.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Annotations {
+    Source(Symbol),
+    List(Term),
+}
+
+impl Annotations {
+    /// `[source(self)]`
+    #[inline]
+    pub fn own() -> Self {
+        Self::Source(symbol!("self"))
+    }
+
+    /// `[source(percept)]`
+    pub fn percept() -> Self {
+        Self::Source(symbol!("percept"))
+    }
+
+    /// These annotations, with `source(self)` if they name no source.
+    pub fn sourced(list: &Term) -> Self {
+        if list.items().any(is_source) { Self::exactly(list) } else { Self::own().with(list) }
+    }
+
+    /// These annotations, and no others.
+    pub fn exactly(list: &Term) -> Self {
+        let mut items = list.items();
+        match (items.next(), items.rest()) {
+            (Some(only), Term::Nil) if is_source(only) && only.annotations().is_nil() => {
+                match &only.arguments()[0] {
+                    Term::Atom(name) => Self::Source(name.clone()),
+                    _ => Self::List(list.clone()),
+                }
+            }
+            _ => Self::List(list.union(&Term::Nil)),
+        }
+    }
+
+    /// What the annotations of `literal` become when `sender` sends it: its sources nest in the new one.
+    pub fn sent_by(sender: &Symbol, literal: &Term) -> Self {
+        if literal.annotations().is_nil() {
+            return Self::Source(sender.clone());
+        }
+        let (sources, others): (Vec<_>, Vec<_>) =
+            literal.annotations().items().cloned().partition(is_source);
+        let source = source(sender).with_annotations(Term::list(sources));
+        Self::exactly(&Term::cons(source, Term::list(others)))
+    }
+
+    /// These and more.
+    pub fn with(&self, more: &Term) -> Self {
+        if more.is_nil() { self.clone() } else { Self::exactly(&self.list().union(more)) }
+    }
+
+    /// These without `others`; `None` if that leaves none.
+    pub fn without(&self, others: &Self) -> Option<Self> {
+        if self == others {
+            return None;
+        }
+        let (own, others) = (self.list(), others.list());
+        let kept: Vec<Term> =
+            own.items().filter(|it| !others.items().any(|other| other == *it)).cloned().collect();
+        (!kept.is_empty()).then(|| Self::exactly(&Term::list(kept)))
+    }
+
+    pub fn has_source(&self) -> bool {
+        matches!(self, Self::Source(_)) || self.list().items().any(is_source)
+    }
+
+    pub fn list(&self) -> Term {
+        match self {
+            Self::Source(name) => Term::list([source(name)]),
+            Self::List(list) => list.clone(),
+        }
+    }
+
+    /// Changes the list, if there is one; only a list can hold variables.
+    #[inline]
+    pub fn map(&self, change: impl FnOnce(&Term) -> Term) -> Self {
+        match self {
+            Self::Source(_) => self.clone(),
+            Self::List(list) => Self::exactly(&change(list)),
+        }
+    }
+
+    #[inline]
+    pub fn ceiling(&self) -> u32 {
+        if let Self::List(list) = self { list.ceiling() } else { 0 }
+    }
+}
+
+fn source(name: &Symbol) -> Term {
+    Term::structure(symbol!("source"), [Term::Atom(name.clone())])
+}
+
+pub fn is_source(annotation: &Term) -> bool {
+    annotation.arguments().len() == 1 && annotation.functor() == Some(&symbol!("source"))
+}

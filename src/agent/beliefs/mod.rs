@@ -1,0 +1,185 @@
+//! The belief base: a table for each predicate. Agents of a kind share a table until they change it.
+
+mod annotations;
+mod table;
+
+use std::sync::Arc;
+
+pub use annotations::{Annotations, is_source};
+pub use table::{Key, Rank, Table};
+
+use super::bindings::{Bindings, shift};
+use crate::language::Library;
+use crate::language::code::{ClauseId, PredicateId};
+use crate::term::{Arguments, Term};
+
+/// A fact, or the head of a rule. Its terms stand alone.
+#[derive(Clone, Debug)]
+pub struct Belief {
+    pub arguments: Arguments,
+    pub annotations: Annotations,
+    /// The code of a rule, or of a fact that has variables in the source.
+    pub clause: Option<ClauseId>,
+    pub is_rule: bool,
+}
+
+impl Belief {
+    #[inline]
+    pub fn fact(arguments: Arguments, annotations: Annotations) -> Self {
+        Self { arguments, annotations, clause: None, is_rule: false }
+    }
+
+    /// A fact from a literal that stands alone, with `source(self)` if it names no source.
+    pub fn of(library: &Library, literal: &Term) -> Option<(PredicateId, Self)> {
+        let (predicate, arguments) = library.split(literal)?;
+        Some((predicate, Self::fact(arguments, Annotations::sourced(literal.annotations()))))
+    }
+
+    pub fn literal(&self, library: &Library, predicate: PredicateId) -> Term {
+        library.join(predicate, self.arguments.clone(), self.annotations.list())
+    }
+
+    /// How many variables it has.
+    #[inline]
+    pub fn ceiling(&self) -> u32 {
+        self.arguments.iter().map(Term::ceiling).fold(self.annotations.ceiling(), u32::max)
+    }
+
+    /// Unifies its arguments with the slots from `arguments` up. Gives where its variables went.
+    #[inline]
+    pub fn unify(&self, bindings: &mut Bindings, arguments: u32) -> Option<u32> {
+        let (base, variables) = (bindings.len(), self.ceiling());
+        let mut pairs = (arguments..).zip(&self.arguments);
+        if variables == 0 {
+            return pairs.all(|(slot, own)| bindings.unify_slot(slot, own)).then_some(base);
+        }
+        bindings.reserve(base + variables);
+        pairs.all(|(slot, own)| bindings.unify_slot(slot, &shift(own, base))).then_some(base)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Beliefs {
+    tables: Vec<Option<Arc<Table>>>,
+}
+
+impl Beliefs {
+    /// The beliefs that a program starts with.
+    pub fn initial(library: &Library) -> Self {
+        let mut beliefs = Self::default();
+        for initial in library.beliefs.iter() {
+            if let Some((predicate, fact)) = Belief::of(library, &initial.literal) {
+                beliefs.add(
+                    predicate,
+                    Belief { clause: initial.clause, is_rule: initial.is_rule, ..fact },
+                    false,
+                );
+            }
+        }
+        beliefs
+    }
+
+    #[inline]
+    pub fn table(&self, predicate: PredicateId) -> Option<&Table> {
+        self.tables.get(predicate.0 as usize)?.as_deref()
+    }
+
+    #[inline]
+    fn table_mut(&mut self, predicate: PredicateId) -> &mut Table {
+        let index = predicate.0 as usize;
+        if index >= self.tables.len() {
+            self.tables.resize(index + 1, None);
+        }
+        Arc::make_mut(self.tables[index].get_or_insert_default())
+    }
+
+    /// Every fact and rule.
+    pub fn iter(&self) -> impl Iterator<Item = (PredicateId, &Belief)> {
+        let tables = (0..)
+            .zip(&self.tables)
+            .filter_map(|(id, table)| Some((PredicateId(id), table.as_ref()?)));
+        tables
+            .flat_map(|(predicate, table)| table.iter().map(move |(_, belief)| (predicate, belief)))
+    }
+
+    /// The entries that might unify with these arguments.
+    pub fn candidates(
+        &self,
+        predicate: PredicateId,
+        arguments: &[Term],
+    ) -> impl Iterator<Item = &Belief> {
+        self.table(predicate).into_iter().flat_map(|table| {
+            let key = table.key(arguments.iter());
+            let from = move |rank| table.find(key, rank, |_| true);
+            std::iter::successors(from(Rank::MIN), move |rank| from(rank + 1))
+                .filter_map(|rank| table.get(rank))
+        })
+    }
+
+    /// Where the fact with exactly these arguments is.
+    #[inline]
+    pub fn position(&self, predicate: PredicateId, arguments: &[Term]) -> Option<Rank> {
+        let table = self.table(predicate)?;
+        table.find(table.key(arguments.iter()), Rank::MIN, |belief| {
+            !belief.is_rule && belief.arguments[..] == *arguments
+        })
+    }
+
+    /// Adds a belief, or its annotations to the one that is there. Gives the annotations that are new.
+    pub fn add(
+        &mut self,
+        predicate: PredicateId,
+        belief: Belief,
+        front: bool,
+    ) -> Option<Annotations> {
+        let Some(rank) = self.position(predicate, &belief.arguments).filter(|_| !belief.is_rule)
+        else {
+            let added = belief.annotations.clone();
+            self.table_mut(predicate).insert(belief, front);
+            return Some(added);
+        };
+        let added = belief.annotations.without(&self.table(predicate)?.get(rank)?.annotations)?;
+        let table = self.table_mut(predicate);
+        let known = table.get_mut(rank)?;
+        known.annotations = known.annotations.with(&added.list());
+        if front && let Some(known) = table.remove(rank) {
+            table.insert(known, true);
+        }
+        Some(added)
+    }
+
+    /// Takes annotations off a belief, and removes it if no source is left. Gives its arguments.
+    pub fn remove(
+        &mut self,
+        predicate: PredicateId,
+        rank: Rank,
+        annotations: &Annotations,
+    ) -> Option<Arguments> {
+        let table = self.table_mut(predicate);
+        let belief = table.get_mut(rank)?;
+        match belief.annotations.without(annotations).filter(Annotations::has_source) {
+            Some(rest) => {
+                belief.annotations = rest;
+                Some(belief.arguments.clone())
+            }
+            None => table.remove(rank).map(|belief| belief.arguments),
+        }
+    }
+
+    /// Moves facts to the predicates that the library has gained.
+    pub fn follow(&mut self, library: &Library) {
+        let unknown = self.table(PredicateId::UNKNOWN).into_iter().flat_map(Table::iter);
+        let split = unknown.filter_map(|(_, belief)| library.split(&belief.arguments[0]));
+        let moving: Vec<_> =
+            split.filter(|(predicate, _)| *predicate != PredicateId::UNKNOWN).collect();
+        for (predicate, arguments) in moving {
+            let literal = library.join(predicate, arguments.clone(), Term::Nil);
+            let rank = self.position(PredicateId::UNKNOWN, &[literal]);
+            if let Some(belief) =
+                rank.and_then(|rank| self.table_mut(PredicateId::UNKNOWN).remove(rank))
+            {
+                self.table_mut(predicate).insert(Belief { arguments, ..belief }, false);
+            }
+        }
+    }
+}

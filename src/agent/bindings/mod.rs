@@ -1,0 +1,240 @@
+//! The variables of one intention: a stack of slots, and a trail by which to undo bindings.
+//!
+//! A term that *stands alone* has its variables numbered from zero, and belongs to no intention.
+//! Beliefs, messages and events are such terms; [`Bindings::attach`] and [`Bindings::detach`] convert.
+
+mod patterns;
+mod unify;
+
+use rustc_hash::FxHashMap;
+
+use crate::term::{Arguments, Term, Variable, deep};
+
+#[derive(Debug, Default)]
+pub struct Bindings {
+    slots: Vec<Option<Term>>,
+    trail: Vec<u32>,
+}
+
+/// How far the slots and the trail had got at some moment.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mark {
+    pub slots: u32,
+    pub trail: u32,
+}
+
+/// Gives the unbound variables from `floor` up new slots, in order from `next`.
+pub struct Renaming {
+    floor: u32,
+    pub next: u32,
+    moved: FxHashMap<u32, u32>,
+}
+
+impl Renaming {
+    #[inline]
+    pub fn new(floor: u32, next: u32) -> Self {
+        Self { floor, next, moved: FxHashMap::default() }
+    }
+
+    fn rename(&mut self, variable: Variable) -> Variable {
+        if variable.slot < self.floor {
+            return variable;
+        }
+        variable.at(*self.moved.entry(variable.slot).or_insert_with(|| {
+            self.next += 1;
+            self.next - 1
+        }))
+    }
+}
+
+impl Bindings {
+    #[inline]
+    pub fn len(&self) -> u32 {
+        self.slots.len() as u32
+    }
+
+    #[inline]
+    pub fn mark(&self) -> Mark {
+        Mark { slots: self.len(), trail: self.trail.len() as u32 }
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: Term) {
+        self.slots.push(Some(value));
+    }
+
+    /// Adds unbound slots until there are `length`.
+    #[inline]
+    pub fn reserve(&mut self, length: u32) {
+        while self.len() < length {
+            self.slots.push(None);
+        }
+    }
+
+    /// The value in a slot, followed to its end. An unbound slot gives some variable.
+    #[inline]
+    pub fn argument(&self, slot: u32) -> &Term {
+        static UNBOUND: Term = Term::Variable(Variable::unnamed(0));
+        self.slots[slot as usize].as_ref().map_or(&UNBOUND, |value| self.value(value))
+    }
+
+    /// What a slot holds. It is `[]` if unbound, which an argument's slot never is.
+    #[inline]
+    pub fn slot(&self, slot: u32) -> &Term {
+        static UNBOUND: Term = Term::Nil;
+        self.slots[slot as usize].as_ref().unwrap_or(&UNBOUND)
+    }
+
+    /// Writes a slot in a way that is never undone.
+    #[inline]
+    pub fn overwrite(&mut self, slot: u32, value: Term) {
+        self.slots[slot as usize] = Some(value);
+    }
+
+    #[inline]
+    fn bind(&mut self, slot: u32, value: Term) {
+        self.overwrite(slot, value);
+        self.trail.push(slot);
+    }
+
+    /// Undoes every binding since the mark, and drops the slots added since.
+    #[inline]
+    pub fn rewind(&mut self, mark: Mark) {
+        while self.trail.len() > mark.trail as usize
+            && let Some(slot) = self.trail.pop()
+        {
+            self.slots[slot as usize] = None;
+        }
+        self.slots.truncate(mark.slots as usize);
+    }
+
+    /// Follows a variable to its value, or to the unbound variable at the end of its chain.
+    #[inline]
+    pub fn value<'a>(&'a self, mut term: &'a Term) -> &'a Term {
+        while let Term::Variable(variable) = term
+            && let Some(value) = &self.slots[variable.slot as usize]
+        {
+            term = value;
+        }
+        term
+    }
+
+    /// The term with all its bound variables replaced by their values.
+    #[inline]
+    pub fn resolve(&self, term: &Term) -> Term {
+        self.copy(term, &mut Renaming::new(u32::MAX, 0))
+    }
+
+    /// Resolves a term, and renames what is left unbound.
+    #[inline]
+    pub fn copy(&self, term: &Term, renaming: &mut Renaming) -> Term {
+        let term = self.value(term);
+        if term.is_ground() { term.clone() } else { self.copy_from(0, term, renaming) }
+    }
+
+    /// As [`Bindings::copy`], leaving alone the parts whose variables are all below `floor`.
+    fn copy_from(&self, floor: u32, term: &Term, renaming: &mut Renaming) -> Term {
+        let (mut heads, mut rest) = (Arguments::new(), self.value(term));
+        while let Term::Cons(cell) = rest
+            && rest.ceiling() > floor
+        {
+            heads.push(deep(|| self.copy_from(floor, &cell.head, renaming)));
+            rest = self.value(&cell.tail);
+        }
+        let last =
+            rest.substitute(floor, &mut |variable| match &self.slots[variable.slot as usize] {
+                Some(value) => self.copy_from(floor, value, renaming),
+                None => Term::Variable(renaming.rename(variable)),
+            });
+        Term::list_with_tail(heads, last)
+    }
+
+    /// A copy of the term that stands alone.
+    pub fn detach(&self, term: &Term) -> Term {
+        self.copy(term, &mut Renaming::new(0, 0))
+    }
+
+    /// A copy of a term that stands alone, with new slots for its variables.
+    #[inline]
+    pub fn attach(&mut self, term: &Term) -> Term {
+        let base = self.len();
+        self.reserve(base + term.ceiling());
+        shift(term, base)
+    }
+
+    /// Drops the slots added since the mark, but keeps what older slots were bound to meanwhile.
+    #[inline]
+    pub fn settle(&mut self, mark: Mark) {
+        if self.trail.len() == mark.trail as usize {
+            return self.slots.truncate(mark.slots as usize);
+        }
+        self.settle_with(mark, &mut Renaming::new(mark.slots, mark.slots));
+    }
+
+    fn settle_with(&mut self, mark: Mark, renaming: &mut Renaming) {
+        // Values are replaced only at the end, since a renamed variable must not be renamed again.
+        let mut replacements = Vec::new();
+        let mut kept = mark.trail as usize;
+        for entry in kept..self.trail.len() {
+            let slot = self.trail[entry];
+            if slot >= mark.slots {
+                continue;
+            }
+            self.trail[kept] = slot;
+            kept += 1;
+            if self.slot(slot).ceiling() > mark.slots {
+                match self.copy_from(mark.slots, self.slot(slot), renaming) {
+                    value if value.ceiling() <= mark.slots => self.overwrite(slot, value),
+                    value => replacements.push((slot, value)),
+                }
+            }
+        }
+        self.trail.truncate(kept);
+        self.slots.truncate(mark.slots as usize);
+        self.reserve(renaming.next);
+        replacements.into_iter().for_each(|(slot, value)| self.overwrite(slot, value));
+    }
+
+    /// Settles, and moves the slots from `arguments` up, and `also`, down to what is left.
+    #[inline]
+    pub fn settle_under(&mut self, mark: Mark, arguments: u32, also: &mut Term) {
+        let (floor, start) = (mark.slots as usize, arguments as usize);
+        let untouched = |term: &Term| term.ceiling() <= mark.slots;
+        if self.trail.len() == mark.trail as usize
+            && untouched(also)
+            && self.slots[start..].iter().flatten().all(untouched)
+        {
+            let arity = self.slots.len() - start;
+            (0..arity).for_each(|index| self.slots.swap(floor + index, start + index));
+            return self.slots.truncate(floor + arity);
+        }
+        let mut renaming = Renaming::new(mark.slots, mark.slots);
+        let mut moved = |term: &Term| self.copy_from(mark.slots, term, &mut renaming);
+        let values: smallvec::SmallVec<[Term; 8]> =
+            self.slots[start..].iter().flatten().map(&mut moved).collect();
+        *also = moved(also);
+        self.settle_with(mark, &mut renaming);
+        self.slots.extend(values.into_iter().map(Some));
+    }
+
+    /// Whether a slot older than the mark is bound to something that mentions a newer one.
+    #[inline]
+    pub fn reaches_past(&self, mark: Mark) -> bool {
+        let mut older = self.trail[mark.trail as usize..].iter().filter(|&&slot| slot < mark.slots);
+        older.any(|&slot| self.slot(slot).ceiling() > mark.slots)
+    }
+
+    /// The room that it holds on to, in slots.
+    pub fn capacity(&self) -> usize {
+        self.slots.capacity()
+    }
+}
+
+/// The term with `base` added to the slot of each variable.
+#[inline]
+pub fn shift(term: &Term, base: u32) -> Term {
+    if term.is_ground() {
+        return term.clone();
+    }
+    term.substitute(0, &mut |variable| Term::Variable(variable.at(base + variable.slot)))
+}

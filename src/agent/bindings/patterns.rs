@@ -1,0 +1,163 @@
+//! Building and matching compiled patterns, whose variables count from a frame's `base`.
+
+use super::Bindings;
+use crate::language::arithmetic::Formula;
+use crate::language::code::{Pattern, Side};
+use crate::term::{Arguments, Literal, Symbol, Term};
+
+impl Bindings {
+    /// The pattern's value if it is a number, without making a term.
+    #[inline]
+    pub fn number(&self, base: u32, pattern: &Pattern) -> Option<f64> {
+        match pattern {
+            Pattern::Constant(constant) => constant.as_number(),
+            Pattern::Variable(variable) => {
+                self.value(self.slots[(base + variable.slot) as usize].as_ref()?).as_number()
+            }
+            _ => self.calculate(base, pattern),
+        }
+    }
+
+    fn calculate(&self, base: u32, pattern: &Pattern) -> Option<f64> {
+        match pattern {
+            Pattern::Arithmetic(operator, operands) => Some(
+                operator.apply(self.number(base, &operands[0])?, self.number(base, &operands[1])?),
+            ),
+            Pattern::Function(function, arguments) => match function.formula {
+                Formula::OfNumber(formula) => self.number(base, &arguments[0]).map(formula),
+                _ => function.apply(
+                    &arguments.iter().map(|it| self.evaluate(base, it)).collect::<Arguments>(),
+                ),
+            },
+            _ => None,
+        }
+    }
+
+    /// The pattern as a term in which no bound variable is left.
+    #[inline]
+    pub fn evaluate(&self, base: u32, pattern: &Pattern) -> Term {
+        let term = self.build(base, pattern);
+        if term.is_ground() || matches!(term, Term::Variable(_)) {
+            term
+        } else {
+            self.resolve(&term)
+        }
+    }
+
+    /// The pattern as a term. Arithmetic over what is not a number stays as it is written.
+    #[inline]
+    pub fn build(&self, base: u32, pattern: &Pattern) -> Term {
+        match pattern {
+            Pattern::Constant(constant) => constant.clone(),
+            Pattern::Variable(variable)
+            | Pattern::Fresh(variable)
+            | Pattern::Anonymous(variable) => {
+                let slot = base + variable.slot;
+                match &self.slots[slot as usize] {
+                    Some(value) => self.value(value).clone(),
+                    None => Term::Variable(variable.at(slot)),
+                }
+            }
+            Pattern::Arithmetic(..) | Pattern::Function(..)
+                if let Some(number) = self.calculate(base, pattern) =>
+            {
+                Term::Number(number)
+            }
+            _ => self.build_compound(base, pattern),
+        }
+    }
+
+    fn build_compound(&self, base: u32, pattern: &Pattern) -> Term {
+        let parts = |parts: &[Pattern]| parts.iter().map(|part| self.build(base, part)).collect();
+        let literal = match pattern {
+            Pattern::List(items, tail) => {
+                return Term::list_with_tail(
+                    items.iter().map(|item| self.build(base, item)),
+                    self.build(base, tail),
+                );
+            }
+            Pattern::Structure(functor, arguments) => {
+                Literal::new(functor.clone(), parts(arguments))
+            }
+            Pattern::Arithmetic(operator, operands) => {
+                Literal::new(operator.symbol(), parts(&operands[..]))
+            }
+            Pattern::Function(function, arguments) => {
+                Literal::new(Symbol::intern(function.name), parts(arguments))
+            }
+            Pattern::Decorated(literal) => Literal {
+                namespace: literal.namespace.as_ref().map(|namespace| self.build(base, namespace)),
+                negated: literal.negated,
+                functor: literal.functor.clone(),
+                arguments: parts(&literal.arguments),
+                annotations: self.build(base, &literal.annotations),
+            },
+            _ => return self.build(base, pattern),
+        };
+        literal.into()
+    }
+
+    /// Unifies a pattern with a term, building only those parts that meet an unbound variable.
+    #[inline]
+    pub fn matches(&mut self, base: u32, pattern: &Pattern, side: Side, term: &Term) -> bool {
+        match pattern {
+            Pattern::Anonymous(_) => true,
+            Pattern::Fresh(variable) => {
+                self.overwrite(base + variable.slot, self.value(term).clone());
+                true
+            }
+            Pattern::Variable(variable) => {
+                self.unify_on(side, &Term::Variable(variable.at(base + variable.slot)), term)
+            }
+            Pattern::Constant(constant) => self.unify_on(side, constant, term),
+            _ => self.matches_compound(base, pattern, side, term),
+        }
+    }
+
+    fn matches_compound(&mut self, base: u32, pattern: &Pattern, side: Side, term: &Term) -> bool {
+        match (pattern, term) {
+            (_, Term::Variable(variable))
+                if let Some(value) = &self.slots[variable.slot as usize] =>
+            {
+                let value = self.value(value).clone();
+                self.matches_compound(base, pattern, side, &value)
+            }
+            (Pattern::List(items, tail), Term::Cons(_)) => {
+                let mut rest = term;
+                for (position, item) in items.iter().enumerate() {
+                    let Term::Cons(cell) = rest else {
+                        let built = items[position..].iter().map(|item| self.build(base, item));
+                        let built = Term::list_with_tail(built, self.build(base, tail));
+                        return self.unify_on(side, &built, rest);
+                    };
+                    if !self.matches(base, item, side, &cell.head) {
+                        return false;
+                    }
+                    rest = &cell.tail;
+                }
+                self.matches(base, tail, side, rest)
+            }
+            (Pattern::Structure(functor, arguments), Term::Structure(literal))
+                if literal.functor == *functor
+                    && literal.arguments.len() == arguments.len()
+                    && literal.is_plain() =>
+            {
+                arguments
+                    .iter()
+                    .zip(&literal.arguments)
+                    .all(|(part, term)| self.matches(base, part, side, term))
+            }
+            (
+                Pattern::List(..) | Pattern::Structure(..),
+                Term::Nil | Term::Number(_) | Term::Atom(_),
+            ) => false,
+            _ => self.unify_on(side, &self.build(base, pattern), term),
+        }
+    }
+
+    #[inline]
+    fn unify_on(&mut self, side: Side, own: &Term, other: &Term) -> bool {
+        let (left, right) = if side == Side::Left { (own, other) } else { (other, own) };
+        self.unify(left, right)
+    }
+}

@@ -1,0 +1,171 @@
+//! What passes between an agent and the world: [`Input`]s in, and calls on the [`Host`] out.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::learning::Trace;
+use crate::term::{Symbol, Term, symbol};
+
+/// Names one wait of one intention, so that a late answer cannot wake another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ticket {
+    pub(super) index: u32,
+    pub(super) serial: u32,
+}
+
+impl Ticket {
+    /// As the message id that a program sees. Indexes are below 2²¹, so a number holds it exactly.
+    pub(super) fn to_term(self) -> Term {
+        Term::Number((u64::from(self.index) << 32 | u64::from(self.serial)) as f64)
+    }
+
+    pub(super) fn from_term(id: &Term) -> Option<Self> {
+        id.as_number().map(|id| Self { index: (id as u64 >> 32) as u32, serial: id as u64 as u32 })
+    }
+}
+
+/// The host's own name for something that it asked of the agent.
+pub type Token = u64;
+
+/// Why a plan or a goal failed.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message} ({error})")]
+pub struct Failure {
+    /// The `error` annotation that `-!g` plans see, such as `action_failed`.
+    pub error: Symbol,
+    /// The same for a person.
+    pub message: Cow<'static, str>,
+    /// Whether it says anything about the plan. A lost link does not, and is not learnt.
+    pub informative: bool,
+}
+
+impl Failure {
+    /// An action was tried, and did not work.
+    pub fn new(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::named(symbol!("action_failed"), message)
+    }
+
+    /// An action's outcome is unknown, or it could not be tried. Nothing is learnt from the episode.
+    pub fn unavailable(message: impl Into<Cow<'static, str>>) -> Self {
+        Self { informative: false, ..Self::named(symbol!("unavailable"), message) }
+    }
+
+    pub(crate) fn named(error: Symbol, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { error, message: message.into(), informative: true }
+    }
+}
+
+/// How a goal or an action ended: itself with its variables bound, or why it failed.
+pub type Outcome = Result<Term, Failure>;
+
+/// A message from one agent to another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Message {
+    pub from: Symbol,
+    /// `tell`, `achieve` and so on; or `delegate`.
+    pub performative: Symbol,
+    pub content: Term,
+    /// Set if the sender waits for an answer.
+    pub reply_with: Option<Ticket>,
+    pub in_reply_to: Option<Ticket>,
+}
+
+/// A change in what an agent perceives.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Percepts {
+    /// These ground literals are now all that it perceives.
+    Replace(Vec<Term>),
+    /// These take the place of the percepts that have the same functor and arity as one of them.
+    Update(Vec<Term>),
+    /// It perceives this too.
+    Add(Term),
+    /// It no longer perceives anything that matches this.
+    Remove(Term),
+}
+
+/// Everything that reaches an agent from outside. Its terms stand alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Input {
+    Message(Message),
+    /// The end of an action or of a delegated goal, and whether a `commit` plan was started for it.
+    Outcome {
+        ticket: Ticket,
+        outcome: Box<Outcome>,
+        committed: bool,
+    },
+    Percepts(Percepts),
+    /// A goal to achieve; [`Host::answer`] gets its outcome.
+    Goal(Term, Token),
+    /// A belief to add; [`Host::answer`] is told when it is held.
+    Believe(Term, Token),
+    /// A pattern of beliefs to remove; [`Host::answer`] gets how many there were.
+    Forget(Term, Token),
+}
+
+impl Input {
+    /// Whether it brings new work. Other inputs end work, and must never queue behind it.
+    pub fn is_request(&self) -> bool {
+        match self {
+            Input::Message(message) => message.in_reply_to.is_none(),
+            Input::Goal(..) | Input::Believe(..) | Input::Forget(..) => true,
+            Input::Outcome { .. } | Input::Percepts(_) => false,
+        }
+    }
+}
+
+/// How full a receiver's inbox is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Congestion {
+    Clear,
+    /// The sender should let others run.
+    Busy,
+    /// The sender should pause.
+    Crowded,
+}
+
+/// Why an input did not reach an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Undelivered {
+    #[error("there is no such agent")]
+    NoSuchAgent,
+    #[error("its inbox is full")]
+    InboxFull,
+}
+
+/// The rarer things that an agent asks of the system that it lives in.
+#[derive(Debug)]
+pub enum Request {
+    /// A list of all agents.
+    Names,
+    /// Stops the whole system, with an exit status.
+    Stop { after: Duration, status: i32 },
+}
+
+/// How much a log line matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Error,
+    Warning,
+    Info,
+    Debug,
+}
+
+/// An agent's only way to the clock, to other agents and to its environment.
+pub trait Host {
+    /// The time since the Unix epoch. It never goes back.
+    fn now(&self) -> Duration;
+    fn print(&mut self, text: &str);
+    fn log(&mut self, level: Level, text: &str);
+    fn send(&mut self, to: &Symbol, input: Input) -> Result<Congestion, Undelivered>;
+    /// Starts an action, whose outcome comes later as an [`Input`].
+    fn act(&mut self, action: Term, ticket: Ticket) -> Result<(), Failure>;
+    fn request(&mut self, request: Request) -> Result<Term, String>;
+    /// Takes a finished episode. The agent makes no learned choice until `Agent::learnt` is called.
+    fn learn(&mut self, trace: Trace);
+    fn answer(&mut self, token: Token, outcome: Outcome);
+    /// A top-level goal was posted, as the intention at `index`.
+    fn goal_began(&mut self, index: u32, goal: &Symbol);
+    fn goal_ended(&mut self, index: u32, achieved: bool);
+}

@@ -1,0 +1,261 @@
+//! An intention: a stack of goals, each with the plan that is being run for it.
+
+use super::beliefs::{Annotations, Belief};
+use super::bindings::{Bindings, Mark};
+use super::host::{Failure, Outcome, Ticket, Token};
+use super::waiting::Wait;
+use crate::language::Library;
+use crate::language::code::{Address, ClauseId, PredicateId, Trigger};
+use crate::learning::{Choice, Values};
+use crate::term::{Symbol, Term};
+
+/// Names one intention for as long as it lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct IntentionId {
+    pub index: u32,
+    pub serial: u32,
+}
+
+/// Something that plans may respond to. Its terms stand alone.
+pub struct Event {
+    pub trigger: Trigger,
+    pub predicate: PredicateId,
+    pub content: Belief,
+}
+
+/// A point in running code.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Place {
+    pub clause: ClauseId,
+    pub next: Address,
+    /// The slot from which the clause's variables count.
+    pub base: u32,
+}
+
+/// How far a frame has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// No plan has been chosen yet.
+    Selecting,
+    Running,
+    /// A copy of the frame that forked, running one branch.
+    Branch,
+}
+
+/// One goal or event, and its plan.
+#[derive(Debug)]
+pub struct Frame {
+    pub trigger: Trigger,
+    pub stage: Stage,
+    pub predicate: PredicateId,
+    pub annotations: Annotations,
+    /// Where the frame began. Its arguments are there too, unless a tail call has moved them up.
+    pub floor: Mark,
+    /// The first argument's slot.
+    pub arguments: u32,
+    /// The state just after the arguments, from which each plan starts.
+    pub start: Mark,
+    /// The end of the plan's own slots.
+    pub top: u32,
+    /// How many of the relevant plans have been looked at.
+    pub considered: u32,
+    /// Where the plan goes on, while it is not running.
+    pub place: Place,
+}
+
+impl Frame {
+    /// A frame for the event whose arguments are the slots above `floor`.
+    #[inline]
+    pub fn new(
+        trigger: Trigger,
+        predicate: PredicateId,
+        annotations: Annotations,
+        floor: Mark,
+        bindings: &Bindings,
+    ) -> Self {
+        let (start, place) = (bindings.mark(), Place::default());
+        let (stage, arguments) = (Stage::Selecting, floor.slots);
+        Self {
+            trigger,
+            stage,
+            predicate,
+            annotations,
+            floor,
+            arguments,
+            start,
+            top: start.slots,
+            considered: 0,
+            place,
+        }
+    }
+
+    /// The event's literal, as far as it is bound now.
+    pub fn literal(&self, library: &Library, bindings: &Bindings) -> Term {
+        let arguments =
+            (self.arguments..self.start.slots).map(|slot| bindings.resolve(bindings.slot(slot)));
+        library.join(
+            self.predicate,
+            arguments.collect(),
+            bindings.resolve(&self.annotations.list()),
+        )
+    }
+}
+
+/// What a goal with `retry` or `learn` plans has tried.
+#[derive(Debug)]
+pub struct Attempts {
+    /// The index of the goal's frame.
+    pub depth: usize,
+    pub failed: Vec<(ClauseId, Values)>,
+    pub current: Option<(ClauseId, Values)>,
+    /// The current option's place in the episode, if it was a learned choice.
+    pub choice: Option<usize>,
+    /// Why the last option failed. It goes up if no other is left.
+    pub fault: Option<Box<Fault>>,
+}
+
+impl Attempts {
+    /// Whether the option being run belongs to a `learn` plan.
+    pub fn is_learned(&self, library: &Library) -> bool {
+        self.current
+            .as_ref()
+            .is_some_and(|(clause, _)| library.clause(*clause).plan.profile.is_some())
+    }
+}
+
+/// The learned choices of the outermost learning plan that is running.
+#[derive(Debug, Default)]
+pub struct Episode {
+    pub choices: Vec<Choice>,
+    /// The innermost choice whose plan is still running.
+    pub open: Option<usize>,
+    /// Whether something went wrong that says nothing about the plans.
+    pub spoilt: bool,
+}
+
+/// Who is told when an intention ends.
+#[derive(Debug, Default)]
+pub enum Origin {
+    #[default]
+    Own,
+    Host(Token),
+    Delegator(Symbol, Ticket),
+    Fork(Ticket),
+}
+
+/// A failure on its way up the stack.
+#[derive(Debug)]
+pub struct Fault {
+    pub failure: Failure,
+    pub code: Term,
+    /// The statement that failed, if one did.
+    pub place: Option<Place>,
+    /// The goal stack for the log, taken as soon as it is clear that nothing will handle it.
+    pub stack: String,
+}
+
+/// What an intention does at the start of its next turn.
+#[derive(Debug, Default)]
+pub enum Resume {
+    /// Select a plan for the top frame.
+    #[default]
+    Select,
+    Continue,
+    /// Finish a wait, which ended like this.
+    Wake(Box<Wait>, Box<Outcome>),
+    /// See whether the formula that it waits for holds now.
+    Recheck(Box<Wait>),
+    /// Treat the goal at this depth as achieved, or as failed.
+    EndGoal(usize, Option<Box<Failure>>),
+}
+
+#[derive(Debug, Default)]
+pub struct Intention {
+    pub id: IntentionId,
+    pub frames: Vec<Frame>,
+    pub bindings: Bindings,
+    pub attempts: Vec<Attempts>,
+    pub episode: Episode,
+    pub origin: Origin,
+    /// What its origin wants back, once its variables are bound.
+    pub result: Term,
+    /// Whether it is for a top-level goal.
+    pub is_goal: bool,
+    pub resume: Resume,
+    pub wait: Option<Box<Wait>>,
+    /// The failure that a handler was last selected for, or that ended the intention.
+    pub fault: Option<Box<Fault>>,
+    /// The frames below this depth may try no other option.
+    pub committed_depth: usize,
+    pub ever_committed: bool,
+    /// The depth of the lowest `atomic` plan.
+    pub atomic_depth: Option<usize>,
+    /// The depth of a goal for which look-ahead found no path, and so is not tried again.
+    pub blind_depth: Option<usize>,
+    /// Whether the agenda counts it as atomic.
+    pub holds_lock: bool,
+    pub queued: bool,
+    pub suspended: bool,
+}
+
+impl Intention {
+    #[inline]
+    pub fn top(&self) -> &Frame {
+        &self.frames[self.depth()]
+    }
+
+    #[inline]
+    pub fn top_mut(&mut self) -> &mut Frame {
+        let depth = self.depth();
+        &mut self.frames[depth]
+    }
+
+    /// The index of the top frame. An intention that has not ended has one.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.frames.len() - 1
+    }
+
+    /// The attempts of the top frame's goal, if it has made any.
+    #[inline]
+    pub fn top_attempts(&mut self) -> Option<&mut Attempts> {
+        let depth = self.depth();
+        self.attempts.last_mut().filter(|attempts| attempts.depth == depth)
+    }
+
+    pub fn commit(&mut self) {
+        self.committed_depth = self.frames.len();
+        self.ever_committed = true;
+    }
+
+    /// Gives up what the plans from `depth` up had claimed.
+    #[inline]
+    pub fn release(&mut self, depth: usize) {
+        self.atomic_depth.take_if(|atomic| *atomic >= depth);
+    }
+
+    /// Forgets the goals from `depth` up. A choice still open among them was cut off.
+    #[inline]
+    pub fn forget_goals(&mut self, depth: usize) {
+        self.release(depth);
+        self.committed_depth = self.committed_depth.min(depth);
+        self.blind_depth.take_if(|blind| *blind >= depth);
+        while let Some(attempts) = self.attempts.pop_if(|attempts| attempts.depth >= depth) {
+            attempts.choice.into_iter().for_each(|choice| self.cut_off(choice));
+        }
+    }
+
+    pub fn cut_off(&mut self, choice: usize) {
+        self.episode.open = self.episode.choices[choice].parent;
+        if choice == 0 {
+            self.episode = Episode::default();
+        }
+    }
+
+    /// Drops the frames from `depth` up, and leaves their bindings to the caller.
+    #[inline]
+    pub fn truncate(&mut self, depth: usize) {
+        self.forget_goals(depth);
+        self.frames.truncate(depth);
+    }
+}

@@ -1,0 +1,188 @@
+//! How intentions begin and end.
+
+use super::Mind;
+use super::agenda::MAX_INTENTIONS;
+use super::host::{Failure, Host, Input, Level, Outcome, Ticket};
+use super::intention::{Event, Frame, Intention, IntentionId, Origin, Resume};
+use super::waiting::{Awaited, Wait};
+use crate::language::Library;
+use crate::language::code::{PredicateId, Trigger};
+use crate::term::{Term, symbol};
+
+pub fn too_many_intentions() -> Failure {
+    Failure::named(
+        symbol!("resource_limit"),
+        format!("the agent already has {MAX_INTENTIONS} intentions"),
+    )
+}
+
+pub fn dropped() -> Failure {
+    Failure { informative: false, ..Failure::named(symbol!("dropped"), "the goal was dropped") }
+}
+
+impl Mind {
+    /// Queues an event, to be handled by an intention of its own.
+    pub(super) fn post(
+        &mut self,
+        library: &Library,
+        host: &mut dyn Host,
+        event: Event,
+        origin: Origin,
+    ) {
+        if self.is_watched(event.predicate) {
+            self.notify(library, &event);
+        }
+        let Event { trigger, predicate, content } = event;
+        let is_goal = trigger == Trigger::Achieve;
+        if !is_goal && library.relevant(trigger, predicate).is_empty() {
+            return;
+        }
+        // Requests and `!!` stop at the limit; events that cannot be refused get some room past it.
+        if !is_goal && self.agenda.len() >= 2 * MAX_INTENTIONS {
+            self.counts.events_lost += 1;
+            if self.counts.events_lost.is_power_of_two() {
+                host.log(
+                    Level::Error,
+                    &format!(
+                        "{} events lost: {}",
+                        self.counts.events_lost,
+                        too_many_intentions().message
+                    ),
+                );
+            }
+            return;
+        }
+        let mut intention = self.agenda.create();
+        if is_goal && !library.is_hidden_goal(predicate) {
+            let unknown = symbol!("unknown");
+            let name = if predicate == PredicateId::UNKNOWN {
+                &unknown
+            } else {
+                &library.predicate(predicate).functor
+            };
+            intention.is_goal = true;
+            host.goal_began(intention.id.index, name);
+        }
+        if !matches!(origin, Origin::Own) {
+            intention.result = library.join(predicate, content.arguments.clone(), Term::Nil);
+        }
+        intention.origin = origin;
+        let bindings = &mut intention.bindings;
+        bindings.reserve(content.ceiling());
+        let floor = bindings.mark();
+        content.arguments.into_iter().for_each(|argument| bindings.push(argument));
+        intention.frames.push(Frame::new(trigger, predicate, content.annotations, floor, bindings));
+        self.agenda.put(intention);
+    }
+
+    /// Retires an intention that is lent out, and tells whoever waits for it.
+    pub(super) fn conclude(
+        &mut self,
+        host: &mut dyn Host,
+        mut intention: Box<Intention>,
+        failure: Option<Failure>,
+    ) {
+        self.cancel_wait(host, &mut intention);
+        if intention.is_goal {
+            host.goal_ended(intention.id.index, failure.is_none());
+        }
+        let (id, committed) = (intention.id, intention.ever_committed);
+        let origin = std::mem::take(&mut intention.origin);
+        let outcome = failure.map_or_else(|| Ok(intention.bindings.detach(&intention.result)), Err);
+        self.agenda.retire(intention);
+        match origin {
+            Origin::Own => {}
+            Origin::Host(token) => host.answer(token, outcome),
+            Origin::Fork(ticket) => self.join(host, ticket, id, outcome, committed),
+            Origin::Delegator(agent, ticket) => {
+                let agent = if agent == symbol!("self") { self.name.clone() } else { agent };
+                if let Err(why) = host
+                    .send(&agent, Input::Outcome { ticket, outcome: Box::new(outcome), committed })
+                {
+                    host.log(
+                        Level::Warning,
+                        &format!("cannot tell {agent} the outcome of its goal: {why}"),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Ends an intention at once. Nothing is learnt from it, and no `-!g` plan runs.
+    pub(super) fn drop_intention(&mut self, host: &mut dyn Host, id: IntentionId) {
+        if self.agenda.get_mut(id.index).is_some_and(|intention| intention.id == id)
+            && let Some(intention) = self.agenda.take(id.index)
+        {
+            self.conclude(host, intention, Some(dropped()));
+        }
+    }
+
+    /// Has the goal at `depth` of another intention end, as achieved or with a failure.
+    pub(super) fn end_goal(
+        &mut self,
+        host: &mut dyn Host,
+        id: IntentionId,
+        depth: usize,
+        failure: Option<Failure>,
+    ) {
+        if let Some(mut intention) = self.agenda.take(id.index) {
+            self.cancel_wait(host, &mut intention);
+            intention.resume = Resume::EndGoal(depth, failure.map(Box::new));
+            intention.suspended = false;
+            self.agenda.put(intention);
+        }
+    }
+
+    fn cancel_wait(&mut self, host: &mut dyn Host, intention: &mut Intention) {
+        if let Some(Wait { awaited: Awaited::Branches { running, .. }, .. }) =
+            self.waiting.end(intention).as_deref()
+        {
+            running.iter().for_each(|&branch| self.drop_intention(host, branch));
+        }
+    }
+
+    /// A branch has ended. Its bindings pass to the intention that forked.
+    fn join(
+        &mut self,
+        host: &mut dyn Host,
+        ticket: Ticket,
+        branch: IntentionId,
+        outcome: Outcome,
+        committed: bool,
+    ) {
+        let Some(parent) = self.waiter(ticket) else { return };
+        if committed {
+            parent.commit();
+        }
+        let parent_id = parent.id;
+        let Intention { wait: Some(wait), bindings, .. } = parent else { return };
+        let Wait { awaited: Awaited::Branches { running, all }, target: Some(variables), .. } =
+            &mut **wait
+        else {
+            return;
+        };
+        running.retain(|&other| other != branch);
+        let outcome = outcome.and_then(|values| {
+            let values = bindings.attach(&values);
+            let disagree = || {
+                Failure::named(
+                    symbol!("constraint_failed"),
+                    "the branches bound a variable differently",
+                )
+            };
+            if bindings.unify(variables, &values) { Ok(Term::Nil) } else { Err(disagree()) }
+        });
+        match outcome {
+            Ok(_) if *all && !running.is_empty() => {}
+            Err(failure) if failure.error == dropped().error => {
+                self.drop_intention(host, parent_id)
+            }
+            outcome => {
+                let losers = std::mem::take(running);
+                wait.target = None;
+                self.wake(ticket, outcome);
+                losers.into_iter().for_each(|loser| self.drop_intention(host, loser));
+            }
+        }
+    }
+}

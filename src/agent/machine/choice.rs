@@ -1,0 +1,222 @@
+//! `retry` and `learn`: finding a goal's options, taking one, and recording how it went.
+
+use std::sync::Arc;
+
+use rand::SeedableRng;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::lookahead::LookAhead;
+use super::{Flow, Machine, Stop};
+use crate::agent::bindings::Renaming;
+use crate::agent::intention::{Attempts, Episode, Resume};
+use crate::language::code::ClauseId;
+use crate::learning::{Candidate, Choice, Model, Random, Situation, Trace, Values};
+use crate::term::{Term, Variable, mix};
+
+/// How many options one goal may have. Each is weighed at every choice.
+const MAX_OPTIONS: usize = 100_000;
+/// An episode records this many choices and no more, so a learning plan that never ends cannot leak.
+const MAX_CHOICES: usize = 4_096;
+/// Keeps the policy's random stream apart from the one that `.random` draws from.
+const POLICY_STREAM: u64 = 1;
+
+/// The learned options of one goal.
+#[derive(Clone)]
+pub(super) struct Menu {
+    pub options: Arc<[Candidate]>,
+    clauses: SmallVec<[ClauseId; 4]>,
+}
+
+/// The agent's side of learning.
+pub struct Chooser {
+    pub(super) model: Option<Arc<dyn Model>>,
+    /// Whether the learner has yet to answer the last episode.
+    awaiting: bool,
+    pub(super) random: Random,
+    offers: Vec<Candidate>,
+    clauses: SmallVec<[ClauseId; 4]>,
+    fingerprints: FxHashSet<u32>,
+    pub(super) ahead: LookAhead,
+}
+
+impl Chooser {
+    pub fn new(seed: u64) -> Box<Self> {
+        let mut random = Random::seed_from_u64(seed);
+        random.set_stream(POLICY_STREAM);
+        let (offers, clauses, fingerprints, ahead) = Default::default();
+        Box::new(Self { model: None, awaiting: true, random, offers, clauses, fingerprints, ahead })
+    }
+
+    pub fn learnt(&mut self, model: Option<Arc<dyn Model>>) {
+        self.awaiting = false;
+        self.model = model.or(self.model.take());
+    }
+
+    pub(super) fn is_looking(&self) -> bool {
+        self.ahead.is_under_way()
+    }
+
+    #[inline]
+    pub(super) fn has_offers(&self) -> bool {
+        !self.offers.is_empty()
+    }
+
+    fn offer(&mut self, clause: ClauseId, option: Candidate) {
+        let fingerprint =
+            option.values.iter().fold(clause.0, |all, value| mix(all, value.fingerprint()));
+        let mut offered = self.offers.iter().zip(&self.clauses);
+        if self.fingerprints.insert(fingerprint)
+            || !offered.any(|(it, its)| *its == clause && it.values == option.values)
+        {
+            self.offers.push(option);
+            self.clauses.push(clause);
+        }
+    }
+
+    pub(super) fn take_offers(&mut self) -> Menu {
+        self.fingerprints.clear();
+        Menu {
+            options: self.offers.drain(..).collect(),
+            clauses: std::mem::take(&mut self.clauses),
+        }
+    }
+}
+
+impl Episode {
+    pub fn situation<'a>(&'a self, options: &'a [Candidate]) -> Situation<'a> {
+        Situation { earlier: &self.choices, parent: self.open, options }
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn chooser(&mut self) -> &mut Chooser {
+        let seed = self.mind.seed;
+        self.mind.chooser.get_or_insert_with(|| Chooser::new(seed))
+    }
+
+    /// What has to happen in place of finding a learned goal's options, if anything.
+    pub(super) fn before_learned_choice(&mut self) -> Option<Flow> {
+        if self.looking {
+            return self.retrace();
+        }
+        self.chooser().awaiting.then(|| {
+            self.intention.resume = Resume::Select;
+            Flow::Stop(Stop::Stall)
+        })
+    }
+
+    /// A `retry` plan's context holds. A new option starts at once; a learned one joins the others.
+    pub(super) fn offer(&mut self) -> Flow {
+        let (id, plan, base) = (self.place.clause, &self.clause().plan, self.place.base);
+        let (bindings, top) = (&self.intention.bindings, self.intention.top().top);
+        let mut renaming = Renaming::new(top, top);
+        let value = |variable: &Variable| {
+            bindings.copy(&Term::Variable(variable.at(base + variable.slot)), &mut renaming)
+        };
+        let values: Values = plan.features.iter().map(value).collect();
+        let tried = |attempts: &mut Attempts| {
+            attempts.failed.iter().any(|(clause, tried)| *clause == id && *tried == values)
+        };
+        if self.intention.top_attempts().is_some_and(tried) {
+            return Flow::Fail;
+        }
+        let Some(profile) = &plan.profile else {
+            self.attempt(id, values, None);
+            return self.start_plan();
+        };
+        if self.chooser().offers.len() >= MAX_OPTIONS {
+            return self.exceed(format!("the goal has more than {MAX_OPTIONS} options"));
+        }
+        self.chooser().offer(id, Candidate { plan: profile.clone(), values });
+        Flow::Fail
+    }
+
+    /// All the learned options are in. `None` if the policy refuses them all.
+    pub(super) fn choose(&mut self) -> Option<Flow> {
+        let menu = self.chooser().take_offers();
+        let guided = self.chooser().model.as_ref().is_some_and(|model| model.guide().is_some());
+        if guided && self.intention.blind_depth.is_none() {
+            Some(self.look_ahead(menu))
+        } else {
+            self.choose_blindly(&menu)
+        }
+    }
+
+    pub(super) fn choose_blindly(&mut self, menu: &Menu) -> Option<Flow> {
+        let Chooser { model, random, .. } = self.mind.chooser.as_deref_mut()?;
+        let situation = self.intention.episode.situation(&menu.options);
+        let chosen = model.as_ref().map_or(Some(0), |model| model.choose(&situation, random))?;
+        Some(self.take(menu, chosen))
+    }
+
+    /// Starts the plan of one option, with the bindings that its context gave.
+    pub(super) fn take(&mut self, menu: &Menu, chosen: usize) -> Flow {
+        let (id, values) = (menu.clauses[chosen], &menu.options[chosen].values);
+        let (clause, start) = (self.library.clause(id), self.intention.top().start);
+        self.bindings().rewind(start);
+        self.open(id, clause);
+        let base = self.place.base;
+        for (variable, value) in clause.plan.features.iter().zip(values) {
+            self.bindings().reserve(value.ceiling());
+            self.bindings().unify_slot(base + variable.slot, value);
+        }
+        let episode = &mut self.intention.episode;
+        let index = Some(episode.choices.len()).filter(|&length| length < MAX_CHOICES);
+        if index.is_some() {
+            episode.choices.push(Choice {
+                options: menu.options.clone(),
+                chosen,
+                parent: episode.open,
+                succeeded: None,
+            });
+            episode.open = index;
+        }
+        self.attempt(id, values.clone(), index);
+        self.jump(clause.plan.body);
+        self.start_plan()
+    }
+
+    fn attempt(&mut self, clause: ClauseId, values: Values, choice: Option<usize>) {
+        let (depth, current) = (self.intention.depth(), Some((clause, values)));
+        match self.intention.top_attempts() {
+            Some(attempts) => (attempts.current, attempts.choice) = (current, choice),
+            None => self.intention.attempts.push(Attempts {
+                depth,
+                failed: Vec::new(),
+                current,
+                choice,
+                fault: None,
+            }),
+        }
+    }
+
+    pub(super) fn finish_attempt(&mut self) -> Flow {
+        let finish = |machine: &mut Self| {
+            machine.close_choice(true);
+            machine.pop_frame()
+        };
+        if self.is_first_choice() { self.effect(finish) } else { finish(self) }
+    }
+
+    /// Records the outcome of the top frame's learned choice. The outermost one ends the episode.
+    pub(super) fn close_choice(&mut self, succeeded: bool) {
+        let Some(index) = self.intention.top_attempts().and_then(|attempts| attempts.choice.take())
+        else {
+            return;
+        };
+        let episode = &mut self.intention.episode;
+        episode.choices[index].succeeded = Some(succeeded);
+        episode.open = episode.choices[index].parent;
+        if index == 0 {
+            let next = Episode {
+                choices: Vec::with_capacity(episode.choices.len()),
+                ..Episode::default()
+            };
+            if let Episode { choices, spoilt: false, .. } = std::mem::replace(episode, next) {
+                self.chooser().awaiting = true;
+                self.host.learn(Trace { choices });
+            }
+        }
+    }
+}

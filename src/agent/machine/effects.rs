@@ -1,0 +1,180 @@
+//! Steps that reach beyond the intention: actions, waits and forks.
+
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::{Edit, Flow, Machine, Stop};
+use crate::agent::actions::{Action, Actions, Kind};
+use crate::agent::bindings::{Mark, Renaming};
+use crate::agent::host::{Outcome, Ticket};
+use crate::agent::intention::{Frame, Origin, Place, Resume, Stage};
+use crate::agent::lifecycle::too_many_intentions;
+use crate::agent::waiting::{Awaited, Wait};
+use crate::language::Vocabulary;
+use crate::language::code::{ActionId, Address, Pattern};
+use crate::term::{Term, Variable};
+
+impl Machine<'_> {
+    #[inline]
+    pub(super) fn internal(&mut self, action: ActionId, arguments: &[Pattern]) -> Flow {
+        let mut values = SmallVec::<[Term; 4]>::new();
+        arguments.iter().for_each(|argument| values.push(self.evaluate(argument)));
+        self.call(Actions::get(action), &values)
+    }
+
+    pub(super) fn internal_by_name(&mut self, name: &str, arguments: &[Term]) -> Flow {
+        match Actions.action(name).filter(|(_, arity)| arity.contains(&arguments.len())) {
+            Some((action, _)) => self.call(Actions::get(action), arguments),
+            None => self.complain(format!("`{name}` cannot take {} arguments", arguments.len())),
+        }
+    }
+
+    #[inline]
+    fn call(&mut self, action: &Action, arguments: &[Term]) -> Flow {
+        let run = |machine: &mut Self| {
+            (action.run)(machine, arguments)
+                .unwrap_or_else(|why| machine.complain(format!("{}: {why}", action.name)))
+        };
+        match action.kind {
+            Kind::Pure => run(self),
+            Kind::Statement if !self.is_statement() => self.complain(format!(
+                "{} must be a statement of its own, not part of a condition",
+                action.name
+            )),
+            Kind::Effect | Kind::Statement => self.effect(run),
+        }
+    }
+
+    /// Whether the running instruction stands by itself in a body, and not within a condition.
+    pub fn is_statement(&self) -> bool {
+        !self.mind.solver.is_busy() && self.intention.top().stage != Stage::Selecting
+    }
+
+    /// Fails, with a reason that shows if the whole statement or context fails.
+    #[cold]
+    fn complain(&mut self, complaint: String) -> Flow {
+        self.mind.solver.complaint = Some(complaint);
+        Flow::Fail
+    }
+
+    /// An action in the environment. Its outcome may bind the action's variables.
+    pub(super) fn act(&mut self, action: &Pattern) -> Flow {
+        let action = self.evaluate(action);
+        match action.functor().map(|functor| functor.as_str()) {
+            None => return self.complain(format!("`{action}` is not an action")),
+            Some(name) if name.starts_with('.') || name == "true" => {
+                return self.query_term(&action);
+            }
+            Some(_) => {}
+        }
+        let wait =
+            Wait { target: Some(action.clone()), ..Wait::new(self.ticket(), Awaited::Action) };
+        match self.host.act(self.intention.bindings.detach(&action), wait.ticket) {
+            Ok(()) => self.wait(wait),
+            Err(failure) => self.fail_statement(Some(failure)),
+        }
+    }
+
+    pub fn ticket(&mut self) -> Ticket {
+        self.mind.waiting.ticket(self.intention.id)
+    }
+
+    /// The time so many milliseconds from now.
+    pub fn after(&self, milliseconds: f64) -> Option<Duration> {
+        self.host
+            .now()
+            .checked_add(Duration::try_from_secs_f64(milliseconds.max(0.0) / 1000.0).ok()?)
+    }
+
+    /// Sets the intention aside. It goes on after this instruction when the wait is over.
+    pub fn wait(&mut self, wait: Wait) -> Flow {
+        self.mind.waiting.begin(self.intention, Box::new(wait));
+        Flow::Stop(Stop::Yield)
+    }
+
+    /// Has the agent's plans or rules changed, and then goes on.
+    pub fn edit(&mut self, edit: Edit) -> Flow {
+        self.mind.edit = Some(edit);
+        Flow::Stop(Stop::Edit)
+    }
+
+    pub(super) fn wake(&mut self, wait: &Wait, outcome: Outcome) -> Flow {
+        let value = match outcome {
+            Ok(value) => self.bindings().attach(&value),
+            Err(failure) => return self.fail_statement(Some(failure)),
+        };
+        if let Some((elapsed, start)) = &wait.elapsed {
+            let milliseconds = (self.host.now().saturating_sub(*start).as_millis() as f64).into();
+            self.unify(elapsed, &milliseconds);
+        }
+        wait.target.as_ref().map_or(Flow::Next, |target| self.unify(target, &value))
+    }
+
+    /// Goes on if the awaited formula holds, and waits for a change in what it read if not.
+    pub fn recheck(&mut self, mut wait: Box<Wait>) -> Flow {
+        let Awaited::Formula(formula) = &wait.awaited else { return Flow::Next };
+        match self.holds(formula) {
+            Ok(()) => self.wake(&wait, Ok(Term::Nil)),
+            Err(interest) => {
+                wait.interest = interest;
+                self.wait(*wait)
+            }
+        }
+    }
+
+    /// Runs each branch as an intention with its own copy of the plan's variables.
+    pub(super) fn fork(&mut self, branches: &[Address], all: bool, join: Address) -> Flow {
+        if self.mind.agenda.is_full() {
+            return self.fail_statement(Some(too_many_intentions()));
+        }
+        let (ticket, frame, bindings) =
+            (self.ticket(), self.intention.top(), &self.intention.bindings);
+        let slots: Vec<Term> = (frame.arguments..frame.top)
+            .map(|slot| Term::Variable(Variable::unnamed(slot)))
+            .collect();
+        let mut renaming = Renaming::new(0, 0);
+        let values: Vec<Term> =
+            slots.iter().map(|slot| bindings.copy(slot, &mut renaming)).collect();
+        let annotations = frame.annotations.map(|list| bindings.copy(list, &mut renaming));
+        // Only what is unbound now can be bound by a branch, and so has to come back.
+        let open = |terms: &[Term]| {
+            Term::list(
+                terms
+                    .iter()
+                    .zip(&values)
+                    .filter(|(_, it)| !it.is_ground())
+                    .map(|(term, _)| term.clone()),
+            )
+        };
+        let running = branches.iter().map(|&next| {
+            let mut branch = self.mind.agenda.create();
+            branch.bindings.reserve(renaming.next);
+            let floor = branch.bindings.mark();
+            values.iter().for_each(|value| branch.bindings.push(value.clone()));
+            let moved = |slot: u32| floor.slots + slot - frame.arguments;
+            branch.frames.push(Frame {
+                stage: Stage::Branch,
+                start: Mark { slots: moved(frame.start.slots), ..floor },
+                place: Place { next, base: moved(self.place.base), ..self.place },
+                ..Frame::new(
+                    frame.trigger,
+                    frame.predicate,
+                    annotations.clone(),
+                    floor,
+                    &branch.bindings,
+                )
+            });
+            (branch.origin, branch.result, branch.resume) =
+                (Origin::Fork(ticket), open(&values), Resume::Continue);
+            branch.atomic_depth = self.intention.atomic_depth.map(|_| 0);
+            let id = branch.id;
+            self.mind.agenda.put(branch);
+            id
+        });
+        let awaited = Awaited::Branches { running: running.collect(), all };
+        let wait = Wait { target: Some(open(&slots)), ..Wait::new(ticket, awaited) };
+        self.jump(join);
+        self.wait(wait)
+    }
+}

@@ -1,0 +1,156 @@
+//! Look-ahead: following options with the ordinary steps, as far as their first effect.
+//!
+//! Until an effect, nothing has changed but the intention's own stack. So a path is abandoned by
+//! unwinding to the first choice, and the path that wins is simply left standing.
+
+use rand::RngExt;
+
+use super::choice::Menu;
+use super::{Flow, Machine};
+use crate::agent::intention::Stage;
+use crate::learning::{Next, Search};
+
+/// A path that runs this many statements without an effect is judged by what it has chosen so far.
+const PATH_STATEMENTS: u32 = 1_000;
+/// After this many statements over all paths, the search ends with the best that it has.
+const SEARCH_STATEMENTS: u32 = 20_000;
+
+#[derive(Default)]
+pub(super) struct LookAhead {
+    /// The depth of the first choice's frame, while a search is under way.
+    depth: Option<usize>,
+    /// The length of the episode before the first choice.
+    choices: usize,
+    spoilt: bool,
+    search: Search,
+    /// The options at each node of the search.
+    menus: Vec<Menu>,
+    costs: Vec<f64>,
+    draw: u64,
+    path_statements: u32,
+    search_statements: u32,
+}
+
+impl LookAhead {
+    pub(super) fn is_under_way(&self) -> bool {
+        self.depth.is_some()
+    }
+}
+
+impl Machine<'_> {
+    fn ahead(&mut self) -> &mut LookAhead {
+        &mut self.chooser().ahead
+    }
+
+    /// Takes a step that changes something, unless look-ahead finds a better path than this one.
+    #[inline]
+    pub(super) fn effect(&mut self, step: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        if self.looking
+            && let Some(elsewhere) = self.arrive()
+        {
+            elsewhere
+        } else {
+            step(self)
+        }
+    }
+
+    /// Whether the top frame is the one that the search began in.
+    pub(super) fn is_first_choice(&mut self) -> bool {
+        self.looking && Some(self.intention.depth()) == self.ahead().depth
+    }
+
+    /// A learned choice has come up: the first of a search, or one along the way.
+    pub(super) fn look_ahead(&mut self, menu: Menu) -> Flow {
+        let Some(chooser) = self.mind.chooser.as_deref_mut() else { return Flow::Fail };
+        let Some(guide) = chooser.model.as_ref().and_then(|model| model.guide()) else {
+            return Flow::Fail;
+        };
+        let (ahead, episode) = (&mut chooser.ahead, &self.intention.episode);
+        if !std::mem::replace(&mut self.looking, true) {
+            (ahead.depth, ahead.choices, ahead.spoilt) =
+                (Some(self.intention.depth()), episode.choices.len(), episode.spoilt);
+            (ahead.draw, ahead.path_statements, ahead.search_statements) =
+                (chooser.random.random(), 0, 0);
+            ahead.menus.clear();
+            ahead.search.begin(guide.budget());
+        }
+        ahead.costs.clear();
+        guide.costs(&episode.situation(&menu.options), ahead.draw, &mut ahead.costs);
+        ahead.menus.push(menu.clone());
+        match ahead.search.branch(&ahead.costs) {
+            Next::Take(option) => self.take(&menu, option),
+            next => self.turn_back(next),
+        }
+    }
+
+    /// On a path that has been walked before, takes the known option without finding the others.
+    pub(super) fn retrace(&mut self) -> Option<Flow> {
+        let (node, option) = self.ahead().search.retrace()?;
+        let menu = self.ahead().menus[node].clone();
+        Some(self.take(&menu, option))
+    }
+
+    pub(super) fn look_further(&mut self) -> Flow {
+        let ahead = self.ahead();
+        ahead.path_statements += 1;
+        ahead.search_statements += 1;
+        if ahead.search_statements > SEARCH_STATEMENTS {
+            ahead.search.hurry();
+        }
+        if ahead.path_statements > PATH_STATEMENTS {
+            self.effect(|_| Flow::Next)
+        } else {
+            Flow::Next
+        }
+    }
+
+    /// The path is at its first effect. `None` if it wins, and the effect is to happen.
+    fn arrive(&mut self) -> Option<Flow> {
+        match self.ahead().search.arrive() {
+            Next::Act => {
+                self.stop_looking();
+                None
+            }
+            next => Some(self.turn_back(next)),
+        }
+    }
+
+    /// A learning plan has failed before any effect.
+    pub(super) fn dead_end(&mut self) -> Flow {
+        let next = self.ahead().search.dead_end();
+        self.turn_back(next)
+    }
+
+    fn stop_looking(&mut self) {
+        self.looking = false;
+        self.ahead().depth = None;
+    }
+
+    /// Unwinds to the first choice. From there it takes another path, or gives up and really tries.
+    fn turn_back(&mut self, next: Next) -> Flow {
+        self.mind.solver.abandon();
+        if self.chooser().has_offers() {
+            self.chooser().take_offers();
+        }
+        self.ahead().path_statements = 0;
+        let &mut LookAhead { depth: Some(depth), choices, spoilt, .. } = self.ahead() else {
+            return Flow::Fail;
+        };
+        self.intention.truncate(depth + 1);
+        self.intention.release(depth);
+        if let Some(attempts) = self.intention.top_attempts() {
+            attempts.current = None;
+            attempts.choice.take().into_iter().for_each(|choice| self.intention.cut_off(choice));
+        }
+        self.intention.episode.choices.truncate(choices);
+        self.intention.episode.spoilt = spoilt;
+        if next == Next::GiveUp {
+            self.stop_looking();
+            self.intention.blind_depth = Some(depth);
+        }
+        // With no alternative left, failing in a frame that is selecting goes on to its next plan.
+        let frame = self.intention.top_mut();
+        (frame.stage, frame.considered) = (Stage::Selecting, 0);
+        Flow::Fail
+    }
+}

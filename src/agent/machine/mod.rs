@@ -1,0 +1,312 @@
+//! The machine that runs one intention for one turn: the instruction loop.
+//!
+//! Each instruction is a small step with a name, in the file for its subject. Plans and rules run on
+//! stacks of their own, so no program can overflow the native one, and any can be paused anywhere.
+
+mod choice;
+mod effects;
+mod lookahead;
+mod query;
+mod recovery;
+mod selection;
+mod updates;
+
+pub use choice::Chooser;
+pub use query::Solver;
+
+use super::Mind;
+use super::bindings::{Bindings, Mark};
+use super::host::{Host, Outcome};
+use super::intention::{Intention, Place, Resume};
+use crate::language::Library;
+use crate::language::arithmetic::Relation;
+use crate::language::code::{Address, Clause, ClauseId, Op, Pattern};
+use crate::term::Term;
+
+/// How deep goals may nest, and rule calls. Recursion over a list of a million fits.
+pub const MAX_DEPTH: usize = 2_000_000;
+/// How many variables one intention may have alive, at 16 bytes each.
+pub const MAX_SLOTS: u32 = 1 << 25;
+
+/// What a step leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    /// Go back to the latest alternative.
+    Fail,
+    Stop(Stop),
+}
+
+/// Why a turn ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It is another's turn, or this intention waits.
+    Yield,
+    Achieved,
+    /// With the intention's `fault`; with none, it was dropped.
+    Failed,
+    /// The fuel ran out in the middle of a statement.
+    Pause,
+    /// A learned choice has to wait for the learner.
+    Stall,
+    /// The mind's `edit` is to be applied.
+    Edit,
+}
+
+impl From<bool> for Flow {
+    #[inline]
+    fn from(holds: bool) -> Self {
+        if holds { Flow::Next } else { Flow::Fail }
+    }
+}
+
+/// A change to an agent's plans and rules, made on behalf of an intention.
+pub type Edit = Box<dyn FnOnce(&mut Library, &mut Mind, &Intention) -> Outcome + Send>;
+
+pub struct Machine<'a> {
+    pub library: &'a Library,
+    pub mind: &'a mut Mind,
+    pub intention: &'a mut Intention,
+    pub host: &'a mut dyn Host,
+    pub fuel: u32,
+    place: Place,
+    ops: &'a [Op],
+    /// Whether this is look-ahead, which must stop short of any effect.
+    looking: bool,
+    /// Whether it is testing a formula for the engine, in the middle of a statement.
+    asking: bool,
+}
+
+impl<'a> Machine<'a> {
+    pub fn run(
+        library: &'a Library,
+        mind: &'a mut Mind,
+        intention: &'a mut Intention,
+        host: &'a mut dyn Host,
+        fuel: &mut u32,
+    ) -> Stop {
+        let paused = mind.solver.paused.take();
+        let place = paused.map_or(intention.top().place, |(place, _)| place);
+        let looking = mind.chooser.as_ref().is_some_and(|chooser| chooser.is_looking());
+        let ops = &library.clause(place.clause).ops;
+        let mut machine = Self {
+            library,
+            mind,
+            intention,
+            host,
+            fuel: *fuel,
+            place,
+            ops,
+            looking,
+            asking: false,
+        };
+        let flow = paused.map_or_else(|| machine.resume(), |(_, flow)| flow);
+        let stop = machine.proceed(flow);
+        *fuel = machine.fuel;
+        if let Some(frame) = machine.intention.frames.last_mut() {
+            frame.place = machine.place;
+        }
+        stop
+    }
+
+    fn resume(&mut self) -> Flow {
+        match std::mem::replace(&mut self.intention.resume, Resume::Continue) {
+            Resume::Continue => Flow::Next,
+            Resume::Select => self.select(),
+            Resume::Wake(wait, outcome) => self.wake(&wait, *outcome),
+            Resume::Recheck(wait) => self.recheck(wait),
+            Resume::EndGoal(depth, failure) => {
+                self.end_goal(depth, failure.map(|failure| *failure))
+            }
+        }
+    }
+
+    fn proceed(&mut self, mut flow: Flow) -> Stop {
+        loop {
+            flow = match flow {
+                Flow::Stop(stop) => return stop,
+                _ if self.fuel == 0 => {
+                    self.mind.solver.paused = Some((self.place, flow));
+                    return Stop::Pause;
+                }
+                Flow::Next => {
+                    let op = &self.ops[self.place.next as usize];
+                    self.place.next += 1;
+                    self.fuel -= 1;
+                    self.step(op)
+                }
+                Flow::Fail => {
+                    self.fuel -= 1;
+                    self.backtrack()
+                }
+            };
+        }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, op: &'a Op) -> Flow {
+        let base = self.place.base;
+        match op {
+            Op::MatchArgument(slot, pattern, side) => {
+                let argument = self.bindings().slot(base + slot).clone();
+                self.bindings().matches(base, pattern, *side, &argument).into()
+            }
+            Op::MatchAnnotations(pattern) => self.match_annotations(pattern),
+            Op::MatchEvent(pattern) => self.match_event(pattern),
+            Op::Unify(pattern, value, side) => {
+                let value = self.build(value);
+                self.bindings().matches(base, pattern, *side, &value).into()
+            }
+            Op::Compare(relation, left, right) => self.compare(*relation, left, right).into(),
+            Op::CompareOrJump(relation, left, right, _) if self.compare(*relation, left, right) => {
+                Flow::Next
+            }
+            Op::CompareOrJump(.., target) | Op::Jump(target) => self.jump(*target),
+            Op::Query(subject) => self.query(subject),
+            Op::Internal(action, arguments) => self.internal(*action, arguments),
+            Op::Fail => Flow::Fail,
+            Op::Either(target) => self.either(*target),
+            Op::Guard(target) => self.guard(*target),
+            Op::Cut => self.cut(),
+            Op::BeginGather(target) => self.begin_gather(*target),
+            Op::Keep(template) => self.keep(template.as_ref()),
+            Op::EndGather(gather, result) => self.end_gather(*gather, result),
+            Op::Return(annotations) => self.return_from_rule(annotations.as_ref()),
+            Op::Answer(true) => Flow::Stop(Stop::Achieved),
+            Op::Answer(false) => Flow::Stop(Stop::Failed),
+            Op::Applicable => self.applicable(),
+            Op::EndStatement => self.end_statement(),
+            Op::Post(trigger, goal, focus) => self.post(*trigger, goal, *focus),
+            Op::TailCall(goal) => self.tail_call(goal),
+            Op::Add { belief, front, focus } => {
+                self.effect(|machine| machine.add(belief, *front, *focus))
+            }
+            Op::Remove(belief, focus) => self.effect(|machine| machine.remove(belief, *focus)),
+            Op::Replace(belief) => self.effect(|machine| machine.replace(belief)),
+            Op::Act(action) => self.effect(|machine| machine.act(action)),
+            Op::BeginLoop(marks) => self.begin_loop(base + marks),
+            Op::Repeat(marks, target) => self.repeat(base + marks, *target),
+            Op::NextSolution(list, pattern, done) => {
+                self.next_solution(base + list, pattern, *done)
+            }
+            Op::Fork { branches, all, join } => {
+                self.effect(|machine| machine.fork(branches, *all, *join))
+            }
+            Op::Finish => self.finish(),
+        }
+    }
+
+    #[inline]
+    pub fn bindings(&mut self) -> &mut Bindings {
+        &mut self.intention.bindings
+    }
+
+    #[inline]
+    pub fn unify(&mut self, left: &Term, right: &Term) -> Flow {
+        self.bindings().unify(left, right).into()
+    }
+
+    #[inline]
+    fn build(&self, pattern: &Pattern) -> Term {
+        self.intention.bindings.build(self.place.base, pattern)
+    }
+
+    #[inline]
+    fn evaluate(&self, pattern: &Pattern) -> Term {
+        self.intention.bindings.evaluate(self.place.base, pattern)
+    }
+
+    #[inline]
+    fn clause(&self) -> &'a Clause {
+        self.library.clause(self.place.clause)
+    }
+
+    #[inline]
+    fn go_to(&mut self, place: Place) {
+        self.place = place;
+        self.ops = &self.clause().ops;
+    }
+
+    /// Starts a clause whose variables count from `base`.
+    #[inline]
+    fn enter(&mut self, id: ClauseId, base: u32) {
+        self.go_to(Place { clause: id, next: 0, base });
+        let slots = self.clause().slots;
+        self.bindings().reserve(base + slots);
+    }
+
+    #[inline]
+    fn jump(&mut self, target: Address) -> Flow {
+        self.place.next = target;
+        Flow::Next
+    }
+
+    #[inline]
+    fn compare(&self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
+        let number = |pattern| self.intention.bindings.number(self.place.base, pattern);
+        match number(left).and_then(|left| left.partial_cmp(&number(right)?)) {
+            Some(order) => relation.admits(order),
+            None => relation.holds(&self.evaluate(left), &self.evaluate(right)),
+        }
+    }
+
+    /// Drops what a query left behind, and keeps what it bound.
+    #[inline]
+    fn end_query(&mut self) {
+        self.mind.solver.clear();
+        let frame = self.intention.top();
+        if self.intention.bindings.len() != frame.top {
+            let mark = Mark { slots: frame.top, trail: frame.start.trail };
+            self.bindings().settle(mark);
+            self.intention.top_mut().top = self.intention.bindings.len();
+        }
+    }
+
+    #[inline]
+    fn end_statement(&mut self) -> Flow {
+        self.end_query();
+        self.end_turn()
+    }
+
+    /// Whether to let something else run. With nothing else to do, a turn never ends.
+    #[inline]
+    fn should_yield(&self) -> bool {
+        !self.looking
+            && (self.mind.agenda.has_rival(self.intention)
+                || (self.mind.inputs.len() > 0 && self.mind.can_admit())
+                || self.fuel < LOW_FUEL)
+    }
+
+    #[inline]
+    fn end_turn(&mut self) -> Flow {
+        if self.looking {
+            return self.look_further();
+        }
+        if self.should_yield() { Flow::Stop(Stop::Yield) } else { Flow::Next }
+    }
+
+    fn begin_loop(&mut self, marks: u32) -> Flow {
+        let Mark { slots, trail } = self.bindings().mark();
+        self.bindings().overwrite(marks, Term::Number(slots.into()));
+        self.bindings().overwrite(marks + 1, Term::Number(trail.into()));
+        Flow::Next
+    }
+
+    fn repeat(&mut self, marks: u32, target: Address) -> Flow {
+        let [slots, trail] = [marks, marks + 1]
+            .map(|slot| self.bindings().slot(slot).as_number().unwrap_or_default() as u32);
+        self.bindings().rewind(Mark { slots, trail });
+        self.intention.top_mut().top = slots;
+        self.jump(target)
+    }
+
+    fn next_solution(&mut self, list: u32, pattern: &Pattern, done: Address) -> Flow {
+        let Term::Cons(cell) = self.bindings().slot(list).clone() else { return self.jump(done) };
+        self.bindings().overwrite(list, cell.tail.clone());
+        let template = self.build(pattern);
+        self.unify(&template, &cell.head)
+    }
+}
+
+/// With less fuel than this a turn ends between statements, where timers and mail can be seen to.
+const LOW_FUEL: u32 = 256;

@@ -1,0 +1,426 @@
+//! Solving formulas: beliefs, rules, alternatives and the gathering of solutions.
+
+use super::{Flow, MAX_DEPTH, MAX_SLOTS, Machine, Stop};
+use crate::agent::actions::Actions;
+use crate::agent::beliefs::{Annotations, Belief, Key, Rank};
+use crate::agent::bindings::{Bindings, Mark, Renaming, shift};
+use crate::agent::intention::Place;
+use crate::agent::waiting::{Interest, interest};
+use crate::language::arithmetic::{Relation, evaluate};
+use crate::language::code::{Address, Gather, Pattern, PredicateId, Side, Subject, shape};
+use crate::language::{Library, Vocabulary};
+use crate::term::Term;
+
+/// How many solutions `.findall`, `.setof` or `for` may hold.
+const MAX_SOLUTIONS: usize = 10_000_000;
+/// A rule that leaves no alternative gives back its slots once there are this many.
+const LOOSE_SLOTS: u32 = 64;
+/// The instructions that a formula tested by the engine itself may take, as it cannot be paused.
+const QUESTION_FUEL: u32 = 1_000_000;
+/// Buffers larger than this are given back when a query ends.
+const SPARE_ENTRIES: usize = 4_096;
+
+/// The state of the one query that an agent can have under way.
+#[derive(Default)]
+pub struct Solver {
+    alternatives: Vec<Alternative>,
+    calls: Vec<Call>,
+    /// One more than the index of the rule call being run; zero in a plan.
+    call: u32,
+    gatherings: Vec<Gathering>,
+    /// The predicates that have been looked at.
+    read: Interest,
+    /// What an internal action last complained of.
+    pub(super) complaint: Option<String>,
+    /// Where the fuel ran out, and whether it was while backtracking.
+    pub(super) paused: Option<(Place, Flow)>,
+}
+
+/// A way to go on after a failure.
+struct Alternative {
+    place: Place,
+    mark: Mark,
+    call: u32,
+    calls: u32,
+    kind: Retry,
+}
+
+enum Retry {
+    Jump,
+    Guard,
+    Beliefs(Goal, Option<Key>, Rank),
+    Values(Box<Values>),
+}
+
+/// A target, and the values still to be unified with it.
+type Values = (Term, std::iter::Peekable<Box<dyn Iterator<Item = Term> + Send>>);
+
+/// A literal to solve. Its arguments are in slots, just above the annotations that it wants, if any.
+#[derive(Clone, Copy)]
+struct Goal {
+    predicate: PredicateId,
+    arguments: u32,
+    annotated: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Call {
+    goal: Goal,
+    caller: Place,
+    parent: u32,
+    alternatives: u32,
+    trail: u32,
+}
+
+struct Gathering {
+    solutions: Vec<Term>,
+    count: usize,
+    /// The slots that the solutions' own variables will have.
+    variables: std::ops::Range<u32>,
+}
+
+impl Solver {
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        if self.alternatives.len() + self.calls.len() > 0 || self.complaint.is_some() {
+            self.abandon();
+        }
+    }
+
+    pub(super) fn abandon(&mut self) {
+        self.alternatives.clear();
+        self.calls.clear();
+        self.gatherings.clear();
+        (self.call, self.complaint) = (0, None);
+        if self.alternatives.capacity().max(self.calls.capacity()) > SPARE_ENTRIES {
+            (self.alternatives, self.calls) = Default::default();
+        }
+    }
+
+    /// Whether a rule is running, or an alternative is open.
+    pub(super) fn is_busy(&self) -> bool {
+        self.call > 0 || !self.alternatives.is_empty()
+    }
+
+    /// The place in the plan, if `place` is in a rule that it called.
+    pub(super) fn place_in_plan(&self, mut place: Place) -> Place {
+        let mut call = self.call;
+        while call > 0 {
+            Call { caller: place, parent: call, .. } = self.calls[call as usize - 1];
+        }
+        place
+    }
+}
+
+/// A quick test that lets most beliefs be passed over without unifying.
+#[inline]
+fn may_match(library: &Library, bindings: &Bindings, arguments: u32, belief: &Belief) -> bool {
+    let argument = |offset: u32| bindings.argument(arguments + offset);
+    if let Some(clause) = belief.clause {
+        let shapes = &library.clause(clause).shapes;
+        return shapes
+            .iter()
+            .all(|&(offset, wanted)| shape(argument(offset)).is_none_or(|it| it == wanted));
+    }
+    (0..).zip(&belief.arguments).all(|(offset, own)| match (argument(offset), own) {
+        (Term::Variable(_), _) => true,
+        (Term::Number(asked), Term::Number(own)) => crate::term::same_number(*asked, *own),
+        (asked, own) => {
+            !(asked.is_ground() && own.is_ground()) || asked.fingerprint() == own.fingerprint()
+        }
+    })
+}
+
+impl Machine<'_> {
+    #[inline]
+    fn leave(&mut self, next: Address, kind: Retry) {
+        let (solver, place) = (&mut self.mind.solver, Place { next, ..self.place });
+        let (mark, calls) = (self.intention.bindings.mark(), solver.calls.len() as u32);
+        solver.alternatives.push(Alternative { place, mark, call: solver.call, calls, kind });
+    }
+
+    pub(super) fn either(&mut self, target: Address) -> Flow {
+        self.leave(target, Retry::Jump);
+        Flow::Next
+    }
+
+    pub(super) fn guard(&mut self, target: Address) -> Flow {
+        self.leave(target, Retry::Guard);
+        Flow::Next
+    }
+
+    pub(super) fn cut(&mut self) -> Flow {
+        while self.mind.solver.alternatives.pop().is_some_and(|it| !matches!(it.kind, Retry::Guard))
+        {
+        }
+        Flow::Next
+    }
+
+    #[inline]
+    pub(super) fn backtrack(&mut self) -> Flow {
+        let solver = &mut self.mind.solver;
+        let Some(Alternative { place, mark, call, calls, kind }) = solver.alternatives.pop() else {
+            return self.exhausted();
+        };
+        solver.call = call;
+        solver.calls.truncate(calls as usize);
+        self.bindings().rewind(mark);
+        self.go_to(place);
+        match kind {
+            Retry::Jump | Retry::Guard => Flow::Next,
+            Retry::Beliefs(goal, key, rank) => self.try_belief(goal, key, rank),
+            Retry::Values(values) => self.try_value(values),
+        }
+    }
+
+    /// Unifies `target` with each of the values in turn.
+    pub fn each(
+        &mut self,
+        target: &Term,
+        values: impl IntoIterator<Item = Term, IntoIter: Send + 'static>,
+    ) -> Flow {
+        let values: Box<dyn Iterator<Item = Term> + Send> = Box::new(values.into_iter());
+        self.try_value(Box::new((target.clone(), values.peekable())))
+    }
+
+    fn try_value(&mut self, mut values: Box<Values>) -> Flow {
+        let Some(value) = values.1.next() else { return Flow::Fail };
+        let target = values.0.clone();
+        if values.1.peek().is_some() {
+            self.leave(self.place.next, Retry::Values(values));
+        }
+        self.unify(&target, &value)
+    }
+
+    /// As [`Machine::each`], for values that stand alone.
+    pub fn each_alone(&mut self, target: &Term, values: Vec<Term>) -> Flow {
+        let base = self.bindings().len();
+        self.bindings().reserve(base + values.iter().map(Term::ceiling).max().unwrap_or(0));
+        self.each(target, values.into_iter().map(move |value| shift(&value, base)))
+    }
+
+    #[inline]
+    pub(super) fn query(&mut self, subject: &Subject) -> Flow {
+        match subject {
+            Subject::Known { predicate, arguments, annotations } => {
+                if let Some(annotations) = annotations {
+                    self.push(annotations);
+                }
+                let goal = Goal {
+                    predicate: *predicate,
+                    arguments: self.bindings().len(),
+                    annotated: annotations.is_some(),
+                };
+                arguments.iter().for_each(|argument| self.push(argument));
+                self.solve(goal)
+            }
+            Subject::Computed(formula) => self.query_term(&self.evaluate(formula)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, pattern: &Pattern) {
+        let value = self.build(pattern);
+        self.bindings().push(value);
+    }
+
+    /// Solves a formula that is a value. The prelude has rules for the connectives.
+    pub fn query_term(&mut self, formula: &Term) -> Flow {
+        let name = formula.functor().map_or("", |functor| functor.as_str());
+        let connects = matches!(name, "&" | "|" | "not" | ".findall" | ".setof" | ".count");
+        let formula = &if connects { formula.clone() } else { evaluate(formula) };
+        match (name, formula.arguments()) {
+            ("true" | "false", []) => return (name == "true").into(),
+            ("=", [left, right]) => return self.unify(left, right),
+            (_, [left, right]) if let Some(relation) = Relation::named(name) => {
+                return relation.holds(left, right).into();
+            }
+            (_, arguments) if !connects && Actions.action(name).is_some() => {
+                return self.internal_by_name(name, arguments);
+            }
+            _ => {}
+        }
+        let Some((predicate, arguments)) = self.library.split(formula) else {
+            self.mind.solver.read = Interest::MAX;
+            let facts = self.mind.beliefs.iter().filter(|(_, belief)| !belief.is_rule);
+            return self.each_alone(
+                formula,
+                facts.map(|(predicate, fact)| fact.literal(self.library, predicate)).collect(),
+            );
+        };
+        self.bindings().push(formula.annotations().clone());
+        let goal = Goal {
+            predicate,
+            arguments: self.bindings().len(),
+            annotated: !formula.annotations().is_nil(),
+        };
+        arguments.into_iter().for_each(|argument| self.bindings().push(argument));
+        self.solve(goal)
+    }
+
+    #[inline]
+    fn solve(&mut self, goal: Goal) -> Flow {
+        self.mind.solver.read |= interest(goal.predicate);
+        let Some(table) = self.mind.beliefs.table(goal.predicate) else { return Flow::Fail };
+        let bindings = &self.intention.bindings;
+        let key = table.key((goal.arguments..bindings.len()).map(|slot| bindings.argument(slot)));
+        match table.find(key, Rank::MIN, |belief| {
+            may_match(self.library, bindings, goal.arguments, belief)
+        }) {
+            Some(rank) => self.try_belief(goal, key, rank),
+            None => Flow::Fail,
+        }
+    }
+
+    /// Tries one belief, leaving an alternative only if a later one may match too.
+    fn try_belief(&mut self, goal: Goal, key: Option<Key>, rank: Rank) -> Flow {
+        let (solver, bindings) = (&mut self.mind.solver, &mut self.intention.bindings);
+        let Some(table) = self.mind.beliefs.table(goal.predicate) else { return Flow::Fail };
+        let (alternatives, mark) = (solver.alternatives.len() as u32, bindings.mark());
+        if let Some(next) = table
+            .find(key, rank + 1, |belief| may_match(self.library, bindings, goal.arguments, belief))
+        {
+            let (calls, kind) = (solver.calls.len() as u32, Retry::Beliefs(goal, key, next));
+            solver.alternatives.push(Alternative {
+                place: self.place,
+                mark,
+                call: solver.call,
+                calls,
+                kind,
+            });
+        }
+        let Some(belief) = table.get(rank) else { return Flow::Fail };
+        if let Some(clause) = belief.clause.filter(|_| belief.is_rule || !goal.annotated) {
+            if solver.calls.len() >= MAX_DEPTH || mark.slots >= MAX_SLOTS {
+                return self.exceed(format!(
+                    "rules nest more than {MAX_DEPTH} calls, or {MAX_SLOTS} variables, deep"
+                ));
+            }
+            solver.calls.push(Call {
+                goal,
+                caller: self.place,
+                parent: solver.call,
+                alternatives,
+                trail: mark.trail,
+            });
+            solver.call = solver.calls.len() as u32;
+            self.enter(clause, goal.arguments);
+            return Flow::Next;
+        }
+        match belief.unify(bindings, goal.arguments) {
+            Some(base) if goal.annotated => {
+                let present = shift(&belief.annotations.list(), base);
+                self.choose_annotations(goal, &present)
+            }
+            unified => unified.is_some().into(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn return_from_rule(&mut self, annotations: Option<&Pattern>) -> Flow {
+        let index = self.mind.solver.call as usize - 1;
+        let call = self.mind.solver.calls[index];
+        let present =
+            call.goal.annotated.then(|| annotations.map_or(Term::Nil, |list| self.evaluate(list)));
+        self.go_to(call.caller);
+        let solver = &mut self.mind.solver;
+        solver.call = call.parent;
+        if let Some(present) = present {
+            return self.choose_annotations(call.goal, &Annotations::sourced(&present).list());
+        }
+        if solver.alternatives.len() == call.alternatives as usize {
+            solver.calls.truncate(index);
+            if self.bindings().len() - call.goal.arguments > LOOSE_SLOTS {
+                self.bindings().settle(Mark { slots: call.goal.arguments, trail: call.trail });
+            }
+        }
+        Flow::Next
+    }
+
+    /// Each way of finding the wanted annotations among those present is a solution of its own.
+    fn choose_annotations(&mut self, goal: Goal, present: &Term) -> Flow {
+        let bindings = self.bindings();
+        let wanted = bindings.resolve(bindings.slot(goal.arguments - 1));
+        let mut items = wanted.items();
+        let choices: Vec<Vec<Term>> = (items.by_ref())
+            .map(|item| {
+                present.items().filter(|other| bindings.unifiable(item, other)).cloned().collect()
+            })
+            .collect();
+        if !items.rest().is_nil() {
+            return bindings.unify_annotations(&wanted, present).into();
+        }
+        let combinations =
+            choices.iter().fold(1_usize, |product, choice| product.saturating_mul(choice.len()));
+        let combination = move |mut number: usize| {
+            let picked = choices.iter().map(|choice| {
+                let digit = number % choice.len();
+                number /= choice.len();
+                choice[digit].clone()
+            });
+            Term::list(picked.collect::<Vec<_>>())
+        };
+        self.each(&wanted, (0..combinations).map(combination))
+    }
+
+    pub(super) fn begin_gather(&mut self, target: Address) -> Flow {
+        let floor = self.bindings().len();
+        self.mind.solver.gatherings.push(Gathering {
+            solutions: Vec::new(),
+            count: 0,
+            variables: floor..floor,
+        });
+        self.either(target)
+    }
+
+    pub(super) fn keep(&mut self, template: Option<&Pattern>) -> Flow {
+        let template = template.map(|template| self.build(template));
+        let Some(gathering) = self.mind.solver.gatherings.last_mut() else { return Flow::Fail };
+        gathering.count += 1;
+        let Some(template) = template else { return Flow::Fail };
+        if gathering.count > MAX_SOLUTIONS {
+            return self.exceed(format!("the formula has more than {MAX_SOLUTIONS} solutions"));
+        }
+        let mut renaming = Renaming::new(gathering.variables.start, gathering.variables.end);
+        gathering.solutions.push(self.intention.bindings.copy(&template, &mut renaming));
+        gathering.variables.end = renaming.next;
+        Flow::Fail
+    }
+
+    pub(super) fn end_gather(&mut self, gather: Gather, result: &Pattern) -> Flow {
+        let Some(Gathering { mut solutions, count, variables }) = self.mind.solver.gatherings.pop()
+        else {
+            return Flow::Fail;
+        };
+        self.bindings().reserve(variables.end);
+        if let Gather::Set = gather {
+            solutions.sort();
+            solutions.dedup();
+        }
+        let value = if let Gather::Count = gather { count.into() } else { Term::list(solutions) };
+        let base = self.place.base;
+        self.bindings().matches(base, result, Side::Left, &value).into()
+    }
+
+    /// Takes the first solution of a formula, or says which predicates it would depend on.
+    pub fn holds(&mut self, formula: &Term) -> Result<(), Interest> {
+        let (place, fuel, mark) = (self.place, self.fuel, self.bindings().mark());
+        (self.mind.solver.read, self.fuel, self.asking) = (0, QUESTION_FUEL, true);
+        self.bindings().push(formula.clone());
+        self.enter(Library::QUESTION, mark.slots);
+        let answer = self.proceed(Flow::Next);
+        (self.fuel, self.asking) = (fuel.saturating_sub(QUESTION_FUEL - self.fuel), false);
+        self.mind.solver.abandon();
+        self.mind.solver.paused = None;
+        self.go_to(place);
+        match answer {
+            Stop::Achieved => return Ok(()),
+            Stop::Pause => {
+                self.warn(&format!("`{formula}` takes too long to test, and counts as false"))
+            }
+            _ => {}
+        }
+        self.bindings().rewind(mark);
+        Err(self.mind.solver.read)
+    }
+}

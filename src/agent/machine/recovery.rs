@@ -1,0 +1,274 @@
+//! Failure: other options first, then `-!g` plans, and so on down the stack.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use super::{Flow, Machine, Stop};
+use crate::agent::bindings::shift;
+use crate::agent::host::{Failure, Level};
+use crate::agent::intention::{Fault, Frame, Origin, Place, Stage};
+use crate::language::code::Trigger;
+use crate::term::{Symbol, Term, symbol};
+
+/// How many options one goal tries before its failure goes up.
+const MAX_ATTEMPTS: usize = 1_000;
+/// How many goals of a stack go into the log.
+const LOGGED_GOALS: usize = 12;
+
+impl Machine<'_> {
+    /// No alternative is left: a context is false, or a statement has failed.
+    #[inline]
+    pub(super) fn exhausted(&mut self) -> Flow {
+        if self.intention.top().stage != Stage::Selecting {
+            return self.fail_statement(None);
+        }
+        if let Some(complaint) = self.mind.solver.complaint.take() {
+            self.warn(&complaint);
+        }
+        self.mind.solver.clear();
+        self.next_plan()
+    }
+
+    /// Logs a likely mistake in the running clause. Look-ahead leaves no trace, not even this.
+    pub fn warn(&mut self, text: &str) {
+        if !self.looking {
+            let place = self.clause().place(self.place.next.saturating_sub(1));
+            self.host.log(Level::Warning, &format!("{place}: {text}"));
+        }
+    }
+
+    /// A stated limit is passed. No other option is tried, for each might run away as far.
+    #[cold]
+    pub fn exceed(&mut self, limit: String) -> Flow {
+        if self.asking {
+            return Flow::Stop(Stop::Pause);
+        }
+        self.effect(|machine| {
+            machine.intention.committed_depth = machine.intention.frames.len();
+            machine.fail_statement(Some(Failure::named(symbol!("resource_limit"), limit)))
+        })
+    }
+
+    /// Fails the statement being run, for this reason or for the one that goes with its kind.
+    pub fn fail_statement(&mut self, failure: Option<Failure>) -> Flow {
+        let place = self.mind.solver.place_in_plan(self.place);
+        let site = self.library.clause(place.clause).site(place.next.saturating_sub(1));
+        let code = site.map_or(Term::Nil, |site| {
+            self.intention.bindings.detach(&shift(&site.code, place.base))
+        });
+        let failure = failure.unwrap_or_else(|| {
+            let error = site.map_or(symbol!("constraint_failed"), |site| site.error.clone());
+            let message = self
+                .mind
+                .solver
+                .complaint
+                .take()
+                .map_or(Cow::Borrowed(explain(&error)), Cow::Owned);
+            Failure::named(error, message)
+        });
+        self.intention.top_mut().place = place;
+        self.fail(Box::new(Fault { failure, code, place: Some(place), stack: String::new() }))
+    }
+
+    /// The top frame's event has no applicable plan, or none that is untried.
+    pub(super) fn no_plan(&mut self) -> Flow {
+        let frame = self.intention.top();
+        let (trigger, relevant) =
+            (frame.trigger, !self.library.relevant(frame.trigger, frame.predicate).is_empty());
+        let (error, message) = match trigger {
+            Trigger::BeliefAdded | Trigger::BeliefRemoved | Trigger::GoalState => {
+                return self.pop_frame();
+            }
+            Trigger::AchieveFailed | Trigger::TestFailed => return self.effect(Self::abandon),
+            _ if let Some(fault) =
+                self.intention.top_attempts().and_then(|attempts| attempts.fault.take()) =>
+            {
+                return self.fail(fault);
+            }
+            Trigger::Test => {
+                (symbol!("test_goal_failed"), "no belief, rule or plan answers the test goal")
+            }
+            Trigger::Achieve if relevant => {
+                (symbol!("no_applicable"), "no plan for the goal is applicable")
+            }
+            Trigger::Achieve => (symbol!("no_relevant"), "there is no plan for the goal"),
+        };
+        let (frames, bindings) = (&self.intention.frames, &self.intention.bindings);
+        let goal = bindings.detach(&self.intention.top().literal(self.library, bindings));
+        let code = if trigger == Trigger::Test { goal.with_annotations(Term::Nil) } else { goal };
+        let place = frames.iter().rev().nth(1).map(|caller| caller.place);
+        self.fail(Box::new(Fault {
+            failure: Failure::named(error, message),
+            code,
+            place,
+            stack: String::new(),
+        }))
+    }
+
+    /// As in Jason, a `-!g` plan that exists but does not apply ends the whole intention.
+    fn abandon(&mut self) -> Flow {
+        if let Some(mut fault) = self.intention.fault.take() {
+            fault.stack = self.goal_stack();
+            let goal = self.library.predicate(self.intention.top().predicate);
+            self.report(&fault, &format!("no -!{goal} plan applies, so the intention is dropped"));
+            self.intention.fault = Some(fault);
+        }
+        Flow::Stop(Stop::Failed)
+    }
+
+    /// Carries a failure down the stack, to the first goal that can do something about it.
+    pub(super) fn fail(&mut self, mut fault: Box<Fault>) -> Flow {
+        self.mind.solver.abandon();
+        if self.mind.chooser.as_ref().is_some_and(|chooser| chooser.has_offers()) {
+            self.chooser().take_offers();
+        }
+        self.intention.episode.spoilt |=
+            !fault.failure.informative && self.intention.episode.open.is_some();
+        let unseen = matches!(self.intention.origin, Origin::Own);
+        if unseen && !self.looking && !self.can_recover() {
+            fault.stack = self.goal_stack();
+        }
+        while !self.intention.frames.is_empty() {
+            if self.looking
+                && self
+                    .intention
+                    .top_attempts()
+                    .is_some_and(|attempts| attempts.is_learned(self.library))
+            {
+                return self.dead_end();
+            }
+            self.close_choice(false);
+            let (depth, committed_depth) = (self.intention.depth(), self.intention.committed_depth);
+            if let Some(attempts) = self.intention.top_attempts()
+                && let Some(option) = attempts.current.take()
+                && depth >= committed_depth
+                && attempts.failed.len() + 1 < MAX_ATTEMPTS
+            {
+                attempts.failed.push(option);
+                attempts.fault = Some(fault);
+                self.mind.counts.retries += u64::from(!self.looking);
+                self.intention.release(depth);
+                return self.select();
+            }
+            if let Some(trigger) = self.handler(self.intention.top()) {
+                return self.handle(trigger, fault);
+            }
+            self.intention.truncate(depth);
+        }
+        if unseen {
+            self.report(&fault, "no -! plan handles it, so the intention is dropped");
+        }
+        self.intention.fault = Some(fault);
+        Flow::Stop(Stop::Failed)
+    }
+
+    /// The event for the failure of this frame's goal, if any plan is relevant to it.
+    fn handler(&self, frame: &Frame) -> Option<Trigger> {
+        let trigger = frame.trigger.failure().filter(|_| frame.stage != Stage::Branch)?;
+        (!self.library.relevant(trigger, frame.predicate).is_empty()).then_some(trigger)
+    }
+
+    fn can_recover(&self) -> bool {
+        let mut open = self
+            .intention
+            .attempts
+            .iter()
+            .rev()
+            .take_while(|it| it.depth >= self.intention.committed_depth);
+        open.any(|attempts| attempts.current.is_some())
+            || self.intention.frames.iter().rev().any(|frame| self.handler(frame).is_some())
+    }
+
+    /// Turns the failed goal's frame into its handler's. If that succeeds, the caller carries on.
+    fn handle(&mut self, trigger: Trigger, fault: Box<Fault>) -> Flow {
+        let (depth, atomic_depth) = (self.intention.depth(), self.intention.atomic_depth);
+        self.intention.forget_goals(depth);
+        self.intention.atomic_depth = atomic_depth;
+        self.mind.counts.handlers += u64::from(!self.looking);
+        let handlers = self.library.relevant(trigger, self.intention.top().predicate);
+        if handlers.iter().any(|&id| self.library.clause(id).plan.reads_annotations) {
+            let details = self.details(&fault);
+            let frame = self.intention.top_mut();
+            frame.annotations = frame.annotations.with(&details);
+        }
+        self.intention.top_mut().trigger = trigger;
+        self.intention.fault = Some(fault);
+        self.select()
+    }
+
+    fn details(&self, fault: &Fault) -> Term {
+        let (file, line) = fault.place.map_or(("", 0), |Place { clause, next, .. }| {
+            let clause = self.library.clause(clause);
+            (&clause.source.name, clause.line(next.saturating_sub(1)))
+        });
+        // Annotations here are ground, so the code's unbound variables become their names.
+        let code = fault
+            .code
+            .substitute(0, &mut |variable| Term::string(variable.name().unwrap_or("_".into())));
+        Term::list(
+            [
+                (symbol!("error"), Term::Atom(fault.failure.error.clone())),
+                (symbol!("error_msg"), Term::string(&*fault.failure.message)),
+                (symbol!("code"), code),
+                (symbol!("code_src"), Term::string(file)),
+                (symbol!("code_line"), line.into()),
+            ]
+            .map(|(name, value)| Term::structure(name, [value])),
+        )
+    }
+
+    /// Ends the goal at `depth` at another's word. The plans above it are cut off.
+    pub fn end_goal(&mut self, depth: usize, failure: Option<Failure>) -> Flow {
+        self.intention.truncate(depth + 1);
+        let committed_depth = self.intention.committed_depth;
+        self.intention.forget_goals(depth);
+        let Some(failure) = failure else { return self.pop_frame() };
+        self.intention.committed_depth = committed_depth;
+        self.fail(Box::new(Fault { failure, code: Term::Nil, place: None, stack: String::new() }))
+    }
+
+    fn goal_stack(&self) -> String {
+        let frames = &self.intention.frames;
+        let mut stack = String::new();
+        for frame in frames.iter().rev().take(LOGGED_GOALS) {
+            let goal =
+                frame.literal(self.library, &self.intention.bindings).with_annotations(Term::Nil);
+            let _ = write!(stack, "\n    in {}{}", frame.trigger.sign(), goal.brief());
+            if frame.stage != Stage::Selecting {
+                let _ = write!(
+                    stack,
+                    " at {}",
+                    self.library
+                        .clause(frame.place.clause)
+                        .place(frame.place.next.saturating_sub(1))
+                );
+            }
+        }
+        if frames.len() > LOGGED_GOALS {
+            let _ = write!(stack, "\n    and {} more", frames.len() - LOGGED_GOALS);
+        }
+        stack
+    }
+
+    fn report(&mut self, fault: &Fault, consequence: &str) {
+        let place = fault
+            .place
+            .map(|place| self.library.clause(place.clause).place(place.next.saturating_sub(1)));
+        let place = place.map_or(String::new(), |place| format!(" at {place}"));
+        let code =
+            if fault.code.is_nil() { "a goal".into() } else { format!("`{}`", fault.code.brief()) };
+        self.host.log(
+            Level::Warning,
+            &format!("{code} failed{place}: {}; {consequence}{}", fault.failure, fault.stack),
+        );
+    }
+}
+
+fn explain(error: &Symbol) -> &'static str {
+    match error.as_str() {
+        "ia_failed" => "the internal action failed",
+        "test_goal_failed" => "the test goal has no solution",
+        "action_failed" => "the action failed",
+        _ => "the condition is false",
+    }
+}

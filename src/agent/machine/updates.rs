@@ -1,0 +1,147 @@
+//! The statements that change beliefs.
+
+use super::{Flow, Machine};
+use crate::agent::beliefs::{Annotations, Belief, Rank};
+use crate::agent::bindings::{Bindings, Mark, shift};
+use crate::agent::intention::{Event, Frame, Origin};
+use crate::language::code::{Focus, PredicateId, Subject, Trigger};
+use crate::term::{Term, Variable};
+
+impl Machine<'_> {
+    /// `+b`
+    pub(super) fn add(&mut self, belief: &Subject, front: bool, focus: Focus) -> Flow {
+        let Some((floor, predicate, annotations)) = self.push_belief(belief) else {
+            return Flow::Fail;
+        };
+        self.add_slots(floor, predicate, &annotations, front, focus)
+    }
+
+    /// `-b`. It binds the variables of `b`, and succeeds even if there is no such belief.
+    pub(super) fn remove(&mut self, belief: &Subject, focus: Focus) -> Flow {
+        let Some((floor, predicate, annotations)) = self.push_belief(belief) else {
+            return Flow::Fail;
+        };
+        match self.remove_first(floor.slots, predicate, &annotations) {
+            Some(content) => {
+                self.bindings().settle(floor);
+                self.raise(Event { trigger: Trigger::BeliefRemoved, predicate, content }, focus)
+            }
+            None => Flow::Next,
+        }
+    }
+
+    /// `-+b`
+    pub(super) fn replace(&mut self, belief: &Subject) -> Flow {
+        let Some((floor, predicate, annotations)) = self.push_belief(belief) else {
+            return Flow::Fail;
+        };
+        let anything = self.bindings().mark();
+        if predicate == PredicateId::UNKNOWN {
+            let Some(mut pattern) = self.bindings().slot(floor.slots).to_literal() else {
+                return Flow::Fail;
+            };
+            (anything.slots + 1..)
+                .zip(&mut pattern.arguments)
+                .for_each(|(slot, it)| *it = Term::Variable(Variable::unnamed(slot)));
+            let pattern = Term::from(pattern);
+            self.bindings().push(pattern.clone());
+            self.bindings().reserve(pattern.ceiling());
+        } else {
+            self.bindings().reserve(2 * anything.slots - floor.slots);
+        }
+        let removed = self.remove_first(anything.slots, predicate, &annotations);
+        self.bindings().rewind(anything);
+        if let Some(content) = removed {
+            self.raise(Event { trigger: Trigger::BeliefRemoved, predicate, content }, Focus::New);
+        }
+        self.add_slots(floor, predicate, &annotations, true, Focus::Same)
+    }
+
+    fn push_belief(&mut self, belief: &Subject) -> Option<(Mark, PredicateId, Annotations)> {
+        self.end_query();
+        let floor = self.bindings().mark();
+        self.push_subject(belief).map(|(predicate, annotations)| (floor, predicate, annotations))
+    }
+
+    fn add_slots(
+        &mut self,
+        floor: Mark,
+        predicate: PredicateId,
+        annotations: &Annotations,
+        front: bool,
+        focus: Focus,
+    ) -> Flow {
+        let fact = self.detach(floor.slots, annotations);
+        self.bindings().rewind(floor);
+        let arguments =
+            self.is_heeded(Trigger::BeliefAdded, predicate).then(|| fact.arguments.clone());
+        match arguments.zip(self.mind.beliefs.add(predicate, fact, front)) {
+            Some((arguments, added)) => self.raise(
+                Event {
+                    trigger: Trigger::BeliefAdded,
+                    predicate,
+                    content: Belief::fact(arguments, added),
+                },
+                focus,
+            ),
+            None => Flow::Next,
+        }
+    }
+
+    /// Removes the first fact that unifies with the slots from `arguments` up, and has the annotations.
+    fn remove_first(
+        &mut self,
+        arguments: u32,
+        predicate: PredicateId,
+        annotations: &Annotations,
+    ) -> Option<Belief> {
+        let (table, bindings) = (self.mind.beliefs.table(predicate)?, &mut self.intention.bindings);
+        let (mark, arity) = (bindings.mark(), self.library.predicate(predicate).arity as u32);
+        let key = table.key((arguments..arguments + arity).map(|slot| bindings.argument(slot)));
+        let rank = table.find(key, Rank::MIN, |fact| {
+            let annotated = |bindings: &mut Bindings, base| {
+                *annotations == fact.annotations
+                    || bindings.unify_annotations(
+                        &annotations.list(),
+                        &shift(&fact.annotations.list(), base),
+                    )
+            };
+            let found = !fact.is_rule
+                && fact.unify(bindings, arguments).is_some_and(|base| annotated(bindings, base));
+            if !found {
+                bindings.rewind(mark);
+            }
+            found
+        })?;
+        let removed = annotations.map(|list| bindings.detach(list));
+        Some(Belief::fact(self.mind.beliefs.remove(predicate, rank, &removed)?, removed))
+    }
+
+    #[inline]
+    fn is_heeded(&self, trigger: Trigger, predicate: PredicateId) -> bool {
+        !self.library.relevant(trigger, predicate).is_empty() || self.mind.is_watched(predicate)
+    }
+
+    fn raise(&mut self, event: Event, focus: Focus) -> Flow {
+        let Event { trigger, predicate, .. } = event;
+        if focus == Focus::New || self.library.relevant(trigger, predicate).is_empty() {
+            if self.is_heeded(trigger, predicate) {
+                self.mind.post(self.library, self.host, event, Origin::Own);
+            }
+            return Flow::Next;
+        }
+        let (content, bindings) = (event.content, &mut self.intention.bindings);
+        let base = bindings.len();
+        bindings.reserve(base + content.ceiling());
+        let floor = bindings.mark();
+        content.arguments.iter().for_each(|argument| bindings.push(shift(argument, base)));
+        let annotations = content.annotations.map(|list: &Term| shift(list, base));
+        self.push_frame(Frame::new(
+            trigger,
+            predicate,
+            annotations,
+            floor,
+            &self.intention.bindings,
+        ))
+    }
+}

@@ -1,0 +1,240 @@
+//! One agent: its beliefs, goals and intentions, and the machine that runs its plans.
+//!
+//! The caller hands it [`Input`]s and calls [`Agent::run`] for a slice of work. All that it does to
+//! the world goes through the [`Host`].
+
+mod actions;
+mod agenda;
+mod beliefs;
+mod bindings;
+mod host;
+mod inputs;
+mod intention;
+mod lifecycle;
+mod machine;
+mod program;
+mod waiting;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexSet;
+use rand::SeedableRng;
+use rustc_hash::FxBuildHasher;
+
+pub(crate) use host::{
+    Congestion, Host, Input, Level, Percepts, Request, Ticket, Token, Undelivered,
+};
+pub use host::{Failure, Outcome};
+pub use program::Program;
+
+use self::agenda::Agenda;
+use self::beliefs::{Belief, Beliefs};
+use self::inputs::Inputs;
+use self::intention::{Event, Intention, Origin, Resume};
+use self::machine::{Chooser, Edit, Machine, Solver, Stop};
+use self::waiting::{Awaited, Wait, Waiting};
+use crate::language::Library;
+use crate::language::code::Trigger;
+use crate::learning::{Model, Random};
+use crate::term::{Symbol, Term};
+
+/// What a turn costs beside its instructions, so that a slice of mere turns ends too.
+const TURN_FUEL: u32 = 4;
+
+/// Why [`Agent::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    /// The slice is used up, and there is more to do.
+    Busy,
+    /// It needs the model that follows from its last episode.
+    Learning,
+    /// It has nothing to do until an input comes, or this deadline.
+    Idle(Option<Duration>),
+}
+
+/// Running totals, for metrics.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    /// Goals that went on to another option after a failure.
+    pub retries: u64,
+    /// Failures that a `-!g` plan took up.
+    pub handlers: u64,
+    /// Events dropped because the agent had too many intentions.
+    pub events_lost: u64,
+}
+
+/// All of an agent but its plans.
+struct Mind {
+    name: Symbol,
+    beliefs: Beliefs,
+    /// The percepts as they were given, from which to tell what has gone.
+    percepts: IndexSet<Term, FxBuildHasher>,
+    agenda: Agenda,
+    waiting: Waiting,
+    inputs: Inputs,
+    solver: Solver,
+    seed: u64,
+    /// These two are large, and most agents never need them.
+    random: Option<Box<Random>>,
+    chooser: Option<Box<Chooser>>,
+    edit: Option<Edit>,
+    counts: Counts,
+}
+
+impl Mind {
+    /// The stream that `.random` draws from. The policy has its own.
+    fn random(&mut self) -> &mut Random {
+        self.random.get_or_insert_with(|| Box::new(Random::seed_from_u64(self.seed)))
+    }
+}
+
+pub(crate) struct Agent {
+    library: Arc<Library>,
+    mind: Mind,
+    /// An intention that stopped in the middle of a turn. Nothing else may happen before it goes on.
+    unfinished: Option<Box<Intention>>,
+    started: bool,
+}
+
+impl Agent {
+    pub fn new(name: Symbol, program: &Program, seed: u64) -> Self {
+        let mind = Mind {
+            name,
+            beliefs: program.beliefs.clone(),
+            percepts: IndexSet::default(),
+            agenda: Agenda::default(),
+            waiting: Waiting::new((seed >> 33) as u32),
+            inputs: Inputs::default(),
+            solver: Solver::default(),
+            seed,
+            random: None,
+            chooser: None,
+            edit: None,
+            counts: Counts::default(),
+        };
+        Self { library: program.library.clone(), mind, unfinished: None, started: false }
+    }
+
+    pub fn deliver(&mut self, input: Input) {
+        self.mind.inputs.arrived.push_back(input);
+    }
+
+    /// How many inputs it has yet to take in.
+    pub fn backlog(&self) -> usize {
+        self.mind.inputs.len()
+    }
+
+    pub fn intention_count(&self) -> usize {
+        self.mind.agenda.len()
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.mind.counts
+    }
+
+    /// Lets learned choices go on: with this model, or with the last one if there is no new one.
+    pub fn learnt(&mut self, model: Option<Arc<dyn Model>>) {
+        let seed = self.mind.seed;
+        self.mind.chooser.get_or_insert_with(|| Chooser::new(seed)).learnt(model);
+    }
+
+    /// Its facts, percepts included, with their annotations.
+    pub fn beliefs(&self) -> impl Iterator<Item = Term> {
+        let facts = self.mind.beliefs.iter().filter(|(_, belief)| !belief.is_rule);
+        facts.map(|(predicate, fact)| fact.literal(&self.library, predicate))
+    }
+
+    /// Runs for about `fuel` instructions, and leaves in it what was not used.
+    pub fn run(&mut self, host: &mut dyn Host, fuel: &mut u32) -> Status {
+        if !std::mem::replace(&mut self.started, true) {
+            self.start(host);
+        }
+        if self.unfinished.is_none() && self.mind.waiting.next_deadline().is_some() {
+            self.mind.expire_deadlines(host.now());
+        }
+        while *fuel > 0 {
+            *fuel = fuel.saturating_sub(TURN_FUEL);
+            let Some(mut intention) = self.unfinished.take().or_else(|| self.next_turn(host))
+            else {
+                if !self.mind.can_admit() {
+                    return Status::Idle(self.mind.waiting.next_deadline());
+                }
+                continue;
+            };
+            let stop = Machine::run(&self.library, &mut self.mind, &mut intention, host, fuel);
+            match stop {
+                Stop::Yield => self.mind.agenda.put(intention),
+                Stop::Achieved => self.mind.conclude(host, intention, None),
+                Stop::Failed => {
+                    let failure = intention
+                        .fault
+                        .take()
+                        .map_or_else(lifecycle::dropped, |fault| fault.failure);
+                    self.mind.conclude(host, intention, Some(failure));
+                }
+                Stop::Edit => self.apply_edit(intention),
+                Stop::Pause => self.unfinished = Some(intention),
+                Stop::Stall => {
+                    self.unfinished = Some(intention);
+                    return Status::Learning;
+                }
+            }
+        }
+        Status::Busy
+    }
+
+    /// Posts the events of the initial beliefs, last first as Jason does, and then the initial goals.
+    fn start(&mut self, host: &mut dyn Host) {
+        let library = &*self.library;
+        let wanted = |id| {
+            self.mind.beliefs.table(id).is_some()
+                && !library.relevant(Trigger::BeliefAdded, id).is_empty()
+        };
+        if library.predicates().any(|(id, _)| wanted(id)) {
+            let facts = library.beliefs.iter().rev().filter(|belief| !belief.is_rule);
+            for (predicate, content) in facts.filter_map(|fact| Belief::of(library, &fact.literal))
+            {
+                self.mind.post(
+                    library,
+                    host,
+                    Event { trigger: Trigger::BeliefAdded, predicate, content },
+                    Origin::Own,
+                );
+            }
+        }
+        for (predicate, content) in
+            library.goals.iter().filter_map(|goal| Belief::of(library, goal))
+        {
+            self.mind.post(
+                library,
+                host,
+                Event { trigger: Trigger::Achieve, predicate, content },
+                Origin::Own,
+            );
+        }
+        self.mind.inputs.patience = 2 * self.mind.agenda.len();
+    }
+
+    fn next_turn(&mut self, host: &mut dyn Host) -> Option<Box<Intention>> {
+        self.mind.inputs.patience = self.mind.inputs.patience.saturating_sub(1);
+        if self.mind.inputs.len() > 0 {
+            self.mind.admit(&self.library, host);
+        }
+        self.mind.agenda.next()
+    }
+
+    /// Changes the agent's own copy of its plans. The machine cannot, while it runs their code.
+    fn apply_edit(&mut self, mut intention: Box<Intention>) {
+        let library = Arc::make_mut(&mut self.library);
+        let outcome = self
+            .mind
+            .edit
+            .take()
+            .map_or(Ok(Term::Nil), |edit| edit(library, &mut self.mind, &intention));
+        self.mind.beliefs.follow(library);
+        let wait = Wait::new(self.mind.waiting.ticket(intention.id), Awaited::Action);
+        intention.resume = Resume::Wake(Box::new(wait), Box::new(outcome));
+        self.unfinished = Some(intention);
+    }
+}

@@ -1,0 +1,194 @@
+//! Intentions that wait: for time, an event, a formula, an answer, or their own branches.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::Mind;
+use super::host::{Failure, Outcome, Ticket};
+use super::intention::{Event, Intention, IntentionId, Resume};
+use crate::language::Library;
+use crate::language::code::{PredicateId, Trigger};
+use crate::term::{Term, symbol};
+
+/// A set of predicates that may have false members: one bit stands for many.
+pub type Interest = u64;
+
+#[inline]
+pub fn interest(predicate: PredicateId) -> Interest {
+    1 << (predicate.0 % Interest::BITS)
+}
+
+#[derive(Debug)]
+pub enum Awaited {
+    Time,
+    Event(Trigger, Term),
+    /// It is tested again whenever a belief changes that the last test looked at.
+    Formula(Term),
+    Action,
+    Answer,
+    /// The outcome of a delegated goal.
+    Delegation,
+    /// All of these branches, or else the first to end.
+    Branches {
+        running: Vec<IntentionId>,
+        all: bool,
+    },
+}
+
+#[derive(Debug)]
+pub struct Wait {
+    pub ticket: Ticket,
+    pub awaited: Awaited,
+    pub interest: Interest,
+    /// What the outcome is unified with, if it is wanted.
+    pub target: Option<Term>,
+    pub deadline: Option<Duration>,
+    /// A variable for the milliseconds that the wait took, and when it began.
+    pub elapsed: Option<(Term, Duration)>,
+}
+
+impl Wait {
+    pub fn new(ticket: Ticket, awaited: Awaited) -> Self {
+        Self { ticket, awaited, interest: 0, target: None, deadline: None, elapsed: None }
+    }
+
+    fn timed_out(&self) -> Outcome {
+        match self.awaited {
+            Awaited::Answer => Ok(Term::Atom(symbol!("timeout"))),
+            Awaited::Delegation => Err(Failure::named(
+                symbol!("delegate_timeout"),
+                "no outcome came before the deadline",
+            )),
+            Awaited::Event(..) | Awaited::Formula(_) if self.elapsed.is_none() => {
+                Err(Failure::named(symbol!("wait_timeout"), "timeout in .wait"))
+            }
+            _ => Ok(Term::Nil),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Waiting {
+    serial: u32,
+    deadlines: BTreeSet<(Duration, u32, Ticket)>,
+    watchers: Vec<(Ticket, Interest)>,
+    /// All that any watcher is interested in.
+    pub interest: Interest,
+}
+
+impl Waiting {
+    /// Tickets start at `serial`, so that those of an earlier life mean nothing.
+    pub fn new(serial: u32) -> Self {
+        Self { serial, ..Self::default() }
+    }
+
+    pub fn ticket(&mut self, intention: IntentionId) -> Ticket {
+        self.serial = self.serial.wrapping_add(1);
+        Ticket { index: intention.index, serial: self.serial }
+    }
+
+    pub fn next_deadline(&self) -> Option<Duration> {
+        self.deadlines.first().map(|(deadline, ..)| *deadline)
+    }
+
+    pub fn begin(&mut self, intention: &mut Intention, wait: Box<Wait>) {
+        self.deadlines
+            .extend(wait.deadline.map(|deadline| (deadline, wait.ticket.serial, wait.ticket)));
+        if wait.interest != 0 {
+            self.watchers.push((wait.ticket, wait.interest));
+            self.interest |= wait.interest;
+        }
+        intention.wait = Some(wait);
+    }
+
+    pub fn end(&mut self, intention: &mut Intention) -> Option<Box<Wait>> {
+        let wait = intention.wait.take()?;
+        if let Some(deadline) = wait.deadline {
+            self.deadlines.remove(&(deadline, wait.ticket.serial, wait.ticket));
+        }
+        if wait.interest != 0 {
+            self.watchers.retain(|(ticket, _)| *ticket != wait.ticket);
+        }
+        Some(wait)
+    }
+}
+
+impl Mind {
+    /// The intention that still waits under this ticket.
+    pub(super) fn waiter(&mut self, ticket: Ticket) -> Option<&mut Intention> {
+        let intention = self.agenda.get_mut(ticket.index)?;
+        intention.wait.as_ref().is_some_and(|wait| wait.ticket == ticket).then_some(intention)
+    }
+
+    /// Ends a wait, unless it has ended already.
+    pub(super) fn wake(&mut self, ticket: Ticket, outcome: Outcome) {
+        self.resume(ticket, |wait| Resume::Wake(wait, Box::new(outcome)));
+    }
+
+    fn resume(&mut self, ticket: Ticket, resume: impl FnOnce(Box<Wait>) -> Resume) {
+        if self.waiter(ticket).is_some()
+            && let Some(intention) = self.agenda.get_mut(ticket.index)
+            && let Some(wait) = self.waiting.end(intention)
+        {
+            intention.resume = resume(wait);
+            self.agenda.schedule(ticket.index);
+        }
+    }
+
+    pub(super) fn expire_deadlines(&mut self, now: Duration) {
+        while self.waiting.next_deadline().is_some_and(|deadline| deadline <= now)
+            && let Some((.., ticket)) = self.waiting.deadlines.pop_first()
+        {
+            // The other agent may be acting still, so nothing else may be tried.
+            if let Some(intention) = self.waiter(ticket)
+                && matches!(
+                    intention.wait.as_deref(),
+                    Some(Wait { awaited: Awaited::Delegation, .. })
+                )
+            {
+                intention.commit();
+            }
+            self.resume(ticket, |wait| {
+                let outcome = Box::new(wait.timed_out());
+                Resume::Wake(wait, outcome)
+            });
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_watched(&self, predicate: PredicateId) -> bool {
+        self.waiting.interest & interest(predicate) != 0
+    }
+
+    /// Wakes the intentions that wait for this event, or for a formula that it may have made true.
+    pub(super) fn notify(&mut self, library: &Library, event: &Event) {
+        let literal = event.content.literal(library, event.predicate);
+        let changes_beliefs =
+            matches!(event.trigger, Trigger::BeliefAdded | Trigger::BeliefRemoved);
+        // The list is rebuilt in one pass, where waking each watcher would search it again.
+        let mut watchers = std::mem::take(&mut self.waiting.watchers);
+        watchers.retain(|&(ticket, wanted)| {
+            let Some(intention) =
+                self.waiter(ticket).filter(|_| wanted & interest(event.predicate) != 0)
+            else {
+                return true;
+            };
+            let Intention { wait: Some(wait), bindings, .. } = intention else { return false };
+            match &wait.awaited {
+                Awaited::Formula(_) if changes_beliefs => self.resume(ticket, Resume::Recheck),
+                Awaited::Event(trigger, pattern) if *trigger == event.trigger => {
+                    let (mark, literal) = (bindings.mark(), bindings.attach(&literal));
+                    if !bindings.unify(pattern, &literal) {
+                        bindings.rewind(mark);
+                        return true;
+                    }
+                    self.wake(ticket, Ok(Term::Nil));
+                }
+                _ => return true,
+            }
+            false
+        });
+        self.waiting.interest = watchers.iter().fold(0, |all, (_, wanted)| all | wanted);
+        self.waiting.watchers = watchers;
+    }
+}

@@ -1,0 +1,23 @@
+//! `conatus check`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::{Exit, FileKind};
+use crate::Program;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The program, project, deployment or experiment
+    file: PathBuf,
+}
+
+impl Options {
+    pub fn run(self) -> Exit {
+        match FileKind::of(&self.file)? {
+            FileKind::Program => drop(Program::load(&self.file)?),
+        }
+        println!("{}: no errors", self.file.display());
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,64 @@
+//! The command line: one file for each command.
+
+mod check;
+mod logging;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::Error;
+
+/// BDI agents that learn which of their plans work, and learn again when the world changes.
+#[derive(Parser)]
+#[command(name = "conatus", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    logging: logging::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a program (.asl) or a project (.mas2j), or serve a deployment (.toml)
+    Run(run::Options),
+    /// Report every error and likely mistake in a file, and run nothing
+    Check(check::Options),
+}
+
+/// What a command ends with: its exit status, or what to tell the user before exiting with 1.
+type Exit = Result<ExitCode, Box<dyn std::error::Error>>;
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let Cli { command, logging } = Cli::parse();
+    logging.install();
+    let exit = match command {
+        Command::Run(options) => options.run(),
+        Command::Check(options) => options.run(),
+    };
+    exit.unwrap_or_else(|error| {
+        // Diagnostics say "error" themselves.
+        let prefix =
+            if matches!(error.downcast_ref(), Some(Error::Invalid(_))) { "" } else { "error: " };
+        eprintln!("{prefix}{error}");
+        ExitCode::FAILURE
+    })
+}
+
+/// What a file is, by its extension.
+#[derive(Clone, Copy, PartialEq)]
+enum FileKind {
+    Program,
+}
+
+impl FileKind {
+    fn of(path: &std::path::Path) -> Result<Self, String> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("asl") => Ok(Self::Program),
+            _ => Err(format!("{} is not a .asl, .mas2j or .toml file", path.display())),
+        }
+    }
+}

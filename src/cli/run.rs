@@ -1,0 +1,85 @@
+//! `conatus run`, for a program or a project.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use futures_executor::block_on;
+
+use super::{Exit, FileKind};
+use crate::{Builder, Decision, Policy, Program, Runtime};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The program, project or deployment
+    file: PathBuf,
+    /// Repeat a run exactly: one thread, virtual time and this seed
+    #[arg(long)]
+    seed: Option<u64>,
+    /// How to choose among the options of `learn` plans: adaptive, paper, first or random
+    #[arg(long)]
+    policy: Option<Policy>,
+    /// At the end, print what each agent has learnt
+    #[arg(long)]
+    rules: bool,
+    /// At the end, print each agent's last episode: every option, its estimate, and the one taken
+    #[arg(long)]
+    explain: bool,
+}
+
+impl Options {
+    pub fn run(self) -> Exit {
+        let builder = match FileKind::of(&self.file)? {
+            FileKind::Program => {
+                let name = self.file.file_stem().unwrap_or_default().to_string_lossy();
+                Runtime::builder().agent(name, &Program::load(&self.file)?)
+            }
+        };
+        self.run_to_end(builder)
+    }
+
+    fn run_to_end(&self, mut builder: Builder) -> Exit {
+        if let Some(seed) = self.seed {
+            builder = builder.repeatable(seed);
+        }
+        let runtime = builder.policy(self.policy.unwrap_or_default()).start()?;
+        let status = runtime.wait();
+        for agent in if self.rules || self.explain { runtime.agents() } else { Vec::new() } {
+            if self.rules {
+                block_on(agent.rules())?
+                    .iter()
+                    .for_each(|rule| println!("[{}] {rule}", agent.name()));
+            }
+            if self.explain {
+                explain(agent.name(), &block_on(agent.decisions())?);
+            }
+        }
+        // Taking 100,000 agents apart one by one would only delay the exit.
+        std::mem::forget(runtime);
+        Ok(ExitCode::from(status as u8))
+    }
+}
+
+fn explain(agent: &str, decisions: &[Decision]) {
+    let last = decisions.last().map(|decision| decision.episode);
+    for decision in decisions.iter().filter(|decision| Some(decision.episode) == last) {
+        let outcome = decision
+            .succeeded
+            .map_or("was cut off", |succeeded| if succeeded { "succeeded" } else { "failed" });
+        println!(
+            "[{agent}] episode {}, goal {}: the option marked * {outcome}",
+            decision.episode, decision.goal
+        );
+        for (index, option) in decision.options.iter().enumerate() {
+            let features: Vec<String> =
+                option.features.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+            let mark = if index == decision.chosen { '*' } else { ' ' };
+            println!(
+                "[{agent}]   {mark} {:.3} {} ({}): {}",
+                option.weight,
+                option.plan,
+                features.join(", "),
+                option.reason
+            );
+        }
+    }
+}

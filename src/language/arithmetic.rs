@@ -1,0 +1,250 @@
+//! Operators, relations, and the functions whose value depends on their arguments alone.
+
+use std::cmp::Ordering;
+use std::ops::RangeInclusive;
+
+use crate::term::{Literal, Symbol, Term, deep, symbol};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Div,
+    Mod,
+    Power,
+}
+
+impl Operator {
+    pub fn named(name: &str) -> Option<Self> {
+        use Operator::*;
+        [Add, Subtract, Multiply, Divide, Div, Mod, Power]
+            .into_iter()
+            .find(|it| it.symbol().as_str() == name)
+    }
+
+    pub fn symbol(self) -> Symbol {
+        match self {
+            Self::Add => symbol!("+"),
+            Self::Subtract => symbol!("-"),
+            Self::Multiply => symbol!("*"),
+            Self::Divide => symbol!("/"),
+            Self::Div => symbol!("div"),
+            Self::Mod => symbol!("mod"),
+            Self::Power => symbol!("**"),
+        }
+    }
+
+    #[inline]
+    pub fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide => left / right,
+            Self::Div => (left.trunc() / right.trunc()).trunc(),
+            Self::Mod => remainder(left, right),
+            Self::Power => left.powf(right),
+        }
+    }
+}
+
+/// `%`, by way of integers where that is exact, since it is several times faster.
+fn remainder(left: f64, right: f64) -> f64 {
+    let (whole_left, whole_right) = (left as i32, right as i32);
+    match whole_left.checked_rem(whole_right) {
+        Some(rest) if f64::from(whole_left) == left && f64::from(whole_right) == right => {
+            rest.into()
+        }
+        _ => left % right,
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Relation {
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    Different,
+}
+
+impl Relation {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "<" => Self::Less,
+            "<=" => Self::LessOrEqual,
+            ">" => Self::Greater,
+            ">=" => Self::GreaterOrEqual,
+            "==" => Self::Equal,
+            "\\==" => Self::Different,
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    pub fn admits(self, order: Ordering) -> bool {
+        match self {
+            Self::Less => order.is_lt(),
+            Self::LessOrEqual => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterOrEqual => order.is_ge(),
+            Self::Equal => order.is_eq(),
+            Self::Different => order.is_ne(),
+        }
+    }
+
+    pub fn holds(self, left: &Term, right: &Term) -> bool {
+        match self {
+            Self::Equal => left == right,
+            Self::Different => left != right,
+            _ => self.admits(left.cmp(right)),
+        }
+    }
+}
+
+/// How a function gets its value.
+#[derive(Debug)]
+pub enum Formula {
+    Constant(f64),
+    OfNumber(fn(f64) -> f64),
+    OfTerms(fn(&[Term]) -> Option<f64>),
+}
+
+/// A function that expressions may call.
+#[derive(Debug)]
+pub struct Function {
+    pub name: &'static str,
+    pub arity: RangeInclusive<usize>,
+    pub help: &'static str,
+    pub formula: Formula,
+}
+
+const fn constant(name: &'static str, help: &'static str, value: f64) -> Function {
+    Function { name, arity: 0..=0, help, formula: Formula::Constant(value) }
+}
+
+const fn of_number(name: &'static str, help: &'static str, formula: fn(f64) -> f64) -> Function {
+    Function { name, arity: 1..=1, help, formula: Formula::OfNumber(formula) }
+}
+
+const fn of_terms(
+    name: &'static str,
+    most: usize,
+    help: &'static str,
+    formula: fn(&[Term]) -> Option<f64>,
+) -> Function {
+    Function { name, arity: 1..=most, help, formula: Formula::OfTerms(formula) }
+}
+
+pub static FUNCTIONS: &[Function] = &[
+    of_number("-", "The negation.", |x| -x),
+    of_number("+", "The number itself.", |x| x),
+    constant("math.pi", "π.", std::f64::consts::PI),
+    constant("math.e", "Euler's number.", std::f64::consts::E),
+    of_number("math.abs", "The absolute value.", f64::abs),
+    of_number("math.floor", "Rounds down.", f64::floor),
+    of_number("math.ceil", "Rounds up.", f64::ceil),
+    of_number("math.round", "Rounds to the nearest integer, and a half up.", |x| (x + 0.5).floor()),
+    of_number("math.sqrt", "The square root.", f64::sqrt),
+    of_number("math.log", "The natural logarithm.", f64::ln),
+    of_number("math.exp", "e to this power.", f64::exp),
+    of_number("math.sin", "The sine of an angle in radians.", f64::sin),
+    of_number("math.cos", "The cosine of an angle in radians.", f64::cos),
+    of_number("math.tan", "The tangent of an angle in radians.", f64::tan),
+    of_number("math.asin", "The arc sine.", f64::asin),
+    of_number("math.acos", "The arc cosine.", f64::acos),
+    of_number("math.atan", "The arc tangent.", f64::atan),
+    of_terms("math.min", 2, "The least of two numbers, or of a list.", |terms| {
+        extreme(terms, f64::min)
+    }),
+    of_terms("math.max", 2, "The greatest of two numbers, or of a list.", |terms| {
+        extreme(terms, f64::max)
+    }),
+    of_terms("math.sum", 1, "The sum of a list.", |terms| Some(numbers(&terms[0])?.iter().sum())),
+    of_terms("math.mean", 1, "The mean of a list.", |terms| Some(mean(&numbers(&terms[0])?))),
+    of_terms("math.average", 1, "The same as `math.mean`.", |terms| {
+        Some(mean(&numbers(&terms[0])?))
+    }),
+    of_terms("math.median", 1, "The median of a list.", |terms| median(numbers(&terms[0])?)),
+    of_terms("math.std_dev", 1, "The sample standard deviation of a list.", |terms| {
+        Some(deviation(&numbers(&terms[0])?))
+    }),
+    of_terms(".length", 1, "The length of a list or a string.", |terms| {
+        length(&terms[0]).map(|n| n as f64)
+    }),
+];
+
+impl Function {
+    pub fn named(name: &str, arity: usize) -> Option<&'static Function> {
+        let could_be = name.len() == 1 || name.contains('.');
+        could_be
+            .then(|| FUNCTIONS.iter().find(|it| it.name == name && it.arity.contains(&arity)))?
+    }
+
+    pub fn apply(&self, arguments: &[Term]) -> Option<f64> {
+        match self.formula {
+            Formula::Constant(value) => Some(value),
+            Formula::OfNumber(formula) => arguments[0].as_number().map(formula),
+            Formula::OfTerms(formula) => formula(arguments),
+        }
+    }
+}
+
+/// The length of a closed list or a string.
+pub fn length(term: &Term) -> Option<usize> {
+    if let Term::String(text) = term {
+        return Some(text.as_str().chars().count());
+    }
+    let mut items = term.items();
+    Some(items.by_ref().count()).filter(|_| items.rest().is_nil())
+}
+
+/// The numbers in a list; Jason passes over its other elements.
+fn numbers(list: &Term) -> Option<Vec<f64>> {
+    (list.is_list() && list.is_ground()).then(|| list.items().filter_map(Term::as_number).collect())
+}
+
+fn extreme(terms: &[Term], better: fn(f64, f64) -> f64) -> Option<f64> {
+    match terms {
+        [left, right] => Some(better(left.as_number()?, right.as_number()?)),
+        _ => numbers(&terms[0])?.into_iter().reduce(better),
+    }
+}
+
+fn mean(numbers: &[f64]) -> f64 {
+    numbers.iter().sum::<f64>() / numbers.len() as f64
+}
+
+fn median(mut numbers: Vec<f64>) -> Option<f64> {
+    numbers.sort_by(f64::total_cmp);
+    Some(numbers[numbers.len().checked_sub(1)? / 2].midpoint(numbers[numbers.len() / 2]))
+}
+
+fn deviation(numbers: &[f64]) -> f64 {
+    let centre = mean(numbers);
+    (numbers.iter().map(|x| (x - centre).powi(2)).sum::<f64>() / (numbers.len() as f64 - 1.0))
+        .sqrt()
+}
+
+/// Works out the arithmetic that a term was built with before its variables had values.
+pub fn evaluate(term: &Term) -> Term {
+    let Term::Structure(literal) = term else { return term.clone() };
+    let arguments = deep(|| literal.arguments.iter().map(evaluate).collect());
+    let literal = Literal { arguments, ..Literal::clone(literal) };
+    value(&literal).map_or_else(|| literal.into(), Term::Number)
+}
+
+/// The value of an operator or a function whose arguments are already worked out.
+pub fn value(literal: &Literal) -> Option<f64> {
+    let (name, arguments) = (literal.functor.as_str(), &literal.arguments[..]);
+    match (arguments, Function::named(name, arguments.len())) {
+        (_, Some(function)) => function.apply(arguments),
+        ([Term::Number(left), Term::Number(right)], _) => {
+            Some(Operator::named(name)?.apply(*left, *right))
+        }
+        _ => None,
+    }
+}

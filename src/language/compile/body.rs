@@ -1,0 +1,216 @@
+//! The statements of a plan's body.
+
+use super::Compiler;
+use super::formula::is_internal;
+use crate::language::arithmetic::Relation;
+use crate::language::code::{Focus, Gather, Op, Pattern, PredicateId, Site, Subject, Trigger};
+use crate::language::syntax::{Kind, Node};
+use crate::term::{Symbol, Term, deep, symbol};
+
+/// The goal whose frame a statement may reuse, because nothing follows it in that goal's plan.
+pub(super) type Tail = Option<PredicateId>;
+
+impl Compiler<'_> {
+    pub(super) fn statement(&mut self, node: &Node, tail: Tail) {
+        deep(|| match node.form() {
+            ("{}", []) => {}
+            ("{;}", [statements @ .., last]) => {
+                statements.iter().for_each(|statement| self.statement(statement, None));
+                self.statement(last, tail);
+            }
+            ("{if}", [condition, then, otherwise]) => {
+                self.conditional(condition, then, otherwise, tail)
+            }
+            ("{while}", [condition, body]) => self.while_loop(condition, body),
+            ("{for}", [formula, body]) => self.for_loop(formula, body),
+            (operator @ ("{|&|}" | "{|||}"), [left, right]) => {
+                self.fork(node, operator == "{|&|}", &[left, right]);
+            }
+            ("{!}", [goal]) => self.achieve(goal, tail),
+            _ => {
+                self.simple_statement(node);
+                self.emit(Op::EndStatement);
+            }
+        })
+    }
+
+    fn simple_statement(&mut self, node: &Node) {
+        let op = match node.form() {
+            ("{?}", [formula]) => return self.test(formula),
+            (sign @ ("{+}" | "{+>}" | "{-}"), [code]) if code.form().0.starts_with('{') => {
+                return self.edit(sign, code);
+            }
+            ("{!!}", [goal]) => Op::Post(Trigger::Achieve, self.event(goal), Focus::New),
+            ("{+}", [belief]) => {
+                Op::Add { belief: self.event(belief), front: true, focus: Focus::Same }
+            }
+            ("{+>}", [belief]) => {
+                Op::Add { belief: self.event(belief), front: false, focus: Focus::Same }
+            }
+            ("{++}", [belief]) => {
+                Op::Add { belief: self.event(belief), front: true, focus: Focus::New }
+            }
+            ("{-}", [belief]) => Op::Remove(self.event(belief), Focus::Same),
+            ("{--}", [belief]) => Op::Remove(self.event(belief), Focus::New),
+            ("{-+}", [belief]) => Op::Replace(self.event(belief)),
+            (name, _) if is_internal(name) && name != "=.." => {
+                self.site(node, symbol!("ia_failed"));
+                return self.formula(node);
+            }
+            (name, _) if is_formula(name) => {
+                self.site(node, symbol!("constraint_failed"));
+                return self.formula(node);
+            }
+            (name, _)
+                if name.starts_with('{')
+                    || matches!(node.kind, Kind::Constant(_) | Kind::List(..)) =>
+            {
+                return self
+                    .error(node, "expected an action, a goal, a change of belief or a test");
+            }
+            _ => {
+                self.site(node, symbol!("action_failed"));
+                Op::Act(self.pattern(node))
+            }
+        };
+        self.emit(op);
+    }
+
+    /// Starts the statement that reports a failure of the instructions that follow.
+    fn site(&mut self, code: &Node, error: Symbol) {
+        let site = Site {
+            start: self.here(),
+            span: code.span.clone(),
+            code: self.variables.quote(code),
+            error,
+        };
+        self.sites.push(site);
+    }
+
+    fn event(&mut self, literal: &Node) -> Subject {
+        self.site(literal, symbol!("wrong_arguments"));
+        self.subject(literal)
+    }
+
+    fn achieve(&mut self, goal: &Node, tail: Tail) {
+        let op = match self.event(goal) {
+            subject @ Subject::Known { predicate, .. } if Some(predicate) == tail => {
+                Op::TailCall(subject)
+            }
+            subject => Op::Post(Trigger::Achieve, subject, Focus::Same),
+        };
+        self.emit(op);
+    }
+
+    /// `?literal` falls back on `+?` plans; any other formula has to hold.
+    fn test(&mut self, formula: &Node) {
+        self.site(formula, symbol!("test_goal_failed"));
+        if is_formula(formula.form().0) || is_internal(formula.form().0) {
+            return self.formula(formula);
+        }
+        let unanswered = self.condition(formula);
+        let answered = self.emit(Op::Jump(0));
+        self.land(unanswered);
+        let goal = self.subject(formula);
+        self.emit(Op::Post(Trigger::Test, goal, Focus::Same));
+        self.land(answered);
+    }
+
+    /// `+{ plan }` and `-{ plan }`, or the same with a rule.
+    fn edit(&mut self, sign: &str, code: &Node) {
+        let atom = |name| Node::structure(code.span.clone(), name, Vec::new());
+        let (action, rest) = match (code.form().0 == "{:-}", sign) {
+            (true, "{+}") => (".asserta", Vec::new()),
+            (true, "{+>}") => (".assertz", Vec::new()),
+            (true, _) => (".abolish", Vec::new()),
+            (false, "{+}") => (".add_plan", vec![atom(symbol!("self")), atom(symbol!("begin"))]),
+            (false, "{+>}") => (".add_plan", Vec::new()),
+            (false, _) => (".remove_plan", Vec::new()),
+        };
+        self.site(code, symbol!("ia_failed"));
+        self.internal(code, action, &[vec![code.clone()], rest].concat());
+    }
+
+    fn conditional(&mut self, condition: &Node, then: &Node, otherwise: &Node, tail: Tail) {
+        self.site(condition, symbol!("constraint_failed"));
+        let unmet = self.condition(condition);
+        self.emit(Op::EndStatement);
+        self.statement(then, tail);
+        let done = self.emit(Op::Jump(0));
+        self.land(unmet);
+        self.statement(otherwise, tail);
+        self.land(done);
+    }
+
+    fn while_loop(&mut self, condition: &Node, body: &Node) {
+        self.site(condition, symbol!("constraint_failed"));
+        self.repeat(body, |compiler| compiler.condition(condition));
+    }
+
+    /// Runs over a snapshot: the values of the formula's variables in each of its solutions.
+    fn for_loop(&mut self, formula: &Node, body: &Node) {
+        self.site(formula, symbol!("constraint_failed"));
+        let mut variables: Vec<Node> = Vec::new();
+        formula.walk(&mut |node| {
+            if matches!(&node.kind, Kind::Variable(name, _) if name != "_") {
+                variables.push(node.clone());
+            }
+        });
+        let template = match &variables[..] {
+            [only] => only.clone(),
+            _ => Node::structure(formula.span.clone(), symbol!("solution"), variables),
+        };
+        let solutions = self.variables.temporary();
+        self.solutions(formula, |compiler| Some(compiler.pattern(&template)));
+        self.emit(Op::EndGather(Gather::List, Pattern::Variable(solutions)));
+        self.emit(Op::EndStatement);
+        self.repeat(body, |compiler| {
+            let solution = compiler.pattern(&template);
+            compiler.emit(Op::NextSolution(solutions.slot, solution, 0))
+        });
+    }
+
+    /// A loop from which no binding escapes. `test` gives the instruction that leaves it.
+    fn repeat(&mut self, body: &Node, test: impl FnOnce(&mut Self) -> u32) {
+        let marks = [self.variables.temporary(), self.variables.temporary()][0].slot;
+        let start = self.emit(Op::BeginLoop(marks)) + 1;
+        let exit = test(self);
+        self.emit(Op::EndStatement);
+        self.statement(body, None);
+        self.emit(Op::Repeat(marks, start));
+        self.land(exit);
+    }
+
+    fn fork(&mut self, node: &Node, all: bool, branches: &[&Node]) {
+        self.sites.push(Site {
+            start: self.here(),
+            span: node.span.clone(),
+            code: Term::Atom(symbol!(".fork")),
+            error: symbol!("ia_failed"),
+        });
+        let fork = self.emit(Op::Fail);
+        let branches = branches.iter().map(|branch| {
+            let start = self.here();
+            self.statement(branch, None);
+            self.emit(Op::Finish);
+            start
+        });
+        self.ops[fork as usize] = Op::Fork { branches: branches.collect(), all, join: 0 };
+        self.land(fork);
+        self.emit(Op::EndStatement);
+    }
+
+    /// A plan with a goal condition ends when the condition holds, and not before.
+    pub(super) fn body_until(&mut self, condition: &Node, body: &Node) {
+        let node = |functor, arguments| Node::structure(condition.span.clone(), functor, arguments);
+        let wait = |formula| node(symbol!(".wait"), vec![formula]);
+        let then_idle =
+            node(symbol!("{;}"), vec![body.clone(), wait(node(symbol!("false"), Vec::new()))]);
+        self.fork(condition, false, &[&wait(condition.clone()), &then_idle]);
+    }
+}
+
+fn is_formula(name: &str) -> bool {
+    matches!(name, "true" | "false" | "&" | "|" | "not" | "=" | "=..")
+        || Relation::named(name).is_some()
+}

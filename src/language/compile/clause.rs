@@ -1,0 +1,236 @@
+//! Plans and rules: their heads, labels and features.
+
+use std::sync::Arc;
+
+use super::pattern::Place;
+use super::{Compiler, Variables};
+use crate::language::arithmetic::{Function, Operator};
+use crate::language::code::{
+    Clause, ClauseId, Op, Pattern, Plan, PredicateId, Side, Subject, Trigger,
+};
+use crate::language::syntax::{Kind, Node};
+use crate::learning::{PlanId, PlanProfile};
+use crate::term::{Code, Term, Variable, deep};
+
+/// A compiled head.
+#[derive(Default)]
+struct Head<'n> {
+    predicate: Option<PredicateId>,
+    shapes: Vec<(u32, u32)>,
+    /// Arguments such as `N + 1`, which have a value only when the clause ends.
+    results: Vec<(u32, &'n Node)>,
+}
+
+impl Compiler<'_> {
+    pub(super) fn question(mut self) {
+        let formula = Subject::Computed(Pattern::Variable(self.variables.temporary()));
+        self.ops =
+            vec![Op::Guard(4), Op::Query(formula), Op::Cut, Op::Answer(true), Op::Answer(false)];
+        self.hidden = true;
+        self.store(&Node::nil(0..0), Head::default(), Plan::default());
+    }
+
+    pub(super) fn rule(mut self, rule: &Node, literal: &Node, formula: Option<&Node>) -> ClauseId {
+        let mut head = self.head(literal, Side::Right);
+        if head.predicate.is_none() {
+            self.error(literal, "the head of a rule must start with a name in lower case");
+        }
+        formula.iter().for_each(|formula| self.formula(formula));
+        self.results(&mut head, Side::Right);
+        let annotations = literal.literal().and_then(|literal| literal.annotations.as_ref());
+        let annotations = annotations.map(|list| self.pattern(list));
+        self.emit(Op::Return(annotations));
+        self.store(rule, head, Plan::default())
+    }
+
+    pub(super) fn plan(mut self, node: &Node) -> ClauseId {
+        let [label, trigger, context, condition, body] = node.form().1 else {
+            unreachable!("callers match the form")
+        };
+        let (kind, literal) = match trigger.form() {
+            (sign, [literal]) => (Trigger::named(sign), literal),
+            _ => (None, trigger),
+        };
+        if kind.is_none() {
+            self.error(
+                trigger,
+                "expected a trigger: `+b`, `-b`, `+!g`, `-!g`, `+?g`, `-?g` or `^!g`",
+            );
+        }
+        let mut head = self.trigger(literal);
+        self.formula(context);
+        self.emit(Op::Applicable);
+
+        let says =
+            |word| annotations(label).iter().any(|annotation| annotation.name() == Some(word));
+        let (atomic, commit, retry) =
+            (says("atomic"), says("commit"), says("retry") || says("learn"));
+        let mut plan =
+            Plan { trigger: kind, body: self.here(), atomic, commit, retry, ..Plan::default() };
+        plan.reads_annotations =
+            self.ops.iter().any(|op| matches!(op, Op::MatchAnnotations(_) | Op::MatchEvent(_)));
+        if retry {
+            let (names, features): (_, Vec<_>) =
+                self.features(&head, literal, context).into_iter().unzip();
+            plan.features = features.into();
+            plan.profile =
+                says("learn").then(|| Arc::new(self.profile(node, &head, names, commit)));
+        }
+
+        let reusable = kind == Some(Trigger::Achieve) && !retry && head.results.is_empty();
+        if condition.is_nil() {
+            self.statement(body, head.predicate.filter(|_| reusable));
+        } else {
+            self.body_until(condition, body);
+        }
+        self.results(&mut head, Side::Left);
+        self.emit(Op::Finish);
+        self.store(node, head, plan)
+    }
+
+    fn trigger<'n>(&mut self, literal: &'n Node) -> Head<'n> {
+        let head = self.head(literal, Side::Left);
+        if head.predicate.is_none() {
+            let event = self.pattern(literal);
+            self.emit(Op::MatchEvent(event));
+        } else if let Some(list) =
+            literal.literal().and_then(|literal| literal.annotations.as_ref())
+        {
+            let annotations = self.pattern(list);
+            self.emit(Op::MatchAnnotations(annotations));
+        }
+        head
+    }
+
+    /// An argument that is a new variable costs nothing: the variable is the argument's own slot.
+    fn head<'n>(&mut self, literal: &'n Node, side: Side) -> Head<'n> {
+        let mut head = Head { predicate: self.predicate(literal), ..Head::default() };
+        let arguments =
+            head.predicate.and(literal.literal()).map_or(&[][..], |literal| &literal.arguments);
+        self.variables.count = arguments.len() as u32;
+        let mut matched = Vec::new();
+        for (slot, argument) in (0..).zip(arguments) {
+            match &argument.kind {
+                Kind::Variable(name, _) if name == "_" => {}
+                Kind::Variable(name, tag) if !self.variables.knows(name, *tag) => {
+                    self.variables.named.insert((name.clone(), *tag), Variable::named(slot, name));
+                }
+                _ => matched.push((slot, argument)),
+            }
+        }
+        for (slot, argument) in matched {
+            if self.is_result(argument, side) {
+                head.results.push((slot, argument));
+                continue;
+            }
+            let pattern = self.pattern_in(Place::Head, argument);
+            head.shapes.extend(pattern.shape().map(|shape| (slot, shape)));
+            self.emit(Op::MatchArgument(slot, pattern, side));
+        }
+        head
+    }
+
+    /// Whether an argument has arithmetic over variables that the clause has yet to bind.
+    fn is_result(&self, argument: &Node, side: Side) -> bool {
+        let mut waits = false;
+        argument.walk(&mut |part| {
+            let (name, operands) = part.form();
+            if Operator::named(name).is_some() || Function::named(name, operands.len()).is_some() {
+                part.walk(&mut |operand| {
+                    if let Kind::Variable(name, tag) = &operand.kind {
+                        waits |= side == Side::Right || !self.variables.knows(name, *tag);
+                    }
+                });
+            }
+        });
+        waits
+    }
+
+    fn results(&mut self, head: &mut Head<'_>, side: Side) {
+        for (slot, argument) in head.results.drain(..) {
+            let pattern = self.pattern(argument);
+            self.emit(Op::MatchArgument(slot, pattern, side));
+        }
+    }
+
+    /// The goal's arguments, and then the variables that the trigger and the context bind.
+    fn features(
+        &mut self,
+        head: &Head<'_>,
+        literal: &Node,
+        context: &Node,
+    ) -> Vec<(String, Variable)> {
+        let arity = head.predicate.map_or(0, |id| self.library.predicate(id).arity);
+        let mut features: Vec<_> = (0..arity)
+            .map(|index| (format!("argument {}", index + 1), Variable::unnamed(index as u32)))
+            .collect();
+        let mut note = |node: &Node| {
+            let Kind::Variable(name, tag) = &node.kind else { return };
+            let Some(&variable) = self.variables.named.get(&(name.clone(), *tag)) else { return };
+            match features.iter_mut().find(|(_, known)| known.slot == variable.slot) {
+                Some(feature) => *feature = (name.clone(), variable),
+                None => features.push((name.clone(), variable)),
+            }
+        };
+        literal.walk(&mut note);
+        walk_binding(context, &mut note);
+        features
+    }
+
+    fn profile(
+        &self,
+        plan: &Node,
+        head: &Head<'_>,
+        features: Vec<String>,
+        commit: bool,
+    ) -> PlanProfile {
+        let goal = head.predicate.map(|id| self.library.predicate(id));
+        let label = plan.form().1[0].literal().map(|label| label.functor.as_str());
+        let name = match (label.filter(|name| *name != "undefined"), goal) {
+            (Some(name), _) => name.to_owned(),
+            (None, goal) => format!(
+                "{}@{}",
+                goal.map_or("plan", |goal| goal.functor.as_str()),
+                self.source.line(plan.span.start)
+            ),
+        };
+        PlanProfile {
+            id: PlanId::of(&Code(&Variables::default().quote(plan)).to_string()),
+            name,
+            goal: goal.map_or("any goal".into(), ToString::to_string),
+            features,
+            arity: goal.map_or(0, |goal| goal.arity),
+            commit,
+        }
+    }
+
+    fn store(self, node: &Node, head: Head<'_>, plan: Plan) -> ClauseId {
+        let term: Term = Variables::default().quote(node);
+        self.library.store(Clause {
+            ops: self.ops.into(),
+            slots: self.variables.count,
+            predicate: head.predicate,
+            shapes: head.shapes.into(),
+            term,
+            source: self.source.clone(),
+            span: node.span.clone(),
+            hidden: self.hidden,
+            sites: self.sites.into(),
+            plan,
+        })
+    }
+}
+
+fn annotations(label: &Node) -> &[Node] {
+    label.literal().and_then(|label| label.annotations.as_ref()).map_or(&[], Node::items)
+}
+
+/// Visits the parts of a formula whose bindings outlast it.
+fn walk_binding<'n>(formula: &'n Node, visit: &mut dyn FnMut(&'n Node)) {
+    deep(|| match formula.form() {
+        ("&" | "|", parts) => parts.iter().for_each(|part| walk_binding(part, visit)),
+        ("not", _) => {}
+        (".findall" | ".setof" | ".count", [.., result]) => result.walk(visit),
+        _ => formula.walk(visit),
+    })
+}

@@ -1,0 +1,195 @@
+//! From syntax trees to a library: whole programs here, and their parts in the other files.
+
+mod body;
+mod clause;
+mod formula;
+mod pattern;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::code::{ActionId, Address, ClauseId, Op, Site};
+use super::diagnostic::{Diagnostic, Diagnostics, Source};
+use super::library::{InitialBelief, Library, Position};
+use super::loader::{Files, NoFiles, load};
+use super::parser::Parser;
+use super::syntax::{MAX_NESTING, Node};
+use crate::term::{Symbol, Term, Variable, symbol};
+
+/// The internal actions that programs may call. The engine supplies it.
+pub trait Vocabulary {
+    /// The action of this name, and how many arguments it takes.
+    fn action(&self, name: &str) -> Option<(ActionId, RangeInclusive<usize>)>;
+    fn names(&self) -> Vec<&'static str>;
+}
+
+/// Compiles a program, with `prelude` as hidden plans and rules after its own.
+pub fn compile_program(
+    source: Arc<Source>,
+    files: &dyn Files,
+    prelude: Arc<Source>,
+    vocabulary: &dyn Vocabulary,
+) -> Result<Library, Diagnostics> {
+    let (own, prelude) = (load(source.clone(), files), load(prelude, &NoFiles));
+    let (mut library, mut errors) = (Library::new(own.functions), own.errors);
+    errors.extend(prelude.errors);
+    Compiler::new(&mut library, vocabulary, &source, &mut errors).question();
+    for (hidden, clauses) in [(false, own.clauses), (true, prelude.clauses)] {
+        for (source, clause) in &clauses {
+            Compiler { hidden, ..Compiler::new(&mut library, vocabulary, source, &mut errors) }
+                .item(clause);
+        }
+    }
+    if errors.is_empty() { Ok(library) } else { Err(Diagnostics(errors)) }
+}
+
+/// Compiles a quoted plan or rule into a running agent's library.
+pub fn compile_quoted(
+    library: &mut Library,
+    vocabulary: &dyn Vocabulary,
+    quoted: &Term,
+) -> Result<ClauseId, String> {
+    let node =
+        Node::from_term(quoted, 0).ok_or(format!("nested more than {MAX_NESTING} levels deep"))?;
+    let (source, mut errors) = (Source::new("added at run time", ""), Vec::new());
+    let compiler = Compiler::new(library, vocabulary, &source, &mut errors);
+    let id = match node.form() {
+        ("{<-}", [_, _, _, _, _]) => compiler.plan(&node),
+        ("{:-}", [head, formula]) => compiler.rule(&node, head, Some(formula)),
+        _ => return Err(format!("`{quoted}` is not a plan or a rule")),
+    };
+    let Some(error) = errors.into_iter().next() else { return Ok(id) };
+    library.release(id);
+    Err(error.message)
+}
+
+/// Reads a term, or with `code` a plan, trigger or rule, from text that may come from anywhere.
+/// Nothing is run, and no name is kept.
+pub fn parse_quoted(text: &str, code: bool) -> Result<Term, Diagnostic> {
+    let source = Source::new("input", text);
+    let node = Parser::new(&source, false).only(code).map_err(|error| *error)?;
+    Ok(Variables::default().quote(&node))
+}
+
+impl std::str::FromStr for Term {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        parse_quoted(text, false)
+    }
+}
+
+/// The slots of one clause.
+#[derive(Default)]
+struct Variables {
+    named: FxHashMap<(String, u32), Variable>,
+    count: u32,
+}
+
+/// The state of compiling one clause.
+struct Compiler<'a> {
+    library: &'a mut Library,
+    vocabulary: &'a dyn Vocabulary,
+    source: &'a Arc<Source>,
+    errors: &'a mut Vec<Diagnostic>,
+    hidden: bool,
+    variables: Variables,
+    ops: Vec<Op>,
+    sites: Vec<Site>,
+}
+
+impl<'a> Compiler<'a> {
+    fn new(
+        library: &'a mut Library,
+        vocabulary: &'a dyn Vocabulary,
+        source: &'a Arc<Source>,
+        errors: &'a mut Vec<Diagnostic>,
+    ) -> Self {
+        let (variables, ops, sites) = Default::default();
+        Self { library, vocabulary, source, errors, hidden: false, variables, ops, sites }
+    }
+
+    fn item(mut self, item: &Node) {
+        match item.form() {
+            ("{<-}", [_, _, _, _, _]) => {
+                let (library, id) = self.within(|compiler| compiler.plan(item));
+                library.add_plan(id, Position::Last);
+            }
+            ("{:-}", [head, formula]) => self.belief(item, head, Some(formula)),
+            ("{!}", [goal]) if self.calls_function(goal) => self.at_start(symbol!("{!!}"), goal),
+            ("{!}", [goal]) => {
+                let goal = self.initial(goal);
+                Arc::make_mut(&mut self.library.goals).push(goal);
+            }
+            _ if self.calls_function(item) => self.at_start(symbol!("{++}"), item),
+            _ => self.belief(item, item, None),
+        }
+    }
+
+    /// Compiles with a compiler of its own, and hands the library back.
+    fn within<T>(&mut self, compile: impl FnOnce(Compiler<'_>) -> T) -> (&mut Library, T) {
+        let compiler = Compiler::new(self.library, self.vocabulary, self.source, self.errors);
+        let compiled = compile(Compiler { hidden: self.hidden, ..compiler });
+        (self.library, compiled)
+    }
+
+    fn belief(mut self, item: &Node, head: &Node, formula: Option<&Node>) {
+        let literal = self.initial(head);
+        let has_code = formula.is_some() || !literal.is_ground();
+        let clause = has_code.then(|| self.within(|compiler| compiler.rule(item, head, formula)).1);
+        let belief = InitialBelief { literal, clause, is_rule: formula.is_some() };
+        Arc::make_mut(&mut self.library.beliefs).push(belief);
+    }
+
+    /// An initial belief or goal as a term.
+    fn initial(&mut self, node: &Node) -> Term {
+        if self.predicate(node).is_none() {
+            self.error(node, "a belief or an initial goal must start with a name in lower case");
+        }
+        self.variables.quote(node)
+    }
+
+    /// An initial belief or goal such as `!go(math.random)` differs for each agent, so a hidden
+    /// plan works it out.
+    fn at_start(mut self, statement: Symbol, literal: &Node) {
+        let name = Symbol::intern(&format!("{{start {}}}", self.library.goals.len()));
+        let node = |functor, arguments| Node::structure(literal.span.clone(), functor, arguments);
+        let (absent, always) = (Node::nil(literal.span.clone()), node(symbol!("true"), Vec::new()));
+        let trigger = node(symbol!("{+!}"), vec![node(name.clone(), Vec::new())]);
+        let parts =
+            vec![absent.clone(), trigger, always, absent, node(statement, vec![literal.clone()])];
+        Arc::make_mut(&mut self.library.goals).push(Term::Atom(name));
+        self.hidden = true;
+        self.item(&node(symbol!("{<-}"), parts));
+    }
+
+    fn error(&mut self, node: &Node, message: impl Into<String>) {
+        self.errors.push(self.source.error(node.span.clone(), message));
+    }
+
+    fn here(&self) -> Address {
+        self.ops.len() as Address
+    }
+
+    fn emit(&mut self, op: Op) -> Address {
+        self.ops.push(op);
+        self.here() - 1
+    }
+
+    /// Makes the instruction at `from` jump to the next one to be emitted.
+    fn land(&mut self, from: Address) {
+        let here = self.here();
+        if let Op::Jump(target)
+        | Op::Either(target)
+        | Op::Guard(target)
+        | Op::BeginGather(target)
+        | Op::CompareOrJump(.., target)
+        | Op::NextSolution(.., target)
+        | Op::Fork { join: target, .. } = &mut self.ops[from as usize]
+        {
+            *target = here;
+        }
+    }
+}

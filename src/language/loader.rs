@@ -1,0 +1,234 @@
+//! Directives: `include`, namespaces and `register_function`.
+
+use std::sync::Arc;
+
+use super::diagnostic::{Diagnostic, Source};
+use super::parser::Parser;
+use super::syntax::{Item, Kind, Node};
+use crate::term::{DECORATED, Symbol, symbol};
+
+/// Bounds the work of includes that fan out. Jason's largest examples have under 20.
+const MAX_INCLUDES: usize = 1_000;
+/// Bounds the chain of files that include each other.
+const MAX_INCLUDE_DEPTH: usize = 64;
+
+/// Where the files that a program includes come from.
+pub trait Files {
+    /// The file that `path` names in an `include` of the source `from`, or why there is none.
+    ///
+    /// One file must always get the same name, so that a cycle can be noticed.
+    fn include(&self, path: &str, from: &Source) -> Result<Arc<Source>, String>;
+}
+
+/// For a program that is given as a string.
+pub(crate) struct NoFiles;
+
+impl Files for NoFiles {
+    fn include(&self, _: &str, _: &Source) -> Result<Arc<Source>, String> {
+        Err("a program given as text has no folder; load it from a file".into())
+    }
+}
+
+/// A program's clauses in order, with includes spliced in and namespaces applied.
+#[derive(Default)]
+pub struct Loaded {
+    pub clauses: Vec<(Arc<Source>, Node)>,
+    /// Rules that `register_function` lets expressions call, with their arity as functions.
+    pub functions: Vec<(String, usize)>,
+    pub errors: Vec<Diagnostic>,
+}
+
+pub fn load(source: Arc<Source>, files: &dyn Files) -> Loaded {
+    let mut loader =
+        Loader { files, loaded: Loaded::default(), chain: Vec::new(), includes: 0, locals: 0 };
+    loader.file(&source, symbol!("default"));
+    loader.loaded
+}
+
+struct Loader<'a> {
+    files: &'a dyn Files,
+    loaded: Loaded,
+    chain: Vec<String>,
+    includes: usize,
+    locals: usize,
+}
+
+/// The namespaces in force at a point of one file.
+struct Scope {
+    /// The file's own, and then one for each open `begin`.
+    open: Vec<Symbol>,
+    /// Each local namespace, and the name that keeps it apart from all others.
+    locals: Vec<(String, Symbol)>,
+}
+
+impl Loader<'_> {
+    fn file(&mut self, source: &Arc<Source>, namespace: Symbol) {
+        self.chain.push(source.name.clone());
+        let mut scope = Scope { open: vec![namespace], locals: Vec::new() };
+        for item in Parser::new(source, true).items(&mut self.loaded.errors) {
+            if let Err(error) = self.item(source, &mut scope, item) {
+                self.loaded.errors.push(*error);
+            }
+        }
+        self.chain.pop();
+    }
+
+    fn item(
+        &mut self,
+        source: &Arc<Source>,
+        scope: &mut Scope,
+        item: Item,
+    ) -> Result<(), Box<Diagnostic>> {
+        match item {
+            Item::Clause(mut clause) => {
+                scope.apply(&mut clause);
+                self.loaded.clauses.push((source.clone(), clause));
+            }
+            Item::Directive(directive) => self.directive(source, scope, &directive)?,
+            Item::Begin(directive) => {
+                scope.open.push(scope.current());
+                let ("namespace", [name, options @ ..]) = directive.form() else {
+                    let error = source.error(directive.span, "this directive is not supported");
+                    return Err(error
+                        .with_help("`begin` takes `namespace`; write a goal pattern out as plans")
+                        .into());
+                };
+                let namespace = self.declare(source, scope, name, options)?;
+                scope.open.pop();
+                scope.open.push(namespace);
+            }
+            Item::End(span) if scope.open.len() == 1 => {
+                return Err(source.error(span, "this `end` has no `begin`").into());
+            }
+            Item::End(_) => drop(scope.open.pop()),
+        }
+        Ok(())
+    }
+
+    fn directive(
+        &mut self,
+        source: &Arc<Source>,
+        scope: &mut Scope,
+        directive: &Node,
+    ) -> Result<(), Box<Diagnostic>> {
+        match directive.form() {
+            ("include", [path]) => self.include(source, path, scope.current()),
+            ("include", [path, namespace]) => {
+                self.include(source, path, scope.resolve(name(source, namespace)?))
+            }
+            ("namespace", [name, options @ ..]) => {
+                self.declare(source, scope, name, options).map(drop)
+            }
+            ("register_function", [rule, arity]) if let Kind::Constant(arity) = &arity.kind => {
+                let arity = arity.as_number().unwrap_or_default() as usize;
+                self.loaded.functions.push((name(source, rule)?.to_owned(), arity));
+                Ok(())
+            }
+            ("register_function", _) => {
+                let error = source
+                    .error(directive.span.clone(), "a function in a Java class is not supported");
+                Err(error
+                    .with_help("write it as a rule, and use `register_function(\"name\", arity)`")
+                    .into())
+            }
+            (written, _) => {
+                let error = source.error(directive.span.clone(), "unknown directive");
+                Err(error.suggesting(written, ["include", "namespace", "register_function"]).into())
+            }
+        }
+    }
+
+    fn include(
+        &mut self,
+        source: &Arc<Source>,
+        path: &Node,
+        namespace: Symbol,
+    ) -> Result<(), Box<Diagnostic>> {
+        let written = name(source, path)?;
+        let refuse = |why: String| {
+            source.error(path.span.clone(), format!("cannot include `{written}`: {why}"))
+        };
+        self.includes += 1;
+        if self.includes > MAX_INCLUDES || self.chain.len() > MAX_INCLUDE_DEPTH {
+            return Err(refuse(format!(
+                "a program may have {MAX_INCLUDES} includes, {MAX_INCLUDE_DEPTH} deep"
+            ))
+            .into());
+        }
+        let included = self.files.include(written, source).map_err(refuse)?;
+        if let Some(first) = self.chain.iter().position(|name| *name == included.name) {
+            let cycle = self.chain[first..].join(" -> ");
+            return Err(
+                refuse(format!("it is an include cycle ({cycle} -> {})", included.name)).into()
+            );
+        }
+        self.file(&included, namespace);
+        Ok(())
+    }
+
+    fn declare(
+        &mut self,
+        source: &Arc<Source>,
+        scope: &mut Scope,
+        namespace: &Node,
+        options: &[Node],
+    ) -> Result<Symbol, Box<Diagnostic>> {
+        let written = name(source, namespace)?;
+        let local = options.iter().any(|option| option.name() == Some("local"));
+        if local && !scope.locals.iter().any(|(known, _)| known == written) {
+            self.locals += 1;
+            scope
+                .locals
+                .push((written.to_owned(), Symbol::intern(&format!("#{}{written}", self.locals))));
+        }
+        Ok(scope.resolve(written))
+    }
+}
+
+fn name<'a>(source: &Arc<Source>, node: &'a Node) -> Result<&'a str, Box<Diagnostic>> {
+    node.name().ok_or_else(|| source.error(node.span.clone(), "expected a name or a string").into())
+}
+
+impl Scope {
+    fn current(&self) -> Symbol {
+        self.open[self.open.len() - 1].clone()
+    }
+
+    fn resolve(&self, written: &str) -> Symbol {
+        match self.locals.iter().find(|(name, _)| name == written) {
+            Some((_, unique)) => unique.clone(),
+            None if written == "this_ns" => self.current(),
+            None => Symbol::intern(written),
+        }
+    }
+
+    fn apply(&self, clause: &mut Node) {
+        clause.rewrite(&mut |node| {
+            let Kind::Literal(literal) = &mut node.kind else { return };
+            if literal.functor.as_str() == "this_ns" {
+                literal.functor = self.current();
+            }
+            if let Some(Node { kind: Kind::Literal(namespace), .. }) = &mut literal.namespace {
+                namespace.functor = self.resolve(namespace.functor.as_str());
+            }
+        });
+        if self.current() != symbol!("default") {
+            qualify(clause, &self.current());
+        }
+    }
+}
+
+/// Puts each belief, goal and action into `namespace`. Their arguments stay where they are.
+fn qualify(node: &mut Node, namespace: &Symbol) {
+    if matches!(node.kind, Kind::Variable(..)) {
+        *node = Node::structure(node.span.clone(), symbol!(DECORATED), vec![node.clone()]);
+    }
+    let Kind::Literal(literal) = &mut node.kind else { return };
+    let name = literal.functor.as_str();
+    if matches!(name, "&" | "|" | "not") || (name.starts_with('{') && name != DECORATED) {
+        literal.arguments.iter_mut().for_each(|part| qualify(part, namespace));
+    } else if !name.starts_with(['.', '<', '>', '=', '\\']) && !matches!(name, "true" | "false") {
+        let here = || Node::structure(node.span.clone(), namespace.clone(), Vec::new());
+        literal.namespace.get_or_insert_with(here);
+    }
+}

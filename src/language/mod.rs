@@ -1,0 +1,19 @@
+//! From AgentSpeak text to a checked, compiled [`Library`] of plans and rules.
+//!
+//! The way is lexer, parser, loader (directives and namespaces), compiler.
+
+pub(crate) mod arithmetic;
+pub(crate) mod code;
+mod compile;
+mod diagnostic;
+mod lexer;
+mod library;
+mod loader;
+mod parser;
+mod syntax;
+
+pub(crate) use compile::{Vocabulary, compile_program, compile_quoted, parse_quoted};
+pub use diagnostic::{Diagnostic, Diagnostics, Source};
+pub(crate) use library::{InitialBelief, Library, Position, Predicate};
+pub use loader::Files;
+pub(crate) use loader::NoFiles;

@@ -1,0 +1,245 @@
+//! The actor that runs one agent, a short slice at a time.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{self, Poll};
+use std::time::Duration;
+
+use actix::{Actor, ActorFuture, AsyncContext, Context};
+use crossbeam_channel::Receiver;
+use futures_util::FutureExt;
+use tokio::time::{Instant, Sleep};
+
+use super::host::AgentHost;
+use super::mailbox::{Letter, Mailbox};
+use super::metrics::{AgentMeters, KindMeters};
+use super::system::{Kind, System};
+use crate::agent::{Agent, Input, Status, Token};
+
+/// The instructions in one slice: about a quarter of a millisecond.
+const SLICE_FUEL: u32 = 30_000;
+/// What it costs to pass an input on, so that a slice of mere inputs ends too.
+const ROUND_FUEL: u32 = 50;
+/// After this many full slices in a row, an agent counts as busy.
+const BUSY_SLICES: u8 = 4;
+/// How long a learned choice waits for the learner before it uses the last model.
+const LEARNER_DEADLINE: Duration = Duration::from_millis(500);
+
+/// An agent with all that it needs to run. It can move from one actor to another.
+pub(super) struct Resident {
+    pub agent: Agent,
+    pub host: AgentHost,
+    letters: Receiver<Letter>,
+    /// Inputs that have been handed to the agent, but still count as being in its inbox.
+    handed_over: usize,
+    timer: Option<Pin<Box<Sleep>>>,
+    arbiter: usize,
+    full_slices: u8,
+    pub killed: bool,
+}
+
+/// How a slice ended.
+enum Slice {
+    Waiting,
+    UsedUp,
+}
+
+impl Resident {
+    pub fn new(
+        agent: Agent,
+        system: Arc<System>,
+        kind: Arc<Kind>,
+        mailbox: Arc<Mailbox>,
+        letters: Receiver<Letter>,
+        meters: Option<Arc<KindMeters>>,
+    ) -> Box<Self> {
+        let (learner, callers, actions) = Default::default();
+        let host = AgentHost {
+            system,
+            kind,
+            mailbox,
+            meters: AgentMeters::new(meters),
+            learner,
+            callers,
+            actions,
+        };
+        let (handed_over, timer, arbiter, full_slices, killed) = Default::default();
+        Box::new(Self { agent, host, letters, handed_over, timer, arbiter, full_slices, killed })
+    }
+
+    /// Starts a new agent's actor. It must be called on an arbiter.
+    pub fn start(self: Box<Self>) {
+        let arbiter =
+            if self.host.kind.learns { self.host.system.arbiters.for_learning_agent() } else { 0 };
+        self.move_to(arbiter);
+    }
+
+    fn move_to(mut self: Box<Self>, arbiter: usize) {
+        (self.arbiter, self.timer) = (arbiter, None);
+        self.host
+            .system
+            .clone()
+            .arbiters
+            .run(arbiter, move || drop(AgentActor(Some(self)).start()));
+    }
+
+    fn read_letters(&mut self) {
+        while let Ok(letter) = self.letters.try_recv() {
+            match letter {
+                Letter::Input(input) => self.hand_over(input),
+                Letter::Request(input, term, caller) => {
+                    let token = self.host.callers.insert(caller) as Token;
+                    self.hand_over(input(term, token));
+                }
+                Letter::Model(model) => {
+                    if let Some(model) = self.host.learner().answered(model) {
+                        self.agent.learnt(Some(model));
+                    }
+                }
+                Letter::Visit(visit) => visit(self),
+            }
+        }
+    }
+
+    fn hand_over(&mut self, input: Input) {
+        self.handed_over += 1;
+        self.agent.deliver(input);
+    }
+
+    fn slice(&mut self, context: &mut task::Context<'_>) -> Slice {
+        self.host.mailbox.listen(context.waker());
+        let mut fuel = SLICE_FUEL;
+        self.read_letters();
+        let slice = loop {
+            if self.killed || self.host.system.is_stopping() {
+                self.host.callers.clear();
+                break Slice::Waiting;
+            }
+            let status = self.agent.run(&mut self.host, &mut fuel);
+            fuel = fuel.saturating_sub(ROUND_FUEL);
+            let had_outcomes = self.take_outcomes(context);
+            match status {
+                Status::Busy => break Slice::UsedUp,
+                _ if had_outcomes => {}
+                Status::Learning if self.await_learner(context).is_pending() => {
+                    break Slice::Waiting;
+                }
+                Status::Idle(deadline) if self.await_work(deadline, context).is_pending() => {
+                    break Slice::Waiting;
+                }
+                Status::Learning | Status::Idle(_) => {}
+            }
+        };
+        let backlog = self.agent.backlog().min(self.handed_over);
+        self.host.mailbox.taken(std::mem::replace(&mut self.handed_over, backlog) - backlog);
+        self.host.meters.observe(&self.agent);
+        self.host.system.clock.spend(SLICE_FUEL - fuel);
+        slice
+    }
+
+    /// Passes on the outcomes of actions, each after the percepts that were sent before it.
+    fn take_outcomes(&mut self, context: &mut task::Context<'_>) -> bool {
+        let mut any = false;
+        while let Some(outcome) = self.host.poll_action(context) {
+            self.read_letters();
+            self.agent.deliver(outcome);
+            any = true;
+        }
+        any
+    }
+
+    fn await_learner(&mut self, context: &mut task::Context<'_>) -> Poll<()> {
+        if !self.host.learner().is_late() {
+            let deadline = self.host.learner().deadline(LEARNER_DEADLINE);
+            std::task::ready!(self.sleep_until(deadline, context));
+        }
+        self.host.learner().give_up();
+        self.agent.learnt(self.host.learner().latest());
+        Poll::Ready(())
+    }
+
+    fn await_work(
+        &mut self,
+        deadline: Option<Duration>,
+        context: &mut task::Context<'_>,
+    ) -> Poll<()> {
+        if let Some(deadline) =
+            deadline.and_then(|deadline| self.host.system.clock.instant(deadline))
+        {
+            return self.sleep_until(deadline, context);
+        }
+        self.timer = None;
+        if !self.host.has_actions() {
+            self.host.mailbox.rest();
+        }
+        Poll::Pending
+    }
+
+    fn sleep_until(&mut self, deadline: Instant, context: &mut task::Context<'_>) -> Poll<()> {
+        let timer = self.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
+        if timer.deadline() != deadline {
+            timer.as_mut().reset(deadline);
+        }
+        timer.poll_unpin(context)
+    }
+
+    /// Notes whether the slice was used up, and gives the arbiter to move to if that keeps happening.
+    fn balance(&mut self, used_up: bool) -> Option<usize> {
+        let (arbiters, was_busy) = (&self.host.system.arbiters, self.full_slices == BUSY_SLICES);
+        self.full_slices = if used_up { BUSY_SLICES.min(self.full_slices + 1) } else { 0 };
+        let is_busy = self.full_slices == BUSY_SLICES;
+        if is_busy != was_busy {
+            arbiters.set_busy(self.arbiter, is_busy);
+        }
+        (is_busy && self.host.learner.is_none()).then(|| arbiters.relieve(self.arbiter))?
+    }
+}
+
+impl Drop for Resident {
+    fn drop(&mut self) {
+        self.balance(false);
+        self.host.mailbox.close();
+    }
+}
+
+struct AgentActor(Option<Box<Resident>>);
+
+impl Actor for AgentActor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        if let Some(resident) = self.0.as_mut().filter(|resident| resident.host.kind.learns) {
+            resident.host.learner();
+        }
+        context.spawn(Slices);
+    }
+}
+
+/// Runs a slice whenever the agent is woken. When it ends, the actor does.
+struct Slices;
+
+impl ActorFuture<AgentActor> for Slices {
+    type Output = ();
+
+    fn poll(
+        self: Pin<&mut Self>,
+        actor: &mut AgentActor,
+        _: &mut Context<AgentActor>,
+        context: &mut task::Context<'_>,
+    ) -> Poll<()> {
+        let Some(resident) = actor.0.as_mut() else { return Poll::Ready(()) };
+        let used_up = matches!(resident.slice(context), Slice::UsedUp);
+        if resident.killed {
+            return Poll::Ready(());
+        }
+        if let Some(arbiter) = resident.balance(used_up) {
+            actor.0.take().into_iter().for_each(|resident| resident.move_to(arbiter));
+            return Poll::Ready(());
+        }
+        if used_up {
+            // Unlike a plain wake-up, this lets timers and sockets have their turn first.
+            let _ = std::pin::pin!(tokio::task::yield_now()).poll(context);
+        }
+        Poll::Pending
+    }
+}

@@ -1,0 +1,298 @@
+//! Setting a runtime up, starting it and ending it.
+
+use std::io::Write;
+use std::marker::PhantomData;
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use rand::TryRng;
+use tokio::sync::oneshot;
+
+use super::actions::OneAction;
+use super::arbiters::Arbiters;
+use super::clock::Clock;
+use super::metrics::Metrics;
+use super::system::{Options, System};
+use super::{ActionResult, Environment, Error, Handler, World};
+use crate::agent::Program;
+use crate::learning::{Policy, Settings};
+use crate::term::{Symbol, Term};
+
+/// A group larger than this is labelled in metrics by its kind, and not agent by agent.
+const LARGE_GROUP: usize = 20;
+const ACTION_DEADLINE: Duration = Duration::from_secs(30);
+
+/// Agents that run one program.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub(super) name: String,
+    pub(super) program: Program,
+    count: Option<usize>,
+    pub(super) shares_learner: bool,
+}
+
+impl Group {
+    /// One agent with this name.
+    pub fn new(name: impl Into<String>, program: &Program) -> Self {
+        Self { name: name.into(), program: program.clone(), count: None, shares_learner: false }
+    }
+
+    /// So many agents, with the numbers from 1 after the name.
+    pub fn count(self, count: usize) -> Self {
+        Self { count: Some(count), ..self }
+    }
+
+    /// Has them all teach one learner, and choose by what it learns.
+    pub fn share_learner(self) -> Self {
+        Self { shares_learner: true, ..self }
+    }
+
+    pub(super) fn names(&self) -> Vec<Symbol> {
+        let numbered =
+            |count| (1..=count).map(|number| format!("{}{number}", self.name).into()).collect();
+        self.count.map_or_else(|| vec![self.name.as_str().into()], numbered)
+    }
+
+    pub(super) fn labels_each(&self) -> bool {
+        self.count.is_none_or(|count| count <= LARGE_GROUP && !self.shares_learner)
+    }
+}
+
+type MakeEnvironment = Box<dyn FnOnce(World) -> Result<Arc<dyn Environment>, Error> + Send>;
+
+/// Describes a [`Runtime`].
+#[must_use]
+pub struct Builder {
+    options: Options,
+    repeatable: bool,
+    threads: usize,
+    registry: Option<prometheus::Registry>,
+    groups: Vec<Group>,
+    environments: Vec<MakeEnvironment>,
+    tasks: Vec<Box<dyn FnOnce(&World) + Send>>,
+}
+
+impl Builder {
+    /// Adds one agent.
+    pub fn agent(self, name: impl Into<String>, program: &Program) -> Self {
+        self.group(Group::new(name, program))
+    }
+
+    /// Adds a group of agents.
+    pub fn group(mut self, group: Group) -> Self {
+        self.groups.push(group);
+        self
+    }
+
+    /// Adds an action that is a quick function. See [`ActionResult`] for what it may return.
+    pub fn action<Arguments: 'static, H>(self, name: &str, handler: H) -> Self
+    where
+        H: Handler<Arguments, Output: ActionResult + Send + 'static>,
+    {
+        let action = OneAction {
+            name: name.to_owned(),
+            handler,
+            start: std::future::ready,
+            arguments: PhantomData,
+        };
+        self.environment(|_| Ok(action))
+    }
+
+    /// Adds an action that takes time. Only the intention that called it waits.
+    pub fn async_action<Arguments: 'static, H>(self, name: &str, handler: H) -> Self
+    where
+        H: Handler<Arguments, Output: Future<Output: ActionResult> + Send + 'static>,
+    {
+        let action = OneAction {
+            name: name.to_owned(),
+            handler,
+            start: std::convert::identity,
+            arguments: PhantomData,
+        };
+        self.environment(|_| Ok(action))
+    }
+
+    /// Gives all agents the percept `name(Value)`, read at the start and then once each period.
+    pub fn sensor<T: Into<Term>>(
+        mut self,
+        name: &str,
+        period: Duration,
+        mut read: impl FnMut() -> T + Send + 'static,
+    ) -> Self {
+        let name = Symbol::new(name);
+        self.tasks.push(Box::new(move |world| {
+            let everyone = world.clone();
+            let mut sense = move || {
+                let percept = Term::structure(name.clone(), [read().into()]);
+                // An agent that is gone or swamped misses a reading, and gets the next.
+                everyone.agents().iter().for_each(|agent| drop(agent.perceive([percept.clone()])));
+            };
+            sense();
+            world.spawn(async move {
+                loop {
+                    tokio::time::sleep(period).await;
+                    sense();
+                }
+            });
+        }));
+        self
+    }
+
+    /// Adds an environment. `make` runs on the runtime's thread, where it may start actix actors,
+    /// after the agents have addresses and before any of them runs.
+    pub fn environment<E: Environment>(
+        mut self,
+        make: impl FnOnce(World) -> Result<E, Error> + Send + 'static,
+    ) -> Self {
+        self.environments.push(Box::new(|world| Ok(Arc::new(make(world)?))));
+        self
+    }
+
+    /// Sets how agents choose among the options of `learn` plans.
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.options.learning.policy = policy;
+        self
+    }
+
+    /// Sets the policy, and its parameters too.
+    pub fn learning(mut self, settings: Settings) -> Self {
+        self.options.learning = settings;
+        self
+    }
+
+    /// Seeds all random streams. Time and threads stay real, so runs may still differ.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.seed = seed;
+        self
+    }
+
+    /// Makes the run repeatable: this seed, one thread, and virtual time that skips all waiting.
+    pub fn repeatable(self, seed: u64) -> Self {
+        Self { repeatable: true, ..self.seed(seed) }
+    }
+
+    /// Sets the most threads that agents may use. The default is one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Sets how long an action may take before it fails. The default is 30 seconds.
+    pub fn action_deadline(mut self, deadline: Duration) -> Self {
+        self.options.action_deadline = deadline;
+        self
+    }
+
+    /// Keeps metrics in this registry.
+    pub fn metrics(self, registry: &prometheus::Registry) -> Self {
+        Self { registry: Some(registry.clone()), ..self }
+    }
+
+    /// Sends what agents `.print` to this function, with the agent's name, and not to stdout.
+    pub fn on_print(mut self, printer: impl Fn(&str, &str) + Send + Sync + 'static) -> Self {
+        self.options.printer = Box::new(printer);
+        self
+    }
+
+    /// Starts the agents, on threads of their own.
+    pub fn start(self) -> Result<Runtime, Error> {
+        let (started, world) = mpsc::channel();
+        let (alive, released) = oneshot::channel::<()>();
+        let home = move || {
+            let mut timers = tokio::runtime::Builder::new_current_thread();
+            let runtime = match timers.enable_all().start_paused(self.repeatable).build() {
+                Ok(runtime) => runtime,
+                Err(error) => return drop(started.send(Err(Error::Start(error.to_string())))),
+            };
+            let actors = actix::System::with_tokio_rt(|| runtime);
+            actors.block_on(async {
+                let _ = started.send(self.populate());
+                // After a stop the actors stay, so that what agents believe and have learnt can be read.
+                let _ = released.await;
+                actix::System::current().stop();
+            });
+            let _ = actors.run();
+        };
+        let thread = std::thread::Builder::new()
+            .name("conatus".into())
+            .spawn(home)
+            .map_err(|error| Error::Start(error.to_string()))?;
+        let world = world.recv().map_err(|_| Error::Start("an environment panicked".into()))??;
+        Ok(Runtime { world, home: Some((alive, thread)) })
+    }
+
+    fn populate(self) -> Result<World, Error> {
+        let metrics = self
+            .registry
+            .map(Metrics::new)
+            .transpose()
+            .map_err(|error| Error::Start(error.to_string()))?;
+        let arbiters = Arbiters::new(if self.repeatable { 1 } else { self.threads });
+        let world = World {
+            system: System::new(self.options, Clock::start(self.repeatable), arbiters, metrics),
+        };
+        let groups: Vec<_> = self
+            .groups
+            .into_iter()
+            .map(|group| world.system.create(group))
+            .collect::<Result<_, _>>()?;
+        let environments = self
+            .environments
+            .into_iter()
+            .map(|make| make(world.clone()))
+            .collect::<Result<_, _>>()?;
+        world.system.set_environments(environments);
+        self.tasks.into_iter().for_each(|task| task(&world));
+        groups.into_iter().flatten().for_each(|resident| resident.start());
+        Ok(world)
+    }
+}
+
+/// Running agents. It derefs to their [`World`], and dropping it ends them.
+pub struct Runtime {
+    world: World,
+    home: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Runtime {
+    /// A runtime with no agents yet.
+    pub fn builder() -> Builder {
+        let printer = Box::new(|agent: &str, text: &str| {
+            drop(writeln!(std::io::stdout(), "[{agent}] {text}"))
+        });
+        let seed = rand::rngs::SysRng.try_next_u64().unwrap_or_default();
+        let options = Options {
+            seed,
+            learning: Settings::default(),
+            action_deadline: ACTION_DEADLINE,
+            printer,
+        };
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let (registry, groups, environments, tasks) = Default::default();
+        Builder { options, repeatable: false, threads, registry, groups, environments, tasks }
+    }
+
+    /// Blocks until `.stopMAS`, or until nothing more can happen, and gives the exit status.
+    pub fn wait(&self) -> i32 {
+        futures_executor::block_on(self.idle());
+        self.world.system.status.borrow().unwrap_or_default()
+    }
+}
+
+impl std::ops::Deref for Runtime {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        self.world.system.dissolve();
+        if let Some((alive, thread)) = self.home.take() {
+            drop(alive);
+            let _ = thread.join();
+        }
+    }
+}

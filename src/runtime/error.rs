@@ -1,0 +1,63 @@
+//! All that can go wrong for a caller of the library.
+
+use std::path::PathBuf;
+
+use crate::agent::{Failure, Undelivered};
+use crate::language::{Diagnostic, Diagnostics};
+
+/// Why a call on the library did not work.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A program, a term or a file has mistakes.
+    #[error(transparent)]
+    Invalid(#[from] Diagnostics),
+    /// A file cannot be read.
+    #[error("cannot read {}: {source}", path.display())]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// The reason.
+        source: std::io::Error,
+    },
+    /// Two agents were given this name.
+    #[error("there is already an agent called `{0}`")]
+    DuplicateAgent(String),
+    /// No agent has this name, or it has been killed.
+    #[error("there is no agent called `{0}`")]
+    NoSuchAgent(String),
+    /// The agent's inbox is full. Nothing was done, so it is safe to try again.
+    #[error("the inbox of `{0}` is full")]
+    Overloaded(String),
+    /// The agent tried, and the goal failed.
+    #[error("the goal failed: {0}")]
+    Failed(#[from] Failure),
+    /// The agent stopped before it answered.
+    #[error("the agent has stopped")]
+    Stopped,
+    /// The runtime could not be started.
+    #[error("cannot start: {0}")]
+    Start(String),
+}
+
+// As `Display`, because this is what `main` and `unwrap` print.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Invalid(diagnostic.into())
+    }
+}
+
+impl Error {
+    pub(super) fn undelivered(why: Undelivered, agent: impl ToString) -> Self {
+        match why {
+            Undelivered::NoSuchAgent => Self::NoSuchAgent(agent.to_string()),
+            Undelivered::InboxFull => Self::Overloaded(agent.to_string()),
+        }
+    }
+}

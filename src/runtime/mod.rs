@@ -1,0 +1,24 @@
+//! Agents as actors: their inboxes, their learners, their environment and their metrics.
+
+mod actions;
+mod agent_actor;
+mod arbiters;
+mod builder;
+mod clock;
+mod environment;
+mod error;
+mod files;
+mod handle;
+mod host;
+mod learner_actor;
+mod mailbox;
+mod metrics;
+mod system;
+
+pub use actions::{ActionResult, FromTerm, Handler};
+pub use builder::{Builder, Group, Runtime};
+pub use environment::{ActionFuture, Environment};
+pub use error::Error;
+pub(crate) use files::read_source;
+pub use handle::{AgentHandle, ToTerm, World};
+pub use learner_actor::{Decision, Weighed};
