@@ -42,6 +42,15 @@ mod agent;
 
 mod runtime;
 
+#[cfg(feature = "service")]
+mod worlds;
+
+#[cfg(feature = "service")]
+mod service;
+
+#[cfg(feature = "lab")]
+mod lab;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

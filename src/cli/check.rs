@@ -5,6 +5,8 @@ use std::process::ExitCode;
 
 use super::{Exit, FileKind};
 use crate::Program;
+use crate::lab::Experiment;
+use crate::service::Deployment;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -15,6 +17,8 @@ pub struct Options {
 impl Options {
     pub fn run(self) -> Exit {
         match FileKind::of(&self.file)? {
+            FileKind::Deployment if Experiment::load(&self.file)?.is_some() => {}
+            FileKind::Deployment => drop(Deployment::load(&self.file)?),
             FileKind::Program => drop(Program::load(&self.file)?),
         }
         println!("{}: no errors", self.file.display());

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod check;
+mod experiment;
 mod logging;
 mod run;
 
@@ -26,6 +27,8 @@ enum Command {
     Run(run::Options),
     /// Report every error and likely mistake in a file, and run nothing
     Check(check::Options),
+    /// Compare variants of a deployment over many seeds, and write a report
+    Experiment(experiment::Options),
 }
 
 /// What a command ends with: its exit status, or what to tell the user before exiting with 1.
@@ -38,6 +41,7 @@ pub fn main() -> ExitCode {
     let exit = match command {
         Command::Run(options) => options.run(),
         Command::Check(options) => options.run(),
+        Command::Experiment(options) => options.run(),
     };
     exit.unwrap_or_else(|error| {
         // Diagnostics say "error" themselves.
@@ -52,12 +56,14 @@ pub fn main() -> ExitCode {
 #[derive(Clone, Copy, PartialEq)]
 enum FileKind {
     Program,
+    Deployment,
 }
 
 impl FileKind {
     fn of(path: &std::path::Path) -> Result<Self, String> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("asl") => Ok(Self::Program),
+            Some("toml") => Ok(Self::Deployment),
             _ => Err(format!("{} is not a .asl, .mas2j or .toml file", path.display())),
         }
     }

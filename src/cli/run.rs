@@ -1,18 +1,20 @@
-//! `conatus run`, for a program or a project.
+//! `conatus run`
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use futures_executor::block_on;
 
 use super::{Exit, FileKind};
+use crate::service::{Deployment, serve};
 use crate::{Builder, Decision, Policy, Program, Runtime};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The program, project or deployment
     file: PathBuf,
-    /// Repeat a run exactly: one thread, virtual time and this seed
+    /// Seed all randomness. A program then repeats exactly, on one thread and in virtual time
     #[arg(long)]
     seed: Option<u64>,
     /// How to choose among the options of `learn` plans: adaptive, paper, first or random
@@ -24,17 +26,30 @@ pub struct Options {
     /// At the end, print each agent's last episode: every option, its estimate, and the one taken
     #[arg(long)]
     explain: bool,
+    /// The address that a deployment listens on, in place of the file's
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
 }
 
 impl Options {
     pub fn run(self) -> Exit {
         let builder = match FileKind::of(&self.file)? {
+            FileKind::Deployment => return self.serve(),
             FileKind::Program => {
                 let name = self.file.file_stem().unwrap_or_default().to_string_lossy();
                 Runtime::builder().agent(name, &Program::load(&self.file)?)
             }
         };
         self.run_to_end(builder)
+    }
+
+    fn serve(&self) -> Exit {
+        let mut deployment = Deployment::load(&self.file)?;
+        deployment.service.listen = self.listen.unwrap_or(deployment.service.listen);
+        deployment.learning.policy = self.policy.unwrap_or(deployment.learning.policy);
+        let status =
+            serve(&deployment, self.seed.into_iter().fold(Runtime::builder(), Builder::seed))?;
+        Ok(ExitCode::from(status as u8))
     }
 
     fn run_to_end(&self, mut builder: Builder) -> Exit {

@@ -49,9 +49,12 @@ impl Group {
     }
 
     pub(super) fn names(&self) -> Vec<Symbol> {
-        let numbered =
-            |count| (1..=count).map(|number| format!("{}{number}", self.name).into()).collect();
-        self.count.map_or_else(|| vec![self.name.as_str().into()], numbered)
+        Self::names_for(&self.name, self.count).into_iter().map(Symbol::from).collect()
+    }
+
+    pub(crate) fn names_for(name: &str, count: Option<usize>) -> Vec<String> {
+        let numbered = |count| (1..=count).map(|number| format!("{name}{number}")).collect();
+        count.map_or_else(|| vec![name.to_owned()], numbered)
     }
 
     pub(super) fn labels_each(&self) -> bool {
@@ -222,11 +225,7 @@ impl Builder {
     }
 
     fn populate(self) -> Result<World, Error> {
-        let metrics = self
-            .registry
-            .map(Metrics::new)
-            .transpose()
-            .map_err(|error| Error::Start(error.to_string()))?;
+        let metrics = self.registry.map(Metrics::new).transpose()?;
         let arbiters = Arbiters::new(if self.repeatable { 1 } else { self.threads });
         let world = World {
             system: System::new(self.options, Clock::start(self.repeatable), arbiters, metrics),

@@ -22,3 +22,13 @@ pub trait Environment: Send + Sync + 'static {
     /// On success, give the action back, with any unbound argument filled in.
     fn act(&self, agent: &str, action: Term) -> ActionFuture;
 }
+
+impl<E: Environment + ?Sized> Environment for std::sync::Arc<E> {
+    fn offers(&self, name: &str, arity: usize) -> bool {
+        E::offers(self, name, arity)
+    }
+
+    fn act(&self, agent: &str, action: Term) -> ActionFuture {
+        E::act(self, agent, action)
+    }
+}

@@ -53,6 +53,12 @@ impl From<Diagnostic> for Error {
     }
 }
 
+impl From<prometheus::Error> for Error {
+    fn from(error: prometheus::Error) -> Self {
+        Self::Start(error.to_string())
+    }
+}
+
 impl Error {
     pub(super) fn undelivered(why: Undelivered, agent: impl ToString) -> Self {
         match why {

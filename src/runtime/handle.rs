@@ -98,6 +98,11 @@ impl World {
         self.system.stop(0);
     }
 
+    /// Whether the agents have been stopped.
+    pub fn is_stopped(&self) -> bool {
+        self.system.is_stopping()
+    }
+
     /// Waits until the runtime is stopped, and gives the status that `.stopMAS` named.
     pub async fn stopped(&self) -> i32 {
         self.system.stopped().await

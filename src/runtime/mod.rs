@@ -22,3 +22,5 @@ pub use error::Error;
 pub(crate) use files::read_source;
 pub use handle::{AgentHandle, ToTerm, World};
 pub use learner_actor::{Decision, Weighed};
+#[cfg(feature = "service")]
+pub(crate) use metrics::register;

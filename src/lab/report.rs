@@ -1,0 +1,65 @@
+//! `report.html`
+
+use std::io;
+
+use super::html::Page;
+use super::plot::Plot;
+use super::results::{Figure, Results, Summary};
+
+pub fn page(results: &Results) -> io::Result<String> {
+    let design = &results.design;
+    let mut page = Page::new(&design.title);
+    page.paragraph(&design.description);
+
+    let curves: Vec<_> =
+        results.variants.iter().map(|variant| (variant.name.as_str(), variant.curve())).collect();
+    let points = |curve: &[(u64, f64)]| {
+        curve.iter().map(|&(episode, success)| (episode as f64, success)).collect()
+    };
+    let lines = curves.iter().map(|(name, curve)| (*name, points(curve))).collect();
+    page.figure(
+        &Plot {
+            x_label: "episode",
+            y_label: "success",
+            lines,
+            published: points(&design.published),
+        }
+        .svg()?,
+    );
+
+    let names = || curves.iter().map(|(name, _)| *name);
+    page.heading("Summary");
+    page.paragraph(&format!(
+        "Means over {} seeds from {}, with 95% confidence intervals.",
+        design.seeds, design.first_seed
+    ));
+    let interval = |Summary { mean, low, high }| {
+        format!("{} ({} to {})", Figure(mean), Figure(low), Figure(high))
+    };
+    let row = |metric: &str| {
+        [metric.replace('_', " ")]
+            .into_iter()
+            .chain(results.variants.iter().map(|variant| interval(variant.summary(metric))))
+            .collect()
+    };
+    page.table(["metric"].into_iter().chain(names()), results.metrics().into_iter().map(row));
+
+    if !design.published.is_empty() {
+        page.heading("Beside the published points");
+        let row = |&(episode, published): &(u64, f64)| {
+            let nearest = curves
+                .iter()
+                .filter_map(|(_, curve)| curve.iter().min_by_key(|(at, _)| at.abs_diff(episode)));
+            let figures = [published].into_iter().chain(nearest.map(|(_, success)| *success));
+            [episode.to_string()]
+                .into_iter()
+                .chain(figures.map(|success| Figure(success).to_string()))
+                .collect()
+        };
+        page.table(
+            ["episode", "published"].into_iter().chain(names()),
+            design.published.iter().map(row),
+        );
+    }
+    Ok(page.finish())
+}

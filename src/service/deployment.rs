@@ -1,0 +1,178 @@
+//! Deployment files: the agents, their world and their policy, checked and compiled.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use serde::Deserialize;
+
+use super::document::Document;
+use crate::learning;
+use crate::runtime::read_source;
+use crate::worlds::battery::BatterySettings;
+use crate::worlds::{Problem, RunningWorld, WorldSettings};
+use crate::{Builder, Diagnostics, Error, Group, Program, Runtime};
+
+/// The most agents in one group; they take a few gigabytes.
+const MAX_COUNT: usize = 1_000_000;
+const MAX_NAME_BYTES: usize = 64;
+
+/// A deployment as it is written.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    service: ServiceSettings,
+    #[serde(default)]
+    learning: learning::Settings,
+    agents: Vec<Agents>,
+    battery: Option<BatterySettings>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServiceSettings {
+    pub listen: SocketAddr,
+}
+
+impl Default for ServiceSettings {
+    fn default() -> Self {
+        Self { listen: (Ipv4Addr::LOCALHOST, 9470).into() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Agents {
+    name: String,
+    program: PathBuf,
+    count: Option<usize>,
+    #[serde(default)]
+    share_learner: bool,
+}
+
+/// A deployment that is ready to start, any number of times.
+#[derive(Clone)]
+pub struct Deployment {
+    pub service: ServiceSettings,
+    pub learning: learning::Settings,
+    pub groups: Vec<Group>,
+    pub world: Option<Arc<dyn WorldSettings>>,
+}
+
+/// A deployment's agents and world, running.
+pub struct Running {
+    pub runtime: Runtime,
+    pub world: Option<Arc<dyn RunningWorld>>,
+}
+
+impl Deployment {
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        let source = read_source(path)?;
+        let mut document = Document::parse(&source)?;
+        if let Some(experiment) = document.split_off("experiment") {
+            let problem =
+                Problem::new("experiment", "this file is an experiment, not a deployment");
+            return Err(experiment
+                .locate(problem)
+                .with_help("run it with `conatus experiment`")
+                .into());
+        }
+        Self::read(&document)
+    }
+
+    pub fn read(document: &Document<'_>) -> Result<Self, Error> {
+        let File { service, learning, agents, battery } = document.deserialize()?;
+        let (mut groups, mut names, mut problems, mut mistakes) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        if agents.is_empty() {
+            problems.push(Problem::new("agents", "a deployment needs at least one agent"));
+        }
+        for (index, agents) in agents.iter().enumerate() {
+            let mut own: Vec<Problem> = agents.problems().collect();
+            match Program::load(document.folder().join(&agents.program)) {
+                Ok(program) => groups.push(agents.group(&program)),
+                Err(Error::Invalid(Diagnostics(errors))) => mistakes.extend(errors),
+                Err(error) => own.push(Problem::new("program", error.to_string())),
+            }
+            if own.is_empty() {
+                own.extend(agents.claim_names(&mut names));
+            }
+            problems
+                .extend(own.into_iter().map(|problem| problem.under(format!("agents.{index}"))));
+        }
+
+        let worlds: [(&str, Option<Arc<dyn WorldSettings>>); _] =
+            [("battery", battery.map(|it| Arc::new(it) as _))];
+        let mut worlds = worlds.into_iter().filter_map(|(section, world)| Some((section, world?)));
+        let world = worlds.next();
+        problems.extend(
+            worlds.map(|(section, _)| Problem::new(section, "a deployment has only one world")),
+        );
+        if let Some((section, world)) = world.as_ref().filter(|_| problems.is_empty()) {
+            problems
+                .extend(world.problems(&names).into_iter().map(|problem| problem.under(section)));
+        }
+
+        mistakes.splice(..0, problems.into_iter().map(|problem| document.locate(problem)));
+        if !mistakes.is_empty() {
+            return Err(Diagnostics(mistakes).into());
+        }
+        Ok(Self { service, learning, groups, world: world.map(|(_, world)| world) })
+    }
+
+    /// Starts it on a builder that says the rest: seed, time and metrics.
+    pub fn start(&self, builder: Builder, recording: bool) -> Result<Running, Error> {
+        let mut builder = self
+            .groups
+            .iter()
+            .cloned()
+            .fold(builder.learning(self.learning.clone()), Builder::group);
+        let started = Arc::new(OnceLock::new());
+        if let Some(settings) = self.world.clone() {
+            let started = started.clone();
+            builder = builder.environment(move |world| {
+                let running = settings.start(world, recording)?;
+                Ok(started.get_or_init(|| running).clone())
+            });
+        }
+        Ok(Running { runtime: builder.start()?, world: started.get().cloned() })
+    }
+}
+
+/// The problem with a name that will appear in URLs, metric labels and spreadsheets, if it has one.
+pub fn name_problem(name: &str) -> Option<Problem> {
+    let plain = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.len() <= MAX_NAME_BYTES
+        && name
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "_-".contains(character));
+    let rule = format!(
+        "a name is a letter and then letters, digits, `_` or `-`, up to {MAX_NAME_BYTES} in all"
+    );
+    (!plain).then(|| Problem::new("name", rule))
+}
+
+impl Agents {
+    fn problems(&self) -> impl Iterator<Item = Problem> {
+        name_problem(&self.name)
+            .into_iter()
+            .chain(self.count.and_then(|count| Problem::range("count", count, 1..=MAX_COUNT)))
+    }
+
+    /// Adds these agents' names to those taken, and objects if one was taken before.
+    fn claim_names(&self, taken: &mut Vec<String>) -> Option<Problem> {
+        let own = Group::names_for(&self.name, self.count);
+        let earlier: std::collections::HashSet<&String> = taken.iter().collect();
+        let clash = own.iter().find(|name| earlier.contains(name));
+        let problem =
+            clash.map(|name| Problem::new("name", Error::DuplicateAgent(name.clone()).to_string()));
+        taken.extend(own);
+        problem
+    }
+
+    fn group(&self, program: &Program) -> Group {
+        let group = self.count.into_iter().fold(Group::new(&self.name, program), Group::count);
+        if self.share_learner { group.share_learner() } else { group }
+    }
+}

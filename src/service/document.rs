@@ -1,0 +1,102 @@
+//! A TOML file whose mistakes, of syntax or of meaning, are reported with their line.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::language::{Diagnostic, Source};
+use crate::worlds::Problem;
+
+/// Far more than any deployment needs.
+const MAX_BYTES: usize = 4 << 20;
+
+#[derive(Clone)]
+pub struct Document<'a> {
+    source: &'a Arc<Source>,
+    root: Spanned<DeTable<'a>>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(source: &'a Arc<Source>) -> Result<Self, Diagnostic> {
+        if source.text.len() > MAX_BYTES {
+            return Err(
+                source.error(0..0, format!("the file is larger than {} MiB", MAX_BYTES >> 20))
+            );
+        }
+        Ok(Self {
+            source,
+            root: DeTable::parse(&source.text).map_err(|error| describe(source, &error))?,
+        })
+    }
+
+    /// The folder that paths in the file start from.
+    pub fn folder(&self) -> &Path {
+        Path::new(&self.source.name).parent().unwrap_or(Path::new(""))
+    }
+
+    pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
+        T::deserialize(toml::de::Deserializer::from(self.root.clone()))
+            .map_err(|error| describe(self.source, &error))
+    }
+
+    /// Points at the setting that a problem names, or at the nearest thing around it that is written.
+    pub fn locate(&self, problem: Problem) -> Diagnostic {
+        let span = self.along(&problem.path).last().map_or(0..0, Spanned::span);
+        self.source.error(span, problem.message)
+    }
+
+    /// The values on the way down a dotted path, as far as it exists.
+    fn along(&self, path: &str) -> impl Iterator<Item = &Spanned<DeValue<'a>>> {
+        let mut keys = path.split('.');
+        let first = keys.next().and_then(|key| self.root.get_ref().get(key));
+        std::iter::successors(first, move |value| {
+            let (value, key) = (value.get_ref(), keys.next()?);
+            key.parse::<usize>().map_or_else(|_| value.get(key), |index| value.get(index))
+        })
+    }
+
+    /// Takes a top-level section out, as a document of its own.
+    pub fn split_off(&mut self, section: &str) -> Option<Self> {
+        let entry = self.root.get_mut().remove_entry(section)?;
+        Some(Self {
+            source: self.source,
+            root: Spanned::new(entry.1.span(), [entry].into_iter().collect()),
+        })
+    }
+
+    /// This document with the table at `path` in `other` laid over it, less that table's key `except`.
+    pub fn overlaid(&self, other: &Self, path: &str, except: &str) -> Self {
+        let mut overlaid = self.clone();
+        if let Some(mut overrides) =
+            other.along(path).last().and_then(|value| value.get_ref().as_table().cloned())
+        {
+            overrides.remove(except);
+            overlay(overlaid.root.get_mut(), overrides);
+        }
+        overlaid
+    }
+}
+
+fn overlay<'a>(base: &mut DeTable<'a>, overrides: DeTable<'a>) {
+    for (key, value) in overrides {
+        match (base.get_mut(key.get_ref().as_ref()).map(Spanned::get_mut), value.get_ref()) {
+            (Some(DeValue::Table(base)), DeValue::Table(overrides)) => {
+                overlay(base, overrides.clone())
+            }
+            _ => drop(base.insert(key, value)),
+        }
+    }
+}
+
+fn describe(source: &Arc<Source>, error: &toml::de::Error) -> Diagnostic {
+    let diagnostic = source.error(error.span().unwrap_or(0..0), error.message().trim());
+    // serde words it "unknown field `x`, expected one of `a`, `b`".
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    match quoted.next().filter(|_| error.message().starts_with("unknown")) {
+        Some(written) => diagnostic.suggesting(written, quoted),
+        None => diagnostic,
+    }
+}

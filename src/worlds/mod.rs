@@ -1,0 +1,78 @@
+//! The worlds that a deployment can name. Each is an ordinary [`Environment`], built on the public
+//! interface, with the little more that the service and the lab need.
+
+pub mod battery;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::{Environment, Error, World};
+
+/// A world's section of a deployment file.
+pub trait WorldSettings: Send + Sync {
+    /// What is wrong with it, given the names of the deployment's agents.
+    fn problems(&self, agents: &[String]) -> Vec<Problem>;
+
+    /// Whether it comes to an end by itself, as an experiment needs.
+    fn ends(&self) -> bool;
+
+    /// Starts it, on the runtime's thread. Only with `recording` does it keep each episode's result.
+    fn start(&self, world: World, recording: bool) -> Result<Arc<dyn RunningWorld>, Error>;
+}
+
+/// A world that has been started.
+pub trait RunningWorld: Environment {
+    /// How it stands, for a person to look at.
+    fn state(&self) -> serde_json::Value;
+
+    /// Makes a change now, written as in the world's schedule but with no time.
+    fn inject(&self, change: serde_json::Value) -> BoxFuture<'static, Result<(), String>>;
+
+    /// What has happened so far.
+    fn record(&self) -> Record;
+}
+
+/// The results of one run.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    /// Success over time: an episode, and a value from 0 to 1.
+    pub curve: Vec<(u64, f64)>,
+    /// Figures for the whole run, in the order to show them.
+    pub metrics: Vec<(&'static str, f64)>,
+}
+
+/// A setting that is wrong. The deployment loader finds its line.
+#[derive(Debug)]
+pub struct Problem {
+    /// Where it is within its section, such as `schedule.2.module`.
+    pub path: String,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(path: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { path: path.into(), message: message.into() }
+    }
+
+    /// The problem with a value, if it is out of range.
+    pub fn range<T: PartialOrd + std::fmt::Display>(
+        path: &str,
+        value: T,
+        range: std::ops::RangeInclusive<T>,
+    ) -> Option<Self> {
+        let message = || {
+            format!(
+                "{value} is out of range: expected a number from {} to {}",
+                range.start(),
+                range.end()
+            )
+        };
+        (!range.contains(&value)).then(|| Self::new(path, message()))
+    }
+
+    /// The same problem, as the section around it sees it.
+    pub fn under(self, section: impl std::fmt::Display) -> Self {
+        Self { path: format!("{section}.{}", self.path), ..self }
+    }
+}
