@@ -33,11 +33,13 @@ struct File {
 #[serde(default, deny_unknown_fields)]
 pub struct ServiceSettings {
     pub listen: SocketAddr,
+    /// Holds the token that callers must send, unless the environment has one.
+    pub token_file: Option<PathBuf>,
 }
 
 impl Default for ServiceSettings {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 9470).into() }
+        Self { listen: (Ipv4Addr::LOCALHOST, 9470).into(), token_file: None }
     }
 }
 
@@ -82,7 +84,8 @@ impl Deployment {
     }
 
     pub fn read(document: &Document<'_>) -> Result<Self, Error> {
-        let File { service, learning, agents, battery } = document.deserialize()?;
+        let File { mut service, learning, agents, battery } = document.deserialize()?;
+        service.token_file = service.token_file.map(|path| document.folder().join(path));
         let (mut groups, mut names, mut problems, mut mistakes) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         if agents.is_empty() {

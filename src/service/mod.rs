@@ -1,5 +1,6 @@
 //! A deployment as a long-running service, with its HTTP interface.
 
+mod api;
 mod deployment;
 mod document;
 mod probes;
@@ -34,6 +35,7 @@ pub fn serve(deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
             "cannot listen on {listen}: {error}; choose another address with --listen"
         ))
     };
+    let guard = api::Guard::new(listen, deployment.service.token_file.as_deref())?;
     let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
 
@@ -47,7 +49,14 @@ pub fn serve(deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
         registry,
     });
 
-    let app = move || App::new().app_data(node.clone()).configure(probes::routes);
+    let api = api::Api::new(guard, node.agents.clone());
+    let app = move || {
+        App::new()
+            .app_data(node.clone())
+            .wrap(actix_web::middleware::from_fn(api::protect))
+            .configure(probes::routes)
+            .configure(|routes| api::routes(&api, routes))
+    };
     let server = HttpServer::new(app)
         .disable_signals()
         .shutdown_timeout(SHUTDOWN_SECONDS)

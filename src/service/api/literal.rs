@@ -1,0 +1,124 @@
+//! Text from the network as a goal, a belief or a pattern. It is only ever data.
+//!
+//! A plan may run a term that it is given, as in `+!check(Formula) <- ?Formula`, so the rules hold
+//! for every part of a term and not only for the whole.
+
+use super::refusal::{Answer, Cause, Refusal};
+use crate::term::{Symbol, Term, symbol};
+
+/// Deeper than any data that people write, and shallow enough to walk on any stack.
+const MAX_NESTING: usize = 64;
+/// Keeps the memory of one term to about a megabyte.
+const MAX_PARTS: usize = 10_000;
+/// About what one part of a term takes in memory, beside its text.
+const PART_BYTES: usize = 64;
+/// A term counts against a limit once for each so many bytes of memory that it takes.
+const UNIT_BYTES: usize = 512;
+/// The engine gives these a meaning of its own.
+const RESERVED: [&str; 5] = ["not", "div", "mod", "true", "false"];
+
+pub fn goal(text: &str) -> Answer<Term> {
+    read(text, "goal", |source| source == "self")
+}
+
+pub fn belief(text: &str) -> Answer<Term> {
+    let belief = read(text, "belief", |source| source == "self")?;
+    if !belief.is_ground() {
+        return Err(refuse(&belief, "has a variable, and a belief must be ground"));
+    }
+    Ok(belief)
+}
+
+/// A pattern of the agent's own beliefs, or of those from the agent that it names as their source.
+pub fn pattern(text: &str) -> Answer<Term> {
+    let pattern = read(text, "pattern", |source| source != "percept")?;
+    if sources(&pattern).next().is_some() {
+        return Ok(pattern);
+    }
+    let own = Term::structure(symbol!("source"), [Term::Atom(symbol!("self"))]);
+    Ok(pattern.with_annotations(Term::cons(own, pattern.annotations().clone())))
+}
+
+/// How many ordinary terms this one counts as.
+#[expect(dead_code)]
+pub fn weight(term: &Term) -> usize {
+    let text_bytes = |part: &Term| name(part).or(part.as_str()).map_or(0, str::len);
+    let bytes = parts(term).take(MAX_PARTS).map(|(part, _)| PART_BYTES + text_bytes(part));
+    bytes.sum::<usize>().div_ceil(UNIT_BYTES)
+}
+
+fn read(text: &str, role: &str, may_be_source: fn(&str) -> bool) -> Answer<Term> {
+    let term: Term = text.parse().map_err(|mistake: crate::Diagnostic| {
+        let hint = if text.starts_with(['!', '+']) { "; leave out the sign" } else { "" };
+        Cause::BadRequest.because(format!("the {role} is not a term: {}{hint}", mistake.message))
+    })?;
+    for (count, (part, nesting)) in parts(&term).enumerate() {
+        if count >= MAX_PARTS || nesting > MAX_NESTING {
+            return Err(Cause::TooLarge.because(format!(
+                "a {role} may have {MAX_PARTS} parts, nested {MAX_NESTING} deep"
+            )));
+        }
+        if let Some(objection) = objection(part, may_be_source) {
+            return Err(refuse(part, objection));
+        }
+    }
+    let is_name = |name: &str| name.starts_with(char::is_alphanumeric) && !RESERVED.contains(&name);
+    if !name(&term).is_some_and(is_name) {
+        return Err(refuse(
+            &term,
+            &format!("is not a {role}: write one literal, as in stock(a, 3)"),
+        ));
+    }
+    Ok(term)
+}
+
+fn objection(part: &Term, may_be_source: fn(&str) -> bool) -> Option<&'static str> {
+    let allowed = |source: &Term| source.as_atom().is_some_and(may_be_source);
+    Some(match name(part) {
+        Some(name) if name.starts_with('.') => "is an internal action, and only data may be sent",
+        Some(name) if name.starts_with('{') => "is code, and only data may be sent",
+        Some("kqml_received") => "would pass for a message from an agent",
+        _ if !part.annotations().is_ground() => "has a variable among its annotations",
+        _ if !sources(part).all(allowed) => "names a source that a request cannot speak for",
+        _ if namespace(part).is_some_and(|namespace| !is_public(namespace)) => {
+            "is in a namespace that is not a plain name"
+        }
+        _ if part.as_number().is_some_and(|number| !number.is_finite()) => "is too large a number",
+        _ => return None,
+    })
+}
+
+fn refuse(part: &Term, objection: &str) -> Refusal {
+    Cause::BadRequest.because(format!("`{}` {objection}", part.brief()))
+}
+
+fn name(term: &Term) -> Option<&str> {
+    term.functor().map(Symbol::as_str)
+}
+
+fn namespace(term: &Term) -> Option<&Term> {
+    if let Term::Structure(literal) = term { literal.namespace.as_ref() } else { None }
+}
+
+/// A file's local namespaces have names that a program cannot spell.
+fn is_public(namespace: &Term) -> bool {
+    let plain = |name: &str| name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    namespace.as_atom().is_some_and(plain)
+}
+
+fn sources(term: &Term) -> impl Iterator<Item = &Term> {
+    let annotations = term.annotations().items();
+    annotations.filter(|it| name(it) == Some("source")).flat_map(Term::arguments)
+}
+
+/// The term and all within it, each with how deep it lies.
+fn parts(term: &Term) -> impl Iterator<Item = (&Term, usize)> {
+    let mut pending: smallvec::SmallVec<[_; 8]> = smallvec::smallvec![(term, 0)];
+    std::iter::from_fn(move || {
+        let (part, nesting) = pending.pop()?;
+        let mut items = if part.is_list() { part.items() } else { part.annotations().items() };
+        pending.extend(part.arguments().iter().chain(&mut items).map(|it| (it, nesting + 1)));
+        pending.extend((!items.rest().is_nil()).then(|| (items.rest(), nesting + 1)));
+        Some((part, nesting))
+    })
+}
