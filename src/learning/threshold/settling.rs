@@ -1,0 +1,150 @@
+//! The search for the position, from 0 to 1, whose trials earn most.
+//!
+//! Earnings are taken to vary smoothly with the position: a Gaussian process over a grid, fitted
+//! to the trials since the last change. The next position is the one with the best optimistic
+//! estimate, so the search settles as its doubt shrinks. A cumulative sum of surprises detects a
+//! change, and then all trials from before the surprises are forgotten.
+
+use std::collections::VecDeque;
+
+use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
+
+use crate::learning::Random;
+
+/// The positions that can be chosen: each twentieth of the range.
+const POINTS: usize = 21;
+/// The trials kept. It bounds the stored state, and lets a slow drift be followed.
+const MEMORY_TRIALS: usize = 256;
+/// Positions this far apart earn much the same.
+const SMOOTHNESS: f64 = 0.2;
+/// The variance of earnings between positions, where the variance of all earnings is 1.
+const PRIOR_VARIANCE: f64 = 0.5;
+/// The least noise assumed, on that scale, which keeps the fit well conditioned.
+const MIN_NOISE: f64 = 0.02;
+/// How many standard deviations of doubt count in a position's favour, on average.
+const OPTIMISM: f64 = 0.8;
+/// While evidence is thin, it favours positions near the programmer's guess over the extremes.
+const CAUTION: f64 = 6.0;
+/// Surprises of up to this many standard deviations are put down to chance.
+const SLACK: f64 = 0.75;
+/// One trial counts for no more than this, so that a rare disaster is not taken for a change.
+const MAX_SURPRISE: f64 = 2.5;
+/// The sum of surprises, beyond the slack, that shows a change.
+const ALARM: f64 = 5.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Settling {
+    point: usize,
+    initial: f64,
+    /// The point and the earnings of each trial since the last change.
+    trials: VecDeque<(usize, f64)>,
+    /// For a rise and for a fall: the sum of surprises, and how many trials it has lasted.
+    surprises: [(f64, usize); 2],
+    seed: u64,
+    pub reopenings: u64,
+}
+
+/// What each point is thought to earn, in the rewards' own units.
+struct Fit {
+    means: [f64; POINTS],
+    variances: [f64; POINTS],
+    noise: f64,
+}
+
+impl Settling {
+    pub fn new(position: f64, seed: u64) -> Self {
+        let point = (position * (POINTS - 1) as f64).round() as usize;
+        Self {
+            point,
+            initial: position,
+            trials: VecDeque::new(),
+            surprises: [(0.0, 0); 2],
+            seed,
+            reopenings: 0,
+        }
+    }
+
+    /// Takes the earnings of the current position, and returns the next.
+    pub fn learn(&mut self, earned: f64) -> f64 {
+        let point = self.point.min(POINTS - 1);
+        // Trials under suspicion are left out, or they would explain away the change that they show.
+        let suspects = self.surprises[0].1.max(self.surprises[1].1).min(self.trials.len() / 2);
+        let fit = self.fit(self.trials.len() - suspects);
+        let spread = (fit.variances[point] + fit.noise).sqrt();
+        let surprise = ((earned - fit.means[point]) / spread).clamp(-MAX_SURPRISE, MAX_SURPRISE);
+        self.trials.push_back((point, earned));
+        let kept = self.detect_change(surprise).unwrap_or(MEMORY_TRIALS);
+        self.trials.drain(..self.trials.len().saturating_sub(kept));
+        self.point = self.choose();
+        position(self.point)
+    }
+
+    /// How many of the latest trials belong to a changed world, if it has changed.
+    fn detect_change(&mut self, surprise: f64) -> Option<usize> {
+        for ((sum, length), sign) in self.surprises.iter_mut().zip([1.0, -1.0]) {
+            *sum = (*sum + sign * surprise - SLACK).max(0.0);
+            *length = if *sum > 0.0 { *length + 1 } else { 0 };
+        }
+        let &(_, length) = self.surprises.iter().find(|(sum, _)| *sum > ALARM)?;
+        self.surprises = [(0.0, 0); 2];
+        self.reopenings += 1;
+        Some(length)
+    }
+
+    fn choose(&mut self) -> usize {
+        let mut random = Random::seed_from_u64(self.seed);
+        self.seed = random.random();
+        let fit = self.fit(self.trials.len());
+        // Varying the optimism keeps thresholds that share rewards from moving in step.
+        let optimism = OPTIMISM * random.random_range(0.0..2.0);
+        let caution = CAUTION * (fit.noise / (self.trials.len() + 1) as f64).sqrt();
+        let promise = |point: usize| {
+            let departure = (position(point) - self.initial).powi(2);
+            fit.means[point] + optimism * fit.variances[point].sqrt() - caution * departure
+        };
+        (0..POINTS).max_by(|&a, &b| promise(a).total_cmp(&promise(b))).unwrap_or(self.point)
+    }
+
+    /// Fits the oldest `trials` trials.
+    fn fit(&self, trials: usize) -> Fit {
+        let count = trials.max(1) as f64;
+        let mean = self.trials.range(..trials).map(|trial| trial.1).sum::<f64>() / count;
+        let mut groups = [(0.0, 0.0, 0.0); POINTS];
+        for &(point, earned) in self.trials.range(..trials) {
+            let (trials, sum, squares) = &mut groups[point.min(POINTS - 1)];
+            *trials += 1.0;
+            *sum += earned - mean;
+            *squares += (earned - mean).powi(2);
+        }
+        // Equal earnings give no scale; any tiny one makes the first difference a surprise.
+        let floor = (mean * 1e-9).powi(2).max(1e-100);
+        let variance = (groups.iter().map(|group| group.2).sum::<f64>() / count).max(floor);
+        let tried = || groups.iter().enumerate().filter(|(_, group)| group.0 > 0.0);
+        let within: f64 = tried().map(|(_, (n, sum, squares))| squares - sum * sum / n).sum();
+        let repeats: f64 = tried().map(|(_, group)| group.0 - 1.0).sum();
+        let noise = ((within + variance) / (repeats + 2.0)).max(MIN_NOISE * variance);
+
+        let mut means = [mean; POINTS];
+        let mut covariance: [[f64; POINTS]; POINTS] = std::array::from_fn(|row| {
+            std::array::from_fn(|column| {
+                // The Matérn 3/2 kernel: unlike a Gaussian one, it allows for sharp peaks.
+                let gap = (position(row) - position(column)).abs() / SMOOTHNESS;
+                PRIOR_VARIANCE * variance * (1.0 + gap) * (-gap).exp()
+            })
+        });
+        for (point, (trials, sum, _)) in tried() {
+            let (shared, error) = (covariance[point], mean + sum / trials - means[point]);
+            for (row, covariances) in covariance.iter_mut().enumerate() {
+                let gain = shared[row] / (shared[point] + noise / trials);
+                means[row] += gain * error;
+                covariances.iter_mut().zip(shared).for_each(|(cell, other)| *cell -= gain * other);
+            }
+        }
+        Fit { means, variances: std::array::from_fn(|at| covariance[at][at].max(0.0)), noise }
+    }
+}
+
+fn position(point: usize) -> f64 {
+    point as f64 / (POINTS - 1) as f64
+}
