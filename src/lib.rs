@@ -55,7 +55,7 @@ mod lab;
 #[doc(hidden)]
 pub mod cli;
 
-pub use agent::{Failure, Outcome, Program};
+pub use agent::{Failure, GoalReport, GoalState, Outcome, Program};
 pub use language::{Diagnostic, Diagnostics};
 pub use learning::Policy;
 pub use runtime::{

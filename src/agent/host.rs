@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::learning::Trace;
+use crate::learning::threshold::Feedback;
 use crate::term::{Symbol, Term, symbol};
 
 /// Names one wait of one intention, so that a late answer cannot wake another.
@@ -96,6 +97,8 @@ pub enum Input {
         committed: bool,
     },
     Percepts(Percepts),
+    /// The values of its thresholds, from its learner.
+    Thresholds(Vec<(Symbol, f64)>),
     /// A goal to achieve; [`Host::answer`] gets its outcome.
     Goal(Term, Token),
     /// A belief to add; [`Host::answer`] is told when it is held.
@@ -110,7 +113,7 @@ impl Input {
         match self {
             Input::Message(message) => message.in_reply_to.is_none(),
             Input::Goal(..) | Input::Believe(..) | Input::Forget(..) => true,
-            Input::Outcome { .. } | Input::Percepts(_) => false,
+            Input::Outcome { .. } | Input::Percepts(_) | Input::Thresholds(_) => false,
         }
     }
 }
@@ -139,6 +142,8 @@ pub enum Undelivered {
 pub enum Request {
     /// A list of all agents.
     Names,
+    /// Feedback for a threshold, or for all. The new values come as an input, and then an outcome.
+    Reinforce { threshold: Option<Symbol>, feedback: Feedback, ticket: Ticket },
     /// Stops the whole system, with an exit status.
     Stop { after: Duration, status: i32 },
 }

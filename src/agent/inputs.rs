@@ -75,6 +75,7 @@ impl Mind {
         match input {
             Input::Message(message) => self.receive(library, host, message),
             Input::Percepts(percepts) => self.perceive(library, host, percepts),
+            Input::Thresholds(values) => self.set_thresholds(library, host, values),
             Input::Outcome { ticket, outcome, committed } => {
                 self.waiter(ticket)
                     .filter(|_| committed)

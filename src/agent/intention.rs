@@ -10,7 +10,7 @@ use crate::learning::{Choice, Values};
 use crate::term::{Symbol, Term};
 
 /// Names one intention for as long as it lives.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct IntentionId {
     pub index: u32,
     pub serial: u32,
@@ -199,6 +199,16 @@ pub struct Intention {
 }
 
 impl Intention {
+    /// Gives an empty intention its event.
+    #[inline]
+    pub fn begin(&mut self, Event { trigger, predicate, content }: Event) {
+        let bindings = &mut self.bindings;
+        bindings.reserve(content.ceiling());
+        let floor = bindings.mark();
+        content.arguments.into_iter().for_each(|argument| bindings.push(argument));
+        self.frames.push(Frame::new(trigger, predicate, content.annotations, floor, bindings));
+    }
+
     #[inline]
     pub fn top(&self) -> &Frame {
         &self.frames[self.depth()]

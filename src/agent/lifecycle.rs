@@ -3,7 +3,7 @@
 use super::Mind;
 use super::agenda::MAX_INTENTIONS;
 use super::host::{Failure, Host, Input, Level, Outcome, Ticket};
-use super::intention::{Event, Frame, Intention, IntentionId, Origin, Resume};
+use super::intention::{Event, Intention, IntentionId, Origin, Resume};
 use super::waiting::{Awaited, Wait};
 use crate::language::Library;
 use crate::language::code::{PredicateId, Trigger};
@@ -67,11 +67,10 @@ impl Mind {
             intention.result = library.join(predicate, content.arguments.clone(), Term::Nil);
         }
         intention.origin = origin;
-        let bindings = &mut intention.bindings;
-        bindings.reserve(content.ceiling());
-        let floor = bindings.mark();
-        content.arguments.into_iter().for_each(|argument| bindings.push(argument));
-        intention.frames.push(Frame::new(trigger, predicate, content.annotations, floor, bindings));
+        if is_goal && self.goals.is_some() {
+            self.adopt_goal(library, &mut intention, predicate, &content);
+        }
+        intention.begin(Event { trigger, predicate, content });
         self.agenda.put(intention);
     }
 
@@ -83,6 +82,7 @@ impl Mind {
         failure: Option<Failure>,
     ) {
         self.cancel_wait(host, &mut intention);
+        self.release_goal(intention.id);
         if intention.is_goal {
             host.goal_ended(intention.id.index, failure.is_none());
         }
@@ -133,7 +133,7 @@ impl Mind {
         }
     }
 
-    fn cancel_wait(&mut self, host: &mut dyn Host, intention: &mut Intention) {
+    pub(super) fn cancel_wait(&mut self, host: &mut dyn Host, intention: &mut Intention) {
         if let Some(Wait { awaited: Awaited::Branches { running, .. }, .. }) =
             self.waiting.end(intention).as_deref()
         {

@@ -7,12 +7,14 @@ mod actions;
 mod agenda;
 mod beliefs;
 mod bindings;
+mod goals;
 mod host;
 mod inputs;
 mod intention;
 mod lifecycle;
 mod machine;
 mod program;
+mod thresholds;
 mod waiting;
 
 use std::sync::Arc;
@@ -22,6 +24,7 @@ use indexmap::IndexSet;
 use rand::SeedableRng;
 use rustc_hash::FxBuildHasher;
 
+pub use goals::{GoalReport, GoalState};
 pub(crate) use host::{
     Congestion, Host, Input, Level, Percepts, Request, Ticket, Token, Undelivered,
 };
@@ -30,6 +33,7 @@ pub use program::Program;
 
 use self::agenda::Agenda;
 use self::beliefs::{Belief, Beliefs};
+use self::goals::Goals;
 use self::inputs::Inputs;
 use self::intention::{Event, Intention, Origin, Resume};
 use self::machine::{Chooser, Edit, Machine, Solver, Stop};
@@ -78,6 +82,8 @@ struct Mind {
     /// These two are large, and most agents never need them.
     random: Option<Box<Random>>,
     chooser: Option<Box<Chooser>>,
+    /// Only if its program declares any.
+    goals: Option<Box<Goals>>,
     edit: Option<Edit>,
     counts: Counts,
 }
@@ -110,6 +116,7 @@ impl Agent {
             seed,
             random: None,
             chooser: None,
+            goals: Goals::of(&program.library),
             edit: None,
             counts: Counts::default(),
         };
@@ -147,7 +154,11 @@ impl Agent {
 
     /// Runs for about `fuel` instructions, and leaves in it what was not used.
     pub fn run(&mut self, host: &mut dyn Host, fuel: &mut u32) -> Status {
-        if !std::mem::replace(&mut self.started, true) {
+        if !self.started {
+            if !self.library.declarations.thresholds.is_empty() && self.mind.chooser.is_none() {
+                return Status::Learning;
+            }
+            self.started = true;
             self.start(host);
         }
         if self.unfinished.is_none() && self.mind.waiting.next_deadline().is_some() {
@@ -165,6 +176,11 @@ impl Agent {
             let stop = Machine::run(&self.library, &mut self.mind, &mut intention, host, fuel);
             match stop {
                 Stop::Yield => self.mind.agenda.put(intention),
+                Stop::Achieved | Stop::Failed
+                    if self.mind.goal_type(&self.library, intention.id).is_some() =>
+                {
+                    self.mind.end_attempt(&self.library, host, intention, stop)
+                }
                 Stop::Achieved => self.mind.conclude(host, intention, None),
                 Stop::Failed => {
                     let failure = intention
@@ -203,6 +219,7 @@ impl Agent {
                 );
             }
         }
+        self.mind.start_thresholds(library, host);
         for (predicate, content) in
             library.goals.iter().filter_map(|goal| Belief::of(library, goal))
         {
@@ -220,6 +237,9 @@ impl Agent {
         self.mind.inputs.patience = self.mind.inputs.patience.saturating_sub(1);
         if self.mind.inputs.len() > 0 {
             self.mind.admit(&self.library, host);
+        }
+        if self.mind.goals.is_some() {
+            return self.mind.next_deliberated(&self.library, host);
         }
         self.mind.agenda.next()
     }

@@ -26,8 +26,9 @@ impl Program {
         Ok(Self { beliefs: Beliefs::initial(&library), library: Arc::new(library) })
     }
 
-    /// Whether any of its plans is marked `learn`.
+    /// Whether any of its plans is marked `learn`, or it declares a threshold.
     pub fn learns(&self) -> bool {
         self.library.plans().any(|(_, clause)| clause.plan.profile.is_some())
+            || !self.library.declarations.thresholds.is_empty()
     }
 }

@@ -245,7 +245,7 @@ pub struct Plan {
     pub reads_annotations: bool,
     pub atomic: bool,
     pub commit: bool,
-    /// Set by `retry` and by `learn`.
+    /// Set by `retry`, by `learn`, and for the plans of a declared goal.
     pub retry: bool,
     /// The variables whose values make one option, arguments first.
     pub features: Box<[Variable]>,

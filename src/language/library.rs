@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::code::{Clause, ClauseId, PredicateId, Trigger};
+use super::declarations::Declarations;
 use crate::term::{Arguments, Literal, Symbol, Term, symbol};
 
 /// What literals must share for one to be a belief about, or a plan for, the other.
@@ -78,6 +79,7 @@ pub struct Library {
     plans: Vec<ClauseId>,
     pub beliefs: Arc<Vec<InitialBelief>>,
     pub goals: Arc<Vec<Term>>,
+    pub declarations: Arc<Declarations>,
     /// Rules that expressions may call, with their arity as functions.
     pub functions: Vec<(String, usize)>,
 }
@@ -99,6 +101,7 @@ impl Library {
             plans: Vec::new(),
             beliefs: Arc::default(),
             goals: Arc::default(),
+            declarations: Arc::default(),
             functions,
         }
     }

@@ -1,4 +1,4 @@
-//! Directives: `include`, namespaces and `register_function`.
+//! Directives: `include`, namespaces, `register_function` and declarations.
 
 use std::sync::Arc;
 
@@ -35,6 +35,8 @@ pub struct Loaded {
     pub clauses: Vec<(Arc<Source>, Node)>,
     /// Rules that `register_function` lets expressions call, with their arity as functions.
     pub functions: Vec<(String, usize)>,
+    /// The `goal` and `threshold` directives.
+    pub declarations: Vec<(Arc<Source>, Node)>,
     pub errors: Vec<Diagnostic>,
 }
 
@@ -131,9 +133,14 @@ impl Loader<'_> {
                     .with_help("write it as a rule, and use `register_function(\"name\", arity)`")
                     .into())
             }
+            ("goal" | "threshold", _) => {
+                self.loaded.declarations.push((source.clone(), scope.declaration(directive)));
+                Ok(())
+            }
             (written, _) => {
                 let error = source.error(directive.span.clone(), "unknown directive");
-                Err(error.suggesting(written, ["include", "namespace", "register_function"]).into())
+                let known = ["include", "namespace", "register_function", "goal", "threshold"];
+                Err(error.suggesting(written, known).into())
             }
         }
     }
@@ -200,6 +207,23 @@ impl Scope {
             None if written == "this_ns" => self.current(),
             None => Symbol::intern(written),
         }
+    }
+
+    /// Applies the namespaces to a declared goal, and to the arguments of its options.
+    fn declaration(&self, directive: &Node) -> Node {
+        let mut directive = directive.clone();
+        if let Kind::Literal(literal) = &mut directive.kind
+            && literal.functor.as_str() == "goal"
+            && let [goal, options @ ..] = &mut literal.arguments[..]
+        {
+            self.apply(goal);
+            for option in options {
+                if let Kind::Literal(option) = &mut option.kind {
+                    option.arguments.iter_mut().for_each(|argument| self.apply(argument));
+                }
+            }
+        }
+        directive
     }
 
     fn apply(&self, clause: &mut Node) {

@@ -5,6 +5,7 @@
 pub(crate) mod arithmetic;
 pub(crate) mod code;
 mod compile;
+pub(crate) mod declarations;
 mod diagnostic;
 mod lexer;
 mod library;

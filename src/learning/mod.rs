@@ -11,6 +11,7 @@ mod paper;
 mod policy;
 mod report;
 mod search;
+pub mod threshold;
 mod trace;
 
 use std::sync::Arc;

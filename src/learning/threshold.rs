@@ -3,12 +3,14 @@
 //! Rewards add up during a trial, such as one iteration of a task. The paper's rule moves the
 //! number a fixed step for each. The default rule seeks the value whose trials earn most.
 
+mod set;
 mod settling;
 #[cfg(test)]
 mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use set::{Feedback, ThresholdReport, Thresholds};
 use settling::Settling;
 
 /// Bounds and rewards beyond this are refused, so that their squares and sums stay finite.

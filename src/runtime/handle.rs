@@ -10,7 +10,8 @@ use super::agent_actor::Resident;
 use super::learner_actor::{self, Decision, LearnerActor};
 use super::mailbox::Letter;
 use super::system::System;
-use crate::agent::{Input, Percepts, Token};
+use crate::agent::{GoalReport, Input, Percepts, Token};
+use crate::learning::threshold::ThresholdReport;
 use crate::learning::{PlanReport, Rule};
 use crate::term::{Symbol, Term};
 
@@ -159,6 +160,16 @@ impl AgentHandle {
     /// Its beliefs and percepts, with their annotations.
     pub async fn beliefs(&self) -> Result<Vec<Term>, Error> {
         self.visit(|resident| resident.agent.beliefs().collect()).await
+    }
+
+    /// The declared goals that it has adopted, oldest first.
+    pub async fn goals(&self) -> Result<Vec<GoalReport>, Error> {
+        self.visit(|resident| resident.agent.goals()).await
+    }
+
+    /// The thresholds that its program declares.
+    pub async fn thresholds(&self) -> Result<Vec<ThresholdReport>, Error> {
+        self.visit_learner(|learner| learner.thresholds.reports()).await
     }
 
     /// What it has learnt, most telling first.

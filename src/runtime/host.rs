@@ -37,7 +37,13 @@ impl AgentHost {
     pub fn learner(&mut self) -> &mut LearnerLink {
         self.learner.get_or_insert_with(|| {
             let name = if self.kind.shares_learner { &self.kind.name } else { &self.mailbox.name };
-            LearnerLink::connect(&self.system, name, &self.mailbox, self.meters.kind())
+            LearnerLink::connect(
+                &self.system,
+                name,
+                &self.kind.program,
+                &self.mailbox,
+                self.meters.kind(),
+            )
         })
     }
 
@@ -127,6 +133,9 @@ impl Host for AgentHost {
         match request {
             Request::Names => {
                 return Ok(Term::list(self.system.names().into_iter().map(Term::Atom)));
+            }
+            Request::Reinforce { threshold, feedback, ticket } => {
+                self.learner().reinforce(threshold, feedback, ticket)
             }
             Request::Stop { after, status } if after.is_zero() => self.system.stop(status),
             Request::Stop { after, status } => {

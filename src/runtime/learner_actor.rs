@@ -1,5 +1,7 @@
 //! The actor that owns an agent's decision trees and confidence: traces in, models out.
 
+mod thresholds;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +13,8 @@ use tokio::time::Instant;
 use super::mailbox::{Letter, Mailbox};
 use super::metrics::{KindMeters, LearnerMeters};
 use super::system::System;
+use crate::agent::Program;
+use crate::learning::threshold::Thresholds;
 use crate::learning::{Knowledge, Model, Situation, Trace};
 use crate::term::Symbol;
 
@@ -24,6 +28,7 @@ const GAUGE_PERIOD: Duration = Duration::from_millis(200);
 pub(super) struct LearnerActor {
     pub knowledge: Knowledge,
     pub model: Arc<dyn Model>,
+    pub thresholds: Thresholds,
     episodes: u64,
     /// Each with the model that was in force for it.
     recent: VecDeque<(Trace, Arc<dyn Model>)>,
@@ -177,6 +182,7 @@ impl LearnerLink {
     pub fn connect(
         system: &System,
         name: &Symbol,
+        program: &Program,
         agent: &Arc<Mailbox>,
         meters: Option<Arc<KindMeters>>,
     ) -> Self {
@@ -187,6 +193,7 @@ impl LearnerLink {
             LearnerActor {
                 knowledge,
                 model,
+                thresholds: Thresholds::default(),
                 episodes: 0,
                 recent: VecDeque::new(),
                 meters,
@@ -195,6 +202,12 @@ impl LearnerLink {
             .start()
         };
         let address = system.learners.entry(name.clone()).or_insert_with(start).clone();
+        thresholds::declare(
+            &address,
+            program,
+            system.seed_for(&format!("thresholds {name}")),
+            agent,
+        );
         address.do_send(Learn(None, agent.clone()));
         Self {
             address,

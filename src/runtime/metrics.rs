@@ -2,6 +2,8 @@
 //!
 //! Labels come only from programs and deployments, never from what agents are sent.
 
+mod declared;
+
 use std::sync::Arc;
 
 use dashmap::DashMap;
@@ -14,6 +16,7 @@ use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 use tracing::Span;
 
+use self::declared::{DeclaredMetrics, GoalGauges};
 use crate::agent::Agent;
 use crate::learning::{PlanId, PlanReport, Trace};
 use crate::term::Symbol;
@@ -26,6 +29,7 @@ pub(super) struct Metrics {
     pub registry: Registry,
     pub inbox_refusals: IntCounter,
     pub panics: IntCounterVec,
+    declared: DeclaredMetrics,
     goals: IntCounterVec,
     goal_seconds: HistogramVec,
     recoveries: IntCounterVec,
@@ -74,6 +78,7 @@ impl Metrics {
         Ok(Self {
             inbox_refusals: register(&registry, IntCounter::with_opts(refusals))?,
             panics: counters("panics_total", "Panics that were contained.", &["component"])?,
+            declared: DeclaredMetrics::new(&registry)?,
             goals: counters(
                 "goals_total",
                 "Top-level goals that this node ran.",
@@ -200,11 +205,12 @@ pub(super) struct AgentMeters {
     goals: Vec<Option<RunningGoal>>,
     /// Retries, handlers, lost events, queue depth and intentions, as last reported.
     reported: [u64; 5],
+    declared: GoalGauges,
 }
 
 impl AgentMeters {
     pub fn new(kind: Option<Arc<KindMeters>>) -> Self {
-        Self { kind, goals: Vec::new(), reported: [0; 5] }
+        Self { kind, goals: Vec::new(), reported: [0; 5], declared: GoalGauges::default() }
     }
 
     pub fn kind(&self) -> Option<Arc<KindMeters>> {
@@ -234,7 +240,8 @@ impl AgentMeters {
     }
 
     pub fn observe(&mut self, agent: &Agent) {
-        if self.kind.is_some() {
+        if let Some(kind) = &self.kind {
+            self.declared.observe(kind, agent);
             let counts = agent.counts();
             self.report([
                 counts.retries,

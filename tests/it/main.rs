@@ -2,4 +2,6 @@
 
 mod support;
 
+mod goals;
 mod semantics;
+mod thresholds;

@@ -8,6 +8,7 @@ mod messages;
 mod output;
 mod strings;
 mod terms;
+mod thresholds;
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -29,6 +30,7 @@ const SUBJECTS: &[(&str, &[Action])] = &[
     ("Strings", strings::ACTIONS),
     ("Terms", terms::ACTIONS),
     ("Chance", chance::ACTIONS),
+    ("Thresholds", thresholds::ACTIONS),
 ];
 
 /// For an arity with no upper bound.

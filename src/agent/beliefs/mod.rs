@@ -9,6 +9,7 @@ pub use annotations::{Annotations, is_source};
 pub use table::{Key, Rank, Table};
 
 use super::bindings::{Bindings, shift};
+use super::waiting::{Interest, interest};
 use crate::language::Library;
 use crate::language::code::{ClauseId, PredicateId};
 use crate::term::{Arguments, Term};
@@ -61,6 +62,9 @@ impl Belief {
 #[derive(Clone, Debug, Default)]
 pub struct Beliefs {
     tables: Vec<Option<Arc<Table>>>,
+    /// The predicates that the conditions of goals depend on, and those of them that have changed.
+    watched: Interest,
+    changed: Interest,
 }
 
 impl Beliefs {
@@ -86,11 +90,26 @@ impl Beliefs {
 
     #[inline]
     fn table_mut(&mut self, predicate: PredicateId) -> &mut Table {
+        self.changed |= self.watched & interest(predicate);
         let index = predicate.0 as usize;
         if index >= self.tables.len() {
             self.tables.resize(index + 1, None);
         }
         Arc::make_mut(self.tables[index].get_or_insert_default())
+    }
+
+    pub fn watch(&mut self, predicates: Interest) {
+        self.watched = predicates;
+    }
+
+    /// Whether a watched predicate has changed since [`Beliefs::take_changes`].
+    #[inline]
+    pub fn has_changes(&self) -> bool {
+        self.changed != 0
+    }
+
+    pub fn take_changes(&mut self) -> Interest {
+        std::mem::take(&mut self.changed)
     }
 
     /// Every fact and rule.

@@ -193,6 +193,9 @@ impl Machine<'_> {
 
     pub(super) fn finish_attempt(&mut self) -> Flow {
         let finish = |machine: &mut Self| {
+            if machine.misses_target() {
+                return machine.fail_statement(Some(super::target_missed()));
+            }
             machine.close_choice(true);
             machine.pop_frame()
         };

@@ -4,6 +4,7 @@
 //! stacks of their own, so no program can overflow the native one, and any can be paused anywhere.
 
 mod choice;
+mod declared;
 mod effects;
 mod lookahead;
 mod query;
@@ -12,6 +13,7 @@ mod selection;
 mod updates;
 
 pub use choice::Chooser;
+pub use declared::target_missed;
 pub use query::Solver;
 
 use super::Mind;
@@ -78,6 +80,21 @@ pub struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
+    /// A machine at the place where the intention's top plan goes on.
+    #[inline]
+    pub fn new(
+        library: &'a Library,
+        mind: &'a mut Mind,
+        intention: &'a mut Intention,
+        host: &'a mut dyn Host,
+        fuel: u32,
+    ) -> Self {
+        let place = mind.solver.paused.map_or(intention.top().place, |(place, _)| place);
+        let looking = mind.chooser.as_ref().is_some_and(|chooser| chooser.is_looking());
+        let ops = &library.clause(place.clause).ops;
+        Self { library, mind, intention, host, fuel, place, ops, looking, asking: false }
+    }
+
     pub fn run(
         library: &'a Library,
         mind: &'a mut Mind,
@@ -85,21 +102,8 @@ impl<'a> Machine<'a> {
         host: &'a mut dyn Host,
         fuel: &mut u32,
     ) -> Stop {
-        let paused = mind.solver.paused.take();
-        let place = paused.map_or(intention.top().place, |(place, _)| place);
-        let looking = mind.chooser.as_ref().is_some_and(|chooser| chooser.is_looking());
-        let ops = &library.clause(place.clause).ops;
-        let mut machine = Self {
-            library,
-            mind,
-            intention,
-            host,
-            fuel: *fuel,
-            place,
-            ops,
-            looking,
-            asking: false,
-        };
+        let mut machine = Self::new(library, mind, intention, host, *fuel);
+        let paused = machine.mind.solver.paused.take();
         let flow = paused.map_or_else(|| machine.resume(), |(_, flow)| flow);
         let stop = machine.proceed(flow);
         *fuel = machine.fuel;
@@ -274,6 +278,7 @@ impl<'a> Machine<'a> {
         !self.looking
             && (self.mind.agenda.has_rival(self.intention)
                 || (self.mind.inputs.len() > 0 && self.mind.can_admit())
+                || self.mind.beliefs.has_changes()
                 || self.fuel < LOW_FUEL)
     }
 

@@ -7,7 +7,9 @@ use crate::agent::bindings::{Bindings, Mark, Renaming, shift};
 use crate::agent::intention::Place;
 use crate::agent::waiting::{Interest, interest};
 use crate::language::arithmetic::{Relation, evaluate};
-use crate::language::code::{Address, Gather, Pattern, PredicateId, Side, Subject, shape};
+use crate::language::code::{
+    Address, ClauseId, Gather, Pattern, PredicateId, Side, Subject, shape,
+};
 use crate::language::{Library, Vocabulary};
 use crate::term::Term;
 
@@ -404,23 +406,29 @@ impl Machine<'_> {
 
     /// Takes the first solution of a formula, or says which predicates it would depend on.
     pub fn holds(&mut self, formula: &Term) -> Result<(), Interest> {
-        let (place, fuel, mark) = (self.place, self.fuel, self.bindings().mark());
-        (self.mind.solver.read, self.fuel, self.asking) = (0, QUESTION_FUEL, true);
+        let mark = self.bindings().mark();
         self.bindings().push(formula.clone());
-        self.enter(Library::QUESTION, mark.slots);
+        let (holds, read) = self.ask(Library::QUESTION, mark.slots);
+        match holds {
+            Some(true) => return Ok(()),
+            Some(false) => {}
+            None => self.warn(&format!("`{formula}` takes too long to test, and counts as false")),
+        }
+        self.bindings().rewind(mark);
+        Err(read)
+    }
+
+    /// Runs a question on the slots from `base`. Gives its answer, unless that takes too long, and
+    /// the predicates that it looked at.
+    pub(super) fn ask(&mut self, question: ClauseId, base: u32) -> (Option<bool>, Interest) {
+        let (place, fuel) = (self.place, self.fuel);
+        (self.mind.solver.read, self.fuel, self.asking) = (0, QUESTION_FUEL, true);
+        self.enter(question, base);
         let answer = self.proceed(Flow::Next);
         (self.fuel, self.asking) = (fuel.saturating_sub(QUESTION_FUEL - self.fuel), false);
         self.mind.solver.abandon();
         self.mind.solver.paused = None;
         self.go_to(place);
-        match answer {
-            Stop::Achieved => return Ok(()),
-            Stop::Pause => {
-                self.warn(&format!("`{formula}` takes too long to test, and counts as false"))
-            }
-            _ => {}
-        }
-        self.bindings().rewind(mark);
-        Err(self.mind.solver.read)
+        ((answer != Stop::Pause).then_some(answer == Stop::Achieved), self.mind.solver.read)
     }
 }

@@ -124,7 +124,9 @@ impl Machine<'_> {
         }
         self.intention.episode.spoilt |=
             !fault.failure.informative && self.intention.episode.open.is_some();
-        let unseen = matches!(self.intention.origin, Origin::Own);
+        let goal = self.mind.goal_type(self.library, self.intention.id);
+        let unseen = matches!(self.intention.origin, Origin::Own)
+            && goal.is_none_or(|goal| !goal.recur.is_set());
         if unseen && !self.looking && !self.can_recover() {
             fault.stack = self.goal_stack();
         }
@@ -219,6 +221,9 @@ impl Machine<'_> {
 
     /// Ends the goal at `depth` at another's word. The plans above it are cut off.
     pub fn end_goal(&mut self, depth: usize, failure: Option<Failure>) -> Flow {
+        if depth == 0 {
+            self.mind.release_goal(self.intention.id);
+        }
         self.intention.truncate(depth + 1);
         let committed_depth = self.intention.committed_depth;
         self.intention.forget_goals(depth);

@@ -49,6 +49,12 @@ impl Machine<'_> {
         self.end_query();
         let floor = self.bindings().mark();
         let Some((predicate, annotations)) = self.push_subject(goal) else { return Flow::Fail };
+        if self.mind.goals.is_some()
+            && trigger == Trigger::Achieve
+            && let Some(flow) = self.adopt_subgoal(predicate, &annotations, floor)
+        {
+            return flow;
+        }
         self.push_frame(Frame::new(
             trigger,
             predicate,

@@ -30,6 +30,19 @@ impl Compiler<'_> {
         self.store(&Node::nil(0..0), Head::default(), Plan::default());
     }
 
+    /// The code by which the engine asks whether a formula holds for the arguments of `literal`.
+    pub(super) fn question_over(mut self, literal: &Node, formula: &Node) -> ClauseId {
+        let guard = self.emit(Op::Guard(0));
+        let mut head = self.head(literal, Side::Left);
+        self.formula(formula);
+        self.results(&mut head, Side::Left);
+        self.ops.extend([Op::Cut, Op::Answer(true)]);
+        self.land(guard);
+        self.emit(Op::Answer(false));
+        self.hidden = true;
+        self.store(formula, head, Plan::default())
+    }
+
     pub(super) fn rule(mut self, rule: &Node, literal: &Node, formula: Option<&Node>) -> ClauseId {
         let mut head = self.head(literal, Side::Right);
         if head.predicate.is_none() {
@@ -69,7 +82,9 @@ impl Compiler<'_> {
             Plan { trigger: kind, body: self.here(), atomic, commit, retry, ..Plan::default() };
         plan.reads_annotations =
             self.ops.iter().any(|op| matches!(op, Op::MatchAnnotations(_) | Op::MatchEvent(_)));
-        if retry {
+        plan.retry |= kind == Some(Trigger::Achieve)
+            && head.predicate.is_some_and(|goal| self.library.declarations.goal(goal).is_some());
+        if plan.retry {
             let (names, features): (_, Vec<_>) =
                 self.features(&head, literal, context).into_iter().unzip();
             plan.features = features.into();

@@ -2,7 +2,9 @@
 
 mod body;
 mod clause;
+mod declarations;
 mod formula;
+mod goals;
 mod pattern;
 
 use std::ops::RangeInclusive;
@@ -36,6 +38,7 @@ pub fn compile_program(
     let (mut library, mut errors) = (Library::new(own.functions), own.errors);
     errors.extend(prelude.errors);
     Compiler::new(&mut library, vocabulary, &source, &mut errors).question();
+    declarations::declare(&mut library, vocabulary, &own.declarations, &mut errors);
     for (hidden, clauses) in [(false, own.clauses), (true, prelude.clauses)] {
         for (source, clause) in &clauses {
             Compiler { hidden, ..Compiler::new(&mut library, vocabulary, source, &mut errors) }

@@ -1,0 +1,223 @@
+//! Easy Deliberation: which of the goals that call for work are worked on.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Instance, Need};
+use crate::agent::Mind;
+use crate::agent::bindings::shift;
+use crate::agent::host::Host;
+use crate::agent::waiting::Interest;
+use crate::language::Library;
+
+/// Goals, by their place in the agent's list.
+type Indexes = SmallVec<[usize; 8]>;
+
+impl Instance {
+    /// The beliefs whose change calls for a review.
+    fn interest(&self) -> Interest {
+        self.read.unwrap_or(0) | if let Need::Paused(awaited) = self.need { awaited } else { 0 }
+    }
+}
+
+impl Mind {
+    /// Tests the conditions that a change may have touched, and acts on them until nothing is left.
+    pub(super) fn deliberate(&mut self, library: &Library, host: &mut dyn Host) {
+        let goals = self.goals();
+        let mut changed = std::mem::take(&mut goals.changed);
+        goals.unsettled |= goals.spared || goals.arcs_read & changed != 0;
+        while self.goals().unsettled || changed != 0 {
+            for declared in 0..self.goals().creations.len() {
+                if self.goals().creations[declared].read.is_none_or(|read| read & changed != 0) {
+                    self.create(library, host, declared);
+                }
+            }
+            for index in 0..self.goals().instances.len() {
+                if let Some((&id, goal)) = self.goals().instances.get_index(index)
+                    && !goal.ended
+                    && (goal.read.is_none() || goal.interest() & changed != 0)
+                {
+                    self.review(library, host, id, changed);
+                }
+            }
+            changed = 0;
+            if std::mem::take(&mut self.goals().unsettled) {
+                self.goals().instances.retain(|_, goal| !goal.ended);
+                Round::new(self, library, host).decide();
+            }
+            let goals = self.goals();
+            let creations = goals.creations.iter().filter_map(|creation| creation.read);
+            let all = creations.chain(goals.instances.values().map(Instance::interest));
+            let watched = all.fold(goals.arcs_read, |all, read| all | read);
+            self.beliefs.watch(watched);
+        }
+    }
+}
+
+/// One decision on who is worked on.
+struct Round<'a> {
+    mind: &'a mut Mind,
+    library: &'a Library,
+    host: &'a mut dyn Host,
+    /// For each type, the goals that are to be worked on.
+    chosen: SmallVec<[Indexes; 4]>,
+    is_chosen: SmallVec<[bool; 16]>,
+    /// The goals that a `commit` plan keeps from being aborted.
+    is_committed: SmallVec<[bool; 16]>,
+    /// Those of them that another goal might inhibit.
+    obstacles: Indexes,
+}
+
+impl<'a> Round<'a> {
+    fn new(mind: &'a mut Mind, library: &'a Library, host: &'a mut dyn Host) -> Self {
+        let goals = mind.goals();
+        (goals.arcs_read, goals.spared) = (0, false);
+        let (chosen, count) =
+            (smallvec![Indexes::new(); goals.creations.len()], goals.instances.len());
+        let (is_chosen, is_committed) = (smallvec![false; count], smallvec![false; count]);
+        Self { mind, library, host, chosen, is_chosen, is_committed, obstacles: Indexes::new() }
+    }
+
+    fn goal(&mut self, index: usize) -> &mut Instance {
+        &mut self.mind.goals().instances[index]
+    }
+
+    fn decide(mut self) {
+        self.keep_committed();
+        let types = &self.library.declarations.goals;
+        let instances = &mut self.mind.goals().instances;
+        instances.values_mut().for_each(|goal| goal.inhibitor = None);
+        let mut options: Indexes = (0..instances.len())
+            .filter(|&index| instances[index].need == Need::Wanted && !instances[index].suspended)
+            .collect();
+        // A goal that is worked on keeps its place against one that is merely older.
+        options.sort_by_key(|&it| (types[instances[it].declared].rank, !instances[it].running));
+        let mut rest = &options[..];
+        while let Some(&first) = rest.first() {
+            let declared = self.goal(first).declared;
+            let count = rest.iter().take_while(|&&it| self.goal(it).declared == declared).count();
+            let (of_type, later) = rest.split_at(count);
+            // A goal that was put out may have been all that kept an earlier one out.
+            if of_type.iter().fold(false, |any, &it| self.consider(it, true) | any) {
+                of_type.iter().for_each(|&it| _ = self.consider(it, false));
+            }
+            rest = later;
+        }
+        self.carry_out();
+    }
+
+    fn keep_committed(&mut self) {
+        let Mind { goals: Some(goals), agenda, .. } = self.mind else { return };
+        for (&id, _) in goals.instances.iter().filter(|(_, goal)| goal.running) {
+            if agenda.get_mut(id.index).is_none_or(|intention| intention.committed_depth == 0) {
+                continue;
+            }
+            for index in goals.lineage(id).filter_map(|id| goals.instances.get_index_of(&id)) {
+                if std::mem::replace(&mut self.is_committed[index], true) {
+                    break;
+                }
+            }
+        }
+        for index in 0..self.is_committed.len() {
+            if self.is_committed[index] {
+                let &mut Instance { declared, suspended, .. } = self.goal(index);
+                self.choose(index);
+                self.mind.goals().spared |= suspended;
+                if !self.library.declarations.goals[declared].inhibited_by.is_empty() {
+                    self.obstacles.push(index);
+                }
+            }
+        }
+    }
+
+    fn choose(&mut self, index: usize) {
+        let goal = self.goal(index);
+        goal.inhibitor = None;
+        let declared = goal.declared;
+        self.chosen[declared].push(index);
+        self.is_chosen[index] = true;
+    }
+
+    /// Chooses a goal if nothing stands in its way. Says whether it put out others of its type.
+    fn consider(&mut self, index: usize, may_displace: bool) -> bool {
+        if self.is_chosen[index] {
+            return false;
+        }
+        let declared = self.goal(index).declared;
+        let goal = &self.library.declarations.goals[declared];
+        for arc in &goal.inhibited_by {
+            for place in 0..self.chosen[arc.by].len() {
+                let other = self.chosen[arc.by][place];
+                if self.inhibits(other, index) {
+                    self.blame(index, other);
+                    return false;
+                }
+            }
+        }
+        if (0..self.obstacles.len()).any(|place| self.inhibits(index, self.obstacles[place])) {
+            self.mind.goals().spared = true;
+            return false;
+        }
+        let mut displaced = Indexes::new();
+        if goal.inhibited_by.iter().any(|arc| arc.by == declared) {
+            displaced = self.chosen[declared].clone();
+            displaced.retain(|other| self.inhibits(index, *other));
+        }
+        let staying = self.chosen[declared].len() - displaced.len();
+        if goal.cardinality.is_some_and(|most| staying >= most)
+            || !(may_displace || displaced.is_empty())
+        {
+            return false;
+        }
+        for &other in &displaced {
+            self.is_chosen[other] = false;
+            self.chosen[declared].retain(|it| *it != other);
+            self.blame(other, index);
+        }
+        self.choose(index);
+        !displaced.is_empty()
+    }
+
+    fn blame(&mut self, inhibited: usize, inhibitor: usize) {
+        self.goal(inhibited).inhibitor = Some(self.mind.goals().instances.keys()[inhibitor]);
+    }
+
+    /// Whether the first goal, if it is worked on, inhibits the second.
+    fn inhibits(&mut self, first: usize, second: usize) -> bool {
+        let goals = self.mind.goals();
+        let [one, other] = [first, second].map(|index| goals.instances.keys()[index]);
+        if goals.lineage(one).any(|it| it == other) || goals.lineage(other).any(|it| it == one) {
+            return false;
+        }
+        let (by, declared) = (self.goal(first).declared, self.goal(second).declared);
+        let arcs = self.library.declarations.goals[declared].inhibited_by.iter();
+        arcs.filter(|arc| arc.by == by).any(|arc| {
+            arc.condition.is_none_or(|condition| {
+                let goals = self.mind.goals();
+                let [one, other] = [first, second].map(|index| &goals.instances[index].content);
+                let theirs = other.arguments.iter().map(|argument| shift(argument, one.ceiling()));
+                let (both, mut read) = (one.arguments.iter().cloned().chain(theirs).collect(), 0);
+                let answer = self.mind.test(self.library, self.host, condition, both, &mut read);
+                self.mind.goals().arcs_read |= read;
+                answer.is_some()
+            })
+        })
+    }
+
+    /// Aborts the goals that have lost their place, and then starts those that have won one.
+    fn carry_out(self) {
+        for starting in [false, true] {
+            for (index, &is_chosen) in self.is_chosen.iter().enumerate() {
+                if let Some((&id, goal)) = self.mind.goals().instances.get_index(index)
+                    && (is_chosen, goal.running, goal.ended) == (starting, !starting, false)
+                    && let Some(intention) = self.mind.agenda.take(id.index)
+                {
+                    if starting {
+                        self.mind.unpark(intention);
+                    } else {
+                        self.mind.park(self.host, intention, None);
+                    }
+                }
+            }
+        }
+    }
+}

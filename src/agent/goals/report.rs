@@ -1,0 +1,87 @@
+//! What an agent tells people about its declared goals.
+
+use serde::Serialize;
+
+use super::{Instance, Need};
+use crate::agent::Agent;
+use crate::language::code::PredicateId;
+use crate::term::{Symbol, Term};
+
+/// Where a declared goal is in its life cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GoalState {
+    /// It is inhibited, or too many of its type are worked on.
+    Option,
+    /// Nothing stands in its way.
+    Active,
+    /// Its context is false.
+    Suspended,
+}
+
+impl GoalState {
+    pub(crate) const ALL: [Self; 3] = [Self::Option, Self::Active, Self::Suspended];
+
+    /// Its name, in lower case.
+    pub fn name(self) -> &'static str {
+        ["option", "active", "suspended"][self as usize]
+    }
+}
+
+/// A declared goal that an agent has adopted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct GoalReport {
+    /// The goal, as AgentSpeak text.
+    pub goal: String,
+    /// Its state.
+    pub state: GoalState,
+    /// Whether its plans are under way. An active goal may instead rest, or wait to recur.
+    pub worked_on: bool,
+    /// A goal that inhibits it.
+    pub inhibited_by: Option<String>,
+}
+
+impl Instance {
+    fn state(&self) -> GoalState {
+        match self.need {
+            _ if self.running => GoalState::Active,
+            _ if self.suspended => GoalState::Suspended,
+            Need::Wanted => GoalState::Option,
+            Need::Resting | Need::Paused(_) => GoalState::Active,
+        }
+    }
+}
+
+impl Agent {
+    fn instances(&self) -> impl Iterator<Item = &Instance> {
+        self.mind.goals.iter().flat_map(|goals| goals.instances.values()).filter(|it| !it.ended)
+    }
+
+    /// Its declared goals, oldest first.
+    pub fn goals(&self) -> Vec<GoalReport> {
+        let text = |goal: &Instance| {
+            self.library.join(goal.predicate, goal.content.arguments.clone(), Term::Nil).to_string()
+        };
+        let report = |goal: &Instance| GoalReport {
+            goal: text(goal),
+            state: goal.state(),
+            worked_on: goal.running,
+            inhibited_by: goal
+                .inhibitor
+                .and_then(|id| self.mind.goals.as_ref()?.live(id))
+                .map(text),
+        };
+        self.instances().map(report).collect()
+    }
+
+    /// The names of the goal types that its program declares.
+    pub fn goal_types(&self) -> impl Iterator<Item = &Symbol> {
+        let predicates = self.library.declarations.goals.keys();
+        predicates.map(|&id| &self.library.predicate(PredicateId(id)).functor)
+    }
+
+    /// The state of each declared goal, with its type's place among [`Agent::goal_types`].
+    pub fn goal_states(&self) -> impl Iterator<Item = (usize, GoalState)> {
+        self.instances().map(|goal| (goal.declared, goal.state()))
+    }
+}

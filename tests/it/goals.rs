@@ -1,0 +1,280 @@
+//! Declared goals: kinds, conditions, deliberation, and what they teach.
+
+use conatus::{AgentHandle, Error, GoalState, Program, Runtime};
+use futures_executor::block_on;
+
+use crate::support::printed;
+
+fn start(program: &str) -> (Runtime, AgentHandle) {
+    let builder = Runtime::builder().agent("agent", &Program::parse(program).unwrap());
+    let runtime = builder.repeatable(1).start().unwrap();
+    let agent = runtime.agent("agent").unwrap();
+    (runtime, agent)
+}
+
+fn refusal(program: &str) -> String {
+    Program::parse(program).unwrap_err().to_string()
+}
+
+fn error_of(outcome: Result<conatus::Term, Error>) -> String {
+    let Err(Error::Failed(failure)) = outcome else { panic!("{outcome:?}") };
+    failure.error.to_string()
+}
+
+#[test]
+fn plans_are_retried_until_one_reaches_the_target() {
+    let program = "{ goal(open, achieve, target(opened)) } !main.
+        +!main <- !open; .print(done); !open; .print(already).
+        +!open <- .print(push); .fail.
+        +!open <- .print(knock).
+        +!open <- .print(key); +opened; .print(never).";
+    assert_eq!(printed(program), ["push", "knock", "key", "done", "already"]);
+}
+
+#[test]
+fn a_goal_fails_when_no_plan_is_left_and_a_handler_cannot_hide_it() {
+    let (_runtime, agent) = start(
+        "{ goal(a, achieve, target(never)) } { goal(b, achieve, target(never)) }
+         +!a. +!b <- .fail. -!b <- +handled.",
+    );
+    assert_eq!(error_of(block_on(agent.achieve("a"))), "target_missed");
+    assert_eq!(error_of(block_on(agent.achieve("b"))), "target_missed");
+    assert_eq!(block_on(agent.forget("handled")).unwrap(), 1);
+}
+
+#[test]
+fn a_query_is_answered_by_a_belief_or_by_a_plan() {
+    let (_runtime, agent) = start(
+        "{ goal(price(Item, P), query) } price(tea, 2).
+         +!price(Item, P) <- true.
+         +!price(rice, _) <- +price(rice, 3); .wait(false).
+         +!price(salt, 4).",
+    );
+    for answer in ["price(tea,2)", "price(rice,3)", "price(salt,4)"] {
+        let question = format!("{}P)", &answer[..answer.len() - 2]);
+        assert_eq!(block_on(agent.achieve(question)).unwrap().to_string(), answer);
+    }
+    assert_eq!(error_of(block_on(agent.achieve("price(gold, P)"))), "target_missed");
+}
+
+#[test]
+fn a_subgoal_hands_back_its_bindings_and_its_failure() {
+    let program = "{ goal(double(X, Y), perform) } !main.
+        +!double(X, 2 * X) : X < 5.
+        +!main <- !double(2, A); !double(A, B); .print(B); !double(B, _).
+        -!main[error(E)] <- .print(E).";
+    assert_eq!(printed(program), ["8", "no_applicable"]);
+}
+
+#[test]
+fn a_maintain_goal_works_from_its_condition_to_its_target() {
+    let program =
+        "{ goal(charged, maintain, repeat, maintain(level(L) & L > 2), target(level(5))) }
+        level(4). !charged. !drain.
+        +!charged : level(L) <- .print(L); -+level(L + 1).
+        +!drain <- for (.member(L, [3, 2, 3, 1])) { -+level(L); .wait(10) }.";
+    assert_eq!(printed(program), ["2", "3", "4", "1", "2", "3", "4"]);
+}
+
+#[test]
+fn creation_adopts_each_new_solution_once_and_sees_through_rules() {
+    let program = "{ goal(greet(P), perform, creation(guest(P))) }
+        guest(P) :- here(P) & not staff(P). here(ann). staff(bob). !main.
+        +!greet(P) <- .print(P).
+        +!main <- .wait(1); +here(bob); +here(cy); .wait(1); -staff(bob); .wait(1); -here(ann); +here(ann).";
+    assert_eq!(printed(program), ["ann", "cy", "bob", "ann"]);
+}
+
+#[test]
+fn a_context_suspends_and_the_goal_starts_afresh() {
+    let program = "{ goal(mow, perform, context(not rain)) } !mow. !weather.
+        +!mow <- .print(start); .wait(100); .print(end).
+        -!mow <- .print(never).
+        +!weather <- .wait(50); +rain; .wait(500); .print(dry); -rain.";
+    assert_eq!(printed(program), ["start", "dry", "start", "end"]);
+}
+
+#[test]
+fn a_drop_condition_fails_whoever_waits() {
+    let program = "{ goal(g, perform, drop(late)) } !main. !clock.
+        +!g <- .wait(100). -!g <- .print(never).
+        +!clock <- .wait(5); +late.
+        +!main <- !g. -!main[error(E)] <- .print(E).";
+    assert_eq!(printed(program), ["goal_dropped"]);
+}
+
+#[test]
+fn a_goal_recurs_after_a_delay_a_condition_or_any_change() {
+    let lines = |recur: &str| {
+        printed(&format!(
+            "{{ goal(g, perform, {recur}, drop(over)) }} !g. !main.
+             +!g <- .print(try); .fail.
+             +!main <- for (.member(B, [noise, go, over])) {{ .wait(100); .print(B); +B }}."
+        ))
+        .join(" ")
+    };
+    assert_eq!(lines("recur(120)"), "try noise try go try over");
+    assert_eq!(lines("recur(250)"), "try noise go try over");
+    assert_eq!(lines("recur(go)"), "try noise go try over");
+    assert_eq!(lines("recur"), "try noise try go try over");
+}
+
+#[test]
+fn only_a_goal_that_is_worked_on_inhibits() {
+    let program = "{ goal(work, perform) }
+        { goal(fed, maintain, maintain(not hungry), inhibits(work)) } !work. !fed. !main.
+        +!work <- .print(work); .wait(100); .print(done).
+        +!fed <- .print(eat); .wait(500); .print(full); -hungry.
+        +!main <- .wait(50); +hungry.";
+    assert_eq!(printed(program), ["work", "eat", "full", "work", "done"]);
+}
+
+#[test]
+fn cardinality_queues_goals_and_a_narrowed_arc_lets_a_better_one_in() {
+    let lines = |arc: &str| {
+        printed(&format!(
+            "{{ goal(visit(D), perform, cardinality(1) {arc}) }} !main.
+             +!visit(D) <- .print(D); .wait(100).
+             +!main <- !!visit(5); .wait(1); !!visit(9); !!visit(7); .wait(1); !!visit(2)."
+        ))
+        .join(" ")
+    };
+    assert_eq!(lines(""), "5 9 7 2");
+    assert_eq!(lines(", inhibits(visit(E), D < E)"), "5 2 5 7 9");
+}
+
+#[test]
+fn an_arc_follows_the_beliefs_that_narrow_it() {
+    let program = "{ goal(low(X), perform) } { goal(high(X), perform, inhibits(low(X), busy)) }
+        busy. !high(a). !low(a). !low(b). !main.
+        +!high(_) <- .wait(100); .print(high).
+        +!low(X) <- .print(X).
+        +!main <- .wait(10); .print(free); -busy.";
+    assert_eq!(printed(program), ["b", "free", "a", "high"]);
+}
+
+#[test]
+fn a_goal_may_use_one_that_it_inhibits_and_takes_it_down_with_it() {
+    let program =
+        "{ goal(look(Why), perform) } { goal(eat, achieve, target(food), inhibits(look(_))) }
+        !eat. !look(fun). !main.
+        +!eat <- !look(food).
+        +!look(Why) <- .print(Why); .wait(100); .print(seen).
+        +!main <- .wait(10); +food.";
+    assert_eq!(printed(program), ["food", "fun", "seen"]);
+}
+
+#[test]
+fn commit_and_atomic_plans_are_not_interrupted() {
+    for label in ["commit", "atomic"] {
+        let program = format!(
+            "{{ goal(pay, perform) }} {{ goal(audit, perform, creation(due), inhibits(pay)) }} !pay.
+             @[{label}] +!pay <- .print(debit); +due; .wait(100); .print(credit).
+             +!audit <- .print(audit)."
+        );
+        assert_eq!(printed(&program), ["debit", "credit", "audit"], "{label}");
+    }
+}
+
+#[test]
+fn a_plan_may_loop_by_posting_its_own_goal() {
+    let program = "{ goal(count(N), perform, cardinality(1)) } !count(0).
+        +!count(N) : N < 20000 <- !count(N + 1).
+        +!count(N) <- .print(N).";
+    assert_eq!(printed(program), ["20000"]);
+}
+
+#[test]
+fn an_aborted_plan_teaches_nothing_and_a_reached_target_is_a_success() {
+    let program = "{ goal(go(N), achieve, target(there(N)), context(not storm)) } !main.
+        @walk[learn] +!go(N) : N == 1 <- .wait(100).
+        @ride[learn] +!go(N) : N == 2 <- .wait(100).
+        +!main <- !!go(2); .wait(10); +storm; .wait(10); -storm; .wait(10); +there(2); !go(1).
+        -!main.";
+    let (runtime, agent) = start(program);
+    runtime.wait();
+    let decisions = block_on(agent.decisions()).unwrap();
+    let taught: Vec<_> =
+        decisions.iter().map(|it| (it.options[it.chosen].plan.as_str(), it.succeeded)).collect();
+    assert_eq!(taught, [("ride", Some(true)), ("walk", Some(false))]);
+}
+
+#[test]
+fn states_show_in_the_handle_and_the_metrics() {
+    let program = "{ goal(a, perform, inhibits(b(_))) } { goal(b(X), perform, context(X > 1)) }
+        !a. !b(1). !b(2). +!a <- .wait(stop). +!b(_).";
+    let registry = prometheus::Registry::new();
+    let builder = Runtime::builder().agent("agent", &Program::parse(program).unwrap());
+    let runtime = builder.metrics(&registry).repeatable(1).start().unwrap();
+    runtime.wait();
+    let goals = block_on(runtime.agent("agent").unwrap().goals()).unwrap();
+    let shown: Vec<_> =
+        goals.iter().map(|it| (it.goal.as_str(), it.state, it.inhibited_by.as_deref())).collect();
+    let (active, option) = (GoalState::Active, GoalState::Option);
+    assert_eq!(
+        shown,
+        [("a", active, None), ("b(1)", GoalState::Suspended, None), ("b(2)", option, Some("a"))]
+    );
+    let text = prometheus::TextEncoder::new().encode_to_string(&registry.gather()).unwrap();
+    for series in [r#"goal="b",state="option"} 1"#, r#"goal="b",state="active"} 0"#] {
+        assert!(
+            text.contains(&format!(r#"conatus_goal_instances{{agent="agent",{series}"#)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn goals_past_the_limit_are_refused() {
+    let program = "{ goal(g(N), perform, context(false), creation(.range(N, 1, 10000))) } !main.
+        +!main <- .wait(1); !g(0). -!main[error(E)] <- .print(E).";
+    assert_eq!(printed(program), ["resource_limit"]);
+}
+
+#[test]
+fn an_inhibition_cycle_is_named() {
+    let message = refusal(
+        "{ goal(end, perform) } { goal(top, perform, inhibits(a)) } { goal(a, perform, inhibits(b(_))) }
+         { goal(b(X), perform, inhibits(c, X > 1)) } { goal(c, perform, inhibits(a), inhibits(end)) }",
+    );
+    let arcs = ["a/0 inhibits b/1", "b/1 inhibits c/0", "c/0 inhibits a/0"];
+    assert!(arcs.iter().all(|arc| message.contains(arc)), "{message}");
+    assert!(!message.contains("end/0") && !message.contains("top/0"), "{message}");
+    assert!(refusal("{ goal(g(X), perform, inhibits(g(Y))) }").contains("g/1 inhibits g/1"));
+}
+
+#[test]
+fn a_wrong_declaration_says_why() {
+    for (declaration, why) in [
+        ("goal(g)", "expected `goal(Goal, Kind"),
+        ("goal(g(1), perform)", "different variables"),
+        ("goal(G, perform)", "different variables"),
+        ("goal(g, attain)", "expected `perform`"),
+        ("goal(g, maintain)", "needs a `maintain(Formula)`"),
+        ("goal(g, perform, target(x))", "has no target"),
+        ("goal(g, perform, drop(a), drop(b))", "given twice"),
+        ("goal(g, perform, cardinality(0))", "whole number"),
+        ("goal(g, perform, recur(-1))", "zero or more"),
+        ("goal(g, perform, contxt(a))", "context(Formula)"),
+        ("goal(g, perform, inhibits(h))", "not declared"),
+        ("goal(g, perform, context(.nope))", "unknown internal action"),
+        ("goal(g, perform) } { goal(g, query)", "declared twice"),
+    ] {
+        let message = refusal(&format!("{{ {declaration} }}"));
+        assert!(message.contains(why), "{declaration}: {message}");
+    }
+}
+
+#[test]
+fn a_declaration_belongs_to_its_namespace() {
+    let program =
+        "{ begin namespace(n) } { goal(g, perform, creation(go)) } +!g <- .print(yes). { end }
+        !main. +!main <- +go; .wait(1); .print(then); +n::go.";
+    assert_eq!(printed(program), ["then", "yes"]);
+}
+
+#[test]
+fn the_manuals_example_compiles() {
+    let page = include_str!("../../docs/goals.md");
+    assert!(Program::parse(page.split("```").nth(1).unwrap()).unwrap().learns());
+}
