@@ -63,6 +63,9 @@ impl Options {
                 block_on(agent.rules())?
                     .iter()
                     .for_each(|rule| println!("[{}] {rule}", agent.name()));
+                for threshold in block_on(agent.thresholds())? {
+                    println!("[{}] {threshold}", agent.name());
+                }
             }
             if self.explain {
                 explain(agent.name(), &block_on(agent.decisions())?);
