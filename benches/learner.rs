@@ -30,7 +30,13 @@ fn episodes(seed: u64, count: usize) -> Vec<Trace> {
         let options =
             [Candidate { plan: plan.clone(), values: values.into_iter().collect() }].into();
         Trace {
-            choices: vec![Choice { options, chosen: 0, parent: None, succeeded: Some(!faded) }],
+            choices: vec![Choice {
+                options,
+                chosen: 0,
+                parent: None,
+                foreseen: false,
+                succeeded: Some(!faded),
+            }],
         }
     };
     (0..count).map(episode).collect()

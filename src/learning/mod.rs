@@ -4,6 +4,7 @@
 //! [`Trace`]. A [`Learner`] takes traces in and publishes the next model. Nothing here knows a
 //! domain, a clock or an actor.
 
+mod adaptive;
 mod baseline;
 mod c45;
 mod features;
@@ -16,6 +17,7 @@ mod trace;
 
 use std::sync::Arc;
 
+pub use adaptive::AdaptiveSettings;
 pub use paper::PaperSettings;
 pub use policy::{Knowledge, Policy, Settings};
 pub use report::{Estimate, PlanReport, Rule};

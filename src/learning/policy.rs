@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::Learner;
+use super::adaptive::{Adaptive, AdaptiveSettings};
 use super::baseline::Baseline;
 use super::paper::{Paper, PaperSettings};
 
@@ -13,8 +14,10 @@ use super::paper::{Paper, PaperSettings};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Policy {
-    /// Decision trees and dynamic confidence, as in the first paper.
+    /// Looks ahead, reacts to the first failure, and forgets only what changed.
     #[default]
+    Adaptive,
+    /// Decision trees and dynamic confidence, as in the first paper.
     Paper,
     /// The first option in the source, as Jason chooses.
     First,
@@ -42,6 +45,8 @@ impl FromStr for Policy {
 pub struct Settings {
     /// The policy.
     pub policy: Policy,
+    /// The parameters of [`Policy::Adaptive`].
+    pub adaptive: AdaptiveSettings,
     /// The parameters of [`Policy::Paper`].
     pub paper: PaperSettings,
 }
@@ -53,12 +58,15 @@ pub enum Knowledge {
     Baseline(Baseline),
     /// Each plan's experiences and tree.
     Paper(Paper),
+    /// Each goal's table, and the suspected causes of failure.
+    Adaptive(Box<Adaptive>),
 }
 
 impl Knowledge {
     /// The knowledge of a learner that has seen nothing yet.
     pub fn new(settings: &Settings) -> Self {
         match settings.policy {
+            Policy::Adaptive => Self::Adaptive(Box::new(Adaptive::new(&settings.adaptive))),
             Policy::Paper => Self::Paper(Paper::new(&settings.paper)),
             Policy::First => Self::Baseline(Baseline::First),
             Policy::Random => Self::Baseline(Baseline::Random),
@@ -71,6 +79,7 @@ impl Knowledge {
             Self::Baseline(Baseline::First) => Policy::First,
             Self::Baseline(Baseline::Random) => Policy::Random,
             Self::Paper(_) => Policy::Paper,
+            Self::Adaptive(_) => Policy::Adaptive,
         }
     }
 
@@ -79,6 +88,7 @@ impl Knowledge {
     pub fn adopt(&mut self, settings: &Settings) {
         match (self, settings.policy) {
             (Self::Paper(learner), Policy::Paper) => learner.adopt(&settings.paper),
+            (Self::Adaptive(learner), Policy::Adaptive) => learner.adopt(&settings.adaptive),
             (knowledge, _) => *knowledge = Self::new(settings),
         }
     }
@@ -88,6 +98,7 @@ impl Knowledge {
         match self {
             Self::Baseline(learner) => learner,
             Self::Paper(learner) => learner,
+            Self::Adaptive(learner) => &mut **learner,
         }
     }
 }
@@ -95,7 +106,7 @@ impl Knowledge {
 #[cfg(test)]
 #[test]
 fn a_policy_is_read_and_written_by_name() {
-    for name in ["paper", "first", "random"] {
+    for name in ["adaptive", "paper", "first", "random"] {
         let policy: Policy = name.parse().unwrap();
         let knowledge = Knowledge::new(&Settings { policy, ..Settings::default() });
         assert_eq!(knowledge.policy().to_string(), name);

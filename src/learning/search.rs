@@ -20,7 +20,7 @@ pub enum Next {
 }
 
 /// Paths whose costs differ by less than this are as good as each other.
-const TOLERANCE: f64 = 0.01;
+const TOLERANCE: f64 = 0.001;
 
 /// An option of a choice, with the cost of the path up to and including it.
 #[derive(Clone, Copy, Debug)]
@@ -105,11 +105,15 @@ impl Search {
     }
 
     fn most_promising(&mut self) -> Option<Branch> {
-        let cheapest = (0..self.frontier.len())
-            .rev()
-            .min_by(|&a, &b| self.frontier[a].cost.total_cmp(&self.frontier[b].cost))?;
-        (self.parents.len() < self.budget && self.could_win(self.frontier[cheapest]))
-            .then(|| self.frontier.remove(cheapest))
+        let least = self.frontier.iter().map(|branch| branch.cost).min_by(f64::total_cmp)?;
+        let bar = self.best.map_or(f64::INFINITY, |best| best.cost - TOLERANCE);
+        if self.parents.len() >= self.budget || least >= bar {
+            return None;
+        }
+        // Of the branches that gain nearly as much as the cheapest, the latest is nearest an end.
+        let slack = self.best.map_or(TOLERANCE, |_| (bar - least) / 4.0);
+        let index = self.frontier.iter().rposition(|branch| branch.cost <= least + slack)?;
+        Some(self.frontier.remove(index))
     }
 
     fn back_out(&mut self) -> Next {

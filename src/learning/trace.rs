@@ -57,6 +57,8 @@ pub struct Choice {
     pub chosen: usize,
     /// The earlier choice in the trace whose plan this goal serves; the first choice has none.
     pub parent: Option<usize>,
+    /// Whether look-ahead came to it from the choice before, with no effect in between.
+    pub foreseen: bool,
     /// The plan's own outcome; `None` while it runs, and for good if it was cut off.
     pub succeeded: Option<bool>,
 }

@@ -161,6 +161,7 @@ impl Machine<'_> {
             self.bindings().reserve(value.ceiling());
             self.bindings().unify_slot(base + variable.slot, value);
         }
+        let foreseen = self.has_looked_past_a_choice();
         let episode = &mut self.intention.episode;
         let index = Some(episode.choices.len()).filter(|&length| length < MAX_CHOICES);
         if index.is_some() {
@@ -168,6 +169,7 @@ impl Machine<'_> {
                 options: menu.options.clone(),
                 chosen,
                 parent: episode.open,
+                foreseen,
                 succeeded: None,
             });
             episode.open = index;

@@ -59,6 +59,11 @@ impl Machine<'_> {
         self.looking && Some(self.intention.depth()) == self.ahead().depth
     }
 
+    /// Whether a search is under way, with a choice on the path under foot.
+    pub(super) fn has_looked_past_a_choice(&mut self) -> bool {
+        self.looking && self.intention.episode.choices.len() > self.ahead().choices
+    }
+
     /// A learned choice has come up: the first of a search, or one along the way.
     pub(super) fn look_ahead(&mut self, menu: Menu) -> Flow {
         let Some(chooser) = self.mind.chooser.as_deref_mut() else { return Flow::Fail };

@@ -19,7 +19,7 @@ fn option(goal: &str, plan: char, world: impl Into<Term>) -> Candidate {
 /// G\[P : w\], where P is the first of `plans` and all of them are applicable.
 fn choice(goal: &str, plans: &str, world: i32, parent: Option<usize>, succeeded: bool) -> Choice {
     let options = plans.chars().map(|plan| option(goal, plan, world)).collect();
-    Choice { options, chosen: 0, parent, succeeded: Some(succeeded) }
+    Choice { options, chosen: 0, parent, foreseen: false, succeeded: Some(succeeded) }
 }
 
 /// An episode of one leaf plan.

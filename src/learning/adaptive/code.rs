@@ -1,0 +1,148 @@
+//! Values as integers, and the tests that can be made on them.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::term::Term;
+
+/// A value as an integer: missing, then the categories, then the numbers in their order.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct Code(u64);
+
+/// A code with its bits reversed, so that a round number takes two bytes as a varint.
+#[derive(Serialize, Deserialize)]
+struct Stored(u64);
+
+impl From<Code> for Stored {
+    fn from(code: Code) -> Self {
+        Self(code.0.reverse_bits())
+    }
+}
+
+impl From<Stored> for Code {
+    fn from(stored: Stored) -> Self {
+        Self(stored.0.reverse_bits())
+    }
+}
+
+impl Code {
+    pub const MISSING: Self = Self(0);
+    const ZERO: u64 = 1 << 63;
+    const LEAST: Self = Self(Self::ZERO - f64::MAX.to_bits());
+
+    #[inline]
+    pub fn of(term: &Term) -> Self {
+        match term {
+            Term::Number(number) if number.is_finite() => Self::number(*number),
+            Term::Variable(_) => Self::MISSING,
+            _ => Self::category(term.fingerprint()),
+        }
+    }
+
+    #[inline]
+    pub fn number(number: f64) -> Self {
+        let size = number.abs().to_bits();
+        Self(if number < 0.0 { Self::ZERO - size } else { Self::ZERO + size })
+    }
+
+    pub fn category(fingerprint: u32) -> Self {
+        Self((u64::from(fingerprint) + 1) << 19)
+    }
+
+    pub fn is_number(self) -> bool {
+        self >= Self::LEAST
+    }
+
+    pub fn is_category(self) -> bool {
+        self != Self::MISSING && !self.is_number()
+    }
+
+    pub fn as_number(self) -> Option<f64> {
+        let size = f64::from_bits(self.0.abs_diff(Self::ZERO));
+        self.is_number().then_some(if self.0 < Self::ZERO { -size } else { size })
+    }
+
+    /// Folds this code into a hash.
+    #[inline]
+    pub fn mix(self, hash: u64) -> u64 {
+        scramble(hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ self.0)
+    }
+}
+
+/// A hash of an integer that is the same on every platform and in every release.
+#[inline]
+pub fn scramble(bits: u64) -> u64 {
+    let bits = (bits ^ (bits >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    let bits = (bits ^ (bits >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    bits ^ (bits >> 32)
+}
+
+/// An option's features, by column.
+pub type Row = SmallVec<[Code; 32]>;
+
+/// The column that says which plan an option belongs to.
+pub const PLAN: usize = 0;
+
+/// How a feature is compared with a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Relation {
+    Is,
+    IsNot,
+    AtLeast,
+    AtMost,
+    /// Any element of the list whose own column this is.
+    Holds,
+    Lacks,
+}
+
+/// A test on one feature. The codes that pass are a range, which may wrap around.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Test {
+    pub column: usize,
+    pub relation: Relation,
+    low: u64,
+    width: u64,
+}
+
+/// Tests that must all hold; the first is on the plan.
+pub type Condition = SmallVec<[Test; 3]>;
+
+impl Test {
+    pub fn new(column: usize, relation: Relation, Code(value): Code) -> Self {
+        let (low, width) = match relation {
+            Relation::Is | Relation::Holds | Relation::Lacks => (value, 0),
+            Relation::IsNot => (value.wrapping_add(1), u64::MAX - 1),
+            Relation::AtLeast => (value, u64::MAX - value),
+            Relation::AtMost => (Code::LEAST.0, value.saturating_sub(Code::LEAST.0)),
+        };
+        Self { column, relation, low, width }
+    }
+
+    /// The value that the feature is compared with.
+    pub fn value(&self) -> Code {
+        Code(match self.relation {
+            Relation::IsNot => self.low.wrapping_sub(1),
+            Relation::AtMost => self.low.wrapping_add(self.width),
+            _ => self.low,
+        })
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        self.value().mix(scramble(self.column as u64 * 8 + self.relation as u64))
+    }
+
+    /// Whether the test is on a list's elements, and not on its own column.
+    #[inline]
+    pub fn is_on_set(&self) -> bool {
+        matches!(self.relation, Relation::Holds | Relation::Lacks)
+    }
+
+    /// Whether `code` passes; for a test on a set, whether it is the element sought.
+    #[inline]
+    pub fn accepts(&self, code: Code) -> bool {
+        code.0.wrapping_sub(self.low) <= self.width
+    }
+}

@@ -1,0 +1,124 @@
+//! Sharing out blame: the sum over the ways in which suspects can explain all open cases.
+//!
+//! Cases are taken in turn. Each one still unexplained is put down to chance or to one of its
+//! suspects, which then explains its other cases too. Partial explanations that leave the same cases
+//! open are merged, and only the most promising are kept, so the sum is exact for a few cases and
+//! quick for many.
+
+use rustc_hash::FxHashMap;
+
+/// A set of cases, one bit for each.
+pub type Cases = u128;
+
+/// The most cases that one claim may cover.
+pub const MAX_COVER: usize = 12;
+
+/// The partial explanations kept, summed over the cases of a linked set.
+const BREADTH: usize = 256;
+
+/// A number for each count of cases explained.
+pub type ByCount = [f64; MAX_COVER + 1];
+
+pub fn members(mut cases: Cases) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let slot = (cases != 0).then(|| cases.trailing_zeros() as usize);
+        cases &= cases.wrapping_sub(1);
+        slot
+    })
+}
+
+/// What the suspects of one set of cases claim together.
+pub struct Claim {
+    pub cases: Cases,
+    /// The odds that one of them is a cause and struck in so many of the cases.
+    pub odds: ByCount,
+    /// The result: the chance that they did, for each unit of those odds.
+    pub share: ByCount,
+}
+
+impl Claim {
+    pub fn new(cases: Cases, odds: ByCount) -> Self {
+        Self { cases, odds, share: ByCount::default() }
+    }
+}
+
+/// A step from one partial explanation to another.
+struct Edge {
+    from: usize,
+    to: usize,
+    claim: usize,
+    count: usize,
+}
+
+/// A partial explanation.
+struct State {
+    left: Cases,
+    /// The weights of all ways to reach it, and of all ways to finish it.
+    forward: f64,
+    backward: f64,
+}
+
+/// Fills in each claim's share. `order` lists the cases, and chance must claim each of them.
+pub fn diagnose(claims: &mut [Claim], order: &[usize]) {
+    let mut prices = [0.0; Cases::BITS as usize];
+    for claim in claims.iter() {
+        let count = claim.cases.count_ones() as usize;
+        let price = (claim.odds[count].ln() / count as f64).exp();
+        members(claim.cases).for_each(|slot| prices[slot] = price.max(prices[slot]));
+    }
+    let mut left: Cases = order.iter().fold(0, |cases, slot| cases | 1 << slot);
+    while left != 0 {
+        let (mut linked, mut known) = (1 << left.trailing_zeros(), 0);
+        while linked != known {
+            known = linked;
+            linked = claims
+                .iter()
+                .filter(|claim| claim.cases & known != 0)
+                .fold(known, |all, claim| all | claim.cases);
+        }
+        sum(claims, linked, order, &prices);
+        left &= !linked;
+    }
+}
+
+/// The forward and backward passes over cases that no suspect links to any others.
+///
+/// Weights are divided by the best price of each case explained, which keeps them in range and
+/// makes states comparable however many cases they have left.
+fn sum(claims: &mut [Claim], cases: Cases, order: &[usize], prices: &[f64]) {
+    let mut states = vec![State { left: cases, forward: 1.0, backward: 0.0 }];
+    let (mut beam, mut edges, mut next) = (vec![0], Vec::new(), FxHashMap::default());
+    let width = (BREADTH / cases.count_ones() as usize).max(4);
+    for &slot in order.iter().filter(|&&slot| cases >> slot & 1 == 1) {
+        let rivals: Vec<usize> =
+            (0..claims.len()).filter(|&at| claims[at].cases >> slot & 1 == 1).collect();
+        let open: Vec<usize> =
+            beam.extract_if(.., |state| states[*state].left >> slot & 1 == 1).collect();
+        next.clear();
+        next.extend(beam.iter().map(|&state| (states[state].left, state)));
+        for from in open {
+            for &claim in &rivals {
+                let explained = states[from].left & claims[claim].cases;
+                let left = states[from].left ^ explained;
+                let to = *next.entry(left).or_insert_with(|| {
+                    beam.push(states.len());
+                    states.push(State { left, forward: 0.0, backward: 0.0 });
+                    states.len() - 1
+                });
+                let count = explained.count_ones() as usize;
+                let scale = members(explained).map(|slot| prices[slot]).product::<f64>().recip();
+                states[to].forward += states[from].forward * claims[claim].odds[count] * scale;
+                edges.push((Edge { from, to, claim, count }, scale));
+            }
+        }
+        beam.sort_by(|&a, &b| states[b].forward.total_cmp(&states[a].forward));
+        beam.truncate(width);
+    }
+    let total = beam.first().map_or(0.0, |&last| states[last].forward).max(f64::MIN_POSITIVE);
+    beam.iter().for_each(|&last| states[last].backward = 1.0);
+    for (Edge { from, to, claim, count }, scale) in edges.into_iter().rev() {
+        let rest = scale * states[to].backward;
+        states[from].backward += claims[claim].odds[count] * rest;
+        claims[claim].share[count] += states[from].forward * rest / total;
+    }
+}

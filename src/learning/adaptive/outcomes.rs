@@ -1,0 +1,75 @@
+//! Reading a trace: which choices share which outcome.
+
+use smallvec::SmallVec;
+
+use crate::learning::Choice;
+
+/// An outcome is put down to this many choices at most, the latest ones.
+const MAX_CHOICES: usize = 32;
+
+/// Some choices, by their place in the trace, and what came of them together.
+pub struct Outcome {
+    pub choices: SmallVec<[usize; 8]>,
+    pub failed: bool,
+}
+
+/// Whether a choice was made straight after its parent's, with no effect in between.
+fn continues(choices: &[Choice], index: usize) -> bool {
+    index > 0
+        && choices
+            .get(index)
+            .is_some_and(|choice| choice.foreseen && choice.parent == Some(index - 1))
+}
+
+/// Whether the choice after this one serves its plan.
+fn has_child(choices: &[Choice], index: usize) -> bool {
+    choices.get(index + 1).is_some_and(|next| next.parent == Some(index))
+}
+
+/// The paths of a trace: each runs from plan to subgoal as far as an effect.
+pub fn paths(choices: &[Choice]) -> impl Iterator<Item = Outcome> {
+    let ends = (0..choices.len()).filter(|&index| !continues(choices, index + 1));
+    ends.filter_map(|end| {
+        let failed = !has_child(choices, end) && !choices[end].succeeded?;
+        let start = (0..=end)
+            .rev()
+            .take(MAX_CHOICES)
+            .take_while(|&index| index == end || continues(choices, index + 1))
+            .last()?;
+        Some(Outcome { choices: (start..=end).collect(), failed })
+    })
+}
+
+/// What came, in the end, of choices whose own paths went well.
+pub struct Sequel {
+    pub outcome: Outcome,
+    /// The choice whose own path ended it in failure, if one did.
+    pub culprit: Option<usize>,
+}
+
+/// The sequels of a trace: one for each failed plan whose failure was handled, and the episode's.
+pub fn sequels(choices: &[Choice], went_well: &[bool]) -> Vec<Sequel> {
+    // The outermost failed plan above each choice, or else the outermost plan.
+    let mut heads: Vec<usize> = Vec::with_capacity(choices.len());
+    let failed = |index: usize| choices[index].succeeded == Some(false);
+    let mut sequels: Vec<(usize, Sequel)> = Vec::new();
+    for (index, choice) in choices.iter().enumerate() {
+        let above = choice.parent.and_then(|parent| heads.get(parent).copied());
+        let head = above.filter(|&head| failed(head) || !failed(index)).unwrap_or(index);
+        heads.push(head);
+        if head == index && choice.succeeded.is_some() {
+            let outcome = Outcome { choices: SmallVec::new(), failed: failed(index) };
+            sequels.push((head, Sequel { outcome, culprit: None }));
+        }
+        let Ok(place) = sequels.binary_search_by_key(&head, |&(head, _)| head) else { continue };
+        let sequel = &mut sequels[place].1;
+        sequel.culprit = (!went_well[index]).then_some(index);
+        if went_well[index] {
+            if sequel.outcome.choices.len() == MAX_CHOICES {
+                sequel.outcome.choices.remove(0);
+            }
+            sequel.outcome.choices.push(index);
+        }
+    }
+    sequels.into_iter().map(|(_, sequel)| sequel).collect()
+}

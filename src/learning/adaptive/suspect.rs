@@ -1,0 +1,179 @@
+//! One condition that may be a cause of failure, and the evidence on it.
+
+use serde::{Deserialize, Serialize};
+
+use super::code::Condition;
+use super::diagnosis::{ByCount, Cases};
+use super::ledger::Scope;
+use super::settings::AdaptiveSettings;
+
+/// How often a cause may strike where it holds.
+const STRENGTHS: [f64; 4] = [0.999, 0.7, 0.4, 0.15];
+/// How common causes of each strength are. Chancy ones are rare, since tables see to most of them.
+pub const COMMONNESS: Odds = [1.0, 0.01, 0.01, 0.01];
+/// Odds are held below this, so that they stay finite.
+const MAX_ODDS: f64 = 1e15;
+/// The episodes for which a suspect is fully heeded: at first, and after many failed probes.
+const FIRST_PATIENCE: u32 = 32;
+const MAX_PATIENCE: u32 = 256;
+/// However old a suspect is, this much of its cost counts, so a perfect alternative always wins.
+const LEAST_HEED: f64 = 0.01;
+/// A cause ends this many times sooner than a failure rate changes.
+const TRANSIENCE: u64 = 10;
+
+/// For each strength, the odds that a condition is a cause of that strength.
+pub type Odds = [f64; STRENGTHS.len()];
+
+/// Weighs a failure that other causes would have brought about with the chance `otherwise`.
+#[inline]
+pub fn blame(odds: &mut Odds, otherwise: f64) {
+    let surprise = otherwise.recip();
+    for (odds, strength) in odds.iter_mut().zip(STRENGTHS) {
+        *odds = (*odds * (1.0 - strength + strength * surprise)).min(MAX_ODDS * MAX_ODDS);
+    }
+}
+
+/// Weighs a success.
+#[inline]
+pub fn clear(odds: &mut Odds) {
+    odds.iter_mut().zip(STRENGTHS).for_each(|(odds, strength)| *odds *= 1.0 - strength);
+}
+
+/// The odds that the cause is there and strikes.
+#[inline]
+pub fn striking(odds: &Odds) -> f64 {
+    odds.iter().zip(STRENGTHS).map(|(odds, strength)| odds * strength).sum()
+}
+
+fn stored(odds: Odds) -> [f32; STRENGTHS.len()] {
+    let scale = (MAX_ODDS / striking(&odds)).min(1.0);
+    odds.map(|odds| (odds * scale).max(1e-30) as f32)
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Suspect {
+    pub scope: Scope,
+    pub condition: Condition,
+    /// On all evidence but that of its open cases.
+    odds: [f32; STRENGTHS.len()],
+    /// The odds that it was a cause, and no longer is.
+    pub ended: f32,
+    #[serde(with = "halves")]
+    pub cases: Cases,
+    pub successes: u64,
+    pub failures: u64,
+    /// The episodes of its first failure and of its last.
+    pub since: u64,
+    pub struck: u64,
+    /// For how many episodes it is heeded after a failure. Each failed probe doubles it.
+    patience: u32,
+    /// The chance that it is a cause, and its strength if it is.
+    pub belief: f32,
+    pub strength: f32,
+    /// Whether it has ever been believed.
+    pub proven: bool,
+}
+
+/// Stores a set of cases as two numbers, since not every reader of JSON takes 128 bits.
+mod halves {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(cases: &u128, to: S) -> Result<S::Ok, S::Error> {
+        (*cases as u64, (cases >> 64) as u64).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<u128, D::Error> {
+        <(u64, u64)>::deserialize(from).map(|(low, high)| u128::from(high) << 64 | u128::from(low))
+    }
+}
+
+impl Suspect {
+    pub fn new(scope: Scope, condition: Condition, odds: Odds, now: u64) -> Self {
+        Self {
+            scope,
+            condition,
+            odds: stored(odds),
+            struck: now,
+            patience: FIRST_PATIENCE,
+            ..Self::default()
+        }
+    }
+
+    pub fn odds(&self) -> Odds {
+        self.odds.map(f64::from)
+    }
+
+    /// The chance that it makes a path fail.
+    pub fn hazard(&self) -> f32 {
+        self.belief * self.strength
+    }
+
+    /// The share of its cost that still counts. It falls while the suspect goes untested, so a
+    /// probe comes soon if the alternatives are poor, and never if they are perfect.
+    pub fn heed(&self, now: u64) -> f64 {
+        let patience = f64::from(self.patience);
+        (patience / (patience + now.saturating_sub(self.struck) as f64)).max(LEAST_HEED)
+    }
+
+    /// Whether it is much likelier to have ended than to be a cause still.
+    pub fn is_over(&self) -> bool {
+        f64::from(self.ended) > 3.0 * striking(&self.odds())
+    }
+
+    /// Takes in a success, and gives the belief that this cost it.
+    pub fn succeed(&mut self, now: u64, settings: &AdaptiveSettings) -> f32 {
+        // Old evidence counts for little against a success: the cause may have ended since.
+        let may_end = settings.drift(now.saturating_sub(self.struck).saturating_mul(TRANSIENCE));
+        let (mut odds, lost) = (self.odds(), self.hazard());
+        self.ended = self.ended.max(may_end.min(0.5) * striking(&odds) as f32);
+        clear(&mut odds);
+        self.odds = stored(odds);
+        self.successes += 1;
+        self.belief -= lost;
+        lost
+    }
+
+    /// Takes in a failure, as an open case.
+    pub fn accuse(&mut self, case: Cases, now: u64) {
+        if now.saturating_sub(self.struck) > u64::from(self.patience) {
+            self.patience = self.patience.saturating_mul(2).min(MAX_PATIENCE);
+        }
+        (self.ended, self.struck) = (0.0, now);
+        self.cases |= case;
+        self.failures += 1;
+    }
+
+    /// Makes a failure part of its odds for good.
+    pub fn settle(&mut self, otherwise: f32) {
+        let mut odds = self.odds();
+        blame(&mut odds, f64::from(otherwise));
+        self.odds = stored(odds);
+    }
+
+    /// For one case, two and so on, the odds at each strength that it struck in them all.
+    fn strikes(&self) -> impl Iterator<Item = (usize, Odds)> + use<> {
+        let mut odds = self.odds();
+        (1..=self.cases.count_ones() as usize).map(move |count| {
+            odds.iter_mut().zip(STRENGTHS).for_each(|(odds, strength)| *odds *= strength);
+            (count, odds)
+        })
+    }
+
+    /// Adds the odds that it is or was a cause, and struck in so many cases.
+    pub fn claim(&self, claim: &mut ByCount) {
+        for (count, odds) in self.strikes() {
+            claim[count] += odds.iter().sum::<f64>() + f64::from(self.ended);
+        }
+    }
+
+    /// Sets its belief from the share that each unit of its claim has won.
+    pub fn judge(&mut self, share: &ByCount) {
+        let (mut belief, mut hazard) = (0.0, 0.0);
+        for (count, odds) in self.strikes() {
+            belief += share[count] * odds.iter().sum::<f64>();
+            hazard += share[count] * striking(&odds);
+        }
+        let judged = belief.is_normal().then(|| (belief.min(1.0) as f32, (hazard / belief) as f32));
+        (self.belief, self.strength) = judged.unwrap_or_default();
+    }
+}

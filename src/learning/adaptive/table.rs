@@ -1,0 +1,196 @@
+//! What usually comes of an option: a failure rate for each leaf of a tree that makes the same
+//! splits on every branch, with a test for a change in the world.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::code::{Code, PLAN};
+use super::rate::Rate;
+use super::settings::AdaptiveSettings;
+
+/// Past this many leaves, the half that has gone longest unused is dropped.
+const MAX_LEAVES: usize = 2048;
+
+/// The share of each belief that goes back to the prior at a change. What is left still puts
+/// options that worked first.
+const DOUBT: f32 = 0.95;
+/// The change that the alarm listens for: the odds of failure grow by a factor, and a few of the
+/// outcomes that were sure fail too.
+const WORSE_ODDS: f32 = 2.5;
+const WORSE_SHARE: f32 = 0.05;
+/// The log likelihood ratio at which it rings: three sure things failing, or a long run of bad luck.
+const ALARM: f32 = 8.0;
+
+/// A split on a column: by value, or in two at a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Split {
+    pub column: usize,
+    pub cut: Option<Code>,
+}
+
+impl Split {
+    /// The branch that a value takes: itself, or else 1 from the cut up and 0 below it.
+    #[inline]
+    pub fn branch(&self, code: Code) -> Code {
+        self.cut.map_or(code, |cut| Code::number(f64::from(u8::from(code >= cut))))
+    }
+}
+
+/// The plan, then the branch taken at each split.
+pub type Path = SmallVec<[Code; 8]>;
+
+/// The running counts of one leaf.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leaf {
+    pub path: Path,
+    pub rate: Rate,
+    pub successes: u64,
+    pub failures: u64,
+    /// The episode from which the counts date.
+    pub since: u64,
+    /// The episode of its last use.
+    pub used: u64,
+}
+
+/// The tree. Copies share their leaves.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table {
+    pub splits: SmallVec<[Split; 4]>,
+    /// By the hash of their paths.
+    pub leaves: imbl::OrdMap<u64, Arc<Leaf>>,
+    /// The plans that it has counted, in order.
+    pub plans: SmallVec<[Code; 4]>,
+    /// What is believed of a leaf with no counts.
+    pub prior: Rate,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        let (splits, leaves, plans) = Default::default();
+        Self { splits, leaves, plans, prior: Rate::UNKNOWN }
+    }
+}
+
+fn hash(path: impl Iterator<Item = Code>) -> u64 {
+    path.fold(0, |hash, code| code.mix(hash))
+}
+
+impl Table {
+    fn path(&self, value: impl Fn(usize) -> Code) -> impl Iterator<Item = Code> {
+        let plan = std::iter::once(value(PLAN));
+        plan.chain(self.splits.iter().map(move |split| split.branch(value(split.column))))
+    }
+
+    pub fn leaf(&self, row: &[Code]) -> Option<&Leaf> {
+        let path = self.path(|column| row.get(column).copied().unwrap_or_default());
+        self.leaves.get(&hash(path)).map(|leaf| &**leaf)
+    }
+
+    /// What is believed of a leaf by now, given that it may have changed unseen.
+    pub fn aged(&self, leaf: &Leaf, now: u64, settings: &AdaptiveSettings) -> Rate {
+        leaf.rate.blend(&self.prior, settings.drift(now.saturating_sub(leaf.used)))
+    }
+
+    /// What is believed of an option, if its plan has ever been counted.
+    pub fn rate(&self, row: &[Code], now: u64, settings: &AdaptiveSettings) -> Option<Rate> {
+        self.plans.binary_search(&row[PLAN]).ok()?;
+        Some(self.leaf(row).map_or(self.prior, |leaf| self.aged(leaf, now, settings)))
+    }
+
+    /// An option's chance of failure.
+    pub fn expect(&self, row: &[Code], now: u64, settings: &AdaptiveSettings) -> f32 {
+        self.rate(row, now, settings).unwrap_or(self.prior).mean()
+    }
+
+    /// A lower bound on the index of any option; it is tight only for a table with no splits.
+    pub fn least_index(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
+        let indices =
+            self.leaves.values().map(|leaf| self.aged(leaf, now, settings).index(settings));
+        if self.splits.is_empty() { indices.fold(1.0, f32::min) } else { 0.0 }
+    }
+
+    /// Counts an outcome for the option whose columns `value` gives, and gives the chance of
+    /// failure that it had.
+    pub fn observe(
+        &mut self,
+        value: impl Fn(usize) -> Code,
+        failed: bool,
+        now: u64,
+        settings: &AdaptiveSettings,
+    ) -> f32 {
+        let (key, prior) = (hash(self.path(&value)), self.prior);
+        if !self.leaves.contains_key(&key) {
+            self.make_room();
+            let path: Path = self.path(value).collect();
+            if let Err(place) = self.plans.binary_search(&path[0]) {
+                self.plans.insert(place, path[0]);
+            }
+            let leaf = Leaf { path, rate: prior, successes: 0, failures: 0, since: now, used: now };
+            self.leaves.insert(key, Arc::new(leaf));
+        }
+        let Some(leaf) = self.leaves.get_mut(&key).map(Arc::make_mut) else { return prior.mean() };
+        leaf.rate = leaf.rate.blend(&prior, settings.drift(now.saturating_sub(leaf.used)));
+        let expected = leaf.rate.mean();
+        leaf.rate.observe(failed);
+        leaf.used = now;
+        leaf.count(failed);
+        expected
+    }
+
+    /// After a change in the world at `onset`, leaves each belief only a small part of its weight.
+    pub fn doubt(&mut self, onset: u64) {
+        let doubted = self.leaves.iter().map(|(&key, leaf)| {
+            let rate = leaf.rate.blend(&self.prior, DOUBT);
+            let (path, used) = (leaf.path.clone(), leaf.used.min(onset));
+            (key, Arc::new(Leaf { path, rate, successes: 0, failures: 0, since: onset, used }))
+        });
+        self.leaves = doubted.collect();
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Leaf) -> bool) {
+        self.leaves = self.leaves.clone().into_iter().filter(|(_, leaf)| keep(leaf)).collect();
+    }
+
+    fn make_room(&mut self) {
+        if self.leaves.len() >= MAX_LEAVES {
+            let mut uses: Vec<u64> = self.leaves.values().map(|leaf| leaf.used).collect();
+            let median = *uses.select_nth_unstable(MAX_LEAVES / 2).1;
+            self.retain(|leaf| leaf.used > median);
+        }
+    }
+}
+
+impl Leaf {
+    /// Adds to the counts, which start afresh once they no longer describe the belief.
+    fn count(&mut self, failed: bool) {
+        let counted =
+            (self.failures as f32 + 0.5) / ((self.failures + self.successes) as f32 + 1.0);
+        if self.failures + self.successes >= 20 && (counted - self.rate.mean()).abs() > 0.3 {
+            (self.successes, self.failures, self.since) = (0, 0, self.used);
+        }
+        *if failed { &mut self.failures } else { &mut self.successes } += 1;
+    }
+}
+
+/// A CUSUM test for failures that have become more common than the table predicts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Alarm {
+    evidence: f32,
+    onset: u64,
+}
+
+impl Alarm {
+    /// Weighs an outcome against its predicted failure rate. Gives the onset of a change, if any.
+    pub fn observe(&mut self, predicted: f32, failed: bool, now: u64) -> Option<u64> {
+        let worse = predicted * WORSE_ODDS / (1.0 + predicted * (WORSE_ODDS - 1.0));
+        let worse = worse + WORSE_SHARE * (1.0 - worse);
+        let ratio = if failed { worse / predicted } else { (1.0 - worse) / (1.0 - predicted) };
+        if self.evidence == 0.0 {
+            self.onset = now;
+        }
+        self.evidence = (self.evidence + ratio.ln()).max(0.0);
+        (self.evidence > ALARM).then(|| std::mem::take(self).onset)
+    }
+}
