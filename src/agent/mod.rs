@@ -10,6 +10,8 @@ mod bindings;
 mod goals;
 mod host;
 mod inputs;
+#[cfg(feature = "service")]
+mod inspect;
 mod intention;
 mod lifecycle;
 mod machine;
@@ -29,6 +31,8 @@ pub(crate) use host::{
     Congestion, Host, Input, Level, Percepts, Request, Ticket, Token, Undelivered,
 };
 pub use host::{Failure, Outcome};
+#[cfg(feature = "service")]
+pub(crate) use inspect::{IntentionReport, PlanOutline};
 pub use program::Program;
 
 use self::agenda::Agenda;

@@ -200,7 +200,7 @@ impl AgentHandle {
         Ok(answer.await.map_err(|_| Error::Stopped)??)
     }
 
-    async fn visit<T: Send + 'static>(
+    pub(super) async fn visit<T: Send + 'static>(
         &self,
         look: impl FnOnce(&mut Resident) -> T + Send + 'static,
     ) -> Result<T, Error> {

@@ -11,6 +11,7 @@ use slab::Slab;
 use tokio::sync::oneshot;
 
 use super::Environment;
+use super::events::Event;
 use super::learner_actor::LearnerLink;
 use super::mailbox::{Letter, Mailbox};
 use super::metrics::AgentMeters;
@@ -99,6 +100,7 @@ impl Host for AgentHost {
     }
 
     fn print(&mut self, text: &str) {
+        self.system.events.publish(|| Event::print(&self.mailbox.name, text));
         (self.system.options.printer)(self.mailbox.name.as_str(), text);
     }
 
@@ -148,6 +150,7 @@ impl Host for AgentHost {
     }
 
     fn learn(&mut self, trace: Trace) {
+        self.system.events.publish(|| Event::episode(&self.mailbox.name, &trace));
         self.learner().teach(trace);
     }
 
@@ -161,6 +164,7 @@ impl Host for AgentHost {
     }
 
     fn goal_ended(&mut self, index: u32, achieved: bool) {
+        self.system.events.publish(|| self.meters.goal_event(&self.mailbox.name, index, achieved));
         self.meters.goal_ended(index, achieved);
     }
 }

@@ -38,6 +38,7 @@ pub(super) struct LearnerActor {
 
 /// One learned choice, explained.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
 pub struct Decision {
     /// The number of its episode since the learner started, from 1.
     pub episode: u64,
@@ -53,6 +54,7 @@ pub struct Decision {
 
 /// One option of a [`Decision`].
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
 pub struct Weighed {
     /// The plan's label.
     pub plan: String,

@@ -17,6 +17,7 @@ use tokio::time::Instant;
 use tracing::Span;
 
 use self::declared::{DeclaredMetrics, GoalGauges};
+use super::events::Event;
 use crate::agent::Agent;
 use crate::learning::{PlanId, PlanReport, Trace};
 use crate::term::Symbol;
@@ -162,7 +163,7 @@ fn by_outcome(counters: &IntCounterVec, labels: &[&str], success: &str) -> [IntC
 }
 
 pub(super) struct KindMeters {
-    label: String,
+    pub label: String,
     metrics: Metrics,
     retries: IntCounter,
     handlers: IntCounter,
@@ -175,6 +176,7 @@ pub(super) struct KindMeters {
 }
 
 struct GoalMeters {
+    goal: Symbol,
     outcomes: [IntCounter; 2],
     seconds: Histogram,
 }
@@ -185,6 +187,7 @@ impl KindMeters {
         let create = || {
             let outcomes = by_outcome(&self.metrics.goals, &labels, "achieved");
             Arc::new(GoalMeters {
+                goal: goal.clone(),
                 outcomes,
                 seconds: self.metrics.goal_seconds.with_label_values(&labels),
             })
@@ -224,6 +227,14 @@ impl AgentMeters {
             self.goals.resize_with(self.goals.len().max(index as usize + 1), || None);
             self.goals[index as usize] = Some(RunningGoal { span, meters });
         }
+    }
+
+    /// The event for a goal that is about to end.
+    pub fn goal_event(&self, agent: &Symbol, index: u32, achieved: bool) -> Option<Event> {
+        let (meters, start) = self.goals.get(index as usize)?.as_ref()?.meters.as_ref()?;
+        let outcome = if achieved { "achieved" } else { "failed" };
+        let seconds = start.elapsed().as_secs_f64();
+        Some(Event::Goal { agent: agent.clone(), goal: meters.goal.clone(), outcome, seconds })
     }
 
     pub fn goal_ended(&mut self, index: u32, achieved: bool) {

@@ -7,9 +7,12 @@ mod builder;
 mod clock;
 mod environment;
 mod error;
+mod events;
 mod files;
 mod handle;
 mod host;
+#[cfg(feature = "service")]
+mod inspect;
 mod learner_actor;
 mod mailbox;
 mod metrics;
@@ -24,3 +27,5 @@ pub use handle::{AgentHandle, ToTerm, World};
 pub use learner_actor::{Decision, Weighed};
 #[cfg(feature = "service")]
 pub(crate) use metrics::register;
+#[cfg(feature = "service")]
+pub(crate) use {events::Event, events::Listener, inspect::Summary};

@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::agent_actor::Resident;
 use super::arbiters::Arbiters;
 use super::clock::Clock;
+use super::events::Events;
 use super::learner_actor::LearnerActor;
 use super::mailbox::{Activity, Letter, Mailbox};
 use super::metrics::{KindMeters, Metrics};
@@ -45,6 +46,7 @@ pub(super) struct System {
     pub arbiters: Arbiters,
     pub activity: Arc<Activity>,
     pub metrics: Option<Metrics>,
+    pub events: Events,
     /// They refer back to the system, so [`System::dissolve`] has to let them go.
     environments: RwLock<Vec<Arc<dyn Environment>>>,
     pub directory: DashMap<Symbol, Arc<Mailbox>, FxBuildHasher>,
@@ -71,6 +73,7 @@ impl System {
             arbiters,
             activity,
             metrics,
+            events: Events::default(),
             environments,
             directory,
             learners,

@@ -1,6 +1,7 @@
 //! Deployment files: the agents, their world and their policy, checked and compiled.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -16,6 +17,9 @@ use crate::{Builder, Diagnostics, Error, Group, Program, Runtime};
 /// The most agents in one group; they take a few gigabytes.
 const MAX_COUNT: usize = 1_000_000;
 const MAX_NAME_BYTES: usize = 64;
+/// With these defaults, what requests leave behind takes at most about a gigabyte.
+const MAX_BELIEFS: usize = 1_000_000;
+const MAX_GOALS: NonZeroU32 = NonZeroU32::new(100_000).unwrap();
 
 /// A deployment as it is written.
 #[derive(Deserialize)]
@@ -35,11 +39,20 @@ pub struct ServiceSettings {
     pub listen: SocketAddr,
     /// Holds the token that callers must send, unless the environment has one.
     pub token_file: Option<PathBuf>,
+    /// The most beliefs that the agents to which requests add any may hold between them.
+    pub max_beliefs: usize,
+    /// The most posted goals that may be under way.
+    pub max_goals: NonZeroU32,
 }
 
 impl Default for ServiceSettings {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 9470).into(), token_file: None }
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 9470).into(),
+            token_file: None,
+            max_beliefs: MAX_BELIEFS,
+            max_goals: MAX_GOALS,
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod api;
 mod deployment;
 mod document;
+mod page;
 mod probes;
 
 use std::net::TcpListener;
@@ -49,16 +50,19 @@ pub fn serve(deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
         registry,
     });
 
-    let api = api::Api::new(guard, node.agents.clone());
+    let api = api::Api::new(guard, deployment, &running);
+    let history = api::keep_history(api.clone());
     let app = move || {
         App::new()
             .app_data(node.clone())
             .wrap(actix_web::middleware::from_fn(api::protect))
             .configure(probes::routes)
             .configure(|routes| api::routes(&api, routes))
+            .route("/", web::get().to(page::show))
     };
     let server = HttpServer::new(app)
         .disable_signals()
+        .tcp_nodelay(true)
         .shutdown_timeout(SHUTDOWN_SECONDS)
         .listen(listener)
         .map_err(cannot_listen)?;
@@ -67,6 +71,7 @@ pub fn serve(deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
         let (control, signalled) =
             (server.handle(), signalled().map_err(|error| Error::Start(error.to_string()))?);
         actix::spawn(server);
+        actix::spawn(history);
         tracing::info!(policy = %deployment.learning.policy, "listening on http://{address}");
         tracing::info!("point Prometheus at http://{address}/metrics; Ctrl-C stops");
         tokio::select! {

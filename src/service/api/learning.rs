@@ -1,10 +1,103 @@
 //! What an agent has learnt, and how it has chosen.
 
-use actix_web::HttpResponse;
+use actix_web::web::{Json, Query};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::refusal::Answer;
-use super::request::{Agent, promptly};
+use super::request::{Agent, Paging, Position, promptly};
+use crate::agent::PlanOutline;
 
-pub async fn rules(Agent(agent): Agent) -> Answer {
-    Ok(HttpResponse::Ok().json(serde_json::json!({ "rules": promptly(agent.rules()).await? })))
+#[derive(Serialize, ToSchema)]
+pub struct Rules {
+    rules: Vec<Rule>,
+    #[serde(flatten)]
+    position: Position,
+}
+
+/// One thing learnt about a plan, in the program's own variable names.
+#[derive(Serialize, ToSchema)]
+struct Rule {
+    /// The whole rule as a sentence.
+    text: String,
+    plan: String,
+    /// The tests that must all hold; none if it holds everywhere.
+    when: Vec<String>,
+    successes: u64,
+    failures: u64,
+    /// The episode from which the evidence dates.
+    since_episode: u64,
+}
+
+/// What an agent has learnt, most telling first.
+#[utoipa::path(get, path = "/v1/agents/{name}/rules", params(Agent, Paging),
+    responses((status = OK, description = "The rules", body = Rules)))]
+pub async fn rules(agent: Agent, paging: Query<Paging>) -> Answer<Json<Rules>> {
+    let (offset, limit) = paging.up_to(usize::MAX)?;
+    let all = promptly(agent.rules()).await?;
+    let total = all.len();
+    let show = |rule: crate::learning::Rule| Rule {
+        text: rule.to_string(),
+        plan: rule.plan,
+        when: rule.when,
+        successes: rule.successes,
+        failures: rule.failures,
+        since_episode: rule.since_episode,
+    };
+    let rules: Vec<_> = all.into_iter().skip(offset).take(limit).map(show).collect();
+    Ok(Json(Rules { position: Position::after(offset, rules.len(), total), rules }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Plans {
+    plans: Vec<Plan>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Plan {
+    #[serde(flatten)]
+    outline: PlanOutline,
+    /// Absent until the learner has seen the plan tried.
+    learnt: Option<Learnt>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Learnt {
+    /// How far the learner trusts what it knows of the plan, from 0 to 1.
+    confidence: f64,
+    tree_nodes: usize,
+    /// How often the learner has noticed that the plan's world changed.
+    changes: u64,
+}
+
+/// An agent's plans, as the nodes of its goal-plan tree, with the state of learning for each.
+#[utoipa::path(get, path = "/v1/agents/{name}/plans", params(Agent),
+    responses((status = OK, description = "The plans, in order", body = Plans)))]
+pub async fn plans(agent: Agent) -> Answer<Json<Plans>> {
+    let outlines = promptly(agent.inspect(crate::agent::Agent::outline)).await?;
+    let reports = promptly(agent.plans()).await?;
+    let by_label: std::collections::HashMap<_, _> =
+        reports.iter().map(|report| (&report.plan, report)).collect();
+    let plan = |outline: PlanOutline| {
+        let report = outline.plan.as_ref().and_then(|label| by_label.get(label));
+        let learnt = report.map(|report| Learnt {
+            confidence: report.confidence,
+            tree_nodes: report.tree_nodes,
+            changes: report.changes,
+        });
+        Plan { outline, learnt }
+    };
+    Ok(Json(Plans { plans: outlines.into_iter().map(plan).collect() }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Decisions {
+    decisions: Vec<crate::Decision>,
+}
+
+/// The learned choices of an agent's last few episodes, oldest first, with every option's weight.
+#[utoipa::path(get, path = "/v1/agents/{name}/decisions", params(Agent),
+    responses((status = OK, description = "The decisions", body = Decisions)))]
+pub async fn decisions(agent: Agent) -> Answer<Json<Decisions>> {
+    Ok(Json(Decisions { decisions: promptly(agent.decisions()).await? }))
 }

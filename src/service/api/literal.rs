@@ -40,7 +40,6 @@ pub fn pattern(text: &str) -> Answer<Term> {
 }
 
 /// How many ordinary terms this one counts as.
-#[expect(dead_code)]
 pub fn weight(term: &Term) -> usize {
     let text_bytes = |part: &Term| name(part).or(part.as_str()).map_or(0, str::len);
     let bytes = parts(term).take(MAX_PARTS).map(|(part, _)| PART_BYTES + text_bytes(part));

@@ -1,32 +1,80 @@
 //! The HTTP API under `/v1`: a file for each subject, and here the table of routes.
 
+mod agents;
 mod beliefs;
+mod events;
 mod goals;
 mod guard;
+mod history;
 mod learning;
 mod literal;
+mod openapi;
+mod places;
+mod quota;
 mod refusal;
 mod request;
+mod world;
+
+use std::sync::Arc;
 
 use actix_web::body::BoxBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::{Method, header};
 use actix_web::middleware::Next;
 use actix_web::{HttpRequest, ResponseError, Route, web};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub use self::guard::Guard;
-use self::refusal::Cause;
-use crate::World;
+pub use self::history::keep as keep_history;
+use self::places::Places;
+use self::quota::Quota;
+use self::refusal::{Answer, Cause};
+use super::deployment::{Deployment, Running};
+use crate::worlds::RunningWorld;
+use crate::{Policy, World};
+
+/// Far more than people and dashboards ask for at once.
+const MAX_READS: u32 = 1_024;
+/// Each stream prints every event for itself.
+const MAX_STREAMS: u32 = 64;
+/// A list of all beliefs, or of all agents, can be large, so only this many are made at once.
+const LISTINGS_AT_ONCE: usize = 4;
 
 /// What the routes share.
 pub struct Api {
     guard: Guard,
     agents: World,
+    world: Option<Arc<dyn RunningWorld>>,
+    policy: Policy,
+    past: history::Past,
+    quota: Quota,
+    goals: Places,
+    reads: Places,
+    streams: Places,
+    listings: Semaphore,
 }
 
 impl Api {
-    pub fn new(guard: Guard, agents: World) -> web::Data<Self> {
-        web::Data::new(Self { guard, agents })
+    pub fn new(guard: Guard, deployment: &Deployment, running: &Running) -> web::Data<Self> {
+        web::Data::new(Self {
+            guard,
+            agents: World::clone(&running.runtime),
+            world: running.world.clone(),
+            policy: deployment.learning.policy,
+            past: history::Past::default(),
+            quota: Quota::new(deployment.service.max_beliefs),
+            goals: Places::new(deployment.service.max_goals.get(), "posted goals under way"),
+            reads: Places::new(MAX_READS, "reads under way"),
+            streams: Places::new(MAX_STREAMS, "event streams"),
+            listings: Semaphore::new(LISTINGS_AT_ONCE),
+        })
+    }
+
+    async fn listing_turn(&self) -> Answer<SemaphorePermit<'_>> {
+        request::promptly(async {
+            self.listings.acquire().await.map_err(|_| crate::Error::Stopped)
+        })
+        .await
     }
 
     fn of(request: &HttpRequest) -> &Self {
@@ -48,6 +96,17 @@ fn table() -> Vec<(&'static str, Vec<(Method, Route)>)> {
             methods![GET beliefs::list, POST beliefs::add, DELETE beliefs::remove],
         ),
         ("/v1/agents/{name}/rules", methods![GET learning::rules]),
+        ("/v1/agents/{name}/plans", methods![GET learning::plans]),
+        ("/v1/agents/{name}/decisions", methods![GET learning::decisions]),
+        ("/v1/agents/{name}/history", methods![GET history::show]),
+        ("/v1/agents/{name}/intentions", methods![GET agents::intentions]),
+        ("/v1/agents/{name}", methods![GET agents::summary]),
+        ("/v1/agents", methods![GET agents::list]),
+        ("/v1/events", methods![GET events::stream]),
+        ("/v1/world", methods![GET world::state]),
+        ("/v1/world/changes", methods![POST world::change]),
+        ("/v1/openapi.json", methods![GET openapi::document]),
+        ("/v1", methods![GET agents::about]),
     ]
 }
 

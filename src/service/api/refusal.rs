@@ -47,6 +47,12 @@ impl Cause {
     }
 }
 
+impl Refusal {
+    pub fn is(&self, cause: Cause) -> bool {
+        self.error == cause
+    }
+}
+
 impl ResponseError for Refusal {
     fn status_code(&self) -> StatusCode {
         match self.error {

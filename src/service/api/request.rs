@@ -3,8 +3,12 @@
 use std::future::{Ready, ready};
 use std::time::Duration;
 
+use actix_web::http::Method;
 use actix_web::{FromRequest, HttpRequest, dev, web};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::sync::OwnedSemaphorePermit;
+use utoipa::{IntoParams, ToSchema};
 
 use super::Api;
 use super::refusal::{Answer, Cause, Refusal};
@@ -18,15 +22,73 @@ const BODY_DEADLINE: Duration = Duration::from_secs(10);
 const AGENT_DEADLINE: Duration = Duration::from_secs(10);
 
 /// The agent that the path names.
-pub struct Agent(pub AgentHandle);
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct Agent {
+    /// The agent's name.
+    #[param(value_type = String, example = "controller")]
+    name: AgentHandle,
+    /// A look at an agent passes by its inbox, and so needs a bound of its own.
+    #[param(ignore, value_type = String)]
+    _place: Option<OwnedSemaphorePermit>,
+}
 
 impl FromRequest for Agent {
     type Error = Refusal;
     type Future = Ready<Answer<Self>>;
 
     fn from_request(request: &HttpRequest, _: &mut dev::Payload) -> Self::Future {
-        let name = request.match_info().query("name");
-        ready(Api::of(request).agents.agent(name).map(Self).map_err(Refusal::from))
+        let api = Api::of(request);
+        let find = || {
+            let name = api.agents.agent(request.match_info().query("name"))?;
+            let place = (request.method() == Method::GET).then(|| api.reads.take(1));
+            Ok(Self { name, _place: place.transpose()? })
+        };
+        ready(find())
+    }
+}
+
+impl std::ops::Deref for Agent {
+    type Target = AgentHandle;
+
+    fn deref(&self) -> &AgentHandle {
+        &self.name
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Paging {
+    /// How many to pass over.
+    pub offset: Option<usize>,
+    /// The most to give.
+    #[param(minimum = 1)]
+    pub limit: Option<usize>,
+}
+
+impl Paging {
+    /// The offset, and the limit within `most`.
+    pub fn up_to(&self, most: usize) -> Answer<(usize, usize)> {
+        match self.limit.unwrap_or(most) {
+            0 => Err(Cause::BadRequest.because("`limit` must be at least 1")),
+            limit => Ok((self.offset.unwrap_or(0), limit.min(most))),
+        }
+    }
+}
+
+/// Where a page lies in its list.
+#[derive(Serialize, ToSchema)]
+pub struct Position {
+    /// The length of the whole list.
+    total: usize,
+    /// The `offset` of the next page, if there is one.
+    next: Option<usize>,
+}
+
+impl Position {
+    pub fn after(offset: usize, given: usize, total: usize) -> Self {
+        Self { total, next: Some(offset + given).filter(|next| *next < total) }
     }
 }
 

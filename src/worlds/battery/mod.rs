@@ -29,6 +29,7 @@ struct Battery(Arc<Parts>);
 
 struct Parts {
     settings: BatterySettings,
+    world: World,
     controller: AgentHandle,
     modules: Vec<Addr<Module>>,
     meters: Option<Meters>,
@@ -76,6 +77,7 @@ impl Battery {
         ])?;
         let battery = Self(Arc::new(Parts {
             settings,
+            world: world.clone(),
             controller,
             modules,
             meters,
@@ -159,6 +161,7 @@ impl Battery {
                 tracing::info!("request {}: {change}; the controller is not told", state.requests);
             }
         }
+        self.0.world.announce(&change.to_string());
         self.0.meters.iter().for_each(|meters| meters.changed(change.change));
         let affected = change.module.map_or(0..self.0.modules.len(), |module| module - 1..module);
         let changed =

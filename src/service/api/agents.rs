@@ -1,0 +1,91 @@
+//! The node, its agents, and what each of them is doing.
+
+use actix_web::web::{self, Data, Json, Query};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Api;
+use super::refusal::{Answer, Cause};
+use super::request::{Agent, Paging, Position, promptly};
+use crate::agent::IntentionReport;
+use crate::runtime::Summary;
+
+/// Each has a stack of goals to print, on the agent's own thread.
+const MAX_INTENTIONS_SHOWN: usize = 200;
+
+#[derive(Serialize, ToSchema)]
+pub struct About {
+    version: &'static str,
+    /// How agents choose among the options of `learn` plans.
+    policy: String,
+}
+
+/// What is running.
+#[utoipa::path(get, path = "/v1", responses((status = OK, description = "The node", body = About)))]
+pub async fn about(api: Data<Api>) -> Json<About> {
+    Json(About { version: env!("CARGO_PKG_VERSION"), policy: api.policy.to_string() })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// Only the names that start with this.
+    prefix: Option<String>,
+    /// How many to pass over.
+    offset: Option<usize>,
+    /// The most to give.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Names {
+    agents: Vec<String>,
+    #[serde(flatten)]
+    position: Position,
+}
+
+/// The names of the agents, in the order of their creation.
+#[utoipa::path(get, path = "/v1/agents", operation_id = "agents", params(Search),
+    responses((status = OK, description = "The names", body = Names)))]
+pub async fn list(api: Data<Api>, Query(search): Query<Search>) -> Answer<Json<Names>> {
+    let (offset, limit) =
+        Paging { offset: search.offset, limit: search.limit }.up_to(usize::MAX)?;
+    let (_turn, prefix) = (api.listing_turn().await?, search.prefix.unwrap_or_default());
+    let world = api.agents.clone();
+    let names = web::block(move || {
+        let mut all = world.agents();
+        all.retain(|agent| agent.name().starts_with(&prefix));
+        let agents: Vec<_> =
+            all.iter().skip(offset).take(limit).map(|it| it.name().into()).collect();
+        Names { position: Position::after(offset, agents.len(), all.len()), agents }
+    });
+    names.await.map(Json).map_err(|error| Cause::Unavailable.because(error))
+}
+
+/// One agent at a glance.
+#[utoipa::path(get, path = "/v1/agents/{name}", params(Agent),
+    responses((status = OK, description = "The agent", body = Summary)))]
+pub async fn summary(agent: Agent) -> Answer<Json<Summary>> {
+    promptly(agent.summary()).await.map(Json)
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Intentions {
+    intentions: Vec<IntentionReport>,
+    #[serde(flatten)]
+    position: Position,
+}
+
+/// An agent's intentions, with their goals and the lines that their plans have reached.
+#[utoipa::path(get, path = "/v1/agents/{name}/intentions", params(Agent, Paging),
+    responses((status = OK, description = "At most 200 intentions", body = Intentions)))]
+pub async fn intentions(agent: Agent, paging: Query<Paging>) -> Answer<Json<Intentions>> {
+    let (offset, limit) = paging.up_to(MAX_INTENTIONS_SHOWN)?;
+    let look = agent.inspect(move |agent| {
+        let intentions = agent.some_intentions(offset, limit);
+        let position = Position::after(offset, intentions.len(), agent.intention_count());
+        Intentions { intentions, position }
+    });
+    promptly(look).await.map(Json)
+}
