@@ -5,6 +5,7 @@ use std::io;
 use super::html::Page;
 use super::plot::Plot;
 use super::results::{Figure, Results, Summary};
+use crate::worlds::{Chart, Record};
 
 pub fn page(results: &Results) -> io::Result<String> {
     let design = &results.design;
@@ -61,5 +62,23 @@ pub fn page(results: &Results) -> io::Result<String> {
             design.published.iter().map(row),
         );
     }
+    for variant in &results.variants {
+        if let Some(run) = variant.runs.first() {
+            details(&mut page, &format!("{}, seed {}", variant.name, design.first_seed), run)?;
+        }
+    }
     Ok(page.finish())
+}
+
+/// The charts and notes of one run.
+fn details(page: &mut Page, name: &str, run: &Record) -> io::Result<()> {
+    for Chart { title, x_label, y_label, lines } in &run.charts {
+        page.heading(&format!("{title} ({name})"));
+        page.figure(&Plot { x_label, y_label, lines: lines.clone(), published: Vec::new() }.svg()?);
+    }
+    for (title, lines) in run.notes.iter().filter(|(_, lines)| !lines.is_empty()) {
+        page.heading(&format!("{title} ({name})"));
+        lines.iter().for_each(|line| page.paragraph(line));
+    }
+    Ok(())
 }

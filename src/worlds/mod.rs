@@ -40,6 +40,19 @@ pub struct Record {
     pub curve: Vec<(u64, f64)>,
     /// Figures for the whole run, in the order to show them.
     pub metrics: Vec<(&'static str, f64)>,
+    /// Further plots. The report shows those of each variant's first seed.
+    pub charts: Vec<Chart>,
+    /// Lists for a person to read, each under its heading; shown as the charts are.
+    pub notes: Vec<(&'static str, Vec<String>)>,
+}
+
+/// Named series that share their axes.
+#[derive(Clone, Debug)]
+pub struct Chart {
+    pub title: String,
+    pub x_label: &'static str,
+    pub y_label: &'static str,
+    pub lines: Vec<(&'static str, Vec<(f64, f64)>)>,
 }
 
 /// A setting that is wrong. The deployment loader finds its line.

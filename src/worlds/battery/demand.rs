@@ -103,5 +103,5 @@ pub(super) fn record(outcomes: &[bool], operations: u64) -> Record {
         ("lowest_success", curve.iter().map(|(_, success)| *success).fold(1.0, f64::min)),
         ("final_success", curve.last().map_or(0.0, |(_, success)| *success)),
     ];
-    Record { curve, metrics }
+    Record { curve, metrics, ..Record::default() }
 }
