@@ -21,12 +21,16 @@ pub struct Options {
     /// The first of them, in place of the file's
     #[arg(long, value_name = "SEED")]
     first_seed: Option<u64>,
+    /// Run only these variants
+    #[arg(long, value_name = "VARIANT", value_delimiter = ',')]
+    only: Vec<String>,
 }
 
 impl Options {
     pub fn run(self) -> Exit {
         let mut experiment = Experiment::load(&self.file)?
             .ok_or(format!("{} has no [experiment] section", self.file.display()))?;
+        experiment.keep_only(&self.only)?;
         let design = &mut experiment.design;
         (design.seeds, design.first_seed) =
             (self.seeds.unwrap_or(design.seeds), self.first_seed.unwrap_or(design.first_seed));

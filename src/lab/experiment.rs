@@ -99,6 +99,16 @@ impl Experiment {
         }
     }
 
+    /// Drops the variants that are not named, unless none is.
+    pub fn keep_only(&mut self, names: &[String]) -> Result<(), String> {
+        let known: Vec<&str> = self.variants.iter().map(|(name, _)| name.as_str()).collect();
+        if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(format!("there is no variant `{name}`; there are {}", known.join(", ")));
+        }
+        self.variants.retain(|(name, _)| names.is_empty() || names.contains(name));
+        Ok(())
+    }
+
     /// Runs each variant with each seed. The results do not depend on the number of cores.
     pub fn run(&self, progress: &ProgressBar) -> Result<Results, Error> {
         let seeds =

@@ -1,7 +1,16 @@
 //! The integration tests, as one binary so that they link once.
 
+mod server;
 mod support;
 
 mod goals;
+mod architecture;
+mod bad_input;
+mod engine;
+mod experiments;
+mod library;
+mod messages;
+mod properties;
+mod scraping;
 mod semantics;
 mod thresholds;

@@ -1,0 +1,3 @@
+// With no applicable plan the goal fails, and so does the dispatcher's `.delegate`.
++!deliver(District, Weight) : reaches(District) & not parks_badly_in(District) & carries(Most) & Weight <= Most
+   <- .wait(20).

@@ -1,0 +1,20 @@
+courier(bike). courier(van). courier(boat).
+parcel(centre, 2). parcel(suburb, 2). parcel(suburb, 40). parcel(island, 40).
+refusals(0).
+
+// A courier that turns a parcel down has done no harm, so the next is asked.
+@hand_over[learn]
++!send(District, Weight) : courier(Courier) <- !ask(Courier, deliver(District, Weight)).
+
++!ask(Courier, Goal) <- .delegate(Courier, Goal, 5000).
+-!ask(_, _) : refusals(N) <- -+refusals(N + 1); .fail.
+
+!work.
++!work
+   <- .findall(send(District, Weight), parcel(District, Weight), Parcels);
+      for (.range(Day, 1, 4)) {
+         -+refusals(0);
+         for (.range(_, 1, 50)) { .random(Parcels, Parcel); !Parcel };
+         ?refusals(N);
+         .print("day ", Day, ": ", N, " refusals for 50 parcels");
+      }.
