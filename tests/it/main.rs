@@ -3,11 +3,11 @@
 mod server;
 mod support;
 
-mod goals;
 mod architecture;
 mod bad_input;
 mod engine;
 mod experiments;
+mod goals;
 mod library;
 mod messages;
 mod properties;
