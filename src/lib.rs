@@ -40,6 +40,8 @@ pub mod learning;
 
 mod agent;
 
+mod store;
+
 mod runtime;
 
 #[cfg(feature = "service")]
@@ -59,7 +61,8 @@ pub use agent::{Failure, GoalReport, GoalState, Outcome, Program};
 pub use language::{Diagnostic, Diagnostics};
 pub use learning::Policy;
 pub use runtime::{
-    ActionFuture, ActionResult, AgentHandle, Builder, Decision, Environment, Error, FromTerm,
-    Group, Handler, Runtime, ToTerm, Weighed, World,
+    ActionFuture, ActionResult, AgentHandle, Builder, Decision, Environment, Error, Fault,
+    FromTerm, Group, Handler, Health, Runtime, Supervisor, ToTerm, Weighed, World,
 };
+pub use store::{Disk, DiskFault, GoalStatus, Store, StoreError};
 pub use term::Term;

@@ -31,6 +31,10 @@ impl Inputs {
     pub fn len(&self) -> usize {
         self.arrived.len() + self.held.len()
     }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Input> {
+        self.held.iter().chain(&self.arrived)
+    }
 }
 
 impl Mind {
@@ -327,7 +331,7 @@ impl Mind {
     }
 }
 
-fn as_percept(library: &Library, percept: &Term) -> Option<(PredicateId, Belief)> {
+pub(super) fn as_percept(library: &Library, percept: &Term) -> Option<(PredicateId, Belief)> {
     let (predicate, arguments) = library.split(percept).filter(|_| percept.is_ground())?;
     Some((predicate, Belief::fact(arguments, Annotations::percept().with(percept.annotations()))))
 }

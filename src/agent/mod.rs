@@ -16,6 +16,7 @@ mod intention;
 mod lifecycle;
 mod machine;
 mod program;
+mod succession;
 mod thresholds;
 mod waiting;
 
@@ -26,6 +27,7 @@ use indexmap::IndexSet;
 use rand::SeedableRng;
 use rustc_hash::FxBuildHasher;
 
+pub(crate) use beliefs::{BeliefChange, Rank, Shelf, is_percept};
 pub use goals::{GoalReport, GoalState};
 pub(crate) use host::{
     Congestion, Host, Input, Level, Percepts, Request, Ticket, Token, Undelivered,
@@ -207,14 +209,11 @@ impl Agent {
     /// Posts the events of the initial beliefs, last first as Jason does, and then the initial goals.
     fn start(&mut self, host: &mut dyn Host) {
         let library = &*self.library;
-        let wanted = |id| {
-            self.mind.beliefs.table(id).is_some()
-                && !library.relevant(Trigger::BeliefAdded, id).is_empty()
-        };
+        let wanted = |id| self.mind.beliefs.raises_events(library, id);
         if library.predicates().any(|(id, _)| wanted(id)) {
             let facts = library.beliefs.iter().rev().filter(|belief| !belief.is_rule);
-            for (predicate, content) in facts.filter_map(|fact| Belief::of(library, &fact.literal))
-            {
+            let facts = facts.filter_map(|fact| Belief::of(library, &fact.literal));
+            for (predicate, content) in facts.filter(|(id, _)| wanted(*id)).collect::<Vec<_>>() {
                 self.mind.post(
                     library,
                     host,
@@ -223,6 +222,7 @@ impl Agent {
                 );
             }
         }
+        self.mind.beliefs.started(library);
         self.mind.start_thresholds(library, host);
         for (predicate, content) in
             library.goals.iter().filter_map(|goal| Belief::of(library, goal))

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::actions::Actions;
 use super::beliefs::Beliefs;
 use crate::language::{Diagnostics, Files, Library, NoFiles, Source, compile_program};
+use crate::learning::PlanProfile;
 
 /// A checked and compiled AgentSpeak program. Clones are cheap, and all agents of a kind share one.
 #[derive(Clone, Debug)]
@@ -28,7 +29,11 @@ impl Program {
 
     /// Whether any of its plans is marked `learn`, or it declares a threshold.
     pub fn learns(&self) -> bool {
-        self.library.plans().any(|(_, clause)| clause.plan.profile.is_some())
-            || !self.library.declarations.thresholds.is_empty()
+        self.profiles().next().is_some() || !self.library.declarations.thresholds.is_empty()
+    }
+
+    /// Its `learn` plans.
+    pub(crate) fn profiles(&self) -> impl Iterator<Item = &PlanProfile> {
+        self.library.plans().filter_map(|(_, clause)| clause.plan.profile.as_deref())
     }
 }

@@ -82,6 +82,11 @@ impl Waiting {
         Self { serial, ..Self::default() }
     }
 
+    /// With nothing waiting, and tickets that follow on from these.
+    pub fn successor(&self) -> Self {
+        Self::new(self.serial)
+    }
+
     pub fn ticket(&mut self, intention: IntentionId) -> Ticket {
         self.serial = self.serial.wrapping_add(1);
         Ticket { index: intention.index, serial: self.serial }

@@ -8,7 +8,7 @@ use crate::learning::PlanProfile;
 use crate::term::{Symbol, Term, Variable, mix};
 
 /// The index of a functor, with its arity, namespace and sign, in a library.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PredicateId(pub u32);
 
 impl PredicateId {

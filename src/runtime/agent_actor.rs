@@ -10,9 +10,11 @@ use crossbeam_channel::Receiver;
 use futures_util::FutureExt;
 use tokio::time::{Instant, Sleep};
 
-use super::host::AgentHost;
+use super::host::{AgentHost, Caller};
 use super::mailbox::{Letter, Mailbox};
 use super::metrics::{AgentMeters, KindMeters};
+use super::restart::{Settling, Upset};
+use super::supervision::contain;
 use super::system::{Kind, System};
 use crate::agent::{Agent, Input, Status, Token};
 
@@ -36,6 +38,8 @@ pub(super) struct Resident {
     arbiter: usize,
     full_slices: u8,
     pub killed: bool,
+    pub upset: Option<Box<Upset>>,
+    pub settling: Option<Box<Settling>>,
 }
 
 /// How a slice ended.
@@ -53,7 +57,7 @@ impl Resident {
         letters: Receiver<Letter>,
         meters: Option<Arc<KindMeters>>,
     ) -> Box<Self> {
-        let (learner, callers, actions) = Default::default();
+        let (learner, callers, keeper, actions) = Default::default();
         let host = AgentHost {
             system,
             kind,
@@ -61,10 +65,23 @@ impl Resident {
             meters: AgentMeters::new(meters),
             learner,
             callers,
+            keeper,
             actions,
         };
-        let (handed_over, timer, arbiter, full_slices, killed) = Default::default();
-        Box::new(Self { agent, host, letters, handed_over, timer, arbiter, full_slices, killed })
+        let (handed_over, timer, arbiter, full_slices, killed, upset, settling) =
+            Default::default();
+        Box::new(Self {
+            agent,
+            host,
+            letters,
+            handed_over,
+            timer,
+            arbiter,
+            full_slices,
+            killed,
+            upset,
+            settling,
+        })
     }
 
     /// Starts a new agent's actor. It must be called on an arbiter.
@@ -85,19 +102,32 @@ impl Resident {
 
     fn read_letters(&mut self) {
         while let Ok(letter) = self.letters.try_recv() {
-            match letter {
-                Letter::Input(input) => self.hand_over(input),
-                Letter::Request(input, term, caller) => {
-                    let token = self.host.callers.insert(caller) as Token;
-                    self.hand_over(input(term, token));
-                }
-                Letter::Model(model) => {
-                    if let Some(model) = self.host.learner().answered(model) {
-                        self.agent.learnt(Some(model));
-                    }
-                }
-                Letter::Visit(visit) => visit(self),
+            self.read(letter);
+        }
+    }
+
+    pub fn read(&mut self, letter: Letter) {
+        if let Some(settling) = &mut self.settling
+            && matches!(letter, Letter::Request(_, _, Caller::Goal(_)) | Letter::Post(..))
+        {
+            return settling.held.push(letter);
+        }
+        match letter {
+            Letter::Input(input) => self.hand_over(input),
+            Letter::Request(input, term, caller) => {
+                let token = self.host.callers.insert(caller) as Token;
+                self.hand_over(input(term, token));
             }
+            Letter::Post(goal, key, poster) => {
+                self.handed_over += 1;
+                self.post(goal, key, poster);
+            }
+            Letter::Model(model) => {
+                if let Some(model) = self.host.learner().answered(model) {
+                    self.agent.learnt(Some(model));
+                }
+            }
+            Letter::Visit(visit) => visit(self),
         }
     }
 
@@ -112,7 +142,10 @@ impl Resident {
         self.read_letters();
         let slice = loop {
             if self.killed || self.host.system.is_stopping() {
-                self.host.callers.clear();
+                self.host.dismiss_callers();
+                break Slice::Waiting;
+            }
+            if self.is_paused(context) {
                 break Slice::Waiting;
             }
             let status = self.agent.run(&mut self.host, &mut fuel);
@@ -130,6 +163,12 @@ impl Resident {
                 Status::Learning | Status::Idle(_) => {}
             }
         };
+        if self.agent.has_unsaved() || self.host.keeper.is_some() {
+            self.keep(context);
+        }
+        if self.settling.is_some() {
+            self.poll_settled(context);
+        }
         let backlog = self.agent.backlog().min(self.handed_over);
         self.host.mailbox.taken(std::mem::replace(&mut self.handed_over, backlog) - backlog);
         self.host.meters.observe(&self.agent);
@@ -228,7 +267,8 @@ impl ActorFuture<AgentActor> for Slices {
         context: &mut task::Context<'_>,
     ) -> Poll<()> {
         let Some(resident) = actor.0.as_mut() else { return Poll::Ready(()) };
-        let used_up = matches!(resident.slice(context), Slice::UsedUp);
+        let slice = contain(|| resident.slice(context));
+        let used_up = matches!(slice.map_err(|panic| resident.recover(&panic)), Ok(Slice::UsedUp));
         if resident.killed {
             return Poll::Ready(());
         }
@@ -237,6 +277,7 @@ impl ActorFuture<AgentActor> for Slices {
             return Poll::Ready(());
         }
         if used_up {
+            resident.host.system.arbiters.beat(resident.arbiter);
             // Unlike a plain wake-up, this lets timers and sockets have their turn first.
             let _ = std::pin::pin!(tokio::task::yield_now()).poll(context);
         }

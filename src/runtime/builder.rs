@@ -14,14 +14,17 @@ use super::arbiters::Arbiters;
 use super::clock::Clock;
 use super::metrics::Metrics;
 use super::system::{Options, System};
-use super::{ActionResult, Environment, Error, Handler, World};
+use super::{ActionResult, Environment, Error, Handler, Supervisor, World};
 use crate::agent::Program;
 use crate::learning::{Policy, Settings};
+use crate::store::{Store, Writer};
 use crate::term::{Symbol, Term};
 
 /// A group larger than this is labelled in metrics by its kind, and not agent by agent.
 const LARGE_GROUP: usize = 20;
 const ACTION_DEADLINE: Duration = Duration::from_secs(30);
+/// How long dropping a runtime waits for its agents and learners to hand their state over.
+const LAST_SAVE_DEADLINE: Duration = Duration::from_secs(10);
 
 /// Agents that run one program.
 #[derive(Clone, Debug)]
@@ -30,12 +33,19 @@ pub struct Group {
     pub(super) program: Program,
     count: Option<usize>,
     pub(super) shares_learner: bool,
+    pub(super) unloaded: bool,
 }
 
 impl Group {
     /// One agent with this name.
     pub fn new(name: impl Into<String>, program: &Program) -> Self {
-        Self { name: name.into(), program: program.clone(), count: None, shares_learner: false }
+        Self {
+            name: name.into(),
+            program: program.clone(),
+            count: None,
+            shares_learner: false,
+            unloaded: false,
+        }
     }
 
     /// So many agents, with the numbers from 1 after the name.
@@ -46,6 +56,20 @@ impl Group {
     /// Has them all teach one learner, and choose by what it learns.
     pub fn share_learner(self) -> Self {
         Self { shares_learner: true, ..self }
+    }
+
+    /// Starts none of them: each waits for [`World::load_agent`].
+    pub fn unloaded(self) -> Self {
+        Self { unloaded: true, ..self }
+    }
+
+    pub(super) fn includes(&self, agent: &str) -> bool {
+        agent.strip_prefix(&self.name).is_some_and(|suffix| match self.count {
+            Some(count) => suffix
+                .parse::<usize>()
+                .is_ok_and(|number| (1..=count).contains(&number) && number.to_string() == suffix),
+            None => suffix.is_empty(),
+        })
     }
 
     pub(super) fn names(&self) -> Vec<Symbol> {
@@ -71,6 +95,7 @@ pub struct Builder {
     repeatable: bool,
     threads: usize,
     registry: Option<prometheus::Registry>,
+    store: Option<Store>,
     groups: Vec<Group>,
     environments: Vec<MakeEnvironment>,
     tasks: Vec<Box<dyn FnOnce(&World) + Send>>,
@@ -126,8 +151,10 @@ impl Builder {
         let name = Symbol::new(name);
         self.tasks.push(Box::new(move |world| {
             let everyone = world.clone();
+            let mut supervisor = Supervisor::new(world, "sensor", name.as_str());
             let mut sense = move || {
-                let percept = Term::structure(name.clone(), [read().into()]);
+                let Ok(value) = supervisor.run(&mut (), |()| read().into()) else { return };
+                let percept = Term::structure(name.clone(), [value]);
                 // An agent that is gone or swamped misses a reading, and gets the next.
                 everyone.agents().iter().for_each(|agent| drop(agent.perceive([percept.clone()])));
             };
@@ -191,6 +218,11 @@ impl Builder {
         Self { registry: Some(registry.clone()), ..self }
     }
 
+    /// Keeps beliefs, learning and posted goals in a store, and starts from what it holds.
+    pub fn store(self, store: Store) -> Self {
+        Self { store: Some(store), ..self }
+    }
+
     /// Sends what agents `.print` to this function, with the agent's name, and not to stdout.
     pub fn on_print(mut self, printer: impl Fn(&str, &str) + Send + Sync + 'static) -> Self {
         self.options.printer = Box::new(printer);
@@ -199,7 +231,7 @@ impl Builder {
 
     /// Starts the agents, on threads of their own.
     pub fn start(self) -> Result<Runtime, Error> {
-        let (started, world) = mpsc::channel();
+        let (started, populated) = mpsc::channel();
         let (alive, released) = oneshot::channel::<()>();
         let home = move || {
             let mut timers = tokio::runtime::Builder::new_current_thread();
@@ -220,20 +252,26 @@ impl Builder {
             .name("conatus".into())
             .spawn(home)
             .map_err(|error| Error::Start(error.to_string()))?;
-        let world = world.recv().map_err(|_| Error::Start("an environment panicked".into()))??;
-        Ok(Runtime { world, home: Some((alive, thread)) })
+        let mut runtime =
+            populated.recv().map_err(|_| Error::Start("an environment panicked".into()))??;
+        runtime.home = Some((alive, thread));
+        Ok(runtime)
     }
 
-    fn populate(self) -> Result<World, Error> {
+    fn populate(self) -> Result<Runtime, Error> {
         let metrics = self.registry.map(Metrics::new).transpose()?;
         let arbiters = Arbiters::new(if self.repeatable { 1 } else { self.threads });
-        let world = World {
-            system: System::new(self.options, Clock::start(self.repeatable), arbiters, metrics),
-        };
+        let observer = Metrics::observe_store(metrics.as_ref().filter(|_| self.store.is_some()))?;
+        let store = self.store.map(|store| Writer::start(store, self.repeatable, observer));
+        let store = store.transpose().map_err(|error| Error::Start(error.to_string()))?;
+        let clock = Clock::start(self.repeatable);
+        let world = World { system: System::new(self.options, clock, arbiters, metrics, store) };
+        // On an error or a panic, this gives the store up again.
+        let runtime = Runtime { world: world.clone(), home: None };
         let groups: Vec<_> = self
             .groups
             .into_iter()
-            .map(|group| world.system.create(group))
+            .map(|group| world.system.enrol(group))
             .collect::<Result<_, _>>()?;
         let environments = self
             .environments
@@ -243,11 +281,14 @@ impl Builder {
         world.system.set_environments(environments);
         self.tasks.into_iter().for_each(|task| task(&world));
         groups.into_iter().flatten().for_each(|resident| resident.start());
-        Ok(world)
+        if !self.repeatable {
+            world.system.arbiters.watch_home();
+        }
+        Ok(runtime)
     }
 }
 
-/// Running agents. It derefs to their [`World`], and dropping it ends them.
+/// Running agents. It derefs to their [`World`], and dropping it saves and ends them.
 pub struct Runtime {
     world: World,
     home: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
@@ -267,8 +308,17 @@ impl Runtime {
             printer,
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        let (registry, groups, environments, tasks) = Default::default();
-        Builder { options, repeatable: false, threads, registry, groups, environments, tasks }
+        let (registry, store, groups, environments, tasks) = Default::default();
+        Builder {
+            options,
+            repeatable: false,
+            threads,
+            registry,
+            store,
+            groups,
+            environments,
+            tasks,
+        }
     }
 
     /// Blocks until `.stopMAS`, or until nothing more can happen, and gives the exit status.
@@ -288,6 +338,16 @@ impl std::ops::Deref for Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
+        if self.home.is_some() && self.world.system.store.is_some() {
+            let (world, (done, saved)) = (self.world.clone(), mpsc::channel());
+            self.stop();
+            self.spawn(async move { drop(done.send(world.flush().await)) });
+            match saved.recv_timeout(LAST_SAVE_DEADLINE) {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) => tracing::warn!("the last changes were not saved: {error}"),
+                Err(_) => tracing::warn!("the last changes were not saved in time"),
+            }
+        }
         self.world.system.dissolve();
         if let Some((alive, thread)) = self.home.take() {
             drop(alive);

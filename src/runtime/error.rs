@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::agent::{Failure, Undelivered};
 use crate::language::{Diagnostic, Diagnostics};
+use crate::store::StoreError;
 
 /// Why a call on the library did not work.
 #[derive(thiserror::Error)]
@@ -35,6 +36,32 @@ pub enum Error {
     /// The agent stopped before it answered.
     #[error("the agent has stopped")]
     Stopped,
+    /// The runtime is draining, and takes no more requests. Nothing was done.
+    #[error("the runtime is shutting down")]
+    Draining,
+    /// A crash, a panic, a stop or a reload cut the goal off. It may have been partly done.
+    #[error("the goal was interrupted")]
+    Interrupted,
+    /// No goal has this id, or the journal has forgotten it.
+    #[error("there is no goal with the id `{0}`")]
+    NoSuchGoal(String),
+    /// An idempotency key came again with another goal. Nothing was done.
+    #[error("the key `{key}` was already used for another goal, `{goal}`")]
+    KeyReused {
+        /// The key.
+        key: String,
+        /// The goal that it first came with.
+        goal: String,
+    },
+    /// The agent has no `learn` plan with this label.
+    #[error("there is no learning plan called `{0}`")]
+    NoSuchPlan(String),
+    /// A request makes no sense, for this reason. Nothing was done.
+    #[error("{0}")]
+    Refused(String),
+    /// State could not be read or kept.
+    #[error(transparent)]
+    Store(#[from] StoreError),
     /// The runtime could not be started.
     #[error("cannot start: {0}")]
     Start(String),

@@ -1,19 +1,28 @@
 //! How code outside the agents reaches them. Handles work from any thread and any executor.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use actix::{AsyncContext, WrapFuture};
+use futures_util::FutureExt;
 use tokio::sync::oneshot;
+use tokio::time::sleep;
 
-use super::Error;
 use super::agent_actor::Resident;
-use super::learner_actor::{self, Decision, LearnerActor};
-use super::mailbox::Letter;
+use super::host::Caller;
+use super::learner_actor::{Decision, LearnerActor};
+use super::mailbox::{Letter, Reply};
 use super::system::System;
-use crate::agent::{GoalReport, Input, Percepts, Token};
+use super::{Error, Fault};
+use crate::agent::{GoalReport, Input, Percepts, Token, is_percept};
 use crate::learning::threshold::ThresholdReport;
 use crate::learning::{PlanReport, Rule};
+use crate::store::GoalStatus;
 use crate::term::{Symbol, Term};
+
+/// Room for any usual idempotency key, such as a UUID or a hash.
+const MAX_KEY_BYTES: usize = 255;
 
 /// A [`Term`], or AgentSpeak text to read one from. The text is only ever data.
 pub trait ToTerm {
@@ -84,12 +93,14 @@ impl World {
 
     /// Runs a task on the runtime's own thread, and so in its time. Until it ends, the runtime is not idle.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        let activity = self.system.activity.clone();
-        activity.begin();
+        let system = self.system.clone();
+        system.activity.begin();
         self.system.arbiters.run(0, || {
             actix::spawn(async move {
-                task.await;
-                activity.end();
+                if let Err(panic) = AssertUnwindSafe(task).catch_unwind().await {
+                    system.note_panic("task", "world", &panic);
+                }
+                system.activity.end();
             });
         });
     }
@@ -133,18 +144,56 @@ impl AgentHandle {
 
     /// Posts a goal, and waits for it: the goal with its variables bound, or [`Error::Failed`].
     pub async fn achieve(&self, goal: impl ToTerm) -> Result<Term, Error> {
-        self.request(Input::Goal, goal.to_term()?).await
+        let goal = goal.to_term()?;
+        self.system.admit()?;
+        self.call(|reply| Letter::Request(Input::Goal, goal, Caller::Goal(reply))).await
     }
 
-    /// Adds a belief, and waits until the agent holds it.
+    /// Journals a goal, starts it, and gives its id without waiting for the outcome.
+    ///
+    /// With an idempotency key, that is the id, and posting the same goal again starts nothing. The
+    /// journal remembers a goal for a day, or until it is not among the agent's last 100,000.
+    pub async fn post(&self, goal: impl ToTerm, key: Option<&str>) -> Result<String, Error> {
+        let goal = goal.to_term()?;
+        if goal.functor().is_none() {
+            return Err(Error::Refused(format!("`{}` is not a literal", goal.brief())));
+        }
+        if key.is_some_and(|key| !(1..=MAX_KEY_BYTES).contains(&key.len())) {
+            return Err(Error::Refused(format!("a key has from 1 to {MAX_KEY_BYTES} bytes")));
+        }
+        self.system.admit()?;
+        self.call(|reply| Letter::Post(goal, key.map(Into::into), reply)).await
+    }
+
+    /// How the goal with this id stands now.
+    pub async fn status(&self, id: &str) -> Result<GoalStatus, Error> {
+        self.look_up(id, false).await
+    }
+
+    /// Waits for the goal with this id, and answers as [`AgentHandle::achieve`] does.
+    pub async fn outcome(&self, id: &str) -> Result<Term, Error> {
+        match self.look_up(id, true).await? {
+            GoalStatus::Achieved(goal) => Ok(goal),
+            GoalStatus::Failed(failure) => Err(failure.into()),
+            GoalStatus::Running | GoalStatus::Interrupted => Err(Error::Interrupted),
+        }
+    }
+
+    /// Adds a belief, and waits until the agent holds it and any store has it for good.
+    ///
+    /// After [`Error::Store`] the agent may hold it all the same. It is safe to try again.
     pub async fn believe(&self, belief: impl ToTerm) -> Result<(), Error> {
-        self.request(Input::Believe, belief.to_term()?).await.map(drop)
+        let belief = belief.to_term()?;
+        if self.system.store.is_some() && is_percept(&belief) {
+            return Err(Error::Refused("a belief with `source(percept)` cannot be stored".into()));
+        }
+        self.change(Input::Believe, belief).await.map(drop)
     }
 
-    /// Removes all the beliefs that match a pattern, and gives their number.
+    /// Removes all the beliefs that match a pattern, as durably, and gives their number.
     pub async fn forget(&self, pattern: impl ToTerm) -> Result<usize, Error> {
-        Ok(self.request(Input::Forget, pattern.to_term()?).await?.as_number().unwrap_or_default()
-            as usize)
+        let count = self.change(Input::Forget, pattern.to_term()?).await?;
+        Ok(count.as_number().unwrap_or_default() as usize)
     }
 
     /// Gives it percepts, each in place of those that it had with the same name and arity.
@@ -187,6 +236,39 @@ impl AgentHandle {
         self.visit_learner(|learner| learner.decisions()).await
     }
 
+    /// Forgets, for good, all that has been learnt about the `learn` plan with this label.
+    pub async fn reset_learning(&self, plan: &str) -> Result<(), Error> {
+        self.system.admit_write()?;
+        let label = plan.to_owned();
+        let reset = |resident: &mut Resident, reply: Reply<()>| {
+            let kind = resident.host.kind.clone();
+            if kind.program.profiles().all(|plan| plan.name != label) {
+                return drop(reply.send(Err(Error::NoSuchPlan(label))));
+            }
+            resident.host.learner().visit(move |learner, _| {
+                learner.reset(&label);
+                drop(reply.send(Ok(())));
+            });
+            resident.host.learner().ask(&kind.program);
+        };
+        self.call(|reply| Letter::Visit(Box::new(|resident| reset(resident, reply)))).await?;
+        self.system.durable().await
+    }
+
+    /// Makes something go wrong, to test what follows. An agent with no learner ignores its faults.
+    pub fn inject(&self, fault: Fault) -> Result<(), Error> {
+        self.send(Letter::Visit(Box::new(move |resident| match (fault, &resident.host.learner) {
+            (Fault::AgentPanic, _) => Fault::panic(),
+            (Fault::AgentStall(time), _) => resident.pause_until(sleep(time).deadline()),
+            (Fault::Block(time), _) => std::thread::sleep(time),
+            (Fault::LearnerPanic, Some(link)) => link.visit(|_, _| Fault::panic()),
+            (Fault::LearnerStall(time), Some(link)) => {
+                link.visit(move |learner, context| context.wait(sleep(time).into_actor(learner)));
+            }
+            (Fault::LearnerPanic | Fault::LearnerStall(_), None) => {}
+        })))
+    }
+
     fn send(&self, letter: Letter) -> Result<(), Error> {
         self.system
             .send(&self.name, letter)
@@ -194,10 +276,23 @@ impl AgentHandle {
             .map_err(|why| Error::undelivered(why, &self.name))
     }
 
-    async fn request(&self, input: fn(Term, Token) -> Input, term: Term) -> Result<Term, Error> {
-        let (caller, answer) = oneshot::channel();
-        self.send(Letter::Request(input, term, caller))?;
-        Ok(answer.await.map_err(|_| Error::Stopped)??)
+    async fn call<T>(&self, letter: impl FnOnce(Reply<T>) -> Letter) -> Result<T, Error> {
+        let (reply, answer) = oneshot::channel();
+        self.send(letter(reply))?;
+        answer.await.map_err(|_| Error::Stopped)?
+    }
+
+    async fn change(&self, input: fn(Term, Token) -> Input, term: Term) -> Result<Term, Error> {
+        self.system.admit_write()?;
+        self.call(|reply| Letter::Request(input, term, Caller::Change(reply))).await
+    }
+
+    async fn look_up(&self, id: &str, wait: bool) -> Result<GoalStatus, Error> {
+        let id = id.to_owned();
+        let look = move |resident: &mut Resident, reply| {
+            resident.host.keeper().journal.look_up(&id, wait, reply);
+        };
+        self.call(|reply| Letter::Visit(Box::new(move |resident| look(resident, reply)))).await
     }
 
     pub(super) async fn visit<T: Send + 'static>(
@@ -216,9 +311,7 @@ impl AgentHandle {
     ) -> Result<T, Error> {
         let (caller, answer) = oneshot::channel();
         self.send(Letter::Visit(Box::new(|resident| match &resident.host.learner {
-            Some(link) => link.address.do_send(learner_actor::Visit(Box::new(|learner| {
-                drop(caller.send(look(learner)))
-            }))),
+            Some(link) => link.visit(|learner, _| drop(caller.send(look(learner)))),
             None => drop(caller.send(T::default())),
         })))?;
         answer.await.map_err(|_| Error::Stopped)

@@ -8,19 +8,29 @@ use std::time::Duration;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture};
 use slab::Slab;
-use tokio::sync::oneshot;
 
-use super::Environment;
 use super::events::Event;
-use super::learner_actor::LearnerLink;
-use super::mailbox::{Letter, Mailbox};
+use super::journal::GoalId;
+use super::keeper::Keeper;
+use super::learner_link::LearnerLink;
+use super::mailbox::{Letter, Mailbox, Reply};
 use super::metrics::AgentMeters;
 use super::system::{Kind, System};
+use super::{Environment, Error};
 use crate::agent::{
     Congestion, Failure, Host, Input, Level, Outcome, Request, Ticket, Token, Undelivered,
 };
 use crate::learning::Trace;
+use crate::store::{Batch, GoalStatus, StoreError, Writer};
 use crate::term::{Symbol, Term};
+
+/// Who waits for the agent's answer.
+pub(super) enum Caller {
+    Goal(Reply<Term>),
+    /// It changed beliefs, and hears once that is durable.
+    Change(Reply<Term>),
+    Journal(GoalId),
+}
 
 pub(super) struct AgentHost {
     pub system: Arc<System>,
@@ -29,7 +39,8 @@ pub(super) struct AgentHost {
     pub meters: AgentMeters,
     pub learner: Option<LearnerLink>,
     /// Callers that wait for an answer, by token.
-    pub callers: Slab<oneshot::Sender<Outcome>>,
+    pub callers: Slab<Caller>,
+    pub keeper: Option<Box<Keeper>>,
     pub actions: Option<FuturesUnordered<BoxFuture<'static, Input>>>,
 }
 
@@ -37,15 +48,38 @@ impl AgentHost {
     /// The agent's learner, which starts on this arbiter if there is none yet.
     pub fn learner(&mut self) -> &mut LearnerLink {
         self.learner.get_or_insert_with(|| {
-            let name = if self.kind.shares_learner { &self.kind.name } else { &self.mailbox.name };
-            LearnerLink::connect(
-                &self.system,
-                name,
-                &self.kind.program,
-                &self.mailbox,
-                self.meters.kind(),
-            )
+            LearnerLink::connect(&self.system, &self.kind, &self.mailbox, self.meters.kind())
         })
+    }
+
+    pub fn store(&self) -> Option<&Writer> {
+        self.system.store.as_ref().filter(|_| self.kind.stored)
+    }
+
+    /// Calls `done` when a batch is durable or has failed; with no store, at once.
+    pub fn write(&self, batch: Batch, done: impl FnOnce(Result<(), StoreError>) + Send + 'static) {
+        match self.store() {
+            Some(store) => store.write(batch, done),
+            None => done(Ok(())),
+        }
+    }
+
+    /// Tells a caller that what it asked for was cut off.
+    pub fn interrupt(&mut self, token: Token) {
+        match self.callers.try_remove(token as usize) {
+            Some(Caller::Journal(id)) => self.keeper().conclude(id, GoalStatus::Interrupted),
+            Some(Caller::Goal(reply)) => drop(reply.send(Err(Error::Interrupted))),
+            Some(Caller::Change(_)) | None => {}
+        }
+    }
+
+    /// Lets all callers go, because the agent will run no more.
+    pub fn dismiss_callers(&mut self) {
+        for (_, caller) in std::mem::take(&mut self.callers) {
+            if let Caller::Journal(id) = caller {
+                self.keeper().conclude(id, GoalStatus::Interrupted);
+            }
+        }
     }
 
     pub fn has_actions(&self) -> bool {
@@ -62,15 +96,6 @@ impl AgentHost {
     }
 }
 
-/// What a panic said.
-pub(super) fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
-    panic
-        .downcast_ref::<&str>()
-        .copied()
-        .or(panic.downcast_ref::<String>().map(String::as_str))
-        .unwrap_or("no message")
-}
-
 /// Runs an action to its end, its deadline or its panic.
 async fn perform(
     system: Arc<System>,
@@ -83,11 +108,7 @@ async fn perform(
     match tokio::time::timeout(deadline, AssertUnwindSafe(acting).catch_unwind()).await {
         Ok(Ok(outcome)) => outcome,
         Ok(Err(panic)) => {
-            system
-                .metrics
-                .iter()
-                .for_each(|metrics| metrics.panics.with_label_values(&["action"]).inc());
-            tracing::error!(%agent, "an action panicked: {}", panic_message(&*panic));
+            system.note_panic("action", agent.as_str(), &panic);
             Err(Failure::unavailable("the action panicked"))
         }
         Err(_) => Err(Failure::unavailable(format!("the action did not end within {deadline:?}"))),
@@ -155,8 +176,20 @@ impl Host for AgentHost {
     }
 
     fn answer(&mut self, token: Token, outcome: Outcome) {
-        // The caller may have stopped waiting.
-        self.callers.try_remove(token as usize).map(|caller| caller.send(outcome));
+        let Some(caller) = self.callers.try_remove(token as usize) else { return };
+        match (caller, outcome) {
+            (Caller::Journal(id), outcome) => {
+                let status = outcome.map_or_else(GoalStatus::Failed, GoalStatus::Achieved);
+                self.keeper().conclude(id, status);
+            }
+            (Caller::Change(reply), Ok(answer)) if self.store().is_some() => {
+                self.keeper().acknowledge(reply, answer);
+            }
+            // The caller may have stopped waiting.
+            (Caller::Goal(reply) | Caller::Change(reply), outcome) => {
+                drop(reply.send(outcome.map_err(Error::Failed)));
+            }
+        }
     }
 
     fn goal_began(&mut self, index: u32, goal: &Symbol) {

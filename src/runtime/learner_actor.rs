@@ -6,26 +6,32 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use actix::{Actor, Addr, AsyncContext, Context, Handler, Message};
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture};
 use serde::Serialize;
-use tokio::time::Instant;
+use tokio::time::sleep_until;
 
 use super::mailbox::{Letter, Mailbox};
 use super::metrics::{KindMeters, LearnerMeters};
-use super::system::System;
+use super::supervision::{Backoff, contain};
+use super::system::{Kind, System};
 use crate::agent::Program;
 use crate::learning::threshold::Thresholds;
-use crate::learning::{Knowledge, Model, Situation, Trace};
+use crate::learning::{Knowledge, Model, PlanProfile, Situation, Trace};
+use crate::store::{Batch, Writer};
 use crate::term::Symbol;
 
-/// How many episodes an agent may have on their way to a late learner. Later ones are not learnt.
-const MAX_UNANSWERED: usize = 1_024;
+/// How long episodes are gathered before all that is known is stored again.
+const SAVE_DELAY: Duration = Duration::from_millis(600);
 /// How many episodes are kept, to explain their decisions.
 const RECENT_EPISODES: usize = 8;
 /// How stale the gauges of confidence and tree size may be.
 const GAUGE_PERIOD: Duration = Duration::from_millis(200);
 
 pub(super) struct LearnerActor {
+    system: Arc<System>,
+    name: Symbol,
+    program: Program,
+    stored: bool,
     pub knowledge: Knowledge,
     pub model: Arc<dyn Model>,
     pub thresholds: Thresholds,
@@ -34,6 +40,8 @@ pub(super) struct LearnerActor {
     recent: VecDeque<(Trace, Arc<dyn Model>)>,
     meters: Option<LearnerMeters>,
     gauges_due: bool,
+    unsaved: bool,
+    backoff: Backoff,
 }
 
 /// One learned choice, explained.
@@ -67,6 +75,133 @@ pub struct Weighed {
 }
 
 impl LearnerActor {
+    pub fn new(
+        system: &Arc<System>,
+        kind: &Kind,
+        name: &Symbol,
+        meters: Option<Arc<KindMeters>>,
+    ) -> Self {
+        let mut knowledge = Knowledge::new(&system.options.learning);
+        Self {
+            system: system.clone(),
+            name: name.clone(),
+            program: kind.program.clone(),
+            stored: kind.stored,
+            model: knowledge.learner().model(),
+            knowledge,
+            thresholds: Thresholds::default(),
+            episodes: 0,
+            recent: VecDeque::new(),
+            meters: meters.map(LearnerMeters::new),
+            gauges_due: false,
+            unsaved: false,
+            backoff: Backoff::default(),
+        }
+    }
+
+    fn store(&self) -> Option<&Writer> {
+        self.system.store.as_ref().filter(|_| self.stored)
+    }
+
+    /// Goes back to what is stored. Until that can be read it does nothing, lest it overwrite it.
+    fn recall(&mut self, context: &mut Context<Self>) {
+        let (name, settings) = (self.name.as_str(), &self.system.options.learning);
+        let stored = self.store().map(|writer| writer.store().learning(name, settings.policy));
+        match stored.unwrap_or(Ok((None, None))) {
+            Ok((knowledge, thresholds)) => {
+                if let Some(mut knowledge) = knowledge {
+                    knowledge.adopt(settings);
+                    self.knowledge = knowledge;
+                }
+                if let Some(thresholds) = thresholds {
+                    self.thresholds = thresholds;
+                }
+                self.follow(self.program.clone());
+                self.set_gauges();
+            }
+            Err(error) => {
+                tracing::error!(learner = %self.name, "{error}");
+                self.restart(context);
+            }
+        }
+    }
+
+    /// Discards what a panic may have left half changed, and after a pause recalls what is stored.
+    fn restart(&mut self, context: &mut Context<Self>) {
+        (self.knowledge, self.unsaved) = (Knowledge::new(&self.system.options.learning), false);
+        let pause = sleep_until(self.backoff.pause()).into_actor(self);
+        context.wait(pause.map(|(), learner, context| learner.supervise(context, Self::recall)));
+    }
+
+    fn supervise(
+        &mut self,
+        context: &mut Context<Self>,
+        work: impl FnOnce(&mut Self, &mut Context<Self>),
+    ) {
+        if let Err(panic) = contain(|| work(self, context)) {
+            self.system.note_panic("learner", self.name.as_str(), &panic);
+            self.restart(context);
+        }
+    }
+
+    fn later(
+        context: &mut Context<Self>,
+        delay: Duration,
+        work: fn(&mut Self, &mut Context<Self>),
+    ) {
+        context.run_later(delay, move |learner, context| learner.supervise(context, work));
+    }
+
+    /// Keeps only what the plans and thresholds of this program have learnt.
+    pub fn follow(&mut self, program: Program) {
+        self.forget(&|plan| program.profiles().all(|known| known.id != plan.id));
+        let declared = program.library.declarations.thresholds.iter();
+        let seed = self.system.seed_for(&format!("thresholds {}", self.name));
+        self.thresholds.declare(declared.map(|(name, it)| (name.as_str(), *it)), seed);
+        self.program = program;
+    }
+
+    /// Forgets all about the plans with this label, and stores that at once.
+    pub fn reset(&mut self, label: &str) {
+        self.forget(&|plan| plan.name == label);
+        self.unsaved = true;
+        self.save();
+    }
+
+    fn forget(&mut self, doomed: &dyn Fn(&PlanProfile) -> bool) {
+        self.knowledge.learner().forget(doomed);
+        self.model = self.knowledge.learner().model();
+    }
+
+    pub fn save(&mut self) {
+        if std::mem::take(&mut self.unsaved)
+            && let Some(store) = self.store()
+        {
+            let mut batch = Batch::default();
+            if self.program.profiles().next().is_some() {
+                batch.knowledge(self.name.as_str(), &self.knowledge);
+            }
+            if !self.program.library.declarations.thresholds.is_empty() {
+                batch.thresholds(self.name.as_str(), &self.thresholds);
+            }
+            store.write(batch, drop);
+        }
+    }
+
+    fn save_soon(&mut self, context: &mut Context<Self>) {
+        if self.store().is_some() && !std::mem::replace(&mut self.unsaved, true) {
+            Self::later(context, SAVE_DELAY, Self::save_when_possible);
+        }
+    }
+
+    fn save_when_possible(&mut self, context: &mut Context<Self>) {
+        if self.store().is_some_and(|store| store.check().is_err()) {
+            Self::later(context, SAVE_DELAY, Self::save_when_possible);
+        } else {
+            self.save();
+        }
+    }
+
     /// The choices of the last few episodes, oldest first.
     pub fn decisions(&self) -> Vec<Decision> {
         let numbered = (self.episodes + 1 - self.recent.len() as u64..).zip(&self.recent);
@@ -111,10 +246,11 @@ impl LearnerActor {
             self.model = learner.model();
         }
         self.episodes += 1;
+        self.save_soon(context);
         if let Some(meters) = &mut self.meters {
             meters.count(&trace);
             if !std::mem::replace(&mut self.gauges_due, true) {
-                context.run_later(GAUGE_PERIOD, |actor, _| actor.set_gauges());
+                Self::later(context, GAUGE_PERIOD, |learner, _| learner.set_gauges());
             }
         }
         self.recent.drain(..(self.recent.len() + 1).saturating_sub(RECENT_EPISODES));
@@ -131,10 +267,14 @@ impl LearnerActor {
 
 impl Actor for LearnerActor {
     type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        self.supervise(context, Self::recall);
+    }
 }
 
 /// An episode to learn from, if there is one yet. The agent gets the model that results.
-struct Learn(Option<Trace>, Arc<Mailbox>);
+pub(super) struct Learn(pub Option<Trace>, pub Arc<Mailbox>);
 
 impl Message for Learn {
     type Result = ();
@@ -145,15 +285,25 @@ impl Handler<Learn> for LearnerActor {
 
     fn handle(&mut self, Learn(trace, agent): Learn, context: &mut Context<Self>) {
         if let Some(trace) = trace {
-            self.learn(trace, context);
+            self.supervise(context, |learner, context| learner.learn(trace, context));
         }
         // The agent may have been killed meanwhile.
         let _ = agent.send(Letter::Model(self.model.clone()));
     }
 }
 
+type Errand = Box<dyn FnOnce(&mut LearnerActor, &mut Context<LearnerActor>) + Send>;
+
 /// Runs between two episodes.
-pub(super) struct Visit(pub Box<dyn FnOnce(&mut LearnerActor) + Send>);
+pub(super) struct Visit(Errand);
+
+impl Visit {
+    pub fn new(
+        errand: impl FnOnce(&mut LearnerActor, &mut Context<LearnerActor>) + Send + 'static,
+    ) -> Self {
+        Self(Box::new(errand))
+    }
+}
 
 impl Message for Visit {
     type Result = ();
@@ -162,98 +312,7 @@ impl Message for Visit {
 impl Handler<Visit> for LearnerActor {
     type Result = ();
 
-    fn handle(&mut self, Visit(visit): Visit, _: &mut Context<Self>) {
-        visit(self);
-    }
-}
-
-/// An agent's end of the conversation with its learner.
-pub(super) struct LearnerLink {
-    pub address: Addr<LearnerActor>,
-    agent: Arc<Mailbox>,
-    meters: Option<Arc<KindMeters>>,
-    unanswered: usize,
-    latest: Option<Arc<dyn Model>>,
-    deadline: Option<Instant>,
-    /// Once a deadline is missed, choices do not wait again until the learner has caught up.
-    late: bool,
-}
-
-impl LearnerLink {
-    /// Finds the learner of this name, or starts it on the current arbiter.
-    pub fn connect(
-        system: &System,
-        name: &Symbol,
-        program: &Program,
-        agent: &Arc<Mailbox>,
-        meters: Option<Arc<KindMeters>>,
-    ) -> Self {
-        let start = || {
-            let mut knowledge = Knowledge::new(&system.options.learning);
-            let (model, meters) =
-                (knowledge.learner().model(), meters.clone().map(LearnerMeters::new));
-            LearnerActor {
-                knowledge,
-                model,
-                thresholds: Thresholds::default(),
-                episodes: 0,
-                recent: VecDeque::new(),
-                meters,
-                gauges_due: false,
-            }
-            .start()
-        };
-        let address = system.learners.entry(name.clone()).or_insert_with(start).clone();
-        thresholds::declare(
-            &address,
-            program,
-            system.seed_for(&format!("thresholds {name}")),
-            agent,
-        );
-        address.do_send(Learn(None, agent.clone()));
-        Self {
-            address,
-            agent: agent.clone(),
-            meters,
-            unanswered: 1,
-            latest: None,
-            deadline: None,
-            late: false,
-        }
-    }
-
-    pub fn teach(&mut self, trace: Trace) {
-        if self.unanswered >= MAX_UNANSWERED {
-            return self.meters.iter().for_each(|meters| meters.traces_dropped.inc());
-        }
-        self.unanswered += 1;
-        self.address.do_send(Learn(Some(trace), self.agent.clone()));
-    }
-
-    /// Takes an answer, and gives its model if that reflects all of the agent's episodes.
-    pub fn answered(&mut self, model: Arc<dyn Model>) -> Option<Arc<dyn Model>> {
-        (self.unanswered, self.latest) = (self.unanswered.saturating_sub(1), Some(model));
-        (self.unanswered == 0).then(|| {
-            (self.deadline, self.late) = (None, false);
-            self.latest()
-        })?
-    }
-
-    /// The newest model that the agent has not been given yet.
-    pub fn latest(&mut self) -> Option<Arc<dyn Model>> {
-        self.latest.take()
-    }
-
-    pub fn deadline(&mut self, patience: Duration) -> Instant {
-        *self.deadline.get_or_insert_with(|| Instant::now() + patience)
-    }
-
-    pub fn is_late(&self) -> bool {
-        self.late
-    }
-
-    pub fn give_up(&mut self) {
-        self.late = true;
-        self.meters.iter().for_each(|meters| meters.learner_late.inc());
+    fn handle(&mut self, Visit(visit): Visit, context: &mut Context<Self>) {
+        self.supervise(context, visit);
     }
 }

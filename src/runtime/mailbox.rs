@@ -10,8 +10,11 @@ use crossbeam_channel::{Receiver, Sender};
 use futures_util::task::AtomicWaker;
 use tokio::sync::{Notify, oneshot};
 
+use super::Error;
 use super::agent_actor::Resident;
-use crate::agent::{Congestion, Input, Outcome, Token, Undelivered};
+use super::host::Caller;
+use super::journal::GoalId;
+use crate::agent::{Congestion, Input, Token, Undelivered};
 use crate::learning::Model;
 use crate::term::{Symbol, Term};
 
@@ -24,14 +27,20 @@ const FULL_INBOX: usize = 10_000;
 /// Answers and percepts are refused only here: someone waits for them, and so bounds their number.
 const FULL_EVEN_FOR_ANSWERS: usize = 500_000;
 
+/// Where the answer to a call goes.
+pub(super) type Reply<T> = oneshot::Sender<Result<T, Error>>;
+/// Something to do at an agent, between two slices.
+pub(super) type Errand = Box<dyn FnOnce(&mut Resident) + Send>;
+
 pub(super) enum Letter {
     Input(Input),
     /// An input for which the sender wants an answer.
-    Request(fn(Term, Token) -> Input, Term, oneshot::Sender<Outcome>),
+    Request(fn(Term, Token) -> Input, Term, Caller),
+    /// A goal to journal, perhaps under an idempotency key.
+    Post(Term, Option<GoalId>, Reply<String>),
     /// The learner's answer to one episode.
     Model(Arc<dyn Model>),
-    /// Runs between two slices.
-    Visit(Box<dyn FnOnce(&mut Resident) + Send>),
+    Visit(Errand),
 }
 
 /// Counts the agents that have something to do, or will have without anyone's help.
@@ -94,7 +103,7 @@ impl Mailbox {
     pub fn send(&self, letter: Letter) -> Result<Congestion, Undelivered> {
         let limit = match &letter {
             Letter::Input(input) if !input.is_request() => Some(FULL_EVEN_FOR_ANSWERS),
-            Letter::Input(_) | Letter::Request(..) => Some(FULL_INBOX),
+            Letter::Input(_) | Letter::Request(..) | Letter::Post(..) => Some(FULL_INBOX),
             Letter::Model(_) | Letter::Visit(_) => None,
         };
         let admit = |limit| {
@@ -103,13 +112,23 @@ impl Mailbox {
         };
         let waiting = limit.map_or(Ok(0), admit).map_err(|_| Undelivered::InboxFull)?;
         self.letters.send(letter).map_err(|_| Undelivered::NoSuchAgent)?;
-        self.rouse();
-        self.waker.wake();
+        self.wake();
         Ok(match waiting {
             ..BUSY_INBOX => Congestion::Clear,
             BUSY_INBOX..CROWDED_INBOX => Congestion::Busy,
             _ => Congestion::Crowded,
         })
+    }
+
+    /// Sends an errand, which is dropped if the agent is gone.
+    pub fn visit(&self, errand: impl FnOnce(&mut Resident) + Send + 'static) {
+        let _ = self.send(Letter::Visit(Box::new(errand)));
+    }
+
+    /// Has the agent run another slice.
+    pub fn wake(&self) {
+        self.rouse();
+        self.waker.wake();
     }
 
     fn rouse(&self) {

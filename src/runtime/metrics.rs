@@ -20,10 +20,12 @@ use self::declared::{DeclaredMetrics, GoalGauges};
 use super::events::Event;
 use crate::agent::Agent;
 use crate::learning::{PlanId, PlanReport, Trace};
+use crate::store::Observer;
 use crate::term::Symbol;
 
 const GOAL_SECONDS: &[f64] =
     &[1e-5, 1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 10.0, 60.0];
+const COMMIT_SECONDS: &[f64] = &[2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 10.0];
 
 #[derive(Clone)]
 pub(super) struct Metrics {
@@ -76,9 +78,14 @@ impl Metrics {
             "inbox_refusals_total",
             "Messages and requests refused because an inbox was full.",
         );
+        let panics = counters("panics_total", "Panics that were contained.", &["component"])?;
+        // A series that appears only with its first panic shows no increase.
+        for component in ["action", "agent", "learner"] {
+            panics.with_label_values(&[component]);
+        }
         Ok(Self {
             inbox_refusals: register(&registry, IntCounter::with_opts(refusals))?,
-            panics: counters("panics_total", "Panics that were contained.", &["component"])?,
+            panics,
             declared: DeclaredMetrics::new(&registry)?,
             goals: counters(
                 "goals_total",
@@ -138,6 +145,24 @@ impl Metrics {
             )?,
             registry,
         })
+    }
+
+    /// Registers the series of a store, and gives what keeps them up to date.
+    pub fn observe_store(metrics: Option<&Self>) -> prometheus::Result<Observer> {
+        let Some(Self { registry, .. }) = metrics else { return Ok(Box::new(|_, _| {})) };
+        let errors = IntCounter::new("conatus_store_errors_total", "Commits that failed.");
+        let writable = IntGauge::new("conatus_store_writable", "Whether the last commit worked.");
+        let seconds =
+            HistogramOpts::new("conatus_store_commit_seconds", "Time to make a batch durable.");
+        let seconds = Histogram::with_opts(seconds.buckets(COMMIT_SECONDS.into()));
+        let (errors, writable) = (register(registry, errors)?, register(registry, writable)?);
+        let seconds = register(registry, seconds)?;
+        writable.set(1);
+        Ok(Box::new(move |duration, worked| {
+            seconds.observe(duration.as_secs_f64());
+            errors.inc_by((!worked).into());
+            writable.set(worked.into());
+        }))
     }
 
     /// The series of one agent, or of a whole large group.

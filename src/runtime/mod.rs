@@ -13,10 +13,16 @@ mod handle;
 mod host;
 #[cfg(feature = "service")]
 mod inspect;
+mod journal;
+mod keeper;
 mod learner_actor;
+mod learner_link;
 mod mailbox;
 mod metrics;
+mod restart;
+mod supervision;
 mod system;
+mod upkeep;
 
 pub use actions::{ActionResult, FromTerm, Handler};
 pub use builder::{Builder, Group, Runtime};
@@ -27,5 +33,7 @@ pub use handle::{AgentHandle, ToTerm, World};
 pub use learner_actor::{Decision, Weighed};
 #[cfg(feature = "service")]
 pub(crate) use metrics::register;
+pub use supervision::{Fault, Supervisor};
+pub use upkeep::Health;
 #[cfg(feature = "service")]
 pub(crate) use {events::Event, events::Listener, inspect::Summary};

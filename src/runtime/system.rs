@@ -1,7 +1,8 @@
 //! What all the actors of one runtime share.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 use actix::Addr;
@@ -16,9 +17,11 @@ use super::events::Events;
 use super::learner_actor::LearnerActor;
 use super::mailbox::{Activity, Letter, Mailbox};
 use super::metrics::{KindMeters, Metrics};
+use super::upkeep::Unsaved;
 use super::{Environment, Error, Group};
 use crate::agent::{Agent, Congestion, Program, Undelivered};
 use crate::learning::{self, PlanId};
+use crate::store::Writer;
 use crate::term::Symbol;
 
 /// Takes the name of an agent, and a line that it printed.
@@ -38,6 +41,34 @@ pub(super) struct Kind {
     pub program: Program,
     pub learns: bool,
     pub shares_learner: bool,
+    /// Whether their state goes to the store, if there is one.
+    pub stored: bool,
+}
+
+impl Kind {
+    pub fn of(group: &Group, stored: bool) -> Self {
+        let (name, program) = (group.name.as_str().into(), group.program.clone());
+        Self {
+            name,
+            learns: program.learns(),
+            program,
+            shares_learner: group.shares_learner,
+            stored,
+        }
+    }
+
+    pub fn learner_of<'a>(&'a self, agent: &'a Symbol) -> &'a Symbol {
+        if self.shares_learner { &self.name } else { agent }
+    }
+}
+
+/// A group, with what it takes to start one of its agents.
+#[derive(Clone)]
+pub(super) struct Roster {
+    pub group: Group,
+    pub kind: Arc<Kind>,
+    /// The series of a group that is labelled as a whole.
+    meters: Option<Arc<KindMeters>>,
 }
 
 pub(super) struct System {
@@ -47,6 +78,12 @@ pub(super) struct System {
     pub activity: Arc<Activity>,
     pub metrics: Option<Metrics>,
     pub events: Events,
+    pub store: Option<Writer>,
+    /// The states that environments have saved since they were last written, by name.
+    pub unsaved: Mutex<BTreeMap<String, Unsaved>>,
+    /// The groups that the runtime was built with, by name.
+    pub rosters: DashMap<String, Roster>,
+    pub draining: AtomicBool,
     /// They refer back to the system, so [`System::dissolve`] has to let them go.
     environments: RwLock<Vec<Arc<dyn Environment>>>,
     pub directory: DashMap<Symbol, Arc<Mailbox>, FxBuildHasher>,
@@ -64,7 +101,9 @@ impl System {
         clock: Clock,
         arbiters: Arbiters,
         metrics: Option<Metrics>,
+        store: Option<Writer>,
     ) -> Arc<Self> {
+        let (unsaved, rosters, draining) = Default::default();
         let (activity, environments, directory, learners, created, stopping, status) =
             Default::default();
         Arc::new(Self {
@@ -74,6 +113,10 @@ impl System {
             activity,
             metrics,
             events: Events::default(),
+            store,
+            unsaved,
+            rosters,
+            draining,
             environments,
             directory,
             learners,
@@ -83,28 +126,45 @@ impl System {
         })
     }
 
-    /// Gives the agents of a group their addresses. They run once they are [`Resident::start`]ed.
-    pub fn create(self: &Arc<Self>, group: Group) -> Result<Vec<Box<Resident>>, Error> {
-        let (names, labels_each) = (group.names(), group.labels_each());
-        let Group { name, program, shares_learner, .. } = group;
-        let kind =
-            Arc::new(Kind { name: name.into(), learns: program.learns(), program, shares_learner });
-        let meters = |label: &Symbol| {
-            self.metrics.as_ref().map(|metrics| metrics.for_agents(label.as_str()))
-        };
-        let shared = if labels_each { None } else { meters(&kind.name) };
-        names
-            .into_iter()
-            .map(|name| self.register(&kind, shared.clone().or_else(|| meters(&name)), name))
-            .collect()
+    /// Gives the agents of a group their addresses and their stored state. They run once they are
+    /// [`Resident::start`]ed.
+    pub fn enrol(self: &Arc<Self>, group: Group) -> Result<Vec<Box<Resident>>, Error> {
+        let names = if group.unloaded { Vec::new() } else { group.names() };
+        let roster = self.roster(group, true);
+        self.rosters.insert(roster.group.name.clone(), roster.clone());
+        let residents: Vec<_> =
+            names.into_iter().map(|name| self.register(&roster, name)).collect::<Result<_, _>>()?;
+        let learners = if roster.kind.shares_learner { 1 } else { residents.len() };
+        residents.iter().take(learners).try_for_each(|it| self.verify_learning(it))?;
+        Ok(residents)
     }
 
-    fn register(
-        self: &Arc<Self>,
-        kind: &Arc<Kind>,
-        meters: Option<Arc<KindMeters>>,
-        name: Symbol,
-    ) -> Result<Box<Resident>, Error> {
+    /// As [`System::enrol`], for one agent of a group that is there already.
+    pub fn revive(self: &Arc<Self>, name: &str) -> Result<Box<Resident>, Error> {
+        let roster = self.rosters.iter().find(|it| it.group.includes(name)).map(|it| it.clone());
+        self.register(&roster.ok_or_else(|| Error::NoSuchAgent(name.to_owned()))?, name.into())
+    }
+
+    /// A learner reads its own state, but by then it is too late to refuse to start.
+    fn verify_learning(&self, resident: &Resident) -> Result<(), Error> {
+        let (kind, policy) = (&resident.host.kind, self.options.learning.policy);
+        if let Some(writer) = resident.host.store().filter(|_| kind.learns) {
+            writer
+                .store()
+                .learning(kind.learner_of(&resident.host.mailbox.name).as_str(), policy)?;
+        }
+        Ok(())
+    }
+
+    fn roster(&self, group: Group, stored: bool) -> Roster {
+        let metrics = self.metrics.as_ref().filter(|_| !group.labels_each());
+        let meters = metrics.map(|metrics| metrics.for_agents(&group.name));
+        Roster { kind: Arc::new(Kind::of(&group, stored)), group, meters }
+    }
+
+    fn register(self: &Arc<Self>, roster: &Roster, name: Symbol) -> Result<Box<Resident>, Error> {
+        let (kind, metrics) = (&roster.kind, self.metrics.as_ref());
+        let meters = roster.meters.clone().or_else(|| Some(metrics?.for_agents(name.as_str())));
         let Entry::Vacant(entry) = self.directory.entry(name.clone()) else {
             return Err(Error::DuplicateAgent(name.to_string()));
         };
@@ -112,7 +172,25 @@ impl System {
             Mailbox::new(name.clone(), self.created.fetch_add(1, Relaxed), self.activity.clone());
         entry.insert(mailbox.clone());
         let agent = Agent::new(name.clone(), &kind.program, self.seed_for(name.as_str()));
-        Ok(Resident::new(agent, self.clone(), kind.clone(), mailbox, letters, meters))
+        let mut resident =
+            Resident::new(agent, self.clone(), kind.clone(), mailbox, letters, meters);
+        resident.restore().inspect_err(|_| drop(self.directory.remove(&name)))?;
+        Ok(resident)
+    }
+
+    /// Whether requests from outside are being taken.
+    pub fn admit(&self) -> Result<(), Error> {
+        match (self.is_stopping(), self.draining.load(Relaxed)) {
+            (_, true) => Err(Error::Draining),
+            (true, false) => Err(Error::Stopped),
+            (false, false) => Ok(()),
+        }
+    }
+
+    /// Whether requests that must be durable are being taken.
+    pub fn admit_write(&self) -> Result<(), Error> {
+        self.admit()?;
+        Ok(self.store.as_ref().map_or(Ok(()), Writer::check)?)
     }
 
     /// A seed of its own for an agent or a world, that does not depend on who else there is.
@@ -152,6 +230,7 @@ impl System {
         self.stop(0);
         self.set_environments(Vec::new());
         self.learners.clear();
+        self.store.iter().for_each(Writer::close);
     }
 
     pub fn stop(&self, status: i32) {

@@ -12,5 +12,8 @@ mod library;
 mod messages;
 mod properties;
 mod scraping;
+mod resilience;
 mod semantics;
+mod storage;
+mod store_files;
 mod thresholds;

@@ -97,6 +97,11 @@ fn source(name: &Symbol) -> Term {
     Term::structure(symbol!("source"), [Term::Atom(name.clone())])
 }
 
+/// Whether a literal is annotated `source(percept)`.
+pub fn is_percept(literal: &Term) -> bool {
+    literal.annotations().items().any(|annotation| *annotation == source(&symbol!("percept")))
+}
+
 pub fn is_source(annotation: &Term) -> bool {
     annotation.arguments().len() == 1 && annotation.functor() == Some(&symbol!("source"))
 }

@@ -1,13 +1,16 @@
 //! The belief base: a table for each predicate. Agents of a kind share a table until they change it.
 
 mod annotations;
+mod ledger;
 mod table;
 
 use std::sync::Arc;
 
-pub use annotations::{Annotations, is_source};
+pub use annotations::{Annotations, is_percept, is_source};
+pub use ledger::{BeliefChange, Shelf};
 pub use table::{Key, Rank, Table};
 
+use self::ledger::Ledger;
 use super::bindings::{Bindings, shift};
 use super::waiting::{Interest, interest};
 use crate::language::Library;
@@ -65,6 +68,8 @@ pub struct Beliefs {
     /// The predicates that the conditions of goals depend on, and those of them that have changed.
     watched: Interest,
     changed: Interest,
+    /// Only an agent with a store keeps track of its changes.
+    ledger: Option<Box<Ledger>>,
 }
 
 impl Beliefs {
@@ -112,6 +117,38 @@ impl Beliefs {
         std::mem::take(&mut self.changed)
     }
 
+    #[inline]
+    fn insert(&mut self, predicate: PredicateId, belief: Belief, front: bool) {
+        let lasts = self.ledger.is_some() && belief.lasts();
+        let rank = self.table_mut(predicate).insert(belief, front);
+        if let Some(ledger) = &mut self.ledger {
+            ledger.note(predicate, rank, false, lasts);
+        }
+    }
+
+    #[inline]
+    fn extract(&mut self, predicate: PredicateId, rank: Rank) -> Option<Belief> {
+        let table = self.table_mut(predicate);
+        let (belief, is_sparse) = (table.remove(rank)?, table.is_sparse());
+        if let Some(ledger) = &mut self.ledger {
+            ledger.note(predicate, rank, belief.lasts(), false);
+        }
+        if is_sparse {
+            self.note_all(predicate, false);
+            self.table_mut(predicate).compact();
+            self.note_all(predicate, true);
+        }
+        Some(belief)
+    }
+
+    fn annotate(&mut self, predicate: PredicateId, rank: Rank, annotations: Annotations) {
+        let Some(belief) = self.table_mut(predicate).get_mut(rank) else { return };
+        let before = belief.lasts();
+        belief.annotations = annotations;
+        let after = belief.lasts();
+        self.ledger.iter_mut().for_each(|ledger| ledger.note(predicate, rank, before, after));
+    }
+
     /// Every fact and rule.
     pub fn iter(&self) -> impl Iterator<Item = (PredicateId, &Belief)> {
         let tables = (0..)
@@ -154,15 +191,14 @@ impl Beliefs {
         let Some(rank) = self.position(predicate, &belief.arguments).filter(|_| !belief.is_rule)
         else {
             let added = belief.annotations.clone();
-            self.table_mut(predicate).insert(belief, front);
+            self.insert(predicate, belief, front);
             return Some(added);
         };
-        let added = belief.annotations.without(&self.table(predicate)?.get(rank)?.annotations)?;
-        let table = self.table_mut(predicate);
-        let known = table.get_mut(rank)?;
-        known.annotations = known.annotations.with(&added.list());
-        if front && let Some(known) = table.remove(rank) {
-            table.insert(known, true);
+        let known = &self.table(predicate)?.get(rank)?.annotations;
+        let added = belief.annotations.without(known)?;
+        self.annotate(predicate, rank, known.with(&added.list()));
+        if front && let Some(known) = self.extract(predicate, rank) {
+            self.insert(predicate, known, true);
         }
         Some(added)
     }
@@ -174,14 +210,14 @@ impl Beliefs {
         rank: Rank,
         annotations: &Annotations,
     ) -> Option<Arguments> {
-        let table = self.table_mut(predicate);
-        let belief = table.get_mut(rank)?;
+        let belief = self.table(predicate)?.get(rank)?;
         match belief.annotations.without(annotations).filter(Annotations::has_source) {
             Some(rest) => {
-                belief.annotations = rest;
-                Some(belief.arguments.clone())
+                let arguments = belief.arguments.clone();
+                self.annotate(predicate, rank, rest);
+                Some(arguments)
             }
-            None => table.remove(rank).map(|belief| belief.arguments),
+            None => self.extract(predicate, rank).map(|belief| belief.arguments),
         }
     }
 
@@ -194,10 +230,8 @@ impl Beliefs {
         for (predicate, arguments) in moving {
             let literal = library.join(predicate, arguments.clone(), Term::Nil);
             let rank = self.position(PredicateId::UNKNOWN, &[literal]);
-            if let Some(belief) =
-                rank.and_then(|rank| self.table_mut(PredicateId::UNKNOWN).remove(rank))
-            {
-                self.table_mut(predicate).insert(Belief { arguments, ..belief }, false);
+            if let Some(belief) = rank.and_then(|rank| self.extract(PredicateId::UNKNOWN, rank)) {
+                self.insert(predicate, Belief { arguments, ..belief }, false);
             }
         }
     }

@@ -31,6 +31,11 @@ pub struct Table {
     indexes: OnceLock<Box<[OnceLock<Index>]>>,
 }
 
+/// How many places, empty ones included, a table with so many live entries may take up.
+fn most_entries(live: usize) -> usize {
+    4 * live + SCAN_LIMIT
+}
+
 fn fingerprint<'a>(
     mut arguments: impl Iterator<Item = &'a Term>,
     column: usize,
@@ -152,7 +157,20 @@ impl Table {
             .filter_map(|(column, index)| Some((column, index.get_mut()?)))
     }
 
-    pub fn insert(&mut self, belief: Belief, front: bool) {
+    /// Adds one of `count` stored entries at the back: at `rank`, unless that would leave the table
+    /// sparse. Gives the rank that it got.
+    pub fn place(&mut self, rank: Rank, belief: Belief, count: usize) -> Rank {
+        if self.entries.is_empty() {
+            self.first = rank;
+        }
+        let offset = rank.abs_diff(self.first) as usize;
+        if (self.entries.len()..most_entries(count)).contains(&offset) {
+            self.entries.resize(offset, None);
+        }
+        self.insert(belief, false)
+    }
+
+    pub fn insert(&mut self, belief: Belief, front: bool) -> Rank {
         let rank = if front { self.first - 1 } else { self.first + self.entries.len() as Rank };
         for (column, index) in self.built_indexes() {
             index.insert((belief.fingerprint(column), rank));
@@ -168,6 +186,7 @@ impl Table {
         } else {
             self.entries.push_back(Some(belief));
         }
+        rank
     }
 
     pub fn remove(&mut self, rank: Rank) -> Option<Belief> {
@@ -180,10 +199,17 @@ impl Table {
             self.first += 1;
         }
         while self.entries.pop_back_if(|entry| entry.is_none()).is_some() {}
-        if self.entries.len() > 4 * self.live + SCAN_LIMIT {
-            self.entries.retain(Option::is_some);
-            self.indexes = OnceLock::new();
-        }
         Some(belief)
+    }
+
+    #[inline]
+    pub fn is_sparse(&self) -> bool {
+        self.entries.len() > most_entries(self.live)
+    }
+
+    /// Closes the gaps, which changes ranks.
+    pub fn compact(&mut self) {
+        self.entries.retain(Option::is_some);
+        self.indexes = OnceLock::new();
     }
 }

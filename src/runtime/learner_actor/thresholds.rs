@@ -1,48 +1,38 @@
 //! The learner's side of thresholds: feedback in, values out.
 
-use std::sync::Arc;
-
-use actix::Addr;
-
-use super::{LearnerActor, LearnerLink, Visit};
+use super::LearnerActor;
 use crate::agent::{Failure, Input, Program, Ticket};
 use crate::learning::threshold::{Feedback, ThresholdReport};
+use crate::runtime::learner_link::LearnerLink;
 use crate::runtime::mailbox::{Letter, Mailbox};
 use crate::term::{Symbol, Term, symbol};
 
-/// Has the learner hold a program's thresholds, and tell the agent their values.
-pub(super) fn declare(
-    learner: &Addr<LearnerActor>,
-    program: &Program,
-    seed: u64,
-    agent: &Arc<Mailbox>,
-) {
-    let (declarations, agent) = (program.library.declarations.clone(), agent.clone());
-    if declarations.thresholds.is_empty() {
-        return;
-    }
-    learner.do_send(Visit(Box::new(move |learner| {
-        let declared = declarations.thresholds.iter().map(|(name, it)| (name.as_str(), *it));
-        learner.thresholds.declare(declared, seed);
-        learner.publish_thresholds(&learner.thresholds.reports(), &agent);
-    })));
-}
-
 impl LearnerLink {
+    /// Has the learner tell the agent the values of its program's thresholds.
+    pub fn ask_thresholds(&self, program: &Program) {
+        if !program.library.declarations.thresholds.is_empty() {
+            let agent = self.agent.clone();
+            self.visit(move |learner, _| {
+                learner.publish_thresholds(&learner.thresholds.reports(), &agent);
+            });
+        }
+    }
+
     /// The agent gets the values that result, and then an outcome under `ticket`.
     pub fn reinforce(&mut self, threshold: Option<Symbol>, feedback: Feedback, ticket: Ticket) {
         let agent = self.agent.clone();
-        self.address.do_send(Visit(Box::new(move |learner| {
+        self.visit(move |learner, context| {
             let (name, before) =
                 (threshold.as_ref().map(Symbol::as_str), learner.thresholds.reports());
             let outcome = learner.thresholds.reinforce(name, feedback).map(|()| Term::Nil);
             let outcome =
                 outcome.map_err(|why| Failure::named(symbol!("ia_failed"), why.to_string()));
+            learner.save_soon(context);
             learner.publish_thresholds(&before, &agent);
             let outcome = Input::Outcome { ticket, outcome: Box::new(outcome), committed: false };
             // The agent may have been killed meanwhile.
             let _ = agent.send(Letter::Input(outcome));
-        })));
+        });
     }
 }
 

@@ -86,7 +86,7 @@ impl ResponseError for Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let cause = match error {
-            Error::Invalid(_) | Error::Failed(_) => Cause::BadRequest,
+            Error::Invalid(_) | Error::Failed(_) | Error::Refused(_) => Cause::BadRequest,
             Error::NoSuchAgent(_) => Cause::NotFound,
             Error::Overloaded(_) => Cause::Overloaded,
             _ => Cause::Unavailable,

@@ -43,7 +43,7 @@ impl Battery {
                 .achieve(Term::structure(symbol!("respond"), [request.into()]))
                 .await
             {
-                Err(Error::Stopped | Error::NoSuchAgent(_)) => return,
+                Err(Error::Stopped | Error::Draining | Error::NoSuchAgent(_)) => return,
                 outcome => outcome.is_ok(),
             };
             let mut state = self.state();

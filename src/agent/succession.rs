@@ -1,0 +1,56 @@
+//! Carrying an agent's beliefs over: to a store, from one, or to the agent that takes its place.
+
+use super::beliefs::{BeliefChange, Shelf};
+use super::inputs::as_percept;
+use super::{Agent, Host, Input, Program, Token};
+
+impl Agent {
+    /// Gives a new agent its stored beliefs, and has it note its changes from now on.
+    pub fn restore(&mut self, shelves: Vec<Shelf>) {
+        self.mind.beliefs.restore(&self.library, shelves, true);
+    }
+
+    /// Whether its beliefs differ from those that were last taken for the store.
+    #[inline]
+    pub fn has_unsaved(&self) -> bool {
+        self.mind.beliefs.has_unsaved()
+    }
+
+    pub fn take_unsaved(&mut self, take: impl FnMut(&str, BeliefChange)) {
+        self.mind.beliefs.take_unsaved(&self.library, take);
+    }
+
+    /// The host's requests that it has not begun on.
+    pub fn unstarted(&self) -> impl Iterator<Item = Token> {
+        self.mind.inputs.iter().filter_map(|input| match input {
+            Input::Goal(_, token) | Input::Believe(_, token) | Input::Forget(_, token) => {
+                Some(*token)
+            }
+            _ => None,
+        })
+    }
+
+    /// Drops all intentions, and tells whoever waits for them.
+    pub fn abandon(&mut self, host: &mut dyn Host) {
+        self.unfinished.take().into_iter().for_each(|intention| self.mind.agenda.put(intention));
+        let intentions: Vec<_> = self.mind.agenda.iter().map(|intention| intention.id).collect();
+        intentions.into_iter().for_each(|id| self.mind.drop_intention(host, id));
+    }
+
+    /// A new agent that runs `program`, with the beliefs, percepts and unread inputs of this one,
+    /// which ran `previous`. Only terms pass over, and those a panic cannot leave half changed.
+    pub fn successor(&mut self, previous: &Program, program: &Program, stored: bool) -> Self {
+        let (old, library) = (&mut self.mind, &*program.library);
+        let mut agent = Self::new(old.name.clone(), program, old.seed);
+        let new = &mut agent.mind;
+        new.beliefs.restore(library, old.beliefs.shelves(&self.library, &previous.beliefs), stored);
+        new.percepts = std::mem::take(&mut old.percepts);
+        for (predicate, fact) in new.percepts.iter().filter_map(|it| as_percept(library, it)) {
+            new.beliefs.add(predicate, fact, true);
+        }
+        (new.waiting, new.counts, new.random) =
+            (old.waiting.successor(), old.counts, old.random.take());
+        new.inputs = std::mem::take(&mut old.inputs);
+        agent
+    }
+}

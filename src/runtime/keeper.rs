@@ -1,0 +1,154 @@
+//! An agent's dealings with the store: what it writes, when, and who waits for that.
+
+use std::pin::Pin;
+use std::task::Context;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::time::Sleep;
+
+use super::Error;
+use super::agent_actor::Resident;
+use super::host::{AgentHost, Caller};
+use super::journal::{GoalId, Journal};
+use super::mailbox::Reply;
+use crate::agent::{Input, Token};
+use crate::store::{Batch, GoalStatus, StoreError};
+use crate::term::Term;
+
+/// How long changes that no one waits for are gathered. It leaves most of a second for the disk.
+pub(super) const SAVE_DELAY: Duration = Duration::from_millis(250);
+
+/// An agent has one from the first time that it has something to keep.
+#[derive(Default)]
+pub(super) struct Keeper {
+    pub journal: Journal,
+    /// Answers to give once the beliefs are durable.
+    acknowledgements: Vec<(Reply<Term>, Term)>,
+    /// Outcomes to tell once they are durable.
+    outcomes: Vec<(GoalId, GoalStatus)>,
+    /// Whether someone waits for the next save.
+    urgent: bool,
+    timer: Option<Pin<Box<Sleep>>>,
+}
+
+impl Keeper {
+    pub fn acknowledge(&mut self, reply: Reply<Term>, answer: Term) {
+        self.acknowledgements.push((reply, answer));
+        self.urgent = true;
+    }
+
+    pub fn conclude(&mut self, id: GoalId, status: GoalStatus) {
+        self.outcomes.push((id, status));
+        self.urgent = true;
+    }
+}
+
+impl AgentHost {
+    pub fn keeper(&mut self) -> &mut Keeper {
+        self.keeper.get_or_insert_default()
+    }
+}
+
+impl Resident {
+    /// Gives a new agent what is stored under its name.
+    pub fn restore(&mut self) -> Result<(), StoreError> {
+        let Some(store) = self.host.store().map(|writer| writer.store()) else { return Ok(()) };
+        let name = self.host.mailbox.name.as_str();
+        self.agent.restore(store.beliefs(name)?);
+        let goals = store.goals(name)?;
+        if !goals.is_empty() {
+            self.host.keeper().journal = Journal::restore(goals);
+        }
+        Ok(())
+    }
+
+    /// Saves at once if someone waits for it, and otherwise after a while.
+    pub fn keep(&mut self, context: &mut Context<'_>) {
+        while !self.host.keeper().urgent {
+            let keeper = self.host.keeper();
+            if !self.agent.has_unsaved() && keeper.outcomes.is_empty() {
+                return;
+            }
+            let timer =
+                keeper.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(SAVE_DELAY)));
+            if timer.poll_unpin(context).is_pending() {
+                return;
+            }
+            keeper.timer = None;
+            self.host.keeper().urgent = self.host.store().is_none_or(|it| it.check().is_ok());
+        }
+        self.save();
+    }
+
+    /// Writes the changed beliefs together with the outcomes of the goals that changed them.
+    pub fn save(&mut self) {
+        if !self.agent.has_unsaved() && self.host.keeper.is_none() {
+            return;
+        }
+        let (name, mut batch) = (self.host.mailbox.name.clone(), Batch::default());
+        self.agent.take_unsaved(|predicate, change| batch.belief(name.as_str(), predicate, change));
+        let keeper = self.host.keeper();
+        (keeper.urgent, keeper.timer) = (false, None);
+        let acknowledgements = std::mem::take(&mut keeper.acknowledgements);
+        let outcomes = std::mem::take(&mut keeper.outcomes);
+        for (id, status) in &outcomes {
+            batch.goal(name.as_str(), id, keeper.journal.ending(id, status.clone()).as_ref());
+        }
+        let mailbox = self.host.mailbox.clone();
+        self.host.write(batch, move |written| {
+            for (reply, answer) in acknowledgements {
+                drop(reply.send(written.clone().map(|()| answer).map_err(Error::Store)));
+            }
+            if !outcomes.is_empty() {
+                mailbox.visit(move |resident| resident.tell(outcomes, written.is_ok()));
+            }
+        });
+    }
+
+    /// An outcome that a crash could still take back is told to no one, but saved again later.
+    fn tell(&mut self, outcomes: Vec<(GoalId, GoalStatus)>, durable: bool) {
+        let keeper = self.host.keeper();
+        if durable {
+            outcomes.into_iter().for_each(|(id, status)| keeper.journal.end(id, status));
+        } else {
+            keeper.outcomes.extend(outcomes);
+        }
+    }
+
+    /// Journals a goal and then starts it, unless its key has been seen before.
+    pub fn post(&mut self, goal: Term, key: Option<GoalId>, poster: Reply<String>) {
+        let (name, now) = (self.host.mailbox.name.clone(), self.host.system.clock.now());
+        let (admitted, mut batch) = (self.host.system.admit_write(), Batch::default());
+        let journal = &mut self.host.keeper().journal;
+        if let Some(key) = key.as_ref().filter(|key| journal.knows(key)) {
+            return journal.repeat(key, &goal, poster);
+        }
+        if let Err(error) = admitted {
+            return drop(poster.send(Err(error)));
+        }
+        if !journal.make_room(name.as_str(), now, &mut batch) {
+            self.host.write(batch, drop);
+            return drop(poster.send(Err(Error::Overloaded(name.to_string()))));
+        }
+        let (id, record) = journal.begin(key, goal, now, poster);
+        batch.goal(name.as_str(), &id, Some(&record));
+        let mailbox = self.host.mailbox.clone();
+        self.host.write(batch, move |written| {
+            mailbox.visit(move |resident| resident.start_posted(id, record.goal, written));
+        });
+    }
+
+    fn start_posted(&mut self, id: GoalId, goal: Term, written: Result<(), StoreError>) {
+        if let Err(error) = written {
+            // The writer would otherwise journal it when it catches up.
+            let mut batch = Batch::default();
+            batch.goal(self.host.mailbox.name.as_str(), &id, None);
+            self.host.write(batch, drop);
+            return self.host.keeper().journal.refused(&id, || error.clone().into());
+        }
+        self.host.keeper().journal.accepted(&id);
+        let token = self.host.callers.insert(Caller::Journal(id)) as Token;
+        self.agent.deliver(Input::Goal(goal, token));
+    }
+}

@@ -1,0 +1,148 @@
+//! The one way to write: a queue to a thread that commits all that is waiting with a single sync.
+//!
+//! What fails to commit is kept and tried again, so the store catches up once the disk is mended.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+
+use super::backend::Writes;
+use super::{Batch, Store, StoreError};
+
+/// With more than this in the queue, [`Writer::check`] turns new work away.
+const MAX_QUEUED_BYTES: usize = 64 << 20;
+/// What a job or a record costs in memory beside its bytes.
+const OVERHEAD_BYTES: usize = 128;
+/// How often a store that cannot write is tried again.
+const RETRY_PERIOD: Duration = Duration::from_millis(500);
+
+/// Is told how long each commit took, and whether it worked.
+pub type Observer = Box<dyn Fn(Duration, bool) + Send + Sync>;
+type Done = Box<dyn FnOnce(Result<(), StoreError>) + Send>;
+
+struct Job {
+    batch: Batch,
+    bytes: usize,
+    done: Done,
+}
+
+struct Shared {
+    store: Store,
+    observer: Observer,
+    uncommitted: Mutex<Writes>,
+    /// Why the last commit failed, if it did.
+    fault: Mutex<Option<StoreError>>,
+    queued_bytes: AtomicUsize,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Shared {
+    fn commit(&self, jobs: impl IntoIterator<Item = Job>) {
+        let (mut uncommitted, mut waiting, mut bytes) = (lock(&self.uncommitted), Vec::new(), 0);
+        for job in jobs {
+            uncommitted.extend(job.batch.0);
+            waiting.push(job.done);
+            bytes += job.bytes;
+        }
+        let result = if uncommitted.is_empty() { Ok(()) } else { self.attempt(&mut uncommitted) };
+        drop(uncommitted);
+        self.queued_bytes.fetch_sub(bytes, Relaxed);
+        waiting.into_iter().for_each(|done| done(result.clone()));
+    }
+
+    fn attempt(&self, writes: &mut Writes) -> Result<(), StoreError> {
+        let start = Instant::now();
+        let result = self.store.backend.commit(writes).inspect(|()| writes.clear());
+        (self.observer)(start.elapsed(), result.is_ok());
+        match (std::mem::replace(&mut *lock(&self.fault), result.clone().err()), &result) {
+            (None, Err(error)) => tracing::error!("{error}; trying again until it works"),
+            (Some(_), Ok(())) => tracing::info!("the store can be written again"),
+            _ => {}
+        }
+        result
+    }
+
+    /// `None` in the queue ends it.
+    fn serve(&self, queue: &Receiver<Option<Job>>) {
+        loop {
+            let first = if lock(&self.fault).is_some() {
+                queue.recv_timeout(RETRY_PERIOD)
+            } else {
+                queue.recv().map_err(RecvTimeoutError::from)
+            };
+            let mut ended = matches!(first, Err(RecvTimeoutError::Disconnected));
+            let jobs = first.into_iter().chain(queue.try_iter().take(queue.len()));
+            self.commit(jobs.inspect(|job| ended |= job.is_none()).flatten());
+            if ended {
+                return;
+            }
+        }
+    }
+}
+
+pub struct Writer {
+    shared: Arc<Shared>,
+    /// `None` if each write is committed on its caller's thread.
+    queue: Option<Sender<Option<Job>>>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Writer {
+    /// A repeatable run has no thread to race with, so it writes `inline`.
+    pub fn start(store: Store, inline: bool, observer: Observer) -> std::io::Result<Self> {
+        let (uncommitted, fault, queued_bytes) = Default::default();
+        let shared = Arc::new(Shared { store, observer, uncommitted, fault, queued_bytes });
+        if inline {
+            return Ok(Self { shared, queue: None, thread: Mutex::default() });
+        }
+        let ((queue, jobs), served) = (crossbeam_channel::unbounded(), shared.clone());
+        let thread = std::thread::Builder::new().name("conatus-store".into());
+        let thread = thread.spawn(move || served.serve(&jobs))?;
+        Ok(Self { shared, queue: Some(queue), thread: Mutex::new(Some(thread)) })
+    }
+
+    /// For reading. It shows only what has been committed.
+    pub fn store(&self) -> &Store {
+        &self.shared.store
+    }
+
+    /// Whether more should be written now. Callers that hold back until it is are the queue's bound.
+    pub fn check(&self) -> Result<(), StoreError> {
+        if self.queue.is_none() {
+            self.shared.commit(None);
+        }
+        let behind = self.shared.queued_bytes.load(Relaxed) > MAX_QUEUED_BYTES;
+        lock(&self.shared.fault)
+            .clone()
+            .or(behind.then_some(StoreError::Behind))
+            .map_or(Ok(()), Err)
+    }
+
+    /// Calls `done` when this batch and all before it are durable, or their commit has failed.
+    pub fn write(&self, batch: Batch, done: impl FnOnce(Result<(), StoreError>) + Send + 'static) {
+        let values = batch.0.iter().filter_map(|(_, value)| value.as_ref());
+        let bytes = values.map(Vec::len).sum::<usize>() + (batch.0.len() + 1) * OVERHEAD_BYTES;
+        self.shared.queued_bytes.fetch_add(bytes, Relaxed);
+        let job = Some(Job { batch, bytes, done: Box::new(done) });
+        let unsent = match &self.queue {
+            Some(queue) => queue.send(job).err().and_then(|unsent| unsent.0),
+            None => job,
+        };
+        if unsent.is_some() {
+            self.shared.commit(unsent);
+        }
+    }
+
+    /// Commits what is queued, and gives the store up.
+    pub fn close(&self) {
+        self.queue.iter().for_each(|queue| drop(queue.send(None)));
+        lock(&self.thread).take().map(JoinHandle::join);
+        self.shared.store.backend.close();
+    }
+}
