@@ -58,11 +58,13 @@ mod lab;
 pub mod cli;
 
 pub use agent::{Failure, GoalReport, GoalState, Outcome, Program};
+#[doc(hidden)]
+pub use agent::reference;
 pub use language::{Diagnostic, Diagnostics};
 pub use learning::Policy;
 pub use runtime::{
     ActionFuture, ActionResult, AgentHandle, Builder, Decision, Environment, Error, Fault,
-    FromTerm, Group, Handler, Health, Runtime, Supervisor, ToTerm, Weighed, World,
+    FromTerm, Group, Handler, Health, Project, Runtime, TestReport, Supervisor, ToTerm, Weighed, World,
 };
 pub use store::{Disk, DiskFault, GoalStatus, Store, StoreError};
 pub use term::Term;

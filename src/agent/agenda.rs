@@ -122,6 +122,15 @@ impl Agenda {
         self.intentions.get_mut(index as usize)?.take()
     }
 
+    pub fn get(&self, index: u32) -> Option<&Intention> {
+        self.intentions.get(index as usize)?.as_deref()
+    }
+
+    /// The event that was queued last.
+    pub fn newest_event(&self) -> Option<IntentionId> {
+        self.events.back().copied()
+    }
+
     pub fn get_mut(&mut self, index: u32) -> Option<&mut Intention> {
         self.intentions.get_mut(index as usize)?.as_deref_mut()
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Program;
 use crate::learning::Trace;
 use crate::learning::threshold::Feedback;
 use crate::term::{Symbol, Term, symbol};
@@ -143,9 +144,39 @@ pub enum Request {
     /// A list of all agents.
     Names,
     /// Feedback for a threshold, or for all. The new values come as an input, and then an outcome.
-    Reinforce { threshold: Option<Symbol>, feedback: Feedback, ticket: Ticket },
+    Reinforce {
+        threshold: Option<Symbol>,
+        feedback: Feedback,
+        ticket: Ticket,
+    },
+    /// The local year, month, day, hour, minute, second and millisecond, as a list.
+    Calendar,
+    /// Starts an agent from a file, or with no program, and gives its name.
+    Create {
+        name: Option<Symbol>,
+        file: Option<Symbol>,
+    },
+    Clone(Symbol, Program),
+    Kill {
+        name: Symbol,
+        after: Duration,
+    },
+    /// Something to do with the providers of a service.
+    Directory(Listing, String),
     /// Stops the whole system, with an exit status.
-    Stop { after: Duration, status: i32 },
+    Stop {
+        after: Duration,
+        status: i32,
+    },
+}
+
+/// What an agent wants of the directory of services.
+#[derive(Clone, Copy, Debug)]
+pub enum Listing {
+    Register,
+    Deregister,
+    Search,
+    Subscribe,
 }
 
 /// How much a log line matters.
@@ -161,6 +192,8 @@ pub enum Level {
 pub trait Host {
     /// The time since the Unix epoch. It never goes back.
     fn now(&self) -> Duration;
+    /// The program that the agent started from.
+    fn program(&self) -> &Program;
     fn print(&mut self, text: &str);
     fn log(&mut self, level: Level, text: &str);
     fn send(&mut self, to: &Symbol, input: Input) -> Result<Congestion, Undelivered>;

@@ -165,6 +165,7 @@ impl Mind {
         let trigger = match performative.as_str() {
             "achieve" => Trigger::Achieve,
             "signal" => Trigger::BeliefAdded,
+            "tell" if content.is_code() => return false,
             "tell" => {
                 literals.for_each(|literal| {
                     match library.split(literal).filter(|_| literal.is_ground()) {

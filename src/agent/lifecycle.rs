@@ -2,9 +2,11 @@
 
 use super::Mind;
 use super::agenda::MAX_INTENTIONS;
+use super::beliefs::Annotations;
 use super::host::{Failure, Host, Input, Level, Outcome, Ticket};
 use super::intention::{Event, Intention, IntentionId, Origin, Resume};
 use super::waiting::{Awaited, Wait};
+use super::watching::Progress;
 use crate::language::Library;
 use crate::language::code::{PredicateId, Trigger};
 use crate::term::{Term, symbol};
@@ -71,6 +73,12 @@ impl Mind {
             self.adopt_goal(library, &mut intention, predicate, &content);
         }
         intention.begin(Event { trigger, predicate, content });
+        if is_goal
+            && (library.watches_goals
+                || matches!(intention.top().annotations, Annotations::List(_)))
+        {
+            self.goals_are(library, host, &intention, 0, Progress::Pending);
+        }
         self.agenda.put(intention);
     }
 

@@ -7,6 +7,7 @@ mod actions;
 mod agenda;
 mod beliefs;
 mod bindings;
+mod extras;
 mod goals;
 mod host;
 mod inputs;
@@ -17,8 +18,10 @@ mod lifecycle;
 mod machine;
 mod program;
 mod succession;
+mod sweep;
 mod thresholds;
 mod waiting;
+mod watching;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,17 +31,20 @@ use rand::SeedableRng;
 use rustc_hash::FxBuildHasher;
 
 pub(crate) use beliefs::{BeliefChange, Rank, Shelf, is_percept};
+pub use actions::reference;
 pub use goals::{GoalReport, GoalState};
 pub(crate) use host::{
-    Congestion, Host, Input, Level, Percepts, Request, Ticket, Token, Undelivered,
+    Congestion, Host, Input, Level, Listing, Message, Percepts, Request, Ticket, Token, Undelivered,
 };
 pub use host::{Failure, Outcome};
 #[cfg(feature = "service")]
 pub(crate) use inspect::{IntentionReport, PlanOutline};
 pub use program::Program;
+pub(crate) use program::TestPlan;
 
 use self::agenda::Agenda;
 use self::beliefs::{Belief, Beliefs};
+use self::extras::{Extras, Verdict};
 use self::goals::Goals;
 use self::inputs::Inputs;
 use self::intention::{Event, Intention, Origin, Resume};
@@ -91,6 +97,7 @@ struct Mind {
     /// Only if its program declares any.
     goals: Option<Box<Goals>>,
     edit: Option<Edit>,
+    extras: Option<Box<Extras>>,
     counts: Counts,
 }
 
@@ -124,6 +131,7 @@ impl Agent {
             chooser: None,
             goals: Goals::of(&program.library),
             edit: None,
+            extras: None,
             counts: Counts::default(),
         };
         Self { library: program.library.clone(), mind, unfinished: None, started: false }
@@ -144,6 +152,15 @@ impl Agent {
 
     pub fn counts(&self) -> Counts {
         self.mind.counts
+    }
+
+    /// What it has asserted, and how it has failed, since this was last called.
+    pub fn take_verdict(&mut self) -> Verdict {
+        self.mind
+            .extras
+            .as_mut()
+            .map(|extras| std::mem::take(&mut extras.verdict))
+            .unwrap_or_default()
     }
 
     /// Lets learned choices go on: with this model, or with the last one if there is no new one.
@@ -170,11 +187,17 @@ impl Agent {
         if self.unfinished.is_none() && self.mind.waiting.next_deadline().is_some() {
             self.mind.expire_deadlines(host.now());
         }
+        if self.library.watches_sleep && self.unfinished.is_none() && self.mind.is_roused() {
+            self.mind.set_asleep(&self.library, host, false);
+        }
         while *fuel > 0 {
             *fuel = fuel.saturating_sub(TURN_FUEL);
             let Some(mut intention) = self.unfinished.take().or_else(|| self.next_turn(host))
             else {
-                if !self.mind.can_admit() {
+                if !(self.mind.can_admit()
+                    || self.library.watches_sleep
+                        && self.mind.set_asleep(&self.library, host, true))
+                {
                     return Status::Idle(self.mind.waiting.next_deadline());
                 }
                 continue;
@@ -195,7 +218,7 @@ impl Agent {
                         .map_or_else(lifecycle::dropped, |fault| fault.failure);
                     self.mind.conclude(host, intention, Some(failure));
                 }
-                Stop::Edit => self.apply_edit(intention),
+                Stop::Edit => self.apply_edit(host, intention),
                 Stop::Pause => self.unfinished = Some(intention),
                 Stop::Stall => {
                     self.unfinished = Some(intention);
@@ -249,14 +272,14 @@ impl Agent {
     }
 
     /// Changes the agent's own copy of its plans. The machine cannot, while it runs their code.
-    fn apply_edit(&mut self, mut intention: Box<Intention>) {
+    fn apply_edit(&mut self, host: &mut dyn Host, mut intention: Box<Intention>) {
         let library = Arc::make_mut(&mut self.library);
-        let outcome = self
-            .mind
-            .edit
-            .take()
-            .map_or(Ok(Term::Nil), |edit| edit(library, &mut self.mind, &intention));
+        let edited =
+            self.mind.edit.take().map_or(Ok(()), |edit| edit(library, &mut self.mind, host));
+        let outcome = edited.map(|()| Term::Nil);
         self.mind.beliefs.follow(library);
+        self.mind.sweep(library, &intention);
+        self.mind.waiting.widen();
         let wait = Wait::new(self.mind.waiting.ticket(intention.id), Awaited::Action);
         intention.resume = Resume::Wake(Box::new(wait), Box::new(outcome));
         self.unfinished = Some(intention);

@@ -7,6 +7,7 @@
 .findall(Template, Formula, List) :- .findall(Template, Formula, List).
 .setof(Template, Formula, List) :- .setof(Template, Formula, List).
 .count(Formula, Count) :- .count(Formula, Count).
+.eval(Truth, Formula) :- .eval(Truth, Formula).
 
 // Messages. `tell`, `untell`, `achieve` and `signal` come here only if the program has plans of
 // its own for `kqml_received`.
@@ -20,6 +21,12 @@
 +!kqml_received(Sender, askAll, Question, Id)
    <- .findall(Answer, '{answer}'(Question, Answer), Answers);
       .send(Sender, tell, Answers, Id).
++!kqml_received(Sender, askHow, Trigger, Id)
+    <- .relevant_plans(Trigger, Plans); .send(Sender, tellHow, Plans, Id).
+@[atomic] +!kqml_received(Sender, tellHow, Plans, _) <- .add_plan(Plans, Sender).
+@[atomic] +!kqml_received(Sender, untellHow, Labels, _) <- .remove_plan(Labels, Sender).
+@[atomic] +!kqml_received(_, unachieve, Goal, _) <- .drop_desire(Goal).
+@[atomic] +!kqml_received(Sender, tell, Rule, _) : .type(Rule, rule) <- +Rule[source(Sender)].
 @[atomic]
 +!kqml_received(Sender, Performative, Content, _) <- .obey(Sender, Performative, Content).
 
@@ -28,3 +35,33 @@
    <- .log(warning, "cannot handle ", Performative, " ", Content, " from ", Sender, ": ", Why).
 
 '{answer}'(Question, Answer) :- Question[|Annotations] & .as_answer(Question, Annotations, Answer).
+
+// An ask with a list of receivers gives a list of answers.
++!'{ask each}'([], _, _, Answers, _) <- Answers = [].
++!'{ask each}'([To | Others], Performative, Question, Answers, Timeout)
+    <- .send(To, Performative, Question, Answer, Timeout);
+       !'{ask each}'(Others, Performative, Question, Rest, Timeout);
+       Answers = [Answer | Rest].
+
+// Timers.
++!'{at}'(Milliseconds, Event) <- .wait(Milliseconds); .signal(Event).
++!'{deadline}'(Milliseconds, Goal) <- .wait(Milliseconds); .deadline_reached(Goal).
+
+// A statement that arrives in a variable is run by these.
++!'{run}'({}).
++!'{run}'({!Goal}) <- !Goal.
++!'{run}'({!!Goal}) <- !!Goal.
++!'{run}'({?Formula}) <- ?Formula.
++!'{run}'({+Belief}) <- +Belief.
++!'{run}'({+>Belief}) <- +>Belief.
++!'{run}'({++Belief}) <- ++Belief.
++!'{run}'({-Belief}) <- -Belief.
++!'{run}'({--Belief}) <- --Belief.
++!'{run}'({-+Belief}) <- -+Belief.
++!'{run}'('{if}'(Condition, Then, Else)) <- if (Condition) { Then } else { Else }.
++!'{run}'('{for}'(Formula, Body)) <- for (Formula) { Body }.
++!'{run}'('{while}'(Condition, Body)) <- while (Condition) { Body }.
++!'{run}'('{|&|}'(Left, Right)) <- Left |&| Right.
++!'{run}'('{|||}'(Left, Right)) <- Left ||| Right.
++!'{run}'({First; Rest}) : not .type(First, plan) | Rest \== {} <- First; Rest.
+

@@ -3,28 +3,51 @@
 use std::sync::Arc;
 
 use super::actions::Actions;
-use super::beliefs::Beliefs;
-use crate::language::{Diagnostics, Files, Library, NoFiles, Source, compile_program};
+
 use crate::learning::PlanProfile;
+use super::beliefs::{Belief, Beliefs};
+use crate::language::code::Trigger;
+use crate::language::{
+    Diagnostic, Diagnostics, Files, InitialBelief, Library, NoFiles, Predicate, Source,
+    compile_program, warnings,
+};
+use crate::term::{Term, symbol};
+
+const PRELUDE: &str = concat!(include_str!("prelude.asl"), include_str!("assertions.asl"));
 
 /// A checked and compiled AgentSpeak program. Clones are cheap, and all agents of a kind share one.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) library: Arc<Library>,
     pub(super) beliefs: Beliefs,
+    pub(super) source: Arc<Source>,
+    /// Where `.include` and `.create_agent` look.
+    pub(crate) files: Arc<dyn Files>,
+}
+
+/// A plan whose label has the annotation `test`.
+pub(crate) struct TestPlan {
+    pub goal: Term,
+    /// A goal that puts this plan before others for the same goal.
+    pub preparation: Term,
 }
 
 impl Program {
     /// Compiles a program from its text.
     pub fn parse(text: &str) -> Result<Self, Diagnostics> {
-        Self::compile(Source::new("program", text), &NoFiles)
+        Self::compile(Source::new("program", text), Arc::new(NoFiles))
     }
 
     /// Compiles a program whose includes come from `files`.
-    pub(crate) fn compile(source: Arc<Source>, files: &dyn Files) -> Result<Self, Diagnostics> {
-        let prelude = Source::new("prelude", include_str!("prelude.asl"));
-        let library = compile_program(source, files, prelude, &Actions)?;
-        Ok(Self { beliefs: Beliefs::initial(&library), library: Arc::new(library) })
+    pub(crate) fn compile(source: Arc<Source>, files: Arc<dyn Files>) -> Result<Self, Diagnostics> {
+        let prelude = Source::new("prelude", PRELUDE);
+        let library = compile_program(source.clone(), &*files, prelude, &Actions)?;
+        Ok(Self { beliefs: Beliefs::initial(&library), library: Arc::new(library), source, files })
+    }
+
+    /// Its likely mistakes: a goal with no plan, a wrong arity, a misspelt annotation, and so on.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        warnings(self.source.clone(), &*self.files, &self.library)
     }
 
     /// Whether any of its plans is marked `learn`, or it declares a threshold.
@@ -35,5 +58,46 @@ impl Program {
     /// Its `learn` plans.
     pub(crate) fn profiles(&self) -> impl Iterator<Item = &PlanProfile> {
         self.library.plans().filter_map(|(_, clause)| clause.plan.profile.as_deref())
+    }
+
+    /// The same program with more initial beliefs after its own, and more goals before its own.
+    pub(crate) fn starting_with(&self, beliefs: &[Term], goals: &[Term]) -> Self {
+        let mut program = self.clone();
+        for predicate in beliefs.iter().chain(goals).filter_map(Predicate::of) {
+            Arc::make_mut(&mut program.library).declare(predicate);
+        }
+        for literal in beliefs {
+            let library = Arc::make_mut(&mut program.library);
+            let initial = InitialBelief { literal: literal.clone(), clause: None, is_rule: false };
+            Arc::make_mut(&mut library.beliefs).push(initial);
+            if let Some((predicate, fact)) = Belief::of(library, literal) {
+                program.beliefs.add(predicate, fact, false);
+            }
+        }
+        if !beliefs.is_empty() || !goals.is_empty() {
+            let library = Arc::make_mut(&mut program.library);
+            library.goals = Arc::new([goals, &library.goals].concat());
+            library.seal();
+        }
+        program
+    }
+
+    /// A file that a running agent names. Its plans may have come from others, so it must be a program.
+    pub(crate) fn find(&self, path: &str) -> Result<Arc<Source>, String> {
+        let is_program = path.to_ascii_lowercase().ends_with(".asl");
+        let found = is_program.then(|| self.files.include(path, &self.source));
+        let found = found.unwrap_or(Err("it is not a .asl file".into()));
+        found.map_err(|why| format!("cannot read `{path}`: {why}"))
+    }
+
+    pub(crate) fn tests(&self) -> Vec<TestPlan> {
+        let tests = self.library.plans().filter_map(|(id, clause)| {
+            let [label, trigger, ..] = clause.term.arguments() else { return None };
+            let is_test = label.annotations().items().any(|it| it.as_atom() == Some("test"));
+            let preparation = Term::structure(symbol!("{put first}"), [(id.0 as usize).into()]);
+            (is_test && clause.plan.trigger == Some(Trigger::Achieve))
+                .then(|| TestPlan { goal: trigger.arguments()[0].clone(), preparation })
+        });
+        tests.collect()
     }
 }

@@ -43,13 +43,23 @@ pub struct Wait {
     /// What the outcome is unified with, if it is wanted.
     pub target: Option<Term>,
     pub deadline: Option<Duration>,
+    /// The time that `.wait` was given.
+    pub milliseconds: Option<f64>,
     /// A variable for the milliseconds that the wait took, and when it began.
     pub elapsed: Option<(Term, Duration)>,
 }
 
 impl Wait {
     pub fn new(ticket: Ticket, awaited: Awaited) -> Self {
-        Self { ticket, awaited, interest: 0, target: None, deadline: None, elapsed: None }
+        Self {
+            ticket,
+            awaited,
+            interest: 0,
+            target: None,
+            deadline: None,
+            milliseconds: None,
+            elapsed: None,
+        }
     }
 
     fn timed_out(&self) -> Outcome {
@@ -90,6 +100,13 @@ impl Waiting {
     pub fn ticket(&mut self, intention: IntentionId) -> Ticket {
         self.serial = self.serial.wrapping_add(1);
         Ticket { index: intention.index, serial: self.serial }
+    }
+
+    /// Has each watcher look at every event, since predicates may have been given other numbers.
+    pub fn widen(&mut self) {
+        for (_, interest) in &mut self.watchers {
+            (*interest, self.interest) = (Interest::MAX, Interest::MAX);
+        }
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {

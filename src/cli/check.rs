@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::{Exit, FileKind};
-use crate::Program;
 use crate::lab::Experiment;
 use crate::service::Deployment;
+use crate::{Diagnostic, Program, Project};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -19,9 +19,14 @@ impl Options {
         match FileKind::of(&self.file)? {
             FileKind::Deployment if Experiment::load(&self.file)?.is_some() => {}
             FileKind::Deployment => drop(Deployment::load(&self.file)?),
-            FileKind::Program => drop(Program::load(&self.file)?),
+            FileKind::Program => warn(Program::load(&self.file)?.warnings()),
+            FileKind::Project => warn(Project::load(&self.file)?.warnings()),
         }
         println!("{}: no errors", self.file.display());
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn warn(warnings: Vec<Diagnostic>) {
+    warnings.iter().for_each(|warning| eprintln!("{warning}\n"));
 }

@@ -4,7 +4,9 @@ mod check;
 mod experiment;
 mod logging;
 mod run;
+mod test;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -27,6 +29,10 @@ enum Command {
     Run(run::Options),
     /// Report every error and likely mistake in a file, and run nothing
     Check(check::Options),
+    /// Run the `@[test]` plans in a file or a folder
+    Test(test::Options),
+    /// Print the reference page of the internal actions and functions
+    Actions,
     /// Compare variants of a deployment over many seeds, and write a report
     Experiment(experiment::Options),
 }
@@ -41,6 +47,10 @@ pub fn main() -> ExitCode {
     let exit = match command {
         Command::Run(options) => options.run(),
         Command::Check(options) => options.run(),
+        Command::Test(options) => options.run(),
+        Command::Actions => write!(std::io::stdout(), "{}", crate::reference())
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(Into::into),
         Command::Experiment(options) => options.run(),
     };
     exit.unwrap_or_else(|error| {
@@ -56,6 +66,7 @@ pub fn main() -> ExitCode {
 #[derive(Clone, Copy, PartialEq)]
 enum FileKind {
     Program,
+    Project,
     Deployment,
 }
 
@@ -63,6 +74,7 @@ impl FileKind {
     fn of(path: &std::path::Path) -> Result<Self, String> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("asl") => Ok(Self::Program),
+            Some("mas2j") => Ok(Self::Project),
             Some("toml") => Ok(Self::Deployment),
             _ => Err(format!("{} is not a .asl, .mas2j or .toml file", path.display())),
         }

@@ -8,7 +8,7 @@ use futures_executor::block_on;
 
 use super::{Exit, FileKind};
 use crate::service::{Deployment, serve};
-use crate::{Builder, Decision, Policy, Program, Runtime};
+use crate::{Builder, Decision, Policy, Program, Project, Runtime};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -35,6 +35,7 @@ impl Options {
     pub fn run(self) -> Exit {
         let builder = match FileKind::of(&self.file)? {
             FileKind::Deployment => return self.serve(),
+            FileKind::Project => Runtime::builder().project(&Project::load(&self.file)?),
             FileKind::Program => {
                 let name = self.file.file_stem().unwrap_or_default().to_string_lossy();
                 Runtime::builder().agent(name, &Program::load(&self.file)?)

@@ -19,7 +19,7 @@ impl PredicateId {
 }
 
 /// The index of a plan or a rule in a library.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ClauseId(pub u32);
 
 /// The index of an internal action in the vocabulary.
@@ -241,6 +241,8 @@ pub struct Clause {
 pub struct Plan {
     pub trigger: Option<Trigger>,
     pub body: Address,
+    /// Where each of the body's outermost statements starts.
+    pub statements: Box<[Address]>,
     /// Whether the trigger looks at the event's annotations.
     pub reads_annotations: bool,
     pub atomic: bool,
@@ -254,6 +256,23 @@ pub struct Plan {
 }
 
 impl Clause {
+    /// The predicates that it names.
+    pub fn predicates(&self) -> impl Iterator<Item = PredicateId> {
+        let subjects = self.ops.iter().filter_map(|op| match op {
+            Op::Query(subject)
+            | Op::Post(_, subject, _)
+            | Op::TailCall(subject)
+            | Op::Add { belief: subject, .. }
+            | Op::Remove(subject, _)
+            | Op::Replace(subject) => Some(subject),
+            _ => None,
+        });
+        let known = |subject: &Subject| {
+            if let Subject::Known { predicate, .. } = subject { Some(*predicate) } else { None }
+        };
+        subjects.filter_map(known).chain(self.predicate)
+    }
+
     /// The statement that holds this instruction.
     pub fn site(&self, address: Address) -> Option<&Site> {
         self.sites[..self.sites.partition_point(|site| site.start <= address)].last()

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::code::{Clause, ClauseId, PredicateId, Trigger};
 use super::declarations::Declarations;
+use super::loader::RuleFunction;
 use crate::term::{Arguments, Literal, Symbol, Term, symbol};
 
 /// What literals must share for one to be a belief about, or a plan for, the other.
@@ -75,20 +76,28 @@ pub struct Library {
     clauses: Vec<Arc<Clause>>,
     /// Places in `clauses` that nothing refers to any more.
     vacant: Vec<ClauseId>,
+    vacant_predicates: Vec<PredicateId>,
+    /// How many clauses and predicates the program came with. Those are never freed.
+    sealed: (usize, usize),
     /// Every plan in use, in order.
     plans: Vec<ClauseId>,
     pub beliefs: Arc<Vec<InitialBelief>>,
     pub goals: Arc<Vec<Term>>,
     pub declarations: Arc<Declarations>,
-    /// Rules that expressions may call, with their arity as functions.
-    pub functions: Vec<(String, usize)>,
+    pub functions: Vec<RuleFunction>,
+    /// How many names the compiler has made up.
+    pub(super) names: usize,
+    /// Whether the program mentions `^!goal` or `hard_deadline`.
+    pub watches_goals: bool,
+    /// Whether it mentions `jag_sleeping` or `jag_awaking`.
+    pub watches_sleep: bool,
 }
 
 impl Library {
     /// The code by which the engine asks whether the formula in slot 0 holds.
     pub const QUESTION: ClauseId = ClauseId(0);
 
-    pub(super) fn new(functions: Vec<(String, usize)>) -> Self {
+    pub(super) fn new() -> Self {
         let fixed =
             [Predicate::new(symbol!("{unknown}"), 1), Predicate::new(symbol!("kqml_received"), 4)];
         Self {
@@ -98,11 +107,16 @@ impl Library {
                 .collect(),
             clauses: Vec::new(),
             vacant: Vec::new(),
+            vacant_predicates: Vec::new(),
+            sealed: (0, 0),
             plans: Vec::new(),
             beliefs: Arc::default(),
             goals: Arc::default(),
             declarations: Arc::default(),
-            functions,
+            functions: Vec::new(),
+            names: 0,
+            watches_goals: false,
+            watches_sleep: false,
         }
     }
 
@@ -176,6 +190,10 @@ impl Library {
 
     pub fn declare(&mut self, predicate: Predicate) -> PredicateId {
         self.find(&predicate).unwrap_or_else(|| {
+            if let Some(id) = self.vacant_predicates.pop() {
+                let _ = self.predicates.replace_index(id.0 as usize, predicate);
+                return id;
+            }
             let generic = self.predicates[0].clone();
             PredicateId(self.predicates.insert_full(predicate, generic).0 as u32)
         })
@@ -191,18 +209,40 @@ impl Library {
         id
     }
 
-    /// Gives up the place of a clause that no plan list, belief or frame refers to.
-    pub fn release(&mut self, id: ClauseId) {
-        self.clauses[id.0 as usize] = self.clauses[0].clone();
-        self.vacant.push(id);
+    /// Marks all that it holds now as the program's own.
+    pub fn seal(&mut self) {
+        self.sealed = (self.clauses.len(), self.predicates.len());
+    }
+
+    /// Frees what was added since the seal, unless it is given here or a plan in use needs it.
+    pub fn keep_only(
+        &mut self,
+        mut clauses: FxHashSet<ClauseId>,
+        mut predicates: FxHashSet<PredicateId>,
+    ) {
+        clauses.extend(&self.plans);
+        predicates.extend(clauses.iter().flat_map(|&id| self.clause(id).predicates()));
+        let added = (self.sealed.0..self.clauses.len()).map(|index| ClauseId(index as u32));
+        self.vacant = added.filter(|id| !clauses.contains(id)).collect();
+        for id in &self.vacant {
+            self.clauses[id.0 as usize] = self.clauses[0].clone();
+        }
+        let added = (self.sealed.1..self.predicates.len()).map(|index| PredicateId(index as u32));
+        self.vacant_predicates = added.filter(|id| !predicates.contains(id)).collect();
+        for index in self.vacant_predicates.iter().map(|id| id.0 as usize) {
+            let _ =
+                self.predicates.replace_index(index, Predicate::new(symbol!("{vacant}"), index));
+        }
     }
 
     pub fn add_plan(&mut self, id: ClauseId, position: Position) {
         let learns = |id: &ClauseId| self.clauses[id.0 as usize].plan.profile.is_some();
+        let hidden = |id: &ClauseId| self.clauses[id.0 as usize].hidden;
         for plans in lists(&mut self.predicates, &self.clauses[id.0 as usize]) {
             let index = match (learns(&id), position) {
                 (true, Position::First) => 0,
-                (false, Position::Last) => plans.len(),
+                (false, Position::Last) if hidden(&id) => plans.len(),
+                (false, Position::Last) => plans.partition_point(|id| !hidden(id)),
                 _ => plans.partition_point(learns),
             };
             plans.insert(index, id);

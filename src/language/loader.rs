@@ -13,14 +13,18 @@ const MAX_INCLUDES: usize = 1_000;
 const MAX_INCLUDE_DEPTH: usize = 64;
 
 /// Where the files that a program includes come from.
-pub trait Files {
+pub trait Files: std::fmt::Debug + Send + Sync {
     /// The file that `path` names in an `include` of the source `from`, or why there is none.
-    ///
-    /// One file must always get the same name, so that a cycle can be noticed.
     fn include(&self, path: &str, from: &Source) -> Result<Arc<Source>, String>;
+
+    /// What is the same for one file however its path is spelt, so that a cycle can be noticed.
+    fn identity(&self, source: &Source) -> String {
+        source.name.clone()
+    }
 }
 
 /// For a program that is given as a string.
+#[derive(Debug)]
 pub(crate) struct NoFiles;
 
 impl Files for NoFiles {
@@ -33,26 +37,54 @@ impl Files for NoFiles {
 #[derive(Default)]
 pub struct Loaded {
     pub clauses: Vec<(Arc<Source>, Node)>,
-    /// Rules that `register_function` lets expressions call, with their arity as functions.
-    pub functions: Vec<(String, usize)>,
+    pub functions: Vec<RuleFunction>,
+    /// How many names have been made up, for local namespaces and for scopes.
+    pub names: usize,
     /// The `goal` and `threshold` directives.
     pub declarations: Vec<(Arc<Source>, Node)>,
     pub errors: Vec<Diagnostic>,
 }
 
+/// A rule that `register_function` lets expressions call. Its last argument is the value.
+#[derive(Clone, Debug)]
+pub struct RuleFunction {
+    pub name: String,
+    pub arity: usize,
+    pub rule: Symbol,
+}
+
 pub fn load(source: Arc<Source>, files: &dyn Files) -> Loaded {
-    let mut loader =
-        Loader { files, loaded: Loaded::default(), chain: Vec::new(), includes: 0, locals: 0 };
-    loader.file(&source, symbol!("default"));
+    load_into(source, files, symbol!("default"), 0)
+}
+
+/// Loads into a namespace, for a program in which so many `names` have been made up already.
+pub fn load_into(
+    source: Arc<Source>,
+    files: &dyn Files,
+    namespace: Symbol,
+    names: usize,
+) -> Loaded {
+    let (chain, subplans) = Default::default();
+    let mut loader = Loader {
+        files,
+        loaded: Loaded { names, ..Loaded::default() },
+        chain,
+        includes: 0,
+        subplans,
+    };
+    loader.file(&source, namespace);
+    loader.loaded.clauses.splice(0..0, loader.subplans);
     loader.loaded
 }
 
 struct Loader<'a> {
     files: &'a dyn Files,
     loaded: Loaded,
-    chain: Vec<String>,
+    /// The files being read, by identity and by name.
+    chain: Vec<(String, String)>,
     includes: usize,
-    locals: usize,
+    /// They go before all other plans, which they override.
+    subplans: Vec<(Arc<Source>, Node)>,
 }
 
 /// The namespaces in force at a point of one file.
@@ -65,7 +97,7 @@ struct Scope {
 
 impl Loader<'_> {
     fn file(&mut self, source: &Arc<Source>, namespace: Symbol) {
-        self.chain.push(source.name.clone());
+        self.chain.push((self.files.identity(source), source.name.clone()));
         let mut scope = Scope { open: vec![namespace], locals: Vec::new() };
         for item in Parser::new(source, true).items(&mut self.loaded.errors) {
             if let Err(error) = self.item(source, &mut scope, item) {
@@ -82,6 +114,22 @@ impl Loader<'_> {
         item: Item,
     ) -> Result<(), Box<Diagnostic>> {
         match item {
+            Item::Clause(rule)
+                if rule.form().0 == "{:-}" && rule.form().1[0].form().0 == "select__option" =>
+            {
+                let error = source
+                    .error(rule.form().1[0].span.clone(), "`select__option` is not supported");
+                return Err(error
+                    .with_help("order the plans, or mark them `[learn]` or `[retry]`")
+                    .into());
+            }
+            Item::Nest(mut nest) => {
+                nest.for_each(&|plan| scope.apply(plan));
+                let mut inner = Vec::new();
+                let outer = nest.flatten(&[], &mut self.loaded.names, &mut inner);
+                self.subplans.extend(inner.into_iter().map(|plan| (source.clone(), plan)));
+                self.loaded.clauses.push((source.clone(), outer));
+            }
             Item::Clause(mut clause) => {
                 scope.apply(&mut clause);
                 self.loaded.clauses.push((source.clone(), clause));
@@ -121,9 +169,13 @@ impl Loader<'_> {
             ("namespace", [name, options @ ..]) => {
                 self.declare(source, scope, name, options).map(drop)
             }
-            ("register_function", [rule, arity]) if let Kind::Constant(arity) = &arity.kind => {
+            ("register_function", [function, arity, rule @ ..])
+                if let Kind::Constant(arity) = &arity.kind =>
+            {
                 let arity = arity.as_number().unwrap_or_default() as usize;
-                self.loaded.functions.push((name(source, rule)?.to_owned(), arity));
+                let rule = Symbol::intern(name(source, rule.first().unwrap_or(function))?);
+                let name = name(source, function)?.to_owned();
+                self.loaded.functions.push(RuleFunction { name, arity, rule });
                 Ok(())
             }
             ("register_function", _) => {
@@ -163,8 +215,11 @@ impl Loader<'_> {
             .into());
         }
         let included = self.files.include(written, source).map_err(refuse)?;
-        if let Some(first) = self.chain.iter().position(|name| *name == included.name) {
-            let cycle = self.chain[first..].join(" -> ");
+        let identity = self.files.identity(&included);
+        if let Some(first) = self.chain.iter().position(|(known, _)| *known == identity) {
+            let names: Vec<&str> =
+                self.chain[first..].iter().map(|(_, name)| name.as_str()).collect();
+            let cycle = names.join(" -> ");
             return Err(
                 refuse(format!("it is an include cycle ({cycle} -> {})", included.name)).into()
             );
@@ -183,10 +238,11 @@ impl Loader<'_> {
         let written = name(source, namespace)?;
         let local = options.iter().any(|option| option.name() == Some("local"));
         if local && !scope.locals.iter().any(|(known, _)| known == written) {
-            self.locals += 1;
-            scope
-                .locals
-                .push((written.to_owned(), Symbol::intern(&format!("#{}{written}", self.locals))));
+            self.loaded.names += 1;
+            scope.locals.push((
+                written.to_owned(),
+                Symbol::intern(&format!("#{}{written}", self.loaded.names)),
+            ));
         }
         Ok(scope.resolve(written))
     }

@@ -11,10 +11,18 @@ mod lexer;
 mod library;
 mod loader;
 mod parser;
+mod project;
+mod subplans;
 mod syntax;
+mod warnings;
 
-pub(crate) use compile::{Vocabulary, compile_program, compile_quoted, parse_quoted};
+pub(crate) use compile::{
+    Vocabulary, compile_included, compile_program, compile_quoted, parse_quoted,
+};
 pub use diagnostic::{Diagnostic, Diagnostics, Source};
 pub(crate) use library::{InitialBelief, Library, Position, Predicate};
 pub use loader::Files;
 pub(crate) use loader::NoFiles;
+pub(crate) use project::{MAX_AGENTS, ProjectFile};
+pub(crate) use subplans::SCOPE;
+pub(crate) use warnings::warnings;

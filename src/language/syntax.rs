@@ -12,6 +12,7 @@
 //! | a plan | `{<-}` (label, trigger, context, goal condition, body), with `[]` for what is absent |
 
 use super::diagnostic::Span;
+use super::subplans::Nest;
 use crate::term::{DECORATED, Symbol, Term, deep};
 
 /// Deeper nesting, or a longer chain of operators, is refused. Real programs stay below 50.
@@ -54,6 +55,8 @@ impl LiteralNode {
 pub enum Item {
     /// A belief, a rule, a plan, or `{!}` and an initial goal.
     Clause(Node),
+    /// A plan with sub-plans.
+    Nest(Nest),
     Directive(Node),
     Begin(Node),
     End(Span),
@@ -106,6 +109,20 @@ impl Node {
     /// The elements of a list.
     pub fn items(&self) -> &[Node] {
         if let Kind::List(items, _) = &self.kind { items } else { &[] }
+    }
+
+    /// The annotations of a literal.
+    pub fn annotations(&self) -> &[Node] {
+        self.literal().and_then(|literal| literal.annotations.as_ref()).map_or(&[], Node::items)
+    }
+
+    /// The outermost statements of a body.
+    pub fn statements(&self) -> &[Node] {
+        if let ("{;}" | "{}", statements) = self.form() {
+            statements
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
     /// Calls `visit` on this node and on all below it, parents first.

@@ -98,7 +98,7 @@ pub struct Builder {
     store: Option<Store>,
     groups: Vec<Group>,
     environments: Vec<MakeEnvironment>,
-    tasks: Vec<Box<dyn FnOnce(&World) + Send>>,
+    pub(super) tasks: Vec<Box<dyn FnOnce(&World) + Send>>,
 }
 
 impl Builder {

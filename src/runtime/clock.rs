@@ -4,7 +4,11 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use tokio::time::Instant;
+
+use crate::term::Term;
 
 /// Where virtual time starts: 2020-01-01 00:00 UTC.
 const VIRTUAL_EPOCH: Duration = Duration::from_secs(1_577_836_800);
@@ -29,6 +33,16 @@ impl Clock {
 
     pub fn now(&self) -> Duration {
         self.epoch + self.origin.elapsed()
+    }
+
+    /// The fields of the local date and time. Virtual time is the same everywhere, so it is in UTC.
+    pub fn calendar(&self) -> Result<Term, String> {
+        let zone = if self.owed_fuel.is_some() { TimeZone::UTC } else { TimeZone::system() };
+        let now = Timestamp::UNIX_EPOCH.checked_add(self.now()).map_err(|why| why.to_string())?;
+        let now = zone.to_datetime(now);
+        let small = [now.month(), now.day(), now.hour(), now.minute(), now.second()].map(i16::from);
+        let fields = [now.year()].into_iter().chain(small).chain([now.millisecond()]);
+        Ok(Term::list(fields.map(|field| Term::Number(field.into()))))
     }
 
     /// `None` for a time too far off to name.

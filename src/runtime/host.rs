@@ -18,7 +18,7 @@ use super::metrics::AgentMeters;
 use super::system::{Kind, System};
 use super::{Environment, Error};
 use crate::agent::{
-    Congestion, Failure, Host, Input, Level, Outcome, Request, Ticket, Token, Undelivered,
+    Congestion, Failure, Host, Input, Level, Outcome, Program, Request, Ticket, Token, Undelivered,
 };
 use crate::learning::Trace;
 use crate::store::{Batch, GoalStatus, StoreError, Writer};
@@ -120,6 +120,10 @@ impl Host for AgentHost {
         self.system.clock.now()
     }
 
+    fn program(&self) -> &Program {
+        &self.kind.program
+    }
+
     fn print(&mut self, text: &str) {
         self.system.events.publish(|| Event::print(&self.mailbox.name, text));
         (self.system.options.printer)(self.mailbox.name.as_str(), text);
@@ -160,9 +164,21 @@ impl Host for AgentHost {
             Request::Reinforce { threshold, feedback, ticket } => {
                 self.learner().reinforce(threshold, feedback, ticket)
             }
+            Request::Calendar => return self.system.clock.calendar(),
+            Request::Create { name, file } => {
+                return self.system.create_from_file(name, file, &self.kind.program);
+            }
+            Request::Clone(name, program) => {
+                return self.system.launch(name, self.kind.name.as_str(), &program);
+            }
+            Request::Kill { name, after } => self.system.kill(&name, after)?,
+            Request::Directory(listing, service) => {
+                return self.system.consult(&self.mailbox, listing, service);
+            }
             Request::Stop { after, status } if after.is_zero() => self.system.stop(status),
             Request::Stop { after, status } => {
                 let system = self.system.clone();
+                system.names().iter().for_each(|name| system.warn_of_end(name, after));
                 system.activity.begin();
                 actix::spawn(tokio::time::sleep(after).map(move |()| system.stop(status)));
             }

@@ -23,6 +23,10 @@ mod restart;
 mod supervision;
 mod system;
 mod upkeep;
+mod population;
+mod project;
+mod system;
+mod testing;
 
 pub use actions::{ActionResult, FromTerm, Handler};
 pub use builder::{Builder, Group, Runtime};
@@ -37,3 +41,5 @@ pub use supervision::{Fault, Supervisor};
 pub use upkeep::Health;
 #[cfg(feature = "service")]
 pub(crate) use {events::Event, events::Listener, inspect::Summary};
+pub use project::Project;
+pub use testing::TestReport;

@@ -128,6 +128,29 @@ impl Term {
         Term::Cons(Arc::new(Cons { head, tail, ceiling, fingerprint }))
     }
 
+    /// The statements of a quoted body. Any other term is one statement.
+    pub(crate) fn statements(&self) -> &[Term] {
+        match self.functor().map(Symbol::as_str) {
+            Some("{;}" | "{}") => self.arguments(),
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// The quoted body with these statements, in the form that the parser gives it.
+    pub(crate) fn sequence(mut statements: Arguments) -> Term {
+        match &statements[..] {
+            [] => Term::Atom(symbol!("{}")),
+            [only] if only.is_code() => statements.remove(0),
+            _ => Term::structure(symbol!("{;}"), statements),
+        }
+    }
+
+    /// Whether it is a quoted plan, rule, trigger or body.
+    pub(crate) fn is_code(&self) -> bool {
+        self.functor()
+            .is_some_and(|name| name.as_str().starts_with('{') && name.as_str() != DECORATED)
+    }
+
     /// The sorted union of two lists of annotations, of which one may have an open tail.
     pub(crate) fn union(&self, other: &Term) -> Term {
         let (mut left, mut right) = (self.items(), other.items());

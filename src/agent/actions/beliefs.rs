@@ -1,5 +1,7 @@
 //! Asking about the belief base, and changing it wholesale.
 
+use super::messages::name;
+use super::rules::{abolish_rules, is_rule};
 use super::{Action, Reply, pure, statement, wrong};
 use crate::agent::beliefs::Table;
 use crate::agent::machine::{Flow, Machine};
@@ -23,14 +25,47 @@ pub const ACTIONS: &[Action] = &[
     statement(
         ".abolish",
         1..=1,
-        "(Pattern) Removes all beliefs that match, whatever their source.",
+        "(Pattern) Removes all facts that match, whatever their source; or all rules that match `{Head :- Formula}`.",
         |machine, arguments| {
             let pattern = machine.bindings().detach(&arguments[0]);
-            machine.mind.abolish(machine.library, machine.host, &pattern, None);
+            if is_rule(&pattern) {
+                abolish_rules(machine, &pattern);
+            } else {
+                machine.mind.abolish(machine.library, machine.host, &pattern, None);
+            }
             Ok(Flow::Next)
         },
     ),
+    pure(
+        ".eval",
+        2..=2,
+        "(Truth, Formula) `true` if the formula holds, and `false` if not.",
+        compiled,
+    ),
+    pure(".belief", 1..=1, "(Literal) Each fact that matches; rules are not used.", belief),
     pure(".namespace", 1..=1, "(Name) Each namespace that holds a belief.", namespace),
+    statement(
+        ".namespace_set_prop",
+        3..=3,
+        "(Namespace, Key, Value) Sets a property of a namespace.",
+        |machine, arguments| {
+            let [key, value] = [1, 2].map(|index| machine.bindings().detach(&arguments[index]));
+            machine
+                .mind
+                .extras()
+                .properties
+                .entry(name(&arguments[0])?)
+                .or_default()
+                .insert(key, value);
+            Ok(Flow::Next)
+        },
+    ),
+    pure(
+        ".namespace_get_prop",
+        2..=4,
+        "(Namespace, Key, Value, Default) Each property that matches, or else the default.",
+        property,
+    ),
 ];
 
 /// These have instructions of their own, and are declared for their arity and help.
@@ -57,4 +92,26 @@ fn namespace(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let visible =
         all.into_iter().filter(move |name| !(searching && name.as_str().starts_with('#')));
     Ok(machine.each(&arguments[0], visible.map(Term::Atom)))
+}
+
+fn belief(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let Some((predicate, values)) = machine.library.split(&arguments[0]) else {
+        return wrong("a literal", &arguments[0]);
+    };
+    let facts = machine.mind.beliefs.candidates(predicate, &values).filter(|it| !it.is_rule);
+    let facts = facts.map(|fact| fact.literal(machine.library, predicate)).collect();
+    Ok(machine.each_alone(&arguments[0], facts))
+}
+
+fn property(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let (wanted, namespace) = (&arguments[1..arguments.len().min(3)], name(&arguments[0])?);
+    let all = machine.mind.extras().properties.get(&namespace).into_iter().flatten();
+    let found = all.filter(|(key, _)| !wanted[0].is_ground() || **key == wanted[0]);
+    let rows: Vec<Term> = found
+        .map(|(key, value)| Term::list([key, value].into_iter().take(wanted.len()).cloned()))
+        .collect();
+    Ok(match arguments.get(3) {
+        Some(default) if rows.is_empty() => machine.unify(&arguments[2], default),
+        _ => machine.each_alone(&Term::list(wanted.to_vec()), rows),
+    })
 }

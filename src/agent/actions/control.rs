@@ -1,6 +1,6 @@
 //! Failing, waiting, stopping, and the clock.
 
-use super::{Action, MANY, Reply, effect, number, pure, statement};
+use super::{Action, MANY, Reply, effect, number, one_or_many, pure, statement};
 use crate::agent::host::{Failure, Request};
 use crate::agent::machine::{Flow, Machine};
 use crate::agent::waiting::{Awaited, Interest, Wait, interest};
@@ -46,23 +46,25 @@ pub const ACTIONS: &[Action] = &[
 ];
 
 fn fail(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let failure = failure_from(arguments).filter(|_| machine.is_statement());
+    Ok(failure.map_or(Flow::Fail, |failure| machine.fail_statement(Some(failure))))
+}
+
+/// The failure that `error(E)` and `error_msg(M)` describe, if there are any details.
+pub(super) fn failure_from(details: &[Term]) -> Option<Failure> {
     let detail = |name: &str| {
-        let mut details = arguments.iter().flat_map(|argument| argument.items().chain([argument]));
-        details
-            .find(|it| it.functor().is_some_and(|functor| functor.as_str() == name))?
+        let mut all = details.iter().flat_map(one_or_many);
+        all.find(|it| it.functor().is_some_and(|functor| functor.as_str() == name))?
             .arguments()
             .first()
     };
-    if arguments.is_empty() || !machine.is_statement() {
-        return Ok(Flow::Fail);
-    }
     let error = detail("error").and_then(Term::to_symbol).unwrap_or(symbol!("ia_failed"));
-    let message = detail("error_msg").unwrap_or(&arguments[0]).text().into_owned();
-    Ok(machine.fail_statement(Some(Failure::named(error, message))))
+    Some(Failure::named(error, detail("error_msg").or(details.first())?.text().into_owned()))
 }
 
 fn wait(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let mut wait = Wait::new(machine.ticket(), Awaited::Time);
+    wait.milliseconds = arguments.iter().take(2).find_map(Term::as_number);
     if let Term::Number(milliseconds) = arguments[0] {
         wait.deadline = machine.after(milliseconds);
         return Ok(machine.wait(wait));

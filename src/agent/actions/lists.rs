@@ -1,18 +1,19 @@
 //! Lists.
 
-use super::{Action, Reply, elements, list, number, pure, wrong};
+use super::{Action, Reply, collections, elements, list, number, pure, wrong};
 use crate::agent::machine::{Flow, Machine};
 use crate::language::arithmetic::length;
 use crate::term::Term;
 
 pub const ACTIONS: &[Action] = &[
-    pure(".member", 2..=2, "(Element, List) Each element of the list.", member),
+    pure(".member", 2..=2, "(Element, List) Each element of a list, a set or a queue.", member),
     pure(
         ".length",
         2..=2,
         "(List or String, Length) The length; also a function.",
         |machine, arguments| {
             let length = length(&arguments[0])
+                .or_else(|| collections::find(machine, &arguments[0]).map(|it| it.len()))
                 .map_or_else(|| wrong("a list or a string", &arguments[0]), Ok)?;
             Ok(machine.unify(&arguments[1], &length.into()))
         },
@@ -52,7 +53,7 @@ pub const ACTIONS: &[Action] = &[
 
 fn member(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     if !arguments[1].is_list() {
-        return wrong("a list", &arguments[1]);
+        return collections::member(machine, &arguments[0], &arguments[1]);
     }
     if !(arguments[0].is_ground() && arguments[1].is_ground()) {
         return Ok(machine.each(&arguments[0], elements(&arguments[1])));

@@ -51,12 +51,7 @@ pub const ACTIONS: &[Action] = &[
         ".remove_source_annot",
         2..=2,
         "(Literal, Result) Takes off all `source` annotations.",
-        |machine, arguments| {
-            Ok(machine.unify(
-                &arguments[1],
-                &annotated(&arguments[0], arguments[0].annotations(), is_source),
-            ))
-        },
+        |machine, arguments| Ok(machine.unify(&arguments[1], &without_sources(&arguments[0]))),
     ),
     pure(".as_answer", 3..=3, "", |machine, arguments| {
         let own = Term::structure(symbol!("source"), [Term::Atom(symbol!("self"))]);
@@ -77,6 +72,10 @@ fn annotated(literal: &Term, annotations: &Term, unwanted: impl Fn(&Term) -> boo
     literal.with_annotations(Term::list(
         annotations.items().filter(|it| !unwanted(it)).cloned().collect::<Vec<_>>(),
     ))
+}
+
+pub(super) fn without_sources(literal: &Term) -> Term {
+    annotated(literal, literal.annotations(), is_source)
 }
 
 pub(super) fn name(term: &Term) -> Result<Symbol, String> {
@@ -147,6 +146,11 @@ fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         let congestion = deliver_all(machine, &arguments[0], message)?;
         return Ok(pace(machine, congestion));
     };
+    if arguments[0].is_list() {
+        let timeout = arguments.get(4).cloned().unwrap_or(f64::INFINITY.into());
+        let question = arguments[..4].iter().cloned().chain([timeout]);
+        return Ok(machine.subgoal(Term::structure(symbol!("{ask each}"), question)));
+    }
     let deadline =
         arguments.get(4).map(number).transpose()?.and_then(|timeout| machine.after(timeout));
     let wait = Wait {
@@ -155,7 +159,7 @@ fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         ..Wait::new(machine.ticket(), Awaited::Answer)
     };
     message.reply_with = Some(wait.ticket);
-    deliver_all(machine, &arguments[0], message)?;
+    deliver(machine, &arguments[0], message)?;
     Ok(machine.wait(wait))
 }
 

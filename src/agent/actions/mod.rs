@@ -1,11 +1,24 @@
 //! The internal actions, in a file for each subject. Each is declared once, with its arity and help.
 
+mod agents;
+mod assertions;
 mod beliefs;
 mod chance;
+mod collections;
 mod control;
+mod desires;
+mod events;
+mod format;
+mod intentions;
 mod lists;
 mod messages;
 mod output;
+mod plans;
+mod reference;
+mod rules;
+mod scopes;
+mod sequences;
+mod stacks;
 mod strings;
 mod terms;
 mod thresholds;
@@ -15,6 +28,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+pub use self::collections::Collections;
+pub use self::reference::reference;
 use super::machine::{Flow, Machine};
 use crate::language::Vocabulary;
 use crate::language::code::ActionId;
@@ -24,13 +39,36 @@ use crate::term::Term;
 const SUBJECTS: &[(&str, &[Action])] = &[
     ("Output", output::ACTIONS),
     ("Control and time", control::ACTIONS),
-    ("Messages and agents", messages::ACTIONS),
+    ("Events and dates", events::ACTIONS),
+    ("Messages", messages::ACTIONS),
+    ("Agents and services", agents::ACTIONS),
     ("Beliefs", beliefs::ACTIONS),
+    ("Rules", rules::ACTIONS),
+    ("Plans", plans::ACTIONS),
+    ("Asking about goals", intentions::ACTIONS),
+    ("Changing goals", desires::ACTIONS),
+    ("Goal conditions", scopes::ACTIONS),
+    ("Assertions", assertions::ACTIONS),
     ("Lists", lists::ACTIONS),
+    ("Parts of lists and strings", sequences::ACTIONS),
+    ("Sets, queues and maps", collections::ACTIONS),
     ("Strings", strings::ACTIONS),
     ("Terms", terms::ACTIONS),
     ("Chance", chance::ACTIONS),
     ("Thresholds", thresholds::ACTIONS),
+];
+
+/// Jason's actions that are left out, and what to use in their place.
+const LEFT_OUT: &[(&str, &str)] = &[
+    (".list_files", "plans cannot read folders; register a Rust action"),
+    (".save_agent", "a deployment stores beliefs by itself; `.list_plans` prints plans"),
+    (".perceive", "percepts arrive by themselves; use `.wait` to let one come"),
+    (".puts", "use `.print`, or `.concat` to make a string"),
+    (".print_unifier", "use `.intention(_, _, [im(_, _, _, Bindings) | _], current)`"),
+    (".get_src_info", "the labels that `.intention` gives have `code_src` and `code_line`"),
+    (".drop_future_intention", "use `.drop_intention` with the goal of the calling plan"),
+    (".verbose", "set the log level with `--log`"),
+    (".version", "run `conatus --version`"),
 ];
 
 /// For an arity with no upper bound.
@@ -109,7 +147,11 @@ impl Vocabulary for Actions {
     }
 
     fn names(&self) -> Vec<&'static str> {
-        ALL.iter().map(|action| action.name).collect()
+        ALL.iter().filter(|action| !action.help.is_empty()).map(|action| action.name).collect()
+    }
+
+    fn substitute(&self, name: &str) -> Option<&'static str> {
+        LEFT_OUT.iter().find(|(known, _)| *known == name).map(|(_, help)| *help)
     }
 }
 
@@ -133,4 +175,9 @@ fn elements(list: &Term) -> impl Iterator<Item = Term> + use<> {
         rest = cell.tail.clone();
         Some(cell.head.clone())
     })
+}
+
+/// The elements of a list, or else the term itself.
+fn one_or_many(term: &Term) -> impl Iterator<Item = &Term> {
+    (!term.is_list()).then_some(term).into_iter().chain(term.items())
 }

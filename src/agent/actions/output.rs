@@ -1,6 +1,7 @@
 //! Printing and logging.
 
-use super::{Action, MANY, Reply, effect, wrong};
+use super::format::format;
+use super::{Action, MANY, Reply, collections, effect, wrong};
 use crate::agent::host::Level;
 use crate::agent::machine::{Flow, Machine};
 use crate::term::Term;
@@ -14,6 +15,17 @@ pub const ACTIONS: &[Action] = &[
     ),
     effect(".println", 0..=MANY, "(Term, …) The same as `.print`.", print),
     effect(
+        ".printf",
+        1..=MANY,
+        "(Format, Term, …) Prints by a format with `%s`, `%d`, `%f` and `%e`, as in `%-8s` or `%.2f`.",
+        |machine, arguments| {
+            machine
+                .host
+                .print(format(&arguments[0].text(), &arguments[1..])?.trim_end_matches('\n'));
+            Ok(Flow::Next)
+        },
+    ),
+    effect(
         ".log",
         1..=MANY,
         "(Level, Term, …) Logs at `severe`, `warning`, `info` or `fine`.",
@@ -21,12 +33,15 @@ pub const ACTIONS: &[Action] = &[
     ),
 ];
 
-fn joined(terms: &[Term]) -> String {
-    terms.iter().map(Term::text).collect()
+pub(super) fn joined(machine: &mut Machine<'_>, terms: &[Term]) -> String {
+    let text =
+        |term| collections::find(machine, term).map_or_else(|| term.text(), |it| it.text().into());
+    terms.iter().map(text).collect()
 }
 
 fn print(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    machine.host.print(&joined(arguments));
+    let text = joined(machine, arguments);
+    machine.host.print(&text);
     Ok(Flow::Next)
 }
 
@@ -38,6 +53,7 @@ fn log(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         Some("fine" | "finer" | "finest") => Level::Debug,
         _ => return wrong("`severe`, `warning`, `info` or `fine`", &arguments[0]),
     };
-    machine.host.log(level, &joined(&arguments[1..]));
+    let text = joined(machine, &arguments[1..]);
+    machine.host.log(level, &text);
     Ok(Flow::Next)
 }

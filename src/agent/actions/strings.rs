@@ -1,22 +1,63 @@
 //! Strings.
 
-use super::{Action, MANY, Reply, list, pure};
-use crate::agent::machine::Machine;
+use regex_lite::Regex;
+
+use super::{Action, MANY, Reply, list, number, pure, wrong};
+use crate::agent::machine::{Flow, Machine};
 use crate::term::Term;
 
 /// The longest string, in bytes, or list that one action may make. Doubling reaches it quickly.
 pub(super) const MAX_LENGTH: usize = 1 << 26;
 
-pub const ACTIONS: &[Action] = &[pure(
-    ".concat",
-    2..=MANY,
-    "(Part, …, Whole) Joins lists into a list, or anything else into a string.",
-    concat,
-)];
+pub const ACTIONS: &[Action] = &[
+    pure(
+        ".concat",
+        2..=MANY,
+        "(Part, …, Whole) Joins lists into a list, or anything else into a string.",
+        concat,
+    ),
+    pure(
+        ".substring",
+        2..=4,
+        "(Part, Whole, From, To) Each index at which the part starts, and its last; or an unbound part from `From` up to `To`.",
+        substring,
+    ),
+    pure(
+        ".replace",
+        4..=4,
+        "(Text, Pattern, Replacement, Result) Replaces each match of a regular expression; `$1` is a group.",
+        |machine, arguments| {
+            let [text, pattern, replacement] = [0, 1, 2].map(|index| arguments[index].text());
+            Ok(machine.unify(&arguments[3], &replace_all(&text, &pattern, &replacement)?))
+        },
+    ),
+    pure(
+        ".lower_case",
+        2..=2,
+        "(Text, Lower) In lower case, as a string.",
+        |machine, arguments| {
+            Ok(machine.unify(&arguments[1], &arguments[0].text().to_lowercase().into()))
+        },
+    ),
+    pure(
+        ".upper_case",
+        2..=2,
+        "(Text, Upper) In upper case, as a string.",
+        |machine, arguments| {
+            Ok(machine.unify(&arguments[1], &arguments[0].text().to_uppercase().into()))
+        },
+    ),
+    pure(
+        ".term2string",
+        2..=2,
+        "(Term, String) Prints a term, or reads one. Text that is no term becomes an atom.",
+        term_and_string,
+    ),
+];
 
 fn concat(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let (parts, whole) = (&arguments[..arguments.len() - 1], &arguments[arguments.len() - 1]);
-    let too_long = || format!("the result would be longer than {MAX_LENGTH}");
+
     let joined = if let [first, .., last] | [first @ last] = parts
         && first.is_list()
         && last.is_list()
@@ -31,4 +72,65 @@ fn concat(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         (text.len() <= MAX_LENGTH).then(|| Term::string(text)).ok_or_else(too_long)?
     };
     Ok(machine.unify(whole, &joined))
+}
+
+fn too_long() -> String {
+    format!("the result would be longer than {MAX_LENGTH}")
+}
+
+fn substring(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    match arguments {
+        [part, whole] => Ok(whole.text().contains(&*part.text()).into()),
+        [part @ Term::Variable(_), whole, Term::Number(from), to @ ..]
+        | [whole, part @ Term::Variable(_), Term::Number(from), to @ ..] => {
+            let characters: Vec<char> = whole.text().chars().collect();
+            let to = to.first().map_or(Ok(characters.len() as f64), number)?;
+            let found = characters.get(*from as usize..to as usize).filter(|_| *from >= 0.0);
+            Ok(found
+                .map_or(Flow::Fail, |it| machine.unify(part, &Term::string(String::from_iter(it)))))
+        }
+        _ => {
+            let (part, whole, wanted) = (arguments[0].text(), arguments[1].text(), &arguments[2..]);
+            let length = part.chars().count();
+            let starts = whole
+                .char_indices()
+                .enumerate()
+                .filter(|(_, (at, _))| whole[*at..].starts_with(&*part));
+            let row = |start: usize| {
+                let ends = [start as f64, (start + length) as f64 - 1.0];
+                Term::list(ends.into_iter().take(wanted.len()).map(Term::Number))
+            };
+            let rows: Vec<Term> = starts.map(|(start, _)| row(start)).collect();
+            Ok(machine.each(&Term::list(wanted.to_vec()), rows))
+        }
+    }
+}
+
+pub(super) fn replace_all(text: &str, pattern: &str, replacement: &str) -> Result<Term, String> {
+    let regex = Regex::new(pattern).map_err(|why| format!("bad regular expression: {why}"))?;
+    // Java ends a group's number at the first character that is not a digit.
+    let groups = Regex::new(r"\$(\d+)").map_err(|why| why.to_string())?;
+    let replacement = groups.replace_all(replacement, "$${$1}").replace("\\$", "$$");
+    let (mut result, mut copied) = (String::new(), 0);
+    for (found, groups) in regex.captures_iter(text).filter_map(|it| Some((it.get(0)?, it))) {
+        if result.len() + (replacement.matches('$').count() * found.len()) > MAX_LENGTH {
+            return Err(too_long());
+        }
+        result.push_str(&text[copied..found.start()]);
+        groups.expand(&replacement, &mut result);
+        copied = found.end();
+    }
+    Ok(Term::string(result + &text[copied..]))
+}
+
+fn term_and_string(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    match arguments {
+        [Term::Variable(_), Term::Variable(_)] => wrong("a term or a string", &arguments[0]),
+        [variable @ Term::Variable(_), text] => {
+            let term = text.text().parse().unwrap_or_else(|_| Term::atom(&*text.text()));
+            let term = machine.bindings().attach(&term);
+            Ok(machine.unify(variable, &term))
+        }
+        _ => Ok(machine.unify(&arguments[1], &arguments[0].to_string().into())),
+    }
 }

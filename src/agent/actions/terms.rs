@@ -1,6 +1,8 @@
 //! Telling kinds of term apart, and taking terms to pieces.
 
-use super::{Action, Reply, pure, wrong};
+use super::plans::{as_trigger, is_plan, parts_of};
+use super::rules::is_rule;
+use super::{Action, Reply, collections, pure, wrong};
 use crate::agent::machine::Machine;
 use crate::term::{Literal, Term};
 
@@ -8,7 +10,7 @@ pub const ACTIONS: &[Action] = &[
     pure(
         "=..",
         2..=2,
-        "(Literal, Parts) Between a literal and `[Functor, Arguments, Annotations]`, or those after its namespace.",
+        "(Literal, Parts) Between a literal and `[Functor, Arguments, Annotations]`, or those after its namespace; or a plan and `[Label, Trigger, Context, Body]`.",
         parts,
     ),
     pure(".ground", 1..=1, "(Term) Whether it has no unbound variable.", |_, arguments| {
@@ -29,10 +31,70 @@ pub const ACTIONS: &[Action] = &[
     pure(".literal", 1..=1, "(Term) Whether it is a literal.", |_, arguments| {
         Ok(arguments[0].functor().is_some().into())
     }),
+    pure(".structure", 1..=1, "(Term) Whether it is a literal or a list.", |_, arguments| {
+        Ok((arguments[0].functor().is_some() || arguments[0].is_list()).into())
+    }),
+    pure(
+        ".type",
+        2..=2,
+        "(Term, Type) Each that fits of `set`, `queue`, `map`, `number`, `atom`, `literal`, `string`, `list`, `structure`, `rule`, `plan`, `ground` and `free`.",
+        types,
+    ),
+    pure(
+        ".add_annot",
+        3..=3,
+        "(Literal or List, Annotation, Result) Adds an annotation to it, or to each element.",
+        |machine, arguments| {
+            let more = Term::list([arguments[1].clone()]);
+            let add = |literal: &Term| literal.with_annotations(literal.annotations().union(&more));
+            let all = || Term::list(arguments[0].items().map(add).collect::<Vec<_>>());
+            Ok(machine.unify(
+                &arguments[2],
+                &if arguments[0].is_list() { all() } else { add(&arguments[0]) },
+            ))
+        },
+    ),
+    pure(".copy_term", 2..=2, "(Term, Copy) The same term with new variables.", copy),
+    pure(".rename_apart", 2..=2, "(Term, Copy) The same as `.copy_term`.", copy),
 ];
+
+fn copy(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let alone = machine.bindings().detach(&arguments[0]);
+    Ok(machine.each_alone(&arguments[1], vec![alone]))
+}
+
+fn types(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let term = &arguments[0];
+    let collection = collections::find(machine, term).map(|it| it.kind());
+    let is_literal = term.functor().is_some() && collection.is_none();
+    let tests = [
+        ("number", term.as_number().is_some()),
+        ("atom", term.as_atom().is_some()),
+        ("literal", is_literal),
+        ("string", matches!(term, Term::String(_))),
+        ("list", term.is_list()),
+        ("structure", is_literal || term.is_list()),
+        ("rule", is_rule(term)),
+        ("plan", term.is_code() && !is_rule(term)),
+        ("ground", term.is_ground()),
+        ("free", matches!(term, Term::Variable(_))),
+    ];
+    let fitting = tests.into_iter().filter_map(|(name, fits)| fits.then_some(name));
+    Ok(machine.each(&arguments[1], collection.into_iter().chain(fitting).map(Term::atom)))
+}
 
 fn parts(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let given: Vec<&Term> = arguments[1].items().collect();
+    if let (Term::Structure(plan), true) = (&arguments[0], is_plan(&arguments[0])) {
+        return Ok(machine.unify(&arguments[1], &parts_of(plan)));
+    }
+    if let [label, trigger, context, body] = given[..]
+        && as_trigger(trigger).is_some()
+    {
+        let plan =
+            Term::structure("{<-}", [label, trigger, context, &Term::Nil, body].map(Term::clone));
+        return Ok(machine.unify(&arguments[0], &plan));
+    }
     if let Some(literal) =
         arguments[0].to_literal().filter(|literal| !literal.is_decorated_variable())
     {

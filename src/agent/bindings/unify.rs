@@ -22,6 +22,14 @@ impl Bindings {
         unified
     }
 
+    /// Whether a pattern would unify with a term that stands alone. Nothing is bound.
+    pub fn matches_alone(&mut self, pattern: &Term, term: &Term) -> bool {
+        let (mark, term) = (self.mark(), self.attach(term));
+        let unified = self.unify(pattern, &term);
+        self.rewind(mark);
+        unified
+    }
+
     /// Unifies. After a failure the caller must rewind.
     #[inline]
     pub fn unify(&mut self, left: &Term, right: &Term) -> bool {
@@ -116,10 +124,18 @@ impl Bindings {
         if left.is_decorated_variable() || right.is_decorated_variable() {
             return self.unify_decorated(left, right);
         }
+        if left.functor == symbol!("{;}") || right.functor == symbol!("{;}") {
+            return self.unify_bodies(&left.clone().into(), &right.clone().into());
+        }
         left.functor == right.functor
             && left.negated == right.negated
+            && left.arguments.len() == right.arguments.len()
             && self.unify_namespaces(left, right)
-            && self.unify_arguments(left, right)
+            && left
+                .arguments
+                .iter()
+                .zip(&right.arguments)
+                .all(|(left, right)| self.unify(left, right))
             && self.unify_annotations(&left.annotations, &right.annotations)
     }
 
@@ -128,21 +144,26 @@ impl Bindings {
             || self.unify(&left.namespace_term(), &right.namespace_term())
     }
 
-    fn unify_arguments(&mut self, left: &Literal, right: &Literal) -> bool {
-        let (first, second) = (&left.arguments[..], &right.arguments[..]);
-        let mut pairwise = |count| {
-            first.iter().zip(second).take(count).all(|(left, right)| self.unify(left, right))
-        };
-        if left.functor != symbol!("{;}") || first.len() == second.len() {
-            return first.len() == second.len() && pairwise(first.len());
+    /// In `{ First; Rest }` the last variable takes all the statements that are left, even none.
+    #[cold]
+    fn unify_bodies(&mut self, left: &Term, right: &Term) -> bool {
+        if !(left.is_code() && right.is_code()) {
+            return false;
         }
-        // In `{ First; Rest }` the last variable takes all the statements that are left.
-        let (short, long) =
-            if first.len() < second.len() { (first, second) } else { (second, first) };
-        let [.., rest @ Term::Variable(_)] = short else { return false };
-        let statements = long[short.len() - 1..].iter().cloned();
-        pairwise(short.len() - 1)
-            && self.unify(rest, &Term::structure(left.functor.clone(), statements))
+        let is_open = |body: &[Term]| matches!(body.last(), Some(Term::Variable(_)));
+        let (mut open, mut other) = (left.statements(), right.statements());
+        if is_open(other) && (!is_open(open) || other.len() < open.len()) {
+            (open, other) = (other, open);
+        }
+        let fixed = open.len() - usize::from(is_open(open));
+        let fits = if is_open(open) { other.len() >= fixed } else { other.len() == fixed };
+        fits && open[..fixed].iter().zip(other).all(|(one, another)| self.unify(one, another))
+            && open.get(fixed).is_none_or(|rest| match &other[fixed..] {
+                [variable @ Term::Variable(_)] => self.unify(rest, variable),
+                statements => {
+                    self.unify(rest, &Term::sequence(statements.iter().cloned().collect()))
+                }
+            })
     }
 
     /// `X[a]`, `~X` or `ns::X` takes the other literal, less whatever it spells out itself.

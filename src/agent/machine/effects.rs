@@ -11,9 +11,10 @@ use crate::agent::host::{Outcome, Ticket};
 use crate::agent::intention::{Frame, Origin, Place, Resume, Stage};
 use crate::agent::lifecycle::too_many_intentions;
 use crate::agent::waiting::{Awaited, Wait};
+use crate::agent::watching::Progress;
 use crate::language::Vocabulary;
-use crate::language::code::{ActionId, Address, Pattern};
-use crate::term::{Term, Variable};
+use crate::language::code::{ActionId, Address, Focus, Pattern, Subject, Trigger};
+use crate::term::{Term, Variable, symbol};
 
 impl Machine<'_> {
     #[inline]
@@ -23,7 +24,7 @@ impl Machine<'_> {
         self.call(Actions::get(action), &values)
     }
 
-    pub(super) fn internal_by_name(&mut self, name: &str, arguments: &[Term]) -> Flow {
+    pub fn internal_by_name(&mut self, name: &str, arguments: &[Term]) -> Flow {
         match Actions.action(name).filter(|(_, arity)| arity.contains(&arguments.len())) {
             Some((action, _)) => self.call(Actions::get(action), arguments),
             None => self.complain(format!("`{name}` cannot take {} arguments", arguments.len())),
@@ -63,7 +64,13 @@ impl Machine<'_> {
         let action = self.evaluate(action);
         match action.functor().map(|functor| functor.as_str()) {
             None => return self.complain(format!("`{action}` is not an action")),
-            Some(name) if name.starts_with('.') || name == "true" => {
+            Some(_) if action.is_code() => {
+                return self.subgoal(Term::structure(symbol!("{run}"), [action]));
+            }
+            Some(name)
+                if !name.starts_with(char::is_alphabetic)
+                    || matches!(name, "true" | "false" | "not") =>
+            {
                 return self.query_term(&action);
             }
             Some(_) => {}
@@ -74,6 +81,38 @@ impl Machine<'_> {
             Ok(()) => self.wait(wait),
             Err(failure) => self.fail_statement(Some(failure)),
         }
+    }
+
+    /// Hands the rest of a statement's work to a plan of the prelude.
+    pub fn subgoal(&mut self, goal: Term) -> Flow {
+        self.post(Trigger::Achieve, &Subject::Computed(Pattern::Constant(goal)), Focus::Same)
+    }
+
+    /// Where the top plan has got to, even while a rule runs.
+    pub fn place_in_plan(&self) -> Place {
+        self.mind.solver.place_in_plan(self.place)
+    }
+
+    /// Reports on the top frame's goal. If look-ahead finds a better path instead, gives the way there.
+    #[cold]
+    pub(super) fn observe(&mut self, progress: Progress) -> Option<Flow> {
+        if !self.mind.observes(self.library, self.intention.top()) {
+            return None;
+        }
+        let mut reported = false;
+        let elsewhere = self.effect(|machine| {
+            let depth = machine.intention.depth();
+            machine.mind.goals_are(
+                machine.library,
+                machine.host,
+                machine.intention,
+                depth,
+                progress,
+            );
+            reported = true;
+            Flow::Next
+        });
+        (!reported).then_some(elsewhere)
     }
 
     pub fn ticket(&mut self) -> Ticket {
@@ -89,6 +128,9 @@ impl Machine<'_> {
 
     /// Sets the intention aside. It goes on after this instruction when the wait is over.
     pub fn wait(&mut self, wait: Wait) -> Flow {
+        if self.library.watches_goals {
+            self.mind.goals_are(self.library, self.host, self.intention, 0, Progress::Waiting);
+        }
         self.mind.waiting.begin(self.intention, Box::new(wait));
         Flow::Stop(Stop::Yield)
     }

@@ -18,7 +18,7 @@ pub use query::Solver;
 
 use super::Mind;
 use super::bindings::{Bindings, Mark};
-use super::host::{Host, Outcome};
+use super::host::{Failure, Host};
 use super::intention::{Intention, Place, Resume};
 use crate::language::Library;
 use crate::language::arithmetic::Relation;
@@ -62,8 +62,9 @@ impl From<bool> for Flow {
     }
 }
 
-/// A change to an agent's plans and rules, made on behalf of an intention.
-pub type Edit = Box<dyn FnOnce(&mut Library, &mut Mind, &Intention) -> Outcome + Send>;
+/// A change to an agent's plans and rules.
+pub type Edit =
+    Box<dyn FnOnce(&mut Library, &mut Mind, &mut dyn Host) -> Result<(), Failure> + Send>;
 
 pub struct Machine<'a> {
     pub library: &'a Library,

@@ -229,7 +229,8 @@ impl Machine<'_> {
     /// Solves a formula that is a value. The prelude has rules for the connectives.
     pub fn query_term(&mut self, formula: &Term) -> Flow {
         let name = formula.functor().map_or("", |functor| functor.as_str());
-        let connects = matches!(name, "&" | "|" | "not" | ".findall" | ".setof" | ".count");
+        let connects =
+            matches!(name, "&" | "|" | "not" | ".findall" | ".setof" | ".count" | ".eval");
         let formula = &if connects { formula.clone() } else { evaluate(formula) };
         match (name, formula.arguments()) {
             ("true" | "false", []) => return (name == "true").into(),

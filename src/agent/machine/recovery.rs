@@ -7,6 +7,7 @@ use super::{Flow, Machine, Stop};
 use crate::agent::bindings::shift;
 use crate::agent::host::{Failure, Level};
 use crate::agent::intention::{Fault, Frame, Origin, Place, Stage};
+use crate::agent::watching::Progress;
 use crate::language::code::Trigger;
 use crate::term::{Symbol, Term, symbol};
 
@@ -152,6 +153,11 @@ impl Machine<'_> {
                 self.intention.release(depth);
                 return self.select();
             }
+            if self.library.watches_goals
+                && let Some(elsewhere) = self.observe(Progress::Failed)
+            {
+                return elsewhere;
+            }
             if let Some(trigger) = self.handler(self.intention.top()) {
                 return self.handle(trigger, fault);
             }
@@ -167,7 +173,12 @@ impl Machine<'_> {
     /// The event for the failure of this frame's goal, if any plan is relevant to it.
     fn handler(&self, frame: &Frame) -> Option<Trigger> {
         let trigger = frame.trigger.failure().filter(|_| frame.stage != Stage::Branch)?;
-        (!self.library.relevant(trigger, frame.predicate).is_empty()).then_some(trigger)
+        // A plan such as `-!Goal` is not for the engine's own goals.
+        let is_meant = |&id| {
+            self.library.clause(id).predicate.is_some()
+                || !self.library.is_hidden_goal(frame.predicate)
+        };
+        self.library.relevant(trigger, frame.predicate).iter().any(is_meant).then_some(trigger)
     }
 
     fn can_recover(&self) -> bool {
@@ -212,7 +223,7 @@ impl Machine<'_> {
                 (symbol!("error"), Term::Atom(fault.failure.error.clone())),
                 (symbol!("error_msg"), Term::string(&*fault.failure.message)),
                 (symbol!("code"), code),
-                (symbol!("code_src"), Term::string(file)),
+                (symbol!("code_src"), Term::string(format!("file:{file}"))),
                 (symbol!("code_line"), line.into()),
             ]
             .map(|(name, value)| Term::structure(name, [value])),
@@ -262,10 +273,9 @@ impl Machine<'_> {
         let place = place.map_or(String::new(), |place| format!(" at {place}"));
         let code =
             if fault.code.is_nil() { "a goal".into() } else { format!("`{}`", fault.code.brief()) };
-        self.host.log(
-            Level::Warning,
-            &format!("{code} failed{place}: {}; {consequence}{}", fault.failure, fault.stack),
-        );
+        let text = format!("{code} failed{place}: {}; {consequence}{}", fault.failure, fault.stack);
+        self.host.log(Level::Warning, &text);
+        self.mind.extras().verdict.failure.get_or_insert(text);
     }
 }
 

@@ -5,6 +5,7 @@ use crate::agent::beliefs::{Annotations, Belief};
 use crate::agent::bindings::{Mark, Renaming};
 use crate::agent::intention::{Event, Frame, Origin, Resume, Stage};
 use crate::agent::lifecycle::too_many_intentions;
+use crate::agent::watching::Progress;
 use crate::language::code::{
     Clause, ClauseId, Focus, Pattern, PredicateId, Subject, Trigger, shape,
 };
@@ -124,6 +125,12 @@ impl Machine<'_> {
     /// The top frame is a new event. It joins the agent's queue, unless nothing else is going on.
     #[inline]
     fn posted(&mut self) -> Flow {
+        if self.library.watches_goals
+            && let Some(elsewhere) = self.observe(Progress::Pending)
+        {
+            return elsewhere;
+        }
+
         if self.mind.is_watched(self.intention.top().predicate) {
             return self.effect(Self::announce);
         }
@@ -225,6 +232,12 @@ impl Machine<'_> {
         let plan = &self.clause().plan;
         self.end_query();
         self.intention.top_mut().stage = Stage::Running;
+        if self.library.watches_goals
+            && let Some(elsewhere) = self.observe(Progress::Executing)
+        {
+            return elsewhere;
+        }
+
         if plan.atomic {
             let depth = self.intention.depth();
             self.intention.atomic_depth.get_or_insert(depth);
@@ -250,6 +263,12 @@ impl Machine<'_> {
     /// Returns to the frame below, with what the goal bound.
     #[inline]
     pub(super) fn pop_frame(&mut self) -> Flow {
+        if self.library.watches_goals
+            && let Some(elsewhere) = self.observe(Progress::Achieved)
+        {
+            return elsewhere;
+        }
+
         self.mind.solver.clear();
         let (depth, floor) = (self.intention.depth(), self.intention.top().floor);
         self.intention.truncate(depth);

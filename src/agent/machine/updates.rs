@@ -10,6 +10,12 @@ use crate::term::{Term, Variable};
 impl Machine<'_> {
     /// `+b`
     pub(super) fn add(&mut self, belief: &Subject, front: bool, focus: Focus) -> Flow {
+        if let Subject::Computed(pattern) = belief
+            && let code = self.evaluate(pattern)
+            && code.is_code()
+        {
+            return self.internal_by_name(if front { ".asserta" } else { ".assertz" }, &[code]);
+        }
         let Some((floor, predicate, annotations)) = self.push_belief(belief) else {
             return Flow::Fail;
         };

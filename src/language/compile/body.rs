@@ -2,8 +2,10 @@
 
 use super::Compiler;
 use super::formula::is_internal;
-use crate::language::arithmetic::Relation;
-use crate::language::code::{Focus, Gather, Op, Pattern, PredicateId, Site, Subject, Trigger};
+use crate::language::arithmetic::{Function, Relation};
+use crate::language::code::{
+    Address, Focus, Gather, Op, Pattern, PredicateId, Site, Subject, Trigger,
+};
 use crate::language::syntax::{Kind, Node};
 use crate::term::{Symbol, Term, deep, symbol};
 
@@ -13,11 +15,7 @@ pub(super) type Tail = Option<PredicateId>;
 impl Compiler<'_> {
     pub(super) fn statement(&mut self, node: &Node, tail: Tail) {
         deep(|| match node.form() {
-            ("{}", []) => {}
-            ("{;}", [statements @ .., last]) => {
-                statements.iter().for_each(|statement| self.statement(statement, None));
-                self.statement(last, tail);
-            }
+            ("{}" | "{;}", _) => drop(self.sequence(node, tail)),
             ("{if}", [condition, then, otherwise]) => {
                 self.conditional(condition, then, otherwise, tail)
             }
@@ -32,6 +30,17 @@ impl Compiler<'_> {
                 self.emit(Op::EndStatement);
             }
         })
+    }
+
+    /// Compiles a body, and gives the address of each of its statements.
+    pub(super) fn sequence(&mut self, body: &Node, tail: Tail) -> Box<[Address]> {
+        let statements = body.statements();
+        let compile = |(statement, number): (&Node, usize)| {
+            let start = self.here();
+            self.statement(statement, tail.filter(|_| number == statements.len()));
+            start
+        };
+        statements.iter().zip(1..).map(compile).collect()
     }
 
     fn simple_statement(&mut self, node: &Node) {
@@ -53,6 +62,13 @@ impl Compiler<'_> {
             ("{-}", [belief]) => Op::Remove(self.event(belief), Focus::Same),
             ("{--}", [belief]) => Op::Remove(self.event(belief), Focus::New),
             ("{-+}", [belief]) => Op::Replace(self.event(belief)),
+            (name, arguments)
+                if name.starts_with("math.")
+                    && Function::named(name, arguments.len()).is_some() =>
+            {
+                self.site(node, symbol!("ia_failed"));
+                Op::Fail
+            }
             (name, _) if is_internal(name) && name != "=.." => {
                 self.site(node, symbol!("ia_failed"));
                 return self.formula(node);

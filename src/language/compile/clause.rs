@@ -8,6 +8,7 @@ use crate::language::arithmetic::{Function, Operator};
 use crate::language::code::{
     Clause, ClauseId, Op, Pattern, Plan, PredicateId, Side, Subject, Trigger,
 };
+use crate::language::subplans::SCOPE;
 use crate::language::syntax::{Kind, Node};
 use crate::learning::{PlanId, PlanProfile};
 use crate::term::{Code, Term, Variable, deep};
@@ -70,12 +71,13 @@ impl Compiler<'_> {
                 "expected a trigger: `+b`, `-b`, `+!g`, `-!g`, `+?g`, `-?g` or `^!g`",
             );
         }
+        self.hidden |= literal.form().0.starts_with(SCOPE);
         let mut head = self.trigger(literal);
         self.formula(context);
         self.emit(Op::Applicable);
 
         let says =
-            |word| annotations(label).iter().any(|annotation| annotation.name() == Some(word));
+            |word| label.annotations().iter().any(|annotation| annotation.name() == Some(word));
         let (atomic, commit, retry) =
             (says("atomic"), says("commit"), says("retry") || says("learn"));
         let mut plan =
@@ -94,7 +96,7 @@ impl Compiler<'_> {
 
         let reusable = kind == Some(Trigger::Achieve) && !retry && head.results.is_empty();
         if condition.is_nil() {
-            self.statement(body, head.predicate.filter(|_| reusable));
+            plan.statements = self.sequence(body, head.predicate.filter(|_| reusable));
         } else {
             self.body_until(condition, body);
         }
@@ -234,10 +236,6 @@ impl Compiler<'_> {
             plan,
         })
     }
-}
-
-fn annotations(label: &Node) -> &[Node] {
-    label.literal().and_then(|label| label.annotations.as_ref()).map_or(&[], Node::items)
 }
 
 /// Visits the parts of a formula whose bindings outlast it.

@@ -39,6 +39,7 @@ impl Compiler<'_> {
                 self.gather(Gather::Set, Some(template), formula, list)
             }
             (".count", [formula, count]) => self.gather(Gather::Count, None, formula, count),
+            (".eval", [truth, formula]) => self.truth_value(truth, formula),
             (name, arguments) if is_internal(name) => self.internal(node, name, arguments),
             _ => self.query(node),
         })
@@ -57,6 +58,16 @@ impl Compiler<'_> {
         self.formula(formula);
         self.emit(Op::Cut);
         guard
+    }
+
+    fn truth_value(&mut self, truth: &Node, formula: &Node) {
+        let is = |value| Node::structure(truth.span.clone(), value, Vec::new());
+        let otherwise = self.condition(formula);
+        self.unification(truth, &is(symbol!("true")));
+        let done = self.emit(Op::Jump(0));
+        self.land(otherwise);
+        self.unification(truth, &is(symbol!("false")));
+        self.land(done);
     }
 
     fn disjunction(&mut self, left: &Node, right: &Node) {
@@ -114,6 +125,9 @@ impl Compiler<'_> {
                     (least, most) => format!("{least} to {most}"),
                 };
                 error(format!("`{name}` takes {takes} arguments, not {}", arguments.len()))
+            }
+            None if let Some(help) = self.vocabulary.substitute(name) => {
+                error(format!("`{name}` is not supported")).with_help(help)
             }
             None if name.starts_with('.') => error(format!("unknown internal action `{name}`"))
                 .suggesting(name, self.vocabulary.names()),

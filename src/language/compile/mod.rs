@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use super::code::{ActionId, Address, ClauseId, Op, Site};
 use super::diagnostic::{Diagnostic, Diagnostics, Source};
 use super::library::{InitialBelief, Library, Position};
-use super::loader::{Files, NoFiles, load};
+use super::loader::{Files, Loaded, NoFiles, load, load_into};
 use super::parser::Parser;
 use super::syntax::{MAX_NESTING, Node};
 use crate::term::{Symbol, Term, Variable, symbol};
@@ -25,6 +25,8 @@ pub trait Vocabulary {
     /// The action of this name, and how many arguments it takes.
     fn action(&self, name: &str) -> Option<(ActionId, RangeInclusive<usize>)>;
     fn names(&self) -> Vec<&'static str>;
+    /// What to use in place of an action of Jason's that is left out.
+    fn substitute(&self, name: &str) -> Option<&'static str>;
 }
 
 /// Compiles a program, with `prelude` as hidden plans and rules after its own.
@@ -34,21 +36,62 @@ pub fn compile_program(
     prelude: Arc<Source>,
     vocabulary: &dyn Vocabulary,
 ) -> Result<Library, Diagnostics> {
-    let (own, prelude) = (load(source.clone(), files), load(prelude, &NoFiles));
-    let (mut library, mut errors) = (Library::new(own.functions), own.errors);
-    errors.extend(prelude.errors);
+    let (mut library, mut errors) = (Library::new(), Vec::new());
     Compiler::new(&mut library, vocabulary, &source, &mut errors).question();
-    declarations::declare(&mut library, vocabulary, &own.declarations, &mut errors);
-    for (hidden, clauses) in [(false, own.clauses), (true, prelude.clauses)] {
-        for (source, clause) in &clauses {
-            Compiler { hidden, ..Compiler::new(&mut library, vocabulary, source, &mut errors) }
-                .item(clause);
-        }
+    for (hidden, loaded) in [(false, load(source, files)), (true, load(prelude, &NoFiles))] {
+        compile_loaded(&mut library, vocabulary, loaded, hidden, &mut errors);
     }
+    library.seal();
     if errors.is_empty() { Ok(library) } else { Err(Diagnostics(errors)) }
 }
 
-/// Compiles a quoted plan or rule into a running agent's library.
+/// A running agent's library with one more file in it.
+pub fn compile_included(
+    library: &Library,
+    vocabulary: &dyn Vocabulary,
+    source: Arc<Source>,
+    files: &dyn Files,
+    namespace: Symbol,
+) -> Result<Library, Diagnostics> {
+    let (mut library, mut errors) = (library.clone(), Vec::new());
+    let mut loaded = load_into(source, files, namespace, library.names);
+    for (source, declaration) in loaded.declarations.drain(..) {
+        errors.push(source.error(declaration.span, "a running agent can take no new declaration"));
+    }
+    compile_loaded(&mut library, vocabulary, loaded, false, &mut errors);
+    if errors.is_empty() { Ok(library) } else { Err(Diagnostics(errors)) }
+}
+
+fn compile_loaded(
+    library: &mut Library,
+    vocabulary: &dyn Vocabulary,
+    loaded: Loaded,
+    hidden: bool,
+    errors: &mut Vec<Diagnostic>,
+) {
+    errors.extend(loaded.errors);
+    library.functions.extend(loaded.functions);
+    library.names = library.names.max(loaded.names);
+    if !loaded.declarations.is_empty() {
+        declarations::declare(library, vocabulary, &loaded.declarations, errors);
+    }
+    for (source, clause) in &loaded.clauses {
+        note_watches(library, clause);
+        Compiler { hidden, ..Compiler::new(library, vocabulary, source, errors) }.item(clause);
+    }
+}
+
+/// The engine makes events about the agent itself only for a program that mentions them.
+fn note_watches(library: &mut Library, clause: &Node) {
+    clause.walk(&mut |node| match node.literal().map(|literal| literal.functor.as_str()) {
+        Some("{^!}" | "hard_deadline") => library.watches_goals = true,
+        Some("jag_sleeping" | "jag_awaking") => library.watches_sleep = true,
+        _ => {}
+    });
+}
+
+/// Compiles a quoted plan or rule into a running agent's library. Unless it is put to use, the next
+/// [`Library::keep_only`] frees it.
 pub fn compile_quoted(
     library: &mut Library,
     vocabulary: &dyn Vocabulary,
@@ -57,15 +100,14 @@ pub fn compile_quoted(
     let node =
         Node::from_term(quoted, 0).ok_or(format!("nested more than {MAX_NESTING} levels deep"))?;
     let (source, mut errors) = (Source::new("added at run time", ""), Vec::new());
+    note_watches(library, &node);
     let compiler = Compiler::new(library, vocabulary, &source, &mut errors);
     let id = match node.form() {
         ("{<-}", [_, _, _, _, _]) => compiler.plan(&node),
         ("{:-}", [head, formula]) => compiler.rule(&node, head, Some(formula)),
         _ => return Err(format!("`{quoted}` is not a plan or a rule")),
     };
-    let Some(error) = errors.into_iter().next() else { return Ok(id) };
-    library.release(id);
-    Err(error.message)
+    errors.into_iter().next().map_or(Ok(id), |error| Err(error.message))
 }
 
 /// Reads a term, or with `code` a plan, trigger or rule, from text that may come from anywhere.
@@ -157,7 +199,8 @@ impl<'a> Compiler<'a> {
     /// An initial belief or goal such as `!go(math.random)` differs for each agent, so a hidden
     /// plan works it out.
     fn at_start(mut self, statement: Symbol, literal: &Node) {
-        let name = Symbol::intern(&format!("{{start {}}}", self.library.goals.len()));
+        self.library.names += 1;
+        let name = Symbol::intern(&format!("{{start {}}}", self.library.names));
         let node = |functor, arguments| Node::structure(literal.span.clone(), functor, arguments);
         let (absent, always) = (Node::nil(literal.span.clone()), node(symbol!("true"), Vec::new()));
         let trigger = node(symbol!("{+!}"), vec![node(name.clone(), Vec::new())]);

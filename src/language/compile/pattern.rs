@@ -5,7 +5,7 @@ use crate::language::arithmetic::{FUNCTIONS, Function, Operator};
 use crate::language::code::{Decorated, Op, Pattern, PredicateId, Subject};
 use crate::language::library::Predicate;
 use crate::language::syntax::{Kind, LiteralNode, Node};
-use crate::term::{Literal, Term, Variable, deep};
+use crate::term::{Literal, Symbol, Term, Variable, deep};
 
 impl Variables {
     pub(super) fn temporary(&mut self) -> Variable {
@@ -108,7 +108,9 @@ impl Compiler<'_> {
         let (name, arguments) = node.form();
         // Only a plain structure is matched part by part, so only there can a variable be fresh.
         let built = if place == Place::Head { Place::Body } else { place };
-        if name.is_empty() {
+        // A body matches bodies of other lengths, which only full unification allows for.
+        let built = if name == "{;}" { Place::Quote } else { built };
+        if name.is_empty() || name == "{;}" {
             return Pattern::Decorated(Box::new(Decorated {
                 namespace: literal.namespace.as_ref().map(|it| self.pattern_in(built, it)),
                 negated: literal.negated,
@@ -142,11 +144,12 @@ impl Compiler<'_> {
     /// Whether this is a function whose value depends on the agent.
     fn is_call(&self, name: &str, arity: usize) -> bool {
         matches!((name, arity), (".count", 1) | ("math.random", 0 | 1) | ("system.time", 0))
-            || self
-                .library
-                .functions
-                .iter()
-                .any(|(rule, its_arity)| rule == name && *its_arity == arity)
+            || self.rule_for(name, arity).is_some()
+    }
+
+    fn rule_for(&self, name: &str, arity: usize) -> Option<Symbol> {
+        let mut functions = self.library.functions.iter();
+        functions.find(|it| it.name == name && it.arity == arity).map(|it| it.rule.clone())
     }
 
     pub(super) fn calls_function(&self, node: &Node) -> bool {
@@ -160,7 +163,12 @@ impl Compiler<'_> {
         let value = self.hidden_variable(node);
         let pattern = self.pattern(&value);
         let arguments = literal.arguments.iter().cloned().chain([value]).collect();
-        self.once(&Node::structure(node.span.clone(), literal.functor.clone(), arguments));
+        let rule = self.rule_for(literal.functor.as_str(), literal.arguments.len());
+        self.once(&Node::structure(
+            node.span.clone(),
+            rule.unwrap_or(literal.functor.clone()),
+            arguments,
+        ));
         pattern
     }
 

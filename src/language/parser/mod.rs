@@ -9,13 +9,15 @@ use logos::Logos;
 
 use super::diagnostic::{Diagnostic, Source, Span};
 use super::lexer::Token;
+use super::subplans::Nest;
 use super::syntax::{Item, MAX_NESTING, Node};
 use crate::term::{Symbol, deep, symbol};
 
 /// Past this many mistakes the file is probably not AgentSpeak, and reading stops.
 const MAX_ERRORS: usize = 50;
+const PLAN_STARTS: [&str; 4] = ["@", "+", "-", "^"];
 
-type Parsed<T = Node> = Result<T, Box<Diagnostic>>;
+pub type Parsed<T = Node> = Result<T, Box<Diagnostic>>;
 
 pub struct Parser<'a> {
     source: &'a Arc<Source>,
@@ -69,14 +71,31 @@ impl<'a> Parser<'a> {
         let clause = if self.eat("!") {
             let goal = self.literal()?;
             self.node(start, symbol!("{!}"), vec![goal])
-        } else if ["@", "+", "-", "^"].iter().any(|sign| self.at(sign)) {
-            self.plan()?
+        } else if PLAN_STARTS.iter().any(|sign| self.at(sign)) {
+            let nest = self.nest()?;
+            return Ok(if nest.inner.is_empty() {
+                Item::Clause(nest.plan)
+            } else {
+                Item::Nest(nest)
+            });
         } else {
             let head = self.literal()?;
             self.rule(head)?
         };
         self.expect(".")?;
         Ok(Item::Clause(clause))
+    }
+
+    /// A plan, and the sub-plans in braces after it.
+    fn nest(&mut self) -> Parsed<Nest> {
+        let mut nest = Nest { plan: self.plan()?, inner: Vec::new() };
+        self.expect(".")?;
+        if PLAN_STARTS.contains(&self.text_ahead(1)) && self.eat("{") {
+            while !self.eat("}") {
+                nest.inner.push(self.nested(Self::nest)?);
+            }
+        }
+        Ok(nest)
     }
 
     fn directive(&mut self) -> Parsed<Item> {
@@ -106,11 +125,11 @@ impl<'a> Parser<'a> {
         Ok(self.node(head.span.start, symbol!("{:-}"), vec![head, formula]))
     }
 
-    fn token(&self) -> Token {
+    pub fn token(&self) -> Token {
         self.tokens[self.cursor].0
     }
 
-    fn span(&self) -> Span {
+    pub fn span(&self) -> Span {
         self.tokens[self.cursor].1.clone()
     }
 
@@ -123,26 +142,26 @@ impl<'a> Parser<'a> {
         start..self.tokens[self.cursor.saturating_sub(1)].1.end.max(start)
     }
 
-    fn text(&self) -> &'a str {
+    pub fn text(&self) -> &'a str {
         self.text_ahead(0)
     }
 
-    fn text_ahead(&self, distance: usize) -> &'a str {
+    pub fn text_ahead(&self, distance: usize) -> &'a str {
         let token = self.tokens.get(self.cursor + distance);
         token.map_or("", |(_, span)| self.source.text.get(span.clone()).unwrap_or_default())
     }
 
-    fn advance(&mut self) -> &'a str {
+    pub fn advance(&mut self) -> &'a str {
         let text = self.text();
         self.cursor = (self.cursor + 1).min(self.tokens.len() - 1);
         text
     }
 
-    fn at(&self, sign: &str) -> bool {
+    pub fn at(&self, sign: &str) -> bool {
         self.token() == Token::Sign && self.text() == sign
     }
 
-    fn eat(&mut self, sign: &str) -> bool {
+    pub fn eat(&mut self, sign: &str) -> bool {
         self.eat_any(&[sign]).is_some()
     }
 
@@ -150,11 +169,11 @@ impl<'a> Parser<'a> {
         (self.token() == Token::Sign && signs.contains(&self.text())).then(|| self.advance())
     }
 
-    fn expect(&mut self, sign: &str) -> Parsed<()> {
+    pub fn expect(&mut self, sign: &str) -> Parsed<()> {
         if self.eat(sign) { Ok(()) } else { Err(self.expected(&format!("`{sign}`"))) }
     }
 
-    fn expected(&self, wanted: &str) -> Box<Diagnostic> {
+    pub fn expected(&self, wanted: &str) -> Box<Diagnostic> {
         let found: String = self.text().chars().take(30).collect();
         let message = match self.token() {
             Token::End => format!("expected {wanted}, but the text ends here"),

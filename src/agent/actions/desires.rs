@@ -1,0 +1,131 @@
+//! Dropping, ending, suspending and resuming goals.
+
+use super::control::failure_from;
+use super::stacks::{Found, from_handle};
+use super::{Action, MANY, Reply, statement, wrong};
+use crate::agent::host::Failure;
+use crate::agent::intention::{Intention, IntentionId, Origin};
+use crate::agent::machine::{Flow, Machine};
+use crate::term::{Term, symbol};
+
+pub const ACTIONS: &[Action] = &[
+    statement(
+        ".drop_desire",
+        1..=1,
+        "(Goal) Drops each intention and event that has the goal. No `-!g` plan runs.",
+        |machine, arguments| drop_matching(machine, &arguments[0], |_| true),
+    ),
+    statement(
+        ".drop_intention",
+        0..=1,
+        "(Goal) Drops each intention that runs a plan for the goal; with no goal, this one.",
+        |machine, arguments| match arguments {
+            [goal] => drop_matching(machine, goal, |found| found.intended),
+            _ => Ok(machine.drop_intentions(vec![machine.intention.id])),
+        },
+    ),
+    statement(
+        ".drop_event",
+        1..=1,
+        "(Goal) Drops each event for the goal that has no plan yet.",
+        |machine, arguments| drop_matching(machine, &arguments[0], |found| !found.intended),
+    ),
+    statement(
+        ".drop_all_desires",
+        0..=0,
+        "() Drops all other intentions, and all events.",
+        |machine, _| drop_others(machine, |_| true),
+    ),
+    statement(".drop_all_intentions", 0..=0, "() Drops all other intentions.", |machine, _| {
+        drop_others(machine, |intention| !intention.is_event())
+    }),
+    statement(
+        ".drop_all_events",
+        0..=0,
+        "() Drops all events that have no plan yet.",
+        |machine, _| drop_others(machine, Intention::is_event),
+    ),
+    statement(
+        ".succeed_goal",
+        1..=1,
+        "(Goal) Ends the goal as achieved, wherever it is. Its caller carries on.",
+        |machine, arguments| end_matching(machine, &arguments[0], None),
+    ),
+    statement(
+        ".fail_goal",
+        1..=MANY,
+        "(Goal, Detail, …) Ends the goal as failed, wherever it is. The details are those of `.fail`.",
+        |machine, arguments| {
+            let plain = || Failure::named(symbol!("fail_goal"), "it was ended by .fail_goal");
+            let failure = failure_from(&arguments[1..]).unwrap_or_else(plain);
+            end_matching(machine, &arguments[0], Some(failure))
+        },
+    ),
+    statement(
+        ".suspend",
+        0..=1,
+        "(Goal) Suspends each intention that has the goal; with no goal, this one.",
+        |machine, arguments| {
+            let own = vec![machine.intention.id];
+            let ids = arguments.first().map_or(Ok(own), |goal| holders(machine, goal))?;
+            Ok(machine.set_suspended(ids, true))
+        },
+    ),
+    statement(
+        ".resume",
+        1..=1,
+        "(Goal) Resumes each intention that has the goal.",
+        |machine, arguments| {
+            let ids = holders(machine, &arguments[0])?;
+            Ok(machine.set_suspended(ids, false))
+        },
+    ),
+    statement(".deadline_reached", 1..=1, "", deadline_reached),
+];
+
+fn matching(machine: &Machine<'_>, goal: &Term) -> Result<Vec<Found>, String> {
+    if goal.functor().is_none() && !matches!(goal, Term::Variable(_)) {
+        return wrong("a goal", goal);
+    }
+    Ok(machine.find_goals(goal))
+}
+
+fn holders(machine: &Machine<'_>, goal: &Term) -> Result<Vec<IntentionId>, String> {
+    Ok(matching(machine, goal)?.iter().map(|found| found.id).collect())
+}
+
+fn drop_matching(machine: &mut Machine<'_>, goal: &Term, wanted: fn(&Found) -> bool) -> Reply {
+    let ids = matching(machine, goal)?.into_iter().filter(wanted).map(|found| found.id).collect();
+    Ok(machine.drop_intentions(ids))
+}
+
+/// Mail that is being read stays, and a branch goes or stays with the intention that forked.
+fn drop_others(machine: &mut Machine<'_>, wanted: fn(&Intention) -> bool) -> Reply {
+    let own: Vec<IntentionId> = machine.lineage(machine.intention).map(|it| it.id).collect();
+    let is_programs = |intention: &Intention| {
+        let root = intention.frames[0].predicate;
+        !machine.library.is_hidden_goal(root)
+            || machine.library.predicate(root).functor == symbol!("{at}")
+    };
+    let roots = machine.intentions().into_iter().filter(|it| !matches!(it.origin, Origin::Fork(_)));
+    let ids = roots.filter(|it| wanted(it) && is_programs(it) && !own.contains(&it.id));
+    let ids = ids.map(|intention| intention.id).collect();
+    Ok(machine.drop_intentions(ids))
+}
+
+fn end_matching(machine: &mut Machine<'_>, goal: &Term, failure: Option<Failure>) -> Reply {
+    let goals = matching(machine, goal)?.iter().map(|found| (found.id, found.depth)).collect();
+    Ok(machine.end_goals(goals, failure))
+}
+
+fn deadline_reached(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let Some(goal @ (id, depth)) = from_handle(&arguments[0]) else { return Ok(Flow::Fail) };
+    machine.mind.extras().deadlines.remove(&goal);
+    let still_there = |it: &Intention| it.visible(machine.library).any(|(its, _)| its == depth);
+    if !machine.intention_with(id).is_some_and(still_there) {
+        return Ok(Flow::Next);
+    }
+    let failure =
+        Failure::named(symbol!("deadline_reached"), "the goal's hard deadline has passed");
+    Ok(machine.end_goals(vec![goal], Some(failure)))
+}

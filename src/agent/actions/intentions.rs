@@ -1,0 +1,167 @@
+//! Asking what the agent desires and intends.
+
+use std::collections::BTreeMap;
+
+use super::plans::label;
+use super::{Action, Reply, pure};
+use crate::agent::bindings::Bindings;
+use crate::agent::intention::{Frame, Intention, Stage};
+use crate::agent::machine::{Flow, Machine};
+use crate::agent::waiting::Awaited;
+use crate::language::Library;
+use crate::language::code::Clause;
+use crate::term::{Symbol, Term, symbol};
+
+pub const ACTIONS: &[Action] = &[
+    pure(
+        ".desire",
+        1..=2,
+        "(Goal, Intention) Each goal that has been posted and has not ended.",
+        |machine, arguments| goals(machine, arguments, false),
+    ),
+    pure(
+        ".intend",
+        1..=2,
+        "(Goal, Intention) Each goal that a plan is running for. `Intention` is `intention(Id, Stack)`.",
+        |machine, arguments| goals(machine, arguments, true),
+    ),
+    pure(
+        ".intention",
+        2..=4,
+        "(Id, State, Stack, current) Each intention, or this one. `Stack` has `im(Label, Trigger, Body, Bindings)` for each plan, top first.",
+        intention,
+    ),
+    pure(
+        ".current_intention",
+        1..=1,
+        "(Intention) This one, as `intention(Id, Stack)`.",
+        |machine, arguments| {
+            let described = describe(machine, machine.intention, &mut Bindings::default());
+            Ok(machine.each_alone(&arguments[0], vec![described]))
+        },
+    ),
+    pure(
+        ".suspended",
+        2..=2,
+        "(Goal, Reason) Whether an intention with the goal is suspended or waits, and why.",
+        |machine, arguments| {
+            let found = machine.find_goals(&arguments[0]);
+            let why = found.iter().find_map(|found| reason(machine.intention_with(found.id)?));
+            Ok(why.map_or(Flow::Fail, |why| machine.unify(&arguments[1], &why)))
+        },
+    ),
+];
+
+fn goals(machine: &mut Machine<'_>, arguments: &[Term], only_intended: bool) -> Reply {
+    let found = machine.find_goals(&arguments[0]).into_iter();
+    let rows = found.filter(|found| found.intended || !only_intended).map(|found| {
+        let mut scratch = Bindings::default();
+        let goal = scratch.attach(&found.goal);
+        let holder = machine.intention_with(found.id).filter(|_| arguments.len() == 2);
+        let holder = holder.map(|holder| describe(machine, holder, &mut scratch));
+        Term::list([goal].into_iter().chain(holder))
+    });
+    let rows = rows.collect();
+    Ok(machine.each_alone(&Term::list(arguments.to_vec()), rows))
+}
+
+fn intention(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let only_this = arguments.get(3).and_then(Term::as_atom) == Some("current");
+    let wanted = &arguments[..arguments.len().min(3)];
+    let candidates = if only_this { vec![&*machine.intention] } else { machine.intentions() };
+    let has_plan = |intention: &&Intention| {
+        only_this || intention.visible(machine.library).any(|(_, it)| it.stage != Stage::Selecting)
+    };
+    let rows = candidates.into_iter().filter(has_plan).map(|intention| {
+        let stack =
+            (wanted.len() == 3).then(|| stack(machine, intention, &mut Bindings::default()));
+        Term::list([number(intention), state(intention)].into_iter().chain(stack))
+    });
+    let rows = rows.collect();
+    Ok(machine.each_alone(&Term::list(wanted.to_vec()), rows))
+}
+
+fn number(intention: &Intention) -> Term {
+    f64::from(intention.id.serial).into()
+}
+
+fn state(intention: &Intention) -> Term {
+    match reason(intention) {
+        None => Term::Atom(symbol!("running")),
+        Some(_) if intention.suspended => Term::Atom(symbol!("suspended")),
+        Some(why) => annotate(Term::Atom(symbol!("waiting")), [(symbol!("reason"), why)]),
+    }
+}
+
+/// Why an intention cannot run, in Jason's words.
+fn reason(intention: &Intention) -> Option<Term> {
+    let Some(wait) = &intention.wait else {
+        return intention.suspended.then_some(Term::Atom(symbol!("suspend_ia")));
+    };
+    Some(match wait.awaited {
+        Awaited::Action => Term::Atom(symbol!("act")),
+        Awaited::Answer | Awaited::Delegation => Term::Atom(symbol!("reply")),
+        Awaited::Branches { .. } => Term::Atom(symbol!("fork")),
+        Awaited::Time | Awaited::Event(..) | Awaited::Formula(_) => {
+            let time = wait.milliseconds.map(|time| (symbol!("time"), time.into()));
+            annotate(Term::structure(symbol!("wait"), [number(intention)]), time)
+        }
+    })
+}
+
+fn annotate(literal: Term, more: impl IntoIterator<Item = (Symbol, Term)>) -> Term {
+    let more = more.into_iter().map(|(name, value)| Term::structure(name, [value]));
+    literal.with_annotations(literal.annotations().union(&Term::list(more.collect::<Vec<_>>())))
+}
+
+fn describe(machine: &Machine<'_>, intention: &Intention, scratch: &mut Bindings) -> Term {
+    Term::structure(symbol!("intention"), [number(intention), stack(machine, intention, scratch)])
+}
+
+/// The plans that an intention is running, top first, with their variables in `scratch`.
+fn stack(machine: &Machine<'_>, intention: &Intention, scratch: &mut Bindings) -> Term {
+    let planned = intention.visible(machine.library).filter(|(_, it)| it.stage != Stage::Selecting);
+    let means = planned.map(|(depth, frame)| {
+        let running = intention.id == machine.intention.id && depth == intention.depth();
+        let place = if running { machine.place_in_plan() } else { frame.place };
+        let clause = machine.library.clause(place.clause);
+        let origin = [
+            (symbol!("code_line"), clause.source.line(clause.span.start).into()),
+            (symbol!("code_src"), Term::string(format!("file:{}", clause.source.name))),
+        ];
+        let values = values(clause, place.base, &intention.bindings);
+        let done = clause.plan.statements.partition_point(|&start| start < place.next);
+        let body = clause.term.arguments()[4].statements().iter().skip(done.saturating_sub(1));
+        let body = Term::sequence(body.cloned().collect()).substitute(0, &mut |variable| {
+            let value = variable.name().and_then(|name| values.get(&name).cloned());
+            value.unwrap_or(Term::Variable(variable))
+        });
+        let pair =
+            |(name, value): (String, Term)| Term::structure(symbol!("map"), [name.into(), value]);
+        let parts = [
+            annotate(label(place.clause, clause), origin),
+            trigger(machine.library, frame, &intention.bindings),
+            body,
+            Term::list(values.into_iter().map(pair)),
+        ];
+        Term::structure(symbol!("im"), parts.map(|part| scratch.attach(&part)))
+    });
+    Term::list(means.rev().collect::<Vec<_>>())
+}
+
+fn trigger(library: &Library, frame: &Frame, bindings: &Bindings) -> Term {
+    Term::structure(frame.trigger.functor(), [bindings.detach(&frame.literal(library, bindings))])
+}
+
+/// The variables of a running plan's body that have ground values, by name.
+fn values(clause: &Clause, base: u32, bindings: &Bindings) -> BTreeMap<String, Term> {
+    let mut values = BTreeMap::new();
+    for site in &clause.sites {
+        site.code.substitute(0, &mut |variable| {
+            let value = bindings.resolve(&Term::Variable(variable.at(base + variable.slot)));
+            values.extend(variable.name().filter(|_| value.is_ground()).map(|name| (name, value)));
+            Term::Nil
+        });
+    }
+    values
+}

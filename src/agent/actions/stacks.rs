@@ -1,0 +1,192 @@
+//! Finding goals on the stacks of an agent's intentions, and acting on those intentions.
+
+use crate::agent::Mind;
+use crate::agent::bindings::Bindings;
+use crate::agent::host::{Failure, Host};
+use crate::agent::intention::{Frame, Intention, IntentionId, Origin, Resume, Stage};
+use crate::agent::machine::{Flow, Machine, Stop};
+use crate::agent::waiting::{Awaited, Wait};
+use crate::agent::watching::Progress;
+use crate::language::Library;
+use crate::language::code::Trigger;
+use crate::term::Term;
+
+/// A goal on a stack.
+pub struct Found {
+    pub id: IntentionId,
+    pub depth: usize,
+    /// It stands alone.
+    pub goal: Term,
+    /// Whether it has a plan yet.
+    pub intended: bool,
+}
+
+impl Intention {
+    /// The frames that a program can see, with their depths: not the engine's own, nor those that
+    /// end at the next turn.
+    pub(super) fn visible<'a>(
+        &'a self,
+        library: &'a Library,
+    ) -> impl DoubleEndedIterator<Item = (usize, &'a Frame)> {
+        let end = if let Resume::EndGoal(depth, _) = self.resume { depth } else { usize::MAX };
+        let frames = self.frames.iter().enumerate().take(end);
+        frames.filter(|(_, frame)| !library.is_hidden_goal(frame.predicate))
+    }
+
+    /// Names the frame at `depth` in a term, for the engine's own plans to hold on to.
+    pub fn handle(&self, depth: usize) -> Term {
+        Term::list([self.id.index as usize, self.id.serial as usize, depth].map(Term::from))
+    }
+}
+
+/// The reverse of [`Intention::handle`].
+pub fn from_handle(handle: &Term) -> Option<(IntentionId, usize)> {
+    let mut numbers = handle.items().filter_map(Term::as_number);
+    let id = IntentionId { index: numbers.next()? as u32, serial: numbers.next()? as u32 };
+    Some((id, numbers.next()? as usize))
+}
+
+impl Machine<'_> {
+    /// All intentions, the oldest first.
+    pub(super) fn intentions(&self) -> Vec<&Intention> {
+        let mut all: Vec<_> = self.mind.agenda.iter().chain([&*self.intention]).collect();
+        all.sort_unstable_by_key(|intention| intention.id.serial);
+        all
+    }
+
+    pub(super) fn intention_with(&self, id: IntentionId) -> Option<&Intention> {
+        self.mind.agenda.get(id.index).or(Some(self.intention)).filter(|found| found.id == id)
+    }
+
+    /// An intention, the one that it is a branch of, and so on.
+    pub(super) fn lineage<'s>(&'s self, of: &'s Intention) -> impl Iterator<Item = &'s Intention> {
+        std::iter::successors(Some(of), |intention| {
+            let Origin::Fork(ticket) = intention.origin else { return None };
+            let parent = self.mind.agenda.get(ticket.index)?;
+            parent.wait.as_ref().is_some_and(|wait| wait.ticket == ticket).then_some(parent)
+        })
+    }
+
+    /// The achievement goals that match a pattern; those of one intention from the bottom up.
+    pub(super) fn find_goals(&self, pattern: &Term) -> Vec<Found> {
+        let wanted = self.library.split(pattern).map(|(predicate, _)| predicate);
+        let mut scratch = Bindings::default();
+        let pattern = scratch.attach(&self.intention.bindings.detach(pattern));
+        let mut found = Vec::new();
+        for intention in self.mind.agenda.iter().chain([&*self.intention]) {
+            for (depth, frame) in intention.visible(self.library) {
+                let is_goal = matches!(frame.trigger, Trigger::Achieve | Trigger::AchieveFailed);
+                if !is_goal
+                    || frame.stage == Stage::Branch
+                    || wanted.is_some_and(|it| it != frame.predicate)
+                {
+                    continue;
+                }
+                let goal =
+                    intention.bindings.detach(&frame.literal(self.library, &intention.bindings));
+                if scratch.matches_alone(&pattern, &goal) {
+                    let intended =
+                        frame.stage == Stage::Running || frame.trigger != Trigger::Achieve;
+                    found.push(Found { id: intention.id, depth, goal, intended });
+                }
+            }
+        }
+        found.sort_by_key(|found| found.id.serial);
+        found
+    }
+
+    /// Lends out an intention for a change, if it is still there. It may be the running one.
+    fn change(
+        &mut self,
+        id: IntentionId,
+        change: impl FnOnce(&mut Mind, &mut dyn Host, &mut Intention),
+    ) {
+        if id == self.intention.id {
+            change(self.mind, self.host, self.intention);
+        } else if self.intention_with(id).is_some()
+            && let Some(mut other) = self.mind.agenda.take(id.index)
+        {
+            change(self.mind, self.host, &mut other);
+            self.mind.agenda.put(other);
+        }
+    }
+
+    fn report_goals(&mut self, id: IntentionId, from: usize, state: Progress) {
+        let library = self.library;
+        if library.watches_goals {
+            self.change(id, |mind, host, it| mind.goals_are(library, host, it, from, state));
+        }
+    }
+
+    /// Drops intentions, of which the running one may be one, or a branch of one.
+    pub(super) fn drop_intentions(&mut self, mut ids: Vec<IntentionId>) -> Flow {
+        ids.dedup();
+        for &id in &ids {
+            self.report_goals(id, 0, Progress::Dropped);
+            self.mind.drop_intention(self.host, id);
+        }
+        if ids.contains(&self.intention.id) || self.is_orphan() {
+            self.vanish()
+        } else {
+            Flow::Next
+        }
+    }
+
+    /// Ends goals as achieved, or with a failure: in each intention, the first that is given.
+    pub(super) fn end_goals(
+        &mut self,
+        mut goals: Vec<(IntentionId, usize)>,
+        failure: Option<Failure>,
+    ) -> Flow {
+        goals.dedup_by_key(|(id, _)| *id);
+        let mut own = None;
+        for (id, depth) in goals {
+            self.report_goals(id, depth + 1, Progress::Dropped);
+            if id == self.intention.id {
+                own = Some(depth);
+            } else if self.intention_with(id).is_some() {
+                self.mind.end_goal(self.host, id, depth, failure.clone());
+            }
+        }
+        match own {
+            _ if self.is_orphan() => self.vanish(),
+            Some(depth) => self.end_goal(depth, failure),
+            None => Flow::Next,
+        }
+    }
+
+    /// Suspends or resumes intentions, with their branches.
+    pub(super) fn set_suspended(&mut self, mut ids: Vec<IntentionId>, suspended: bool) -> Flow {
+        let mut next = 0;
+        while let Some(&id) = ids.get(next) {
+            next += 1;
+            let Some(intention) = self.intention_with(id).filter(|it| it.suspended != suspended)
+            else {
+                continue;
+            };
+            if let Some(Wait { awaited: Awaited::Branches { running, .. }, .. }) =
+                intention.wait.as_deref()
+            {
+                ids.extend(running);
+            }
+            self.change(id, |_, _, intention| intention.suspended = suspended);
+            self.report_goals(
+                id,
+                0,
+                if suspended { Progress::Suspended } else { Progress::Resumed },
+            );
+        }
+        if self.intention.suspended { Flow::Stop(Stop::Yield) } else { Flow::Next }
+    }
+
+    /// Whether the running intention is a branch that nothing waits for any more.
+    fn is_orphan(&self) -> bool {
+        matches!(self.intention.origin, Origin::Fork(_))
+            && self.lineage(self.intention).count() == 1
+    }
+
+    fn vanish(&mut self) -> Flow {
+        self.intention.fault = None;
+        Flow::Stop(Stop::Failed)
+    }
+}

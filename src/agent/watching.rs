@@ -1,0 +1,155 @@
+//! Events about the agent itself: the states of its goals, their deadlines, and its sleep.
+//!
+//! None of this runs unless the library says that the program looks out for it.
+
+use super::Mind;
+use super::beliefs::{Annotations, Belief};
+use super::host::Host;
+use super::intention::{Event, Frame, Intention, Origin, Stage};
+use crate::language::Library;
+use crate::language::code::Trigger;
+use crate::term::{Symbol, Term, symbol};
+
+/// What a `^!goal[state(S)]` event reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Pending,
+    Executing,
+    Waiting,
+    Suspended,
+    Resumed,
+    Achieved,
+    Failed,
+    Dropped,
+}
+
+impl Progress {
+    fn name(self) -> Symbol {
+        match self {
+            Self::Pending => symbol!("pending"),
+            Self::Executing => symbol!("executing"),
+            Self::Waiting => symbol!("waiting"),
+            Self::Suspended => symbol!("suspended"),
+            Self::Resumed => symbol!("resumed"),
+            Self::Achieved => symbol!("achieved"),
+            Self::Failed => symbol!("failed"),
+            Self::Dropped => symbol!("dropped"),
+        }
+    }
+
+    fn is_final(self) -> bool {
+        matches!(self, Self::Achieved | Self::Failed | Self::Dropped)
+    }
+}
+
+impl Frame {
+    fn deadline_ms(&self) -> Option<&Term> {
+        let Annotations::List(list) = &self.annotations else { return None };
+        let mut deadlines =
+            list.items().filter(|it| it.functor() == Some(&symbol!("hard_deadline")));
+        deadlines.next()?.arguments().first()
+    }
+
+    fn is_own_goal(&self, library: &Library) -> bool {
+        self.trigger == Trigger::Achieve
+            && self.stage != Stage::Branch
+            && !library.is_hidden_goal(self.predicate)
+    }
+}
+
+impl Mind {
+    /// Whether a change in the state of this frame's goal could have any effect.
+    pub(super) fn observes(&self, library: &Library, frame: &Frame) -> bool {
+        frame.is_own_goal(library)
+            && (self.heeds_states(library, frame)
+                || frame.deadline_ms().is_some()
+                || self.extras.as_ref().is_some_and(|extras| !extras.deadlines.is_empty()))
+    }
+
+    fn heeds_states(&self, library: &Library, frame: &Frame) -> bool {
+        !library.relevant(Trigger::GoalState, frame.predicate).is_empty()
+            || self.is_watched(frame.predicate)
+    }
+
+    /// The goals from depth `from` up, of an intention that is lent out, are now in this state.
+    pub(super) fn goals_are(
+        &mut self,
+        library: &Library,
+        host: &mut dyn Host,
+        intention: &Intention,
+        from: usize,
+        state: Progress,
+    ) {
+        for (depth, frame) in intention.frames.iter().enumerate().skip(from).rev() {
+            if !self.observes(library, frame) {
+                continue;
+            }
+            let deadline = frame.deadline_ms().filter(|_| state == Progress::Pending);
+            if state.is_final() || deadline.is_some() {
+                let deadline = deadline.map(|term| intention.bindings.detach(term));
+                self.set_deadline(library, host, intention, depth, deadline);
+            }
+            let goal = intention.bindings.detach(&frame.literal(library, &intention.bindings));
+            let finished = state.is_final().then_some(symbol!("finished"));
+            for name in [state.name()].into_iter().chain(finished) {
+                let state = Term::list([Term::structure(symbol!("state"), [Term::Atom(name)])]);
+                let event = goal.with_annotations(goal.annotations().union(&state));
+                self.post_literal(library, host, Trigger::GoalState, &event);
+            }
+        }
+    }
+
+    /// Ends the wait for a goal's deadline, and starts another if it has a new one.
+    fn set_deadline(
+        &mut self,
+        library: &Library,
+        host: &mut dyn Host,
+        intention: &Intention,
+        depth: usize,
+        milliseconds: Option<Term>,
+    ) {
+        let key = (intention.id, depth);
+        if let Some(timer) = self.extras.as_mut().and_then(|extras| extras.deadlines.remove(&key)) {
+            self.drop_intention(host, timer);
+        }
+        let Some(milliseconds) = milliseconds else { return };
+        let timer = Term::structure(symbol!("{deadline}"), [milliseconds, intention.handle(depth)]);
+        self.post_literal(library, host, Trigger::Achieve, &timer);
+        if let Some(timer) = self.agenda.newest_event() {
+            self.extras().deadlines.insert(key, timer);
+        }
+    }
+
+    /// Whether it has been given something to do since it was last idle.
+    pub(super) fn is_roused(&self) -> bool {
+        self.inputs.len() > 0 || self.agenda.queued() != (0, 0)
+    }
+
+    /// Posts `+jag_sleeping` or `+jag_awaking`, and says whether that is news.
+    pub(super) fn set_asleep(
+        &mut self,
+        library: &Library,
+        host: &mut dyn Host,
+        asleep: bool,
+    ) -> bool {
+        let changes = std::mem::replace(&mut self.extras().asleep, asleep) != asleep;
+        if changes {
+            let name = if asleep { symbol!("jag_sleeping") } else { symbol!("jag_awaking") };
+            self.post_literal(library, host, Trigger::BeliefAdded, &Term::Atom(name));
+        }
+        changes
+    }
+
+    /// Posts an event for a literal that stands alone.
+    pub(super) fn post_literal(
+        &mut self,
+        library: &Library,
+        host: &mut dyn Host,
+        trigger: Trigger,
+        literal: &Term,
+    ) {
+        if let Some((predicate, content)) = Belief::of(library, literal) {
+            self.post(library, host, Event { trigger, predicate, content }, Origin::Own);
+        }
+    }
+}
