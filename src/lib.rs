@@ -57,14 +57,15 @@ mod lab;
 #[doc(hidden)]
 pub mod cli;
 
-pub use agent::{Failure, GoalReport, GoalState, Outcome, Program};
 #[doc(hidden)]
 pub use agent::reference;
+pub use agent::{Failure, GoalReport, GoalState, Outcome, Program};
 pub use language::{Diagnostic, Diagnostics};
 pub use learning::Policy;
 pub use runtime::{
     ActionFuture, ActionResult, AgentHandle, Builder, Decision, Environment, Error, Fault,
-    FromTerm, Group, Handler, Health, Project, Runtime, TestReport, Supervisor, ToTerm, Weighed, World,
+    FromTerm, Group, Handler, Health, Project, Runtime, Supervisor, TestReport, ToTerm, Weighed,
+    World,
 };
 pub use store::{Disk, DiskFault, GoalStatus, Store, StoreError};
 pub use term::Term;

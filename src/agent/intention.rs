@@ -196,6 +196,8 @@ pub struct Intention {
     pub holds_lock: bool,
     pub queued: bool,
     pub suspended: bool,
+    /// While it is suspended: whether by its own `.suspend`, which puts it in line to be resumed.
+    pub suspended_itself: bool,
 }
 
 impl Intention {

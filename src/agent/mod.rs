@@ -30,8 +30,8 @@ use indexmap::IndexSet;
 use rand::SeedableRng;
 use rustc_hash::FxBuildHasher;
 
-pub(crate) use beliefs::{BeliefChange, Rank, Shelf, is_percept};
 pub use actions::reference;
+pub(crate) use beliefs::{BeliefChange, Rank, Shelf, is_percept};
 pub use goals::{GoalReport, GoalState};
 pub(crate) use host::{
     Congestion, Host, Input, Level, Listing, Message, Percepts, Request, Ticket, Token, Undelivered,

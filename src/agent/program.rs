@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::actions::Actions;
 
-use crate::learning::PlanProfile;
 use super::beliefs::{Belief, Beliefs};
 use crate::language::code::Trigger;
 use crate::language::{
     Diagnostic, Diagnostics, Files, InitialBelief, Library, NoFiles, Predicate, Source,
     compile_program, warnings,
 };
+use crate::learning::PlanProfile;
 use crate::term::{Term, symbol};
 
 const PRELUDE: &str = concat!(include_str!("prelude.asl"), include_str!("assertions.asl"));

@@ -125,11 +125,6 @@ impl Library {
         &self.clauses[id.0 as usize]
     }
 
-    /// Every clause that has been compiled.
-    pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
-        self.clauses.iter().map(Arc::as_ref)
-    }
-
     #[inline]
     pub fn predicate(&self, id: PredicateId) -> &Predicate {
         self.predicates.get_index(id.0 as usize).expect("a library hands out only its own ids").0

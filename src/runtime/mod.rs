@@ -19,14 +19,14 @@ mod learner_actor;
 mod learner_link;
 mod mailbox;
 mod metrics;
+mod population;
+mod project;
 mod restart;
 mod supervision;
 mod system;
-mod upkeep;
-mod population;
-mod project;
 mod system;
 mod testing;
+mod upkeep;
 
 pub use actions::{ActionResult, FromTerm, Handler};
 pub use builder::{Builder, Group, Runtime};
@@ -37,9 +37,11 @@ pub use handle::{AgentHandle, ToTerm, World};
 pub use learner_actor::{Decision, Weighed};
 #[cfg(feature = "service")]
 pub(crate) use metrics::register;
+pub use project::Project;
 pub use supervision::{Fault, Supervisor};
+pub use testing::TestReport;
 pub use upkeep::Health;
 #[cfg(feature = "service")]
 pub(crate) use {events::Event, events::Listener, inspect::Summary};
-pub use project::Project;
-pub use testing::TestReport;
+#[cfg(feature = "service")]
+pub(crate) use {events::Event, events::Listener, inspect::Summary};

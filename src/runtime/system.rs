@@ -17,8 +17,8 @@ use super::events::Events;
 use super::learner_actor::LearnerActor;
 use super::mailbox::{Activity, Letter, Mailbox};
 use super::metrics::{KindMeters, Metrics};
-use super::upkeep::Unsaved;
 use super::population::Population;
+use super::upkeep::Unsaved;
 use super::{Environment, Error, Group};
 use crate::agent::{Agent, Congestion, Program, Undelivered};
 use crate::learning::{self, PlanId};
@@ -91,7 +91,7 @@ pub(super) struct System {
     /// By the name of the agent, or of the group that shares one.
     pub learners: DashMap<Symbol, Addr<LearnerActor>>,
     pub population: Population,
-created: AtomicU64,
+    created: AtomicU64,
     stopping: AtomicBool,
     /// The exit status, once there is one.
     pub status: watch::Sender<Option<i32>>,
@@ -109,7 +109,8 @@ impl System {
         let (activity, environments, directory, learners, created, stopping, status) =
             Default::default();
         Arc::new(Self {
-            options, population: Population::default(),
+            options,
+            population: Population::default(),
             clock,
             arbiters,
             activity,
@@ -165,13 +166,18 @@ impl System {
     }
 
     /// As [`System::enrol`], for an agent that another has asked for. It is not stored, and metrics
-/// label it by its kind, since names may come without end.
-pub fn enrol_newcomer(self: &Arc<Self>, name: Symbol, kind: &str, program: &Program) -> Result<Box<Resident>, Error> {
-let meters = self.metrics.as_ref().map(|metrics| metrics.for_agents(kind));
-self.register(&Roster { meters, ..self.roster(Group::new(kind, program), false) }, name)
-}
+    /// label it by its kind, since names may come without end.
+    pub fn enrol_newcomer(
+        self: &Arc<Self>,
+        name: Symbol,
+        kind: &str,
+        program: &Program,
+    ) -> Result<Box<Resident>, Error> {
+        let meters = self.metrics.as_ref().map(|metrics| metrics.for_agents(kind));
+        self.register(&Roster { meters, ..self.roster(Group::new(kind, program), false) }, name)
+    }
 
-fn register(self: &Arc<Self>, roster: &Roster, name: Symbol) -> Result<Box<Resident>, Error> {
+    fn register(self: &Arc<Self>, roster: &Roster, name: Symbol) -> Result<Box<Resident>, Error> {
         let (kind, metrics) = (&roster.kind, self.metrics.as_ref());
         let meters = roster.meters.clone().or_else(|| Some(metrics?.for_agents(name.as_str())));
         let Entry::Vacant(entry) = self.directory.entry(name.clone()) else {

@@ -64,7 +64,7 @@ pub(super) fn failure_from(details: &[Term]) -> Option<Failure> {
 
 fn wait(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let mut wait = Wait::new(machine.ticket(), Awaited::Time);
-    wait.milliseconds = arguments.iter().take(2).find_map(Term::as_number);
+    wait.milliseconds = arguments.iter().take(2).find_map(Term::as_number).map(f64::trunc);
     if let Term::Number(milliseconds) = arguments[0] {
         wait.deadline = machine.after(milliseconds);
         return Ok(machine.wait(wait));

@@ -68,17 +68,16 @@ pub const ACTIONS: &[Action] = &[
         |machine, arguments| {
             let own = vec![machine.intention.id];
             let ids = arguments.first().map_or(Ok(own), |goal| holders(machine, goal))?;
-            Ok(machine.set_suspended(ids, true))
+            let flow = machine.set_suspended(ids, true);
+            machine.intention.suspended_itself = arguments.is_empty();
+            Ok(flow)
         },
     ),
     statement(
         ".resume",
         1..=1,
-        "(Goal) Resumes each intention that has the goal.",
-        |machine, arguments| {
-            let ids = holders(machine, &arguments[0])?;
-            Ok(machine.set_suspended(ids, false))
-        },
+        "(Goal) Resumes each intention that has the goal. Of those that suspended themselves, only the oldest and those with the very same goal.",
+        resume,
     ),
     statement(".deadline_reached", 1..=1, "", deadline_reached),
 ];
@@ -92,6 +91,18 @@ fn matching(machine: &Machine<'_>, goal: &Term) -> Result<Vec<Found>, String> {
 
 fn holders(machine: &Machine<'_>, goal: &Term) -> Result<Vec<IntentionId>, String> {
     Ok(matching(machine, goal)?.iter().map(|found| found.id).collect())
+}
+
+/// Jason's programs rely on this to serve a queue one at a time.
+fn resume(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let (mut found, mut first) = (matching(machine, &arguments[0])?, None);
+    found.retain(|found| {
+        let in_line =
+            machine.intention_with(found.id).is_some_and(|it| it.suspended && it.suspended_itself);
+        let goal = found.goal.with_annotations(Term::Nil);
+        !in_line || *first.get_or_insert(goal.clone()) == goal
+    });
+    Ok(machine.set_suspended(found.iter().map(|found| found.id).collect(), false))
 }
 
 fn drop_matching(machine: &mut Machine<'_>, goal: &Term, wanted: fn(&Found) -> bool) -> Reply {

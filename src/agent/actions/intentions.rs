@@ -16,13 +16,13 @@ pub const ACTIONS: &[Action] = &[
     pure(
         ".desire",
         1..=2,
-        "(Goal, Intention) Each goal that has been posted and has not ended.",
+        "(Goal, Id) Each goal that has been posted and has not ended.",
         |machine, arguments| goals(machine, arguments, false),
     ),
     pure(
         ".intend",
         1..=2,
-        "(Goal, Intention) Each goal that a plan is running for. `Intention` is `intention(Id, Stack)`.",
+        "(Goal, Id) Each goal that a plan is running for, unless it is suspended, and its intention's number.",
         |machine, arguments| goals(machine, arguments, true),
     ),
     pure(
@@ -53,13 +53,10 @@ pub const ACTIONS: &[Action] = &[
 ];
 
 fn goals(machine: &mut Machine<'_>, arguments: &[Term], only_intended: bool) -> Reply {
-    let found = machine.find_goals(&arguments[0]).into_iter();
-    let rows = found.filter(|found| found.intended || !only_intended).map(|found| {
-        let mut scratch = Bindings::default();
-        let goal = scratch.attach(&found.goal);
-        let holder = machine.intention_with(found.id).filter(|_| arguments.len() == 2);
-        let holder = holder.map(|holder| describe(machine, holder, &mut scratch));
-        Term::list([goal].into_iter().chain(holder))
+    let rows = machine.find_goals(&arguments[0]).into_iter().filter_map(|found| {
+        let holder = machine.intention_with(found.id)?;
+        let counts = !only_intended || (found.intended && !holder.suspended);
+        counts.then(|| Term::list([found.goal, number(holder)].into_iter().take(arguments.len())))
     });
     let rows = rows.collect();
     Ok(machine.each_alone(&Term::list(arguments.to_vec()), rows))

@@ -2,7 +2,7 @@
 
 use super::stacks::from_handle;
 use super::{Action, Reply, pure, statement};
-use crate::agent::intention::{Frame, Intention, Stage};
+use crate::agent::intention::{Frame, Intention, IntentionId, Stage};
 use crate::agent::machine::Machine;
 use crate::language::SCOPE;
 use crate::term::Term;
@@ -50,31 +50,39 @@ fn in_scope(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 }
 
 fn done(machine: &mut Machine<'_>, _: &[Term]) -> Reply {
-    let mut goals = Vec::new();
-    let mut next = Some((machine.intention.id, usize::MAX));
+    let (mut goals, mut from) = (Vec::new(), Some((machine.intention.id, usize::MAX)));
     // An owner is older than the intention that names it, so this comes to an end.
-    'owners: while let Some((id, top)) = next.take() {
-        let Some(start) = machine.intention_with(id) else { break };
-        for intention in machine.lineage(start) {
-            let frames = intention.frames.iter().enumerate().rev();
-            for (depth, frame) in frames.filter(|(depth, _)| intention.id != id || *depth <= top) {
-                let is_running = intention.id == machine.intention.id && depth == intention.depth();
-                let plan = &machine.library.clause(frame.place.clause).term;
-                let has_condition = plan.arguments().get(3).is_some_and(|it| !it.is_nil());
-                if has_condition && frame.stage == Stage::Running && !is_running {
-                    goals.push((intention.id, depth));
-                    return Ok(machine.end_goals(goals, None));
-                }
-                next = scope(machine, intention, frame).and_then(|(owner, _)| from_handle(&owner));
-                if next.is_some() {
-                    goals.push((intention.id, depth));
-                    continue 'owners;
-                }
-            }
-        }
+    while let Some((goal, owner)) = from.and_then(|from| nearest(machine, from)) {
+        goals.push(goal);
+        from = owner;
     }
     if goals.is_empty() {
         return Err("no running plan has a goal condition".into());
     }
     Ok(machine.end_goals(goals, None))
+}
+
+/// An intention, and a depth in it.
+type Level = (IntentionId, usize);
+
+/// From a frame down, the first plan that has a goal condition, or that has an owner to go on from.
+fn nearest(machine: &Machine<'_>, (id, top): Level) -> Option<(Level, Option<Level>)> {
+    machine.lineage(machine.intention_with(id)?).find_map(|intention| {
+        let frames = intention.frames.iter().enumerate().rev();
+        frames.filter(|(depth, _)| intention.id != id || *depth <= top).find_map(
+            |(depth, frame)| {
+                // Such a plan runs its body in a branch, and is itself waiting.
+                let plan = machine.library.clause(frame.place.clause).term.arguments();
+                let is_waiting = intention.wait.is_some() && depth == intention.depth();
+                if is_waiting
+                    && frame.stage == Stage::Running
+                    && plan.get(3).is_some_and(|condition| !condition.is_nil())
+                {
+                    return Some(((intention.id, depth), None));
+                }
+                let owner = from_handle(&scope(machine, intention, frame)?.0)?;
+                Some(((intention.id, depth), Some(owner)))
+            },
+        )
+    })
 }

@@ -8,7 +8,7 @@ use crate::agent::machine::{Flow, Machine, Stop};
 use crate::agent::waiting::{Awaited, Wait};
 use crate::agent::watching::Progress;
 use crate::language::Library;
-use crate::language::code::Trigger;
+use crate::language::code::{Op, Trigger};
 use crate::term::Term;
 
 /// A goal on a stack.
@@ -79,6 +79,7 @@ impl Machine<'_> {
                 if !is_goal
                     || frame.stage == Stage::Branch
                     || wanted.is_some_and(|it| it != frame.predicate)
+                    || (depth == intention.depth() && self.is_finishing(intention))
                 {
                     continue;
                 }
@@ -93,6 +94,19 @@ impl Machine<'_> {
         }
         found.sort_by_key(|found| found.id.serial);
         found
+    }
+
+    /// Whether its top plan has run its last statement, and waits only for a turn in which to end.
+    fn is_finishing(&self, intention: &Intention) -> bool {
+        let place = intention.top().place;
+        intention.id != self.intention.id
+            && intention.wait.is_none()
+            && !intention.suspended
+            && matches!(intention.resume, Resume::Continue)
+            && matches!(
+                self.library.clause(place.clause).ops.get(place.next as usize),
+                Some(Op::Finish)
+            )
     }
 
     /// Lends out an intention for a change, if it is still there. It may be the running one.
@@ -169,7 +183,9 @@ impl Machine<'_> {
             {
                 ids.extend(running);
             }
-            self.change(id, |_, _, intention| intention.suspended = suspended);
+            self.change(id, |_, _, intention| {
+                (intention.suspended, intention.suspended_itself) = (suspended, false)
+            });
             self.report_goals(
                 id,
                 0,

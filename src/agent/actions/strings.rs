@@ -1,10 +1,12 @@
 //! Strings.
 
+use std::borrow::Cow;
+
 use regex_lite::Regex;
 
 use super::{Action, MANY, Reply, list, number, pure, wrong};
 use crate::agent::machine::{Flow, Machine};
-use crate::term::Term;
+use crate::term::{Code, Term};
 
 /// The longest string, in bytes, or list that one action may make. Doubling reaches it quickly.
 pub(super) const MAX_LENGTH: usize = 1 << 26;
@@ -78,19 +80,25 @@ fn too_long() -> String {
     format!("the result would be longer than {MAX_LENGTH}")
 }
 
+/// The text of a term; for code, what stands between its braces.
+fn searchable(term: &Term) -> Cow<'_, str> {
+    if term.is_code() { Code(term).to_string().into() } else { term.text() }
+}
+
 fn substring(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     match arguments {
-        [part, whole] => Ok(whole.text().contains(&*part.text()).into()),
+        [part, whole] => Ok(searchable(whole).contains(&*searchable(part)).into()),
         [part @ Term::Variable(_), whole, Term::Number(from), to @ ..]
         | [whole, part @ Term::Variable(_), Term::Number(from), to @ ..] => {
-            let characters: Vec<char> = whole.text().chars().collect();
+            let characters: Vec<char> = searchable(whole).chars().collect();
             let to = to.first().map_or(Ok(characters.len() as f64), number)?;
             let found = characters.get(*from as usize..to as usize).filter(|_| *from >= 0.0);
             Ok(found
                 .map_or(Flow::Fail, |it| machine.unify(part, &Term::string(String::from_iter(it)))))
         }
         _ => {
-            let (part, whole, wanted) = (arguments[0].text(), arguments[1].text(), &arguments[2..]);
+            let (part, whole, wanted) =
+                (searchable(&arguments[0]), searchable(&arguments[1]), &arguments[2..]);
             let length = part.chars().count();
             let starts = whole
                 .char_indices()
