@@ -24,7 +24,6 @@ mod project;
 mod restart;
 mod supervision;
 mod system;
-mod system;
 mod testing;
 mod upkeep;
 
@@ -41,7 +40,5 @@ pub use project::Project;
 pub use supervision::{Fault, Supervisor};
 pub use testing::TestReport;
 pub use upkeep::Health;
-#[cfg(feature = "service")]
-pub(crate) use {events::Event, events::Listener, inspect::Summary};
 #[cfg(feature = "service")]
 pub(crate) use {events::Event, events::Listener, inspect::Summary};

@@ -104,7 +104,10 @@ impl System {
             service.subscribers.remove(&mailbox.number);
             service.is_used()
         });
-        let _ = mailbox.send(Letter::Visit(Box::new(|resident| resident.killed = true)));
+        let _ = mailbox.send(Letter::Visit(Box::new(|resident| {
+            resident.interrupt();
+            resident.killed = true;
+        })));
     }
 
     /// Signals `jag_shutting_down(Milliseconds)`. An agent with a full inbox ends without the warning.
