@@ -5,6 +5,7 @@ mod experiment;
 mod logging;
 mod run;
 mod test;
+mod world;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -35,6 +36,8 @@ enum Command {
     Actions,
     /// Compare variants of a deployment over many seeds, and write a report
     Experiment(experiment::Options),
+    /// Serve a deployment's world over the link, to agents in another process
+    World(world::Options),
 }
 
 /// What a command ends with: its exit status, or what to tell the user before exiting with 1.
@@ -52,6 +55,7 @@ pub fn main() -> ExitCode {
             .map(|()| ExitCode::SUCCESS)
             .map_err(Into::into),
         Command::Experiment(options) => options.run(),
+        Command::World(options) => options.run(),
     };
     exit.unwrap_or_else(|error| {
         // Diagnostics say "error" themselves.

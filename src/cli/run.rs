@@ -8,6 +8,7 @@ use futures_executor::block_on;
 
 use super::{Exit, FileKind};
 use crate::service::{Deployment, serve};
+use crate::worlds::link::LinkSettings;
 use crate::{Builder, Decision, Policy, Program, Project, Runtime};
 
 #[derive(clap::Args)]
@@ -29,6 +30,9 @@ pub struct Options {
     /// The address that a deployment listens on, in place of the file's
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
+    /// Reach the deployment's world over the link at this address, in place of the file's world
+    #[arg(long, value_name = "HOST:PORT", value_parser = LinkSettings::to)]
+    link: Option<LinkSettings>,
 }
 
 impl Options {
@@ -47,6 +51,9 @@ impl Options {
     fn serve(&self) -> Exit {
         let mut deployment = Deployment::load(&self.file)?;
         deployment.service.listen = self.listen.unwrap_or(deployment.service.listen);
+        if let Some(link) = self.link.clone() {
+            deployment.world = Some(std::sync::Arc::new(link));
+        }
         deployment.learning.policy = self.policy.unwrap_or(deployment.learning.policy);
         let status =
             serve(&deployment, self.seed.into_iter().fold(Runtime::builder(), Builder::seed))?;

@@ -72,6 +72,12 @@ impl Group {
         })
     }
 
+    /// The same agents with another program.
+    #[cfg(feature = "service")]
+    pub(crate) fn running(&self, program: &Program) -> Self {
+        Self { program: program.clone(), ..self.clone() }
+    }
+
     pub(super) fn names(&self) -> Vec<Symbol> {
         Self::names_for(&self.name, self.count).into_iter().map(Symbol::from).collect()
     }

@@ -270,6 +270,10 @@ impl AgentHandle {
     }
 
     fn send(&self, letter: Letter) -> Result<(), Error> {
+        #[cfg(feature = "service")]
+        if let Some(relay) = self.system.relay.get() {
+            return super::relay::pass_on(relay, self.name.clone(), letter);
+        }
         self.system
             .send(&self.name, letter)
             .map(drop)

@@ -21,6 +21,8 @@ mod mailbox;
 mod metrics;
 mod population;
 mod project;
+#[cfg(feature = "service")]
+mod relay;
 mod restart;
 mod supervision;
 mod system;
@@ -37,6 +39,8 @@ pub use learner_actor::{Decision, Weighed};
 #[cfg(feature = "service")]
 pub(crate) use metrics::register;
 pub use project::Project;
+#[cfg(feature = "service")]
+pub(crate) use relay::Relayed;
 pub use supervision::{Fault, Supervisor};
 pub use testing::TestReport;
 pub use upkeep::Health;

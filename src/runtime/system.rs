@@ -91,6 +91,9 @@ pub(super) struct System {
     /// By the name of the agent, or of the group that shares one.
     pub learners: DashMap<Symbol, Addr<LearnerActor>>,
     pub population: Population,
+    /// Set if the agents here only stand in for those of another process.
+    #[cfg(feature = "service")]
+    pub relay: std::sync::OnceLock<tokio::sync::mpsc::UnboundedSender<super::Relayed>>,
     created: AtomicU64,
     stopping: AtomicBool,
     /// The exit status, once there is one.
@@ -123,6 +126,8 @@ impl System {
             environments,
             directory,
             learners,
+            #[cfg(feature = "service")]
+            relay: Default::default(),
             created,
             stopping,
             status,

@@ -11,6 +11,7 @@ use super::document::Document;
 use crate::learning;
 use crate::runtime::read_source;
 use crate::worlds::battery::BatterySettings;
+use crate::worlds::link::LinkSettings;
 use crate::worlds::{Problem, RunningWorld, WorldSettings};
 use crate::{Builder, Diagnostics, Error, Group, Program, Runtime};
 
@@ -31,6 +32,7 @@ struct File {
     learning: learning::Settings,
     agents: Vec<Agents>,
     battery: Option<BatterySettings>,
+    link: Option<LinkSettings>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -97,7 +99,7 @@ impl Deployment {
     }
 
     pub fn read(document: &Document<'_>) -> Result<Self, Error> {
-        let File { mut service, learning, agents, battery } = document.deserialize()?;
+        let File { mut service, learning, agents, battery, link } = document.deserialize()?;
         service.token_file = service.token_file.map(|path| document.folder().join(path));
         let (mut groups, mut names, mut problems, mut mistakes) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -118,8 +120,10 @@ impl Deployment {
                 .extend(own.into_iter().map(|problem| problem.under(format!("agents.{index}"))));
         }
 
-        let worlds: [(&str, Option<Arc<dyn WorldSettings>>); _] =
-            [("battery", battery.map(|it| Arc::new(it) as _))];
+        let worlds: [(&str, Option<Arc<dyn WorldSettings>>); _] = [
+            ("battery", battery.map(|it| Arc::new(it) as _)),
+            ("link", link.map(|it| Arc::new(it.within(document.folder())) as _)),
+        ];
         let mut worlds = worlds.into_iter().filter_map(|(section, world)| Some((section, world?)));
         let world = worlds.next();
         problems.extend(

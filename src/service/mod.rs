@@ -5,6 +5,7 @@ mod deployment;
 mod document;
 mod page;
 mod probes;
+mod served_world;
 
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use prometheus::Registry;
 
 pub use deployment::{Deployment, name_problem};
 pub use document::Document;
+pub use served_world::ServedWorld;
 
 use crate::worlds::RunningWorld;
 use crate::{Builder, Error, World};

@@ -2,6 +2,8 @@
 //! interface, with the little more that the service and the lab need.
 
 pub mod battery;
+pub mod link;
+pub mod token;
 
 use std::sync::Arc;
 

@@ -9,6 +9,7 @@ mod engine;
 mod experiments;
 mod goals;
 mod library;
+mod link;
 mod messages;
 mod properties;
 mod resilience;

@@ -1,50 +1,36 @@
 //! Who may call. With a token, whoever holds it. Without one, the programs on this machine, but
 //! not another site's page in the operator's browser.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::Path;
 
 use actix_web::dev::RequestHead;
 use actix_web::http::uri::Authority;
 use actix_web::http::{Method, header};
-use subtle::ConstantTimeEq;
 
 use super::refusal::{Answer, Cause};
 use crate::Error;
+use crate::worlds::token::{Token, is_loopback};
 
 const TOKEN_VARIABLE: &str = "CONATUS_TOKEN";
-/// Nothing slows down guessing, so a token must be too long to guess.
-const MIN_TOKEN_BYTES: usize = 16;
 /// They tell nothing about the deployment, and those who ask for them cannot send a token.
 const OPEN_PATHS: [&str; 3] = ["/", "/healthz", "/readyz"];
 
 pub struct Guard {
-    token: Option<String>,
+    token: Option<Token>,
 }
 
 impl Guard {
     /// Takes the token from the environment, or else from the file. Only loopback can do without.
     pub fn new(listen: SocketAddr, token_file: Option<&Path>) -> Result<Self, Error> {
-        let text = match (std::env::var_os(TOKEN_VARIABLE), token_file) {
-            (Some(text), _) => text.to_string_lossy().into_owned(),
-            (None, Some(path)) => std::fs::read_to_string(path)
-                .map_err(|source| Error::Unreadable { path: path.into(), source })?,
-            (None, None) if is_loopback(listen.ip()) => return Ok(Self { token: None }),
-            (None, None) => {
-                return Err(Error::Start(format!(
-                    "other machines can reach {listen}, so the API needs a token: set \
-                     {TOKEN_VARIABLE}, or `token_file` under [service]"
-                )));
-            }
-        };
-        let token = text.trim_start_matches('\u{feff}').trim();
-        if token.len() < MIN_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        let token = Token::find(TOKEN_VARIABLE, token_file)?;
+        if token.is_none() && !is_loopback(listen.ip()) {
             return Err(Error::Start(format!(
-                "the token must be at least {MIN_TOKEN_BYTES} ASCII characters, with no spaces; \
-                 `openssl rand -hex 16` makes one"
+                "other machines can reach {listen}, so the API needs a token: set \
+                 {TOKEN_VARIABLE}, or `token_file` under [service]"
             )));
         }
-        Ok(Self { token: Some(token.into()) })
+        Ok(Self { token })
     }
 
     pub fn admit(&self, request: &RequestHead) -> Answer<()> {
@@ -60,20 +46,15 @@ impl Guard {
     }
 }
 
-fn is_loopback(address: IpAddr) -> bool {
-    address.to_canonical().is_loopback()
-}
-
 /// A header that is not text counts as present and empty, which no check accepts.
 fn text(request: &RequestHead, name: header::HeaderName) -> Option<&str> {
     request.headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
-fn check_token(request: &RequestHead, token: &str) -> Answer<()> {
+fn check_token(request: &RequestHead, token: &Token) -> Answer<()> {
     match text(request, header::AUTHORIZATION).and_then(|value| value.split_once(' ')) {
         Some((scheme, given))
-            if scheme.eq_ignore_ascii_case("bearer")
-                && given.trim().as_bytes().ct_eq(token.as_bytes()).into() =>
+            if scheme.eq_ignore_ascii_case("bearer") && token.matches(given.trim()) =>
         {
             Ok(())
         }

@@ -1,0 +1,52 @@
+//! A deployment's world without its agents, served over the link.
+
+use std::sync::{Arc, mpsc};
+
+use tokio::sync::oneshot;
+
+use super::Deployment;
+use crate::worlds::link::Server;
+use crate::worlds::{Record, RunningWorld};
+use crate::{Builder, Error, Program, Runtime};
+
+pub struct ServedWorld {
+    runtime: Runtime,
+    world: Arc<dyn RunningWorld>,
+    /// Closes when the agents have been told that the world has stopped.
+    ended: oneshot::Receiver<()>,
+}
+
+impl ServedWorld {
+    pub fn start(deployment: &Deployment, server: Server, builder: Builder) -> Result<Self, Error> {
+        let no_world = || Error::Start("the deployment has no world to serve".into());
+        let settings = deployment.world.clone().ok_or_else(no_world)?;
+        let (empty, (send, started)) = (Program::parse("")?, mpsc::channel());
+        let stand_ins = deployment.groups.iter().map(|group| group.running(&empty));
+        let builder = stand_ins.fold(builder, Builder::group).environment(move |world| {
+            let (world, ended) = server.serve(world, |it| settings.start(it, settings.ends()))?;
+            let _ = send.send((world.clone(), ended));
+            Ok(world)
+        });
+        let runtime = builder.start()?;
+        let (world, ended) = started.recv().map_err(|_| Error::Stopped)?;
+        Ok(Self { runtime, world, ended })
+    }
+
+    /// Serves until Ctrl-C or until the world stops, and gives what has happened.
+    pub fn wait(self) -> Record {
+        let Self { runtime, world, ended } = self;
+        actix::System::new().block_on(async {
+            tokio::select! {
+                _ = tokio::signal::ctrl_c() => {}
+                _ = ended => {}
+            }
+        });
+        // Its agents are not told to stop: they wait for it to come back.
+        let record = world.record();
+        std::mem::forget(runtime);
+        record
+    }
+}
+
+#[cfg(test)]
+mod tests;

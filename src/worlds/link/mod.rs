@@ -1,0 +1,233 @@
+//! A world in another process, reached over TCP. This file has the agents' side of it as an
+//! environment; `server` is the world's side.
+
+mod connection;
+mod protocol;
+mod server;
+mod token;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use prometheus::{IntCounter, IntGauge};
+use serde::Deserialize;
+use tokio::sync::{Notify, mpsc, oneshot};
+
+pub use self::server::Server;
+
+use self::protocol::{MAX_OPEN_REQUESTS, Message};
+use super::token::Token;
+use super::{Problem, Record, RunningWorld, WorldSettings};
+use crate::runtime::register;
+use crate::{ActionFuture, AgentHandle, Environment, Error, Failure, Outcome, Term, World};
+
+const DEFAULT_DEADLINE_SECONDS: f64 = 10.0;
+/// No action of any environment may take longer.
+const MAX_DEADLINE_SECONDS: f64 = 30.0;
+/// While the link is down an action takes this long to fail, so that a plan that loops cannot spin.
+const DOWN_PAUSE: Duration = Duration::from_secs(1);
+
+/// The `[link]` section.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LinkSettings {
+    /// Where the world listens, as `host:port`.
+    address: String,
+    #[serde(default = "default_deadline")]
+    deadline_seconds: f64,
+    /// Holds the token, unless the environment has one.
+    token_file: Option<PathBuf>,
+}
+
+fn default_deadline() -> f64 {
+    DEFAULT_DEADLINE_SECONDS
+}
+
+impl LinkSettings {
+    /// The default settings for this address, or what is wrong with it.
+    pub fn to(address: &str) -> Result<Self, String> {
+        let link = Self {
+            address: address.into(),
+            deadline_seconds: default_deadline(),
+            token_file: None,
+        };
+        link.problems(&[]).pop().map_or(Ok(link), |problem| Err(problem.message))
+    }
+
+    /// The same, with its file found from this folder.
+    pub fn within(self, folder: &std::path::Path) -> Self {
+        Self { token_file: self.token_file.map(|path| folder.join(path)), ..self }
+    }
+}
+
+impl WorldSettings for LinkSettings {
+    fn problems(&self, _: &[String]) -> Vec<Problem> {
+        let is_address = self.address.rsplit_once(':').is_some_and(|(host, port)| {
+            !host.is_empty() && !host.contains('/') && port.parse::<std::num::NonZeroU16>().is_ok()
+        });
+        let address =
+            || Problem::new("address", "expected a host and a port, as in 127.0.0.1:9471");
+        Problem::range("deadline_seconds", self.deadline_seconds, 0.01..=MAX_DEADLINE_SECONDS)
+            .into_iter()
+            .chain((!is_address).then(address))
+            .collect()
+    }
+
+    fn ends(&self) -> bool {
+        false
+    }
+
+    fn start(&self, world: World, _: bool) -> Result<Arc<dyn RunningWorld>, Error> {
+        let up = IntGauge::new("conatus_link_up", "Whether the link to the world is up.")?;
+        let losses = IntCounter::new("conatus_link_losses_total", "Times that it has gone down.")?;
+        if let Some(registry) = world.registry() {
+            register(registry, Ok(up.clone()))?;
+            register(registry, Ok(losses.clone()))?;
+        }
+        let link = Link(Arc::new(Parts {
+            token: token::token_for(&self.address, self.token_file.as_deref())?,
+            address: self.address.clone(),
+            deadline: Duration::from_secs_f64(self.deadline_seconds),
+            world: world.clone(),
+            state: Mutex::default(),
+            came_up: Notify::new(),
+            up,
+            losses,
+        }));
+        link.start()?;
+        // The world may speak at any time, so the runtime is never idle.
+        world.clone().spawn(async move { _ = world.stopped().await });
+        Ok(Arc::new(link))
+    }
+}
+
+#[derive(Clone)]
+struct Link(Arc<Parts>);
+
+struct Parts {
+    address: String,
+    token: Option<Token>,
+    deadline: Duration,
+    world: World,
+    state: Mutex<State>,
+    came_up: Notify,
+    up: IntGauge,
+    losses: IntCounter,
+}
+
+#[derive(Default)]
+struct State {
+    /// Takes lines to send, while the link is up. What is in it is lost with its connection.
+    outbox: Option<mpsc::Sender<Vec<u8>>>,
+    last_id: u64,
+    /// The actions that wait for their results.
+    open: BTreeMap<u64, (Term, oneshot::Sender<Outcome>)>,
+    /// Percepts that wait for the result that they belong with.
+    held: Vec<Batch>,
+    /// Why the link is down.
+    trouble: Option<String>,
+}
+
+struct Batch {
+    agents: Vec<AgentHandle>,
+    percepts: Vec<Term>,
+    replace: bool,
+}
+
+impl State {
+    fn deliver_percepts(&mut self) {
+        for Batch { agents, percepts, replace } in self.held.drain(..) {
+            for agent in agents {
+                let percepts = percepts.iter().cloned();
+                // An agent that is gone or swamped misses them, as it would in process.
+                let _ =
+                    if replace { agent.perceive_only(percepts) } else { agent.perceive(percepts) };
+            }
+        }
+    }
+}
+
+/// Closes an action however it ends, even if its agent is killed.
+struct OpenAction<'a>(&'a Link, u64);
+
+impl Drop for OpenAction<'_> {
+    fn drop(&mut self) {
+        let mut state = self.0.state();
+        state.open.remove(&self.1);
+        // This runs in the agent's own turn, so it cannot see them without the outcome.
+        state.deliver_percepts();
+    }
+}
+
+impl Link {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn perform(self, agent: String, action: Term) -> Outcome {
+        let came_up = self.0.came_up.notified();
+        let Some((id, result)) = self.send(&agent, action)? else {
+            // It is not sent when the link is back, for it was chosen on percepts that may be stale.
+            let _ = tokio::time::timeout(DOWN_PAUSE.min(self.0.deadline), came_up).await;
+            return Err(Failure::unavailable("the link to the world is down"));
+        };
+        let _open = OpenAction(&self, id);
+        match tokio::time::timeout(self.0.deadline, result).await {
+            Ok(Ok(outcome)) => outcome,
+            Ok(Err(_)) => Err(Failure::unavailable("the link was lost during the action")),
+            Err(_) => Err(Failure::unavailable(format!("no result within {:?}", self.0.deadline))),
+        }
+    }
+
+    /// `None` if the link is down.
+    fn send(
+        &self,
+        agent: &str,
+        action: Term,
+    ) -> Result<Option<(u64, oneshot::Receiver<Outcome>)>, Failure> {
+        let mut state = self.state();
+        let (id, Some(outbox)) = (state.last_id + 1, &state.outbox) else { return Ok(None) };
+        let line = Message::action(id, agent, &action).line().map_err(Failure::unavailable)?;
+        if state.open.len() >= MAX_OPEN_REQUESTS || outbox.try_send(line).is_err() {
+            return Err(Failure::unavailable(format!("{MAX_OPEN_REQUESTS} actions are under way")));
+        }
+        let (caller, result) = oneshot::channel();
+        state.last_id = id;
+        state.open.insert(id, (action, caller));
+        Ok(Some((id, result)))
+    }
+}
+
+impl Environment for Link {
+    fn offers(&self, _: &str, _: usize) -> bool {
+        true
+    }
+
+    fn act(&self, agent: &str, action: Term) -> ActionFuture {
+        Box::pin(self.clone().perform(agent.into(), action))
+    }
+}
+
+impl RunningWorld for Link {
+    fn state(&self) -> serde_json::Value {
+        let state = Link::state(self);
+        serde_json::json!({ "link": {
+            "address": self.0.address,
+            "up": state.outbox.is_some(),
+            "trouble": state.trouble,
+            "actions": state.last_id,
+            "losses": self.0.losses.get(),
+        }})
+    }
+
+    fn inject(&self, _: serde_json::Value) -> BoxFuture<'static, Result<(), String>> {
+        Box::pin(async { Err("the world is in another process; change it there".into()) })
+    }
+
+    fn record(&self) -> Record {
+        Record::default()
+    }
+}

@@ -1,0 +1,47 @@
+//! A secret that a caller must show, on a link or to the HTTP API.
+
+use std::net::IpAddr;
+use std::path::Path;
+
+use subtle::ConstantTimeEq;
+
+use crate::Error;
+
+/// Nothing slows down guessing, so a token must be too long to guess.
+const MIN_TOKEN_BYTES: usize = 16;
+
+#[derive(Clone)]
+pub struct Token(String);
+
+impl Token {
+    /// The token in this environment variable, or else in the file.
+    pub fn find(variable: &str, file: Option<&Path>) -> Result<Option<Self>, Error> {
+        let text = match (std::env::var_os(variable), file) {
+            (Some(text), _) => text.to_string_lossy().into_owned(),
+            (None, Some(path)) => std::fs::read_to_string(path)
+                .map_err(|source| Error::Unreadable { path: path.into(), source })?,
+            (None, None) => return Ok(None),
+        };
+        let token = text.trim_start_matches('\u{feff}').trim();
+        if token.len() < MIN_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::Start(format!(
+                "the token must be at least {MIN_TOKEN_BYTES} ASCII characters, with no spaces; \
+                 `openssl rand -hex 16` makes one"
+            )));
+        }
+        Ok(Some(Self(token.into())))
+    }
+
+    /// It takes as long however much of the token is right.
+    pub fn matches(&self, given: &str) -> bool {
+        given.as_bytes().ct_eq(self.0.as_bytes()).into()
+    }
+
+    pub fn reveal(&self) -> String {
+        self.0.clone()
+    }
+}
+
+pub fn is_loopback(address: IpAddr) -> bool {
+    address.to_canonical().is_loopback()
+}
