@@ -4,6 +4,7 @@ mod check;
 mod experiment;
 mod logging;
 mod run;
+mod state;
 mod test;
 mod world;
 
@@ -38,6 +39,10 @@ enum Command {
     Experiment(experiment::Options),
     /// Serve a deployment's world over the link, to agents in another process
     World(world::Options),
+    /// Write a deployment's stored state to stdout, as JSON
+    Export(state::Export),
+    /// Fill a new data folder from an export
+    Import(state::Import),
 }
 
 /// What a command ends with: its exit status, or what to tell the user before exiting with 1.
@@ -56,6 +61,8 @@ pub fn main() -> ExitCode {
             .map_err(Into::into),
         Command::Experiment(options) => options.run(),
         Command::World(options) => options.run(),
+        Command::Export(options) => options.run(),
+        Command::Import(options) => options.run(),
     };
     exit.unwrap_or_else(|error| {
         // Diagnostics say "error" themselves.

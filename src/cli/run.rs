@@ -1,7 +1,7 @@
 //! `conatus run`
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use futures_executor::block_on;
@@ -9,7 +9,7 @@ use futures_executor::block_on;
 use super::{Exit, FileKind};
 use crate::service::{Deployment, serve};
 use crate::worlds::link::LinkSettings;
-use crate::{Builder, Decision, Policy, Program, Project, Runtime};
+use crate::{Builder, Decision, Policy, Program, Project, Runtime, Store};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -33,6 +33,12 @@ pub struct Options {
     /// Reach the deployment's world over the link at this address, in place of the file's world
     #[arg(long, value_name = "HOST:PORT", value_parser = LinkSettings::to)]
     link: Option<LinkSettings>,
+    /// Where a deployment keeps its state [default: conatus-data/NAME, for NAME.toml]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Have a deployment start afresh, and keep nothing
+    #[arg(long, conflicts_with = "data")]
+    no_data: bool,
 }
 
 impl Options {
@@ -55,12 +61,22 @@ impl Options {
             deployment.world = Some(std::sync::Arc::new(link));
         }
         deployment.learning.policy = self.policy.unwrap_or(deployment.learning.policy);
-        let status =
-            serve(&deployment, self.seed.into_iter().fold(Runtime::builder(), Builder::seed))?;
+        let mut builder = self.seed.into_iter().fold(Runtime::builder(), Builder::seed);
+        if !self.no_data {
+            let usual = Path::new("conatus-data").join(self.file.file_stem().unwrap_or_default());
+            let folder = self.data.as_ref().unwrap_or(&usual);
+            let verb = if Store::exists(folder) { "resuming from" } else { "keeping state in" };
+            builder = builder.store(Store::open(folder)?);
+            tracing::info!("{verb} {}", folder.display());
+        }
+        let status = serve(&self.file, &deployment, builder)?;
         Ok(ExitCode::from(status as u8))
     }
 
     fn run_to_end(&self, mut builder: Builder) -> Exit {
+        if self.data.is_some() {
+            return Err("--data is for a deployment (.toml): a program stores nothing".into());
+        }
         if let Some(seed) = self.seed {
             builder = builder.repeatable(seed);
         }

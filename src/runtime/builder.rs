@@ -29,8 +29,8 @@ const LAST_SAVE_DEADLINE: Duration = Duration::from_secs(10);
 /// Agents that run one program.
 #[derive(Clone, Debug)]
 pub struct Group {
-    pub(super) name: String,
-    pub(super) program: Program,
+    pub(crate) name: String,
+    pub(crate) program: Program,
     count: Option<usize>,
     pub(super) shares_learner: bool,
     pub(super) unloaded: bool,
@@ -63,6 +63,12 @@ impl Group {
         Self { unloaded: true, ..self }
     }
 
+    /// All about it that a reload cannot change.
+    #[cfg(feature = "service")]
+    pub(crate) fn membership(&self) -> (&str, Option<usize>, bool) {
+        (&self.name, self.count, self.shares_learner)
+    }
+
     pub(super) fn includes(&self, agent: &str) -> bool {
         agent.strip_prefix(&self.name).is_some_and(|suffix| match self.count {
             Some(count) => suffix
@@ -93,6 +99,7 @@ impl Group {
 }
 
 type MakeEnvironment = Box<dyn FnOnce(World) -> Result<Arc<dyn Environment>, Error> + Send>;
+type Task = Box<dyn FnOnce(&World) + Send>;
 
 /// Describes a [`Runtime`].
 #[must_use]
@@ -104,7 +111,7 @@ pub struct Builder {
     store: Option<Store>,
     groups: Vec<Group>,
     environments: Vec<MakeEnvironment>,
-    pub(super) tasks: Vec<Box<dyn FnOnce(&World) + Send>>,
+    pub(super) tasks: Vec<Task>,
 }
 
 impl Builder {

@@ -136,6 +136,7 @@ impl System {
 
     /// Gives the agents of a group their addresses and their stored state. They run once they are
     /// [`Resident::start`]ed.
+    #[expect(clippy::vec_box, reason = "each goes on to its actor in its box")]
     pub fn enrol(self: &Arc<Self>, group: Group) -> Result<Vec<Box<Resident>>, Error> {
         let names = if group.unloaded { Vec::new() } else { group.names() };
         let roster = self.roster(group, true);

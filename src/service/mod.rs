@@ -6,9 +6,10 @@ mod document;
 mod page;
 mod probes;
 mod served_world;
+mod signals;
 
 use std::net::TcpListener;
-use std::sync::Arc;
+use std::path::Path;
 
 use actix_web::{App, HttpServer, web};
 use prometheus::Registry;
@@ -17,7 +18,6 @@ pub use deployment::{Deployment, name_problem};
 pub use document::Document;
 pub use served_world::ServedWorld;
 
-use crate::worlds::RunningWorld;
 use crate::{Builder, Error, World};
 
 /// Connections are answered quickly or not at all, so they get this long to finish at the end.
@@ -26,12 +26,11 @@ const SHUTDOWN_SECONDS: u64 = 2;
 /// What the HTTP handlers share.
 struct Node {
     agents: World,
-    world: Option<Arc<dyn RunningWorld>>,
     registry: Registry,
 }
 
-/// Runs a deployment until it is signalled, or stops itself, and gives its exit status.
-pub fn serve(deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
+/// Runs the deployment from `file` until it is signalled, or stops itself, and gives its exit status.
+pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
     let listen = deployment.service.listen;
     let cannot_listen = |error| {
         Error::Start(format!(
@@ -46,11 +45,8 @@ pub fn serve(deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
     #[cfg(target_os = "linux")]
     registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
     let running = deployment.start(builder.metrics(&registry), false)?;
-    let node = web::Data::new(Node {
-        agents: World::clone(&running.runtime),
-        world: running.world.clone(),
-        registry,
-    });
+    let node =
+        web::Data::new(Node { agents: World::clone(&running.runtime), registry: registry.clone() });
 
     let api = api::Api::new(guard, deployment, &running);
     let history = api::keep_history(api.clone());
@@ -68,39 +64,22 @@ pub fn serve(deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
         .shutdown_timeout(SHUTDOWN_SECONDS)
         .listen(listener)
         .map_err(cannot_listen)?;
-    actix::System::new().block_on(async {
+    let status = actix::System::new().block_on(async {
         let server = server.run();
-        let (control, signalled) =
-            (server.handle(), signalled().map_err(|error| Error::Start(error.to_string()))?);
+        let (control, signals) = (server.handle(), signals::Signals::listen(&registry)?);
         actix::spawn(server);
         actix::spawn(history);
         tracing::info!(policy = %deployment.learning.policy, "listening on http://{address}");
         tracing::info!("point Prometheus at http://{address}/metrics; Ctrl-C stops");
-        tokio::select! {
-            () = signalled => running.runtime.stop(),
-            _ = running.runtime.stopped() => {}
-        }
+        let saved = signals.obey(&running.runtime, file, &deployment.groups).await;
         control.stop(true).await;
+        saved?;
         tracing::info!("stopped");
         Ok(running.runtime.stopped().await)
-    })
-}
-
-/// Waits for Ctrl-C or SIGTERM.
-#[cfg(unix)]
-fn signalled() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn signalled() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+    });
+    if running.runtime.health().blocked_for.is_some() {
+        // Dropping it would wait for the blocked thread.
+        std::mem::forget(running);
+    }
+    status
 }

@@ -4,6 +4,7 @@ use actix_web::{HttpResponse, web};
 use prometheus::TextEncoder;
 
 use super::Node;
+use crate::Health;
 
 pub fn routes(routes: &mut web::ServiceConfig) {
     routes
@@ -19,14 +20,58 @@ async fn metrics(node: web::Data<Node>) -> HttpResponse {
     }
 }
 
-async fn health() -> HttpResponse {
-    HttpResponse::Ok().body("ok\n")
+/// Fails only for what a restart would cure, which a full disk is not.
+async fn health(node: web::Data<Node>) -> HttpResponse {
+    verdict(blockage(&node.agents.health()), "ok")
 }
 
 async fn readiness(node: web::Data<Node>) -> HttpResponse {
-    if node.agents.is_stopped() {
-        HttpResponse::ServiceUnavailable().body("stopping\n")
-    } else {
-        HttpResponse::Ok().body("ready\n")
+    let health = node.agents.health();
+    let trouble = health.stopping.then(|| "stopping".into()).or_else(|| blockage(&health));
+    verdict(trouble.or(health.store_fault.map(|fault| fault.to_string())), "ready")
+}
+
+fn blockage(health: &Health) -> Option<String> {
+    health.blocked_for.map(|time| format!("a thread has been blocked for {time:.0?}"))
+}
+
+fn verdict(trouble: Option<String>, otherwise: &str) -> HttpResponse {
+    let mut response =
+        if trouble.is_some() { HttpResponse::ServiceUnavailable() } else { HttpResponse::Ok() };
+    let text = trouble.as_deref().unwrap_or(otherwise);
+    response.content_type("text/plain; charset=utf-8").body(format!("{text}\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use actix_web::http::StatusCode;
+    use futures_executor::block_on;
+
+    use super::*;
+    use crate::{Disk, DiskFault, Fault, Program, Runtime, Store, World};
+
+    #[test]
+    fn a_full_disk_fails_readiness_and_a_blocked_thread_fails_health_too() {
+        let (disk, program) = (Disk::default(), Program::parse("").unwrap());
+        let builder = Runtime::builder().agent("agent", &program);
+        let runtime = builder.store(Store::on_disk(&disk).unwrap()).start().unwrap();
+        let (agents, agent) = (World::clone(&runtime), runtime.agent("agent").unwrap());
+        let node = web::Data::new(Node { agents, registry: Default::default() });
+        let await_probes = |expected: [bool; 2]| {
+            let mut looks = (0..1_000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
+            let answers = || [block_on(health(node.clone())), block_on(readiness(node.clone()))];
+            assert!(looks.any(|_| answers().map(|it| it.status() == StatusCode::OK) == expected));
+        };
+        await_probes([true, true]);
+        disk.set_fault(Some(DiskFault::Full));
+        block_on(agent.believe("lost")).unwrap_err();
+        await_probes([true, false]);
+        disk.set_fault(None);
+        await_probes([true, true]);
+        agent.inject(Fault::Block(Duration::from_secs(3))).unwrap();
+        await_probes([false, false]);
+        await_probes([true, true]);
     }
 }

@@ -13,6 +13,7 @@ mod link;
 mod messages;
 mod properties;
 mod resilience;
+mod restarts;
 mod scraping;
 mod semantics;
 mod storage;

@@ -110,19 +110,6 @@ fn a_supervisor_puts_the_state_back_and_pauses() {
 }
 
 #[test]
-fn a_blocked_thread_shows_in_the_health_until_it_is_free() {
-    let runtime = agent_with("").start().unwrap();
-    let await_blocked = |blocked: bool| {
-        let mut looks = (0..1_000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
-        assert!(looks.any(|_| runtime.health().blocked_for.is_some() == blocked));
-    };
-    assert_eq!(runtime.health().blocked_for, None);
-    runtime.agent("agent").unwrap().inject(Fault::Block(3 * SECOND)).unwrap();
-    await_blocked(true);
-    await_blocked(false);
-}
-
-#[test]
 fn a_reload_lets_running_goals_end_and_keeps_beliefs_and_learning() {
     let old = format!("{LEARNER} limit(1). +!slow(Ms, old) <- +began; .wait(Ms).");
     let new = old.replace("old", "new").replace("limit(1)", "limit(2)").replace("@two", "@other");

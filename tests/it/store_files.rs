@@ -8,9 +8,16 @@ use futures_executor::block_on;
 use tempfile::{TempDir, tempdir};
 
 use crate::storage::{LEARNER, agent_with, beliefs, plans_known, train};
+use crate::support::project;
 
 fn start(folder: &Path, policy: Policy) -> Runtime {
-    agent_with(LEARNER).policy(policy).seed(1).store(Store::open(folder).unwrap()).start().unwrap()
+    let threshold = "{ threshold(t, between(0, 9), initial(1), step(2)) } +!raise <- .reward(1).";
+    agent_with(&format!("{threshold} {LEARNER}"))
+        .policy(policy)
+        .seed(1)
+        .store(Store::open(folder).unwrap())
+        .start()
+        .unwrap()
 }
 
 /// A store with something of every kind in it.
@@ -20,6 +27,7 @@ fn filled() -> TempDir {
         let runtime = start(folder.path(), policy);
         let agent = runtime.agent("agent").unwrap();
         train(&agent);
+        block_on(agent.achieve("raise")).unwrap();
         let odd = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY].map(Term::from);
         block_on(agent.forget("odd(_, _, _)")).unwrap();
         block_on(agent.believe(Term::structure("odd", odd))).unwrap();
@@ -37,10 +45,12 @@ fn assert_filled(folder: &Path) {
     for policy in [Policy::Paper, Policy::default()] {
         let runtime = start(folder, policy);
         let agent = runtime.agent("agent").unwrap();
+        runtime.wait();
         let mut held = beliefs(&agent);
         held.sort();
         assert_eq!(held[0], "odd(NaN,Infinity,-Infinity)");
-        assert_eq!(held[4], "~said(\"a \\\"b\\\"\",[1,0.1])[source(bob)]");
+        assert_eq!(held[4], "threshold(t,5)[source(percept)]");
+        assert_eq!(held[5], "~said(\"a \\\"b\\\"\",[1,0.1])[source(bob)]");
         assert_eq!(plans_known(&agent), ["one", "two"]);
         assert_eq!(block_on(agent.outcome("one")).unwrap().to_string(), "one");
         assert!(matches!(block_on(agent.outcome("no_plan")), Err(Error::Failed(_))));
@@ -53,6 +63,18 @@ fn export(folder: &Path) -> String {
     let mut json = Vec::new();
     Store::open(folder).unwrap().export(&mut json).unwrap();
     String::from_utf8(json).unwrap()
+}
+
+/// If this fails, a stored type has changed. Once format 1 has been released, that needs a new
+/// format and a way up from this one. Until then, `WRITE_FIXTURE=1` writes the file again.
+#[test]
+fn a_store_in_format_1_is_still_read() {
+    let (fixture, copy) = (project("tests/fixtures/format-1.redb"), tempdir().unwrap());
+    if std::env::var_os("WRITE_FIXTURE").is_some() {
+        fs::copy(filled().path().join("state.redb"), &fixture).unwrap();
+    }
+    fs::copy(fixture, copy.path().join("state.redb")).unwrap();
+    assert_filled(copy.path());
 }
 
 #[test]

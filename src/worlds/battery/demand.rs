@@ -53,6 +53,8 @@ impl Battery {
                 // A false reading is the meter's failure, not the controller's.
                 None => trouble.narrate(made, met || state.misread),
             }
+            drop(state);
+            self.save();
         }
     }
 

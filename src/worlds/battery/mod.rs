@@ -5,11 +5,12 @@
 mod demand;
 mod meters;
 mod module;
+mod saved;
 mod settings;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use actix::{Actor, Addr};
+use actix::Addr;
 use futures_util::future::BoxFuture;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
@@ -17,7 +18,8 @@ use serde::Serialize;
 pub use settings::BatterySettings;
 
 use self::meters::Meters;
-use self::module::{Command, Module};
+use self::module::{Command, Module, ModuleActor, Reading};
+use self::saved::Saved;
 use self::settings::{Change, Kind};
 use super::{Record, RunningWorld};
 use crate::learning::Random;
@@ -31,7 +33,7 @@ struct Parts {
     settings: BatterySettings,
     world: World,
     controller: AgentHandle,
-    modules: Vec<Addr<Module>>,
+    modules: Vec<Addr<ModuleActor>>,
     meters: Option<Meters>,
     state: Mutex<State>,
 }
@@ -55,21 +57,28 @@ struct State {
 
 impl Battery {
     fn start(settings: BatterySettings, world: World, recording: bool) -> Result<Self, Error> {
+        let Saved { modules, total_failure, noise, requests, operations } =
+            Saved::load(&world, &settings)?;
+        // A resumed battery does not replay the draws that it began with.
+        let seed = |stream| world.seed(stream).wrapping_add(requests);
         let state = State {
-            modules: vec![Module::new(settings.capacity); settings.modules],
-            total_failure: false,
-            noise: 0.0,
-            requests: 0,
-            operations: 0,
+            modules,
+            total_failure,
+            noise,
+            requests,
+            operations,
             misread: false,
-            meter_random: Random::seed_from_u64(world.seed("meter")),
+            meter_random: Random::seed_from_u64(seed("meter")),
             outcomes: recording.then(Vec::new),
         };
         let meters =
             world.registry().map(|registry| Meters::new(registry, settings.modules)).transpose()?;
+        for (index, &state) in state.modules.iter().enumerate() {
+            meters.iter().for_each(|meters| meters.read(index, &Reading { delivered: 0, state }));
+        }
         let (controller, modules) = (
             world.agent(&settings.controller)?,
-            state.modules.iter().map(|module| module.start()).collect(),
+            (0..).zip(&state.modules).map(|(index, module)| module.start(&world, index)).collect(),
         );
         controller.perceive([
             Term::structure(symbol!("modules"), [settings.modules.into()]),
@@ -84,7 +93,7 @@ impl Battery {
             state: Mutex::new(state),
         }));
         battery.report(None)?;
-        world.spawn(battery.clone().serve_demand(world.seed("demand")));
+        world.spawn(battery.clone().serve_demand(seed("demand")));
         Ok(battery)
     }
 
@@ -99,16 +108,21 @@ impl Battery {
     ) -> Result<i32, Failure> {
         let replies: Vec<_> =
             commands.map(|(index, command)| (index, self.0.modules[index].send(command))).collect();
-        let mut delivered = 0;
+        let mut delivered = Ok(0);
         for (index, reply) in replies {
-            let reading = reply.await.map_err(|_| {
-                Failure::unavailable(format!("module {} does not answer", index + 1))
-            })?;
-            self.0.meters.iter().for_each(|meters| meters.read(index, &reading));
-            self.state().modules[index] = reading.state;
-            delivered += reading.delivered;
+            let silent = |_| Failure::unavailable(format!("module {} does not answer", index + 1));
+            // The others have acted even if one has not, so all their readings are taken.
+            match reply.await.map_err(silent).flatten() {
+                Ok(reading) => {
+                    self.0.meters.iter().for_each(|meters| meters.read(index, &reading));
+                    self.state().modules[index] = reading.state;
+                    delivered = delivered.map(|sum| sum + reading.delivered);
+                }
+                Err(failure) => delivered = Err(failure),
+            }
         }
-        Ok(delivered)
+        self.save();
+        delivered.inspect_err(|_| drop(self.report(None)))
     }
 
     async fn operate(self, action: Term) -> Outcome {

@@ -1,9 +1,10 @@
 //! One simulated module, as an actor: commands in, readings out.
 
-use actix::{Actor, Context, Handler, Message, MessageResult};
+use actix::{Actor, Addr, Context, Handler, Message, MessageResult};
 use serde::{Deserialize, Serialize};
 
 use super::settings::{Change, Kind};
+use crate::{Failure, Fault, Supervisor, World};
 
 /// A module's true state. Its controller sees only the charge.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -21,6 +22,12 @@ pub struct Module {
 impl Module {
     pub fn new(rated: u32) -> Self {
         Self { charge: 0, rated, capacity: rated, fades_after: 0, discharges: 0, dead: false }
+    }
+
+    /// Starts the actor of the module with this index, on the current arbiter.
+    pub fn start(self, world: &World, index: usize) -> Addr<ModuleActor> {
+        let supervisor = Supervisor::new(world, "module", format!("module {}", index + 1));
+        ModuleActor { module: self, supervisor }.start()
     }
 
     /// Whether it is sure to take a charge, now or once it has faded.
@@ -47,12 +54,18 @@ impl Module {
             Kind::Dead => (self.dead, self.charge) = (true, 0),
             Kind::Repair => self.dead = false,
             Kind::Replace => *self = Self::new(self.rated),
+            Kind::Panic => Fault::panic(),
             Kind::TotalFailure | Kind::Noise => {}
         }
     }
 }
 
-impl Actor for Module {
+pub struct ModuleActor {
+    module: Module,
+    supervisor: Supervisor,
+}
+
+impl Actor for ModuleActor {
     type Context = Context<Self>;
 }
 
@@ -67,20 +80,22 @@ pub struct Reading {
 }
 
 impl Message for Command {
-    type Result = Reading;
+    type Result = Result<Reading, Failure>;
 }
 
-impl Handler<Command> for Module {
+impl Handler<Command> for ModuleActor {
     type Result = MessageResult<Command>;
 
     fn handle(&mut self, command: Command, _: &mut Context<Self>) -> Self::Result {
-        let delivered = match command {
-            Command::Operate(rate) => self.operate(rate),
-            Command::Undergo(change) => {
-                self.undergo(&change);
-                0
-            }
-        };
-        MessageResult(Reading { delivered, state: *self })
+        MessageResult(self.supervisor.run(&mut self.module, |module| {
+            let delivered = match command {
+                Command::Operate(rate) => module.operate(rate),
+                Command::Undergo(change) => {
+                    module.undergo(&change);
+                    0
+                }
+            };
+            Reading { delivered, state: *module }
+        }))
     }
 }

@@ -75,6 +75,8 @@ pub enum Kind {
     Replace,
     /// This `share` of the meter's readings are wrong.
     Noise,
+    /// A module's actor panics, and restarts as it was.
+    Panic,
 }
 
 impl fmt::Display for Kind {
@@ -87,7 +89,7 @@ impl Change {
     pub(super) fn problems(&self, battery: &BatterySettings) -> Vec<Problem> {
         let (needs, allows): (_, &[&str]) = match self.change {
             Kind::Fade => (Some("capacity"), &["module", "after_discharges"]),
-            Kind::Dead => (Some("module"), &[]),
+            Kind::Dead | Kind::Panic => (Some("module"), &[]),
             Kind::TotalFailure => (None, &[]),
             Kind::Repair | Kind::Replace => (None, &["module"]),
             Kind::Noise => (Some("share"), &[]),
@@ -123,6 +125,7 @@ impl fmt::Display for Change {
                 write!(f, "{module} fades to capacity {}", self.capacity.unwrap_or_default())
             }
             (Kind::Dead, _) => write!(f, "{module} dies"),
+            (Kind::Panic, _) => write!(f, "{module} panics"),
             (Kind::TotalFailure, _) => write!(f, "the whole battery fails"),
             (Kind::Repair, _) if self.module.is_none() => write!(f, "the battery is repaired"),
             (Kind::Repair, _) => write!(f, "{module} is repaired"),
