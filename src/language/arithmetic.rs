@@ -163,14 +163,14 @@ pub static FUNCTIONS: &[Function] = &[
     of_terms("math.max", 2, "The greatest of two numbers, or of a list.", |terms| {
         extreme(terms, f64::max)
     }),
-    of_terms("math.sum", 1, "The sum of a list.", |terms| Some(numbers(&terms[0])?.iter().sum())),
-    of_terms("math.mean", 1, "The mean of a list.", |terms| Some(mean(&numbers(&terms[0])?))),
+    of_terms("math.sum", 1, "The sum of a list.", |terms| Some(numbers(&terms[0])?.sum())),
+    of_terms("math.mean", 1, "The mean of a list.", |terms| Some(mean(&sample(&terms[0])?))),
     of_terms("math.average", 1, "The same as `math.mean`.", |terms| {
-        Some(mean(&numbers(&terms[0])?))
+        Some(mean(&sample(&terms[0])?))
     }),
-    of_terms("math.median", 1, "The median of a list.", |terms| median(numbers(&terms[0])?)),
+    of_terms("math.median", 1, "The median of a list.", |terms| median(sample(&terms[0])?)),
     of_terms("math.std_dev", 1, "The sample standard deviation of a list.", |terms| {
-        Some(deviation(&numbers(&terms[0])?))
+        Some(deviation(&sample(&terms[0])?))
     }),
     of_terms(".length", 1, "The length of a list or a string.", |terms| {
         length(&terms[0]).map(|n| n as f64)
@@ -203,14 +203,18 @@ pub fn length(term: &Term) -> Option<usize> {
 }
 
 /// The numbers in a list; Jason passes over its other elements.
-fn numbers(list: &Term) -> Option<Vec<f64>> {
-    (list.is_list() && list.is_ground()).then(|| list.items().filter_map(Term::as_number).collect())
+fn numbers(list: &Term) -> Option<impl Iterator<Item = f64>> {
+    (list.is_list() && list.is_ground()).then(|| list.items().filter_map(Term::as_number))
+}
+
+fn sample(list: &Term) -> Option<Vec<f64>> {
+    numbers(list).map(Iterator::collect)
 }
 
 fn extreme(terms: &[Term], better: fn(f64, f64) -> f64) -> Option<f64> {
     match terms {
         [left, right] => Some(better(left.as_number()?, right.as_number()?)),
-        _ => numbers(&terms[0])?.into_iter().reduce(better),
+        _ => numbers(&terms[0])?.reduce(better),
     }
 }
 

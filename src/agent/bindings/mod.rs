@@ -64,10 +64,10 @@ impl Bindings {
     }
 
     /// Adds unbound slots until there are `length`.
-    #[inline]
+    #[inline(always)]
     pub fn reserve(&mut self, length: u32) {
-        while self.len() < length {
-            self.slots.push(None);
+        if self.len() < length {
+            self.slots.extend((self.len()..length).map(|_| None));
         }
     }
 
@@ -91,21 +91,40 @@ impl Bindings {
         self.slots[slot as usize] = Some(value);
     }
 
-    #[inline]
+    /// Writes a slot that is unbound, and so has nothing to drop.
+    #[inline(always)]
+    fn fill(&mut self, slot: u32, value: Term) {
+        std::mem::forget(self.slots[slot as usize].replace(value));
+    }
+
+    #[inline(always)]
     fn bind(&mut self, slot: u32, value: Term) {
-        self.overwrite(slot, value);
+        self.fill(slot, value);
         self.trail.push(slot);
     }
 
+    /// Most slots hold nothing that needs dropping, and looking is quicker than the call.
+    #[inline(always)]
+    fn truncate(&mut self, length: usize) {
+        while self.slots.len() > length {
+            match self.slots.last() {
+                Some(None | Some(Term::Number(_) | Term::Variable(_))) => {
+                    std::mem::forget(self.slots.pop())
+                }
+                _ => self.slots.truncate(self.slots.len() - 1),
+            }
+        }
+    }
+
     /// Undoes every binding since the mark, and drops the slots added since.
-    #[inline]
+    #[inline(always)]
     pub fn rewind(&mut self, mark: Mark) {
         while self.trail.len() > mark.trail as usize
             && let Some(slot) = self.trail.pop()
         {
             self.slots[slot as usize] = None;
         }
-        self.slots.truncate(mark.slots as usize);
+        self.truncate(mark.slots as usize);
     }
 
     /// Follows a variable to its value, or to the unbound variable at the end of its chain.
@@ -166,7 +185,7 @@ impl Bindings {
     #[inline]
     pub fn settle(&mut self, mark: Mark) {
         if self.trail.len() == mark.trail as usize {
-            return self.slots.truncate(mark.slots as usize);
+            return self.truncate(mark.slots as usize);
         }
         self.settle_with(mark, &mut Renaming::new(mark.slots, mark.slots));
     }
@@ -190,7 +209,7 @@ impl Bindings {
             }
         }
         self.trail.truncate(kept);
-        self.slots.truncate(mark.slots as usize);
+        self.truncate(mark.slots as usize);
         self.reserve(renaming.next);
         replacements.into_iter().for_each(|(slot, value)| self.overwrite(slot, value));
     }
@@ -206,7 +225,7 @@ impl Bindings {
         {
             let arity = self.slots.len() - start;
             (0..arity).for_each(|index| self.slots.swap(floor + index, start + index));
-            return self.slots.truncate(floor + arity);
+            return self.truncate(floor + arity);
         }
         let mut renaming = Renaming::new(mark.slots, mark.slots);
         let mut moved = |term: &Term| self.copy_from(mark.slots, term, &mut renaming);

@@ -3,11 +3,11 @@
 use super::Bindings;
 use crate::language::arithmetic::Formula;
 use crate::language::code::{Pattern, Side};
-use crate::term::{Arguments, Literal, Symbol, Term};
+use crate::term::{Literal, Symbol, Term};
 
 impl Bindings {
     /// The pattern's value if it is a number, without making a term.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, base: u32, pattern: &Pattern) -> Option<f64> {
         match pattern {
             Pattern::Constant(constant) => constant.as_number(),
@@ -25,9 +25,13 @@ impl Bindings {
             ),
             Pattern::Function(function, arguments) => match function.formula {
                 Formula::OfNumber(formula) => self.number(base, &arguments[0]).map(formula),
-                _ => function.apply(
-                    &arguments.iter().map(|it| self.evaluate(base, it)).collect::<Arguments>(),
-                ),
+                Formula::OfTerms(formula) if let [only] = &arguments[..] => {
+                    formula(&[self.evaluate(base, only)])
+                }
+                Formula::OfTerms(formula) if let [left, right] = &arguments[..] => {
+                    formula(&[self.evaluate(base, left), self.evaluate(base, right)])
+                }
+                _ => function.apply(&[]),
             },
             _ => None,
         }
@@ -45,7 +49,7 @@ impl Bindings {
     }
 
     /// The pattern as a term. Arithmetic over what is not a number stays as it is written.
-    #[inline]
+    #[inline(always)]
     pub fn build(&self, base: u32, pattern: &Pattern) -> Term {
         match pattern {
             Pattern::Constant(constant) => constant.clone(),
@@ -67,9 +71,54 @@ impl Bindings {
         }
     }
 
+    /// Puts the pattern's value in a new slot. A number is written straight there: building it
+    /// elsewhere and copying it costs more than all the rest of a simple call.
+    #[inline(always)]
+    pub fn push_pattern(&mut self, base: u32, pattern: &Pattern) {
+        let slot = self.len();
+        self.reserve(slot + 1);
+        match self.number(base, pattern) {
+            Some(number) => self.fill(slot, Term::Number(number)),
+            None => self.fill(slot, self.build(base, pattern)),
+        }
+    }
+
+    /// Matches a pattern against the argument in a slot.
+    #[inline]
+    pub fn matches_slot(&mut self, base: u32, pattern: &Pattern, side: Side, slot: u32) -> bool {
+        match (pattern, self.argument(slot)) {
+            (Pattern::Constant(Term::Number(own)), Term::Number(given)) => own == given,
+            (Pattern::Constant(Term::Atom(own)), Term::Atom(given)) => own == given,
+            (Pattern::Constant(Term::Nil), Term::Nil) => true,
+            (_, argument) => self.matches(base, pattern, side, &argument.clone()),
+        }
+    }
+
+    /// Unifies a pattern with the value of another.
+    #[inline]
+    pub fn matches_pattern(
+        &mut self,
+        base: u32,
+        pattern: &Pattern,
+        side: Side,
+        value: &Pattern,
+    ) -> bool {
+        if let Pattern::Variable(variable) = pattern
+            && self.slots[(base + variable.slot) as usize].is_none()
+            && let Some(number) = self.number(base, value)
+        {
+            self.bind(base + variable.slot, Term::Number(number));
+            return true;
+        }
+        self.matches(base, pattern, side, &self.build(base, value))
+    }
+
     fn build_compound(&self, base: u32, pattern: &Pattern) -> Term {
         let parts = |parts: &[Pattern]| parts.iter().map(|part| self.build(base, part)).collect();
         let literal = match pattern {
+            Pattern::List(items, tail) if let [head] = &items[..] => {
+                return Term::cons(self.build(base, head), self.build(base, tail));
+            }
             Pattern::List(items, tail) => {
                 return Term::list_with_tail(
                     items.iter().map(|item| self.build(base, item)),
@@ -103,7 +152,7 @@ impl Bindings {
         match pattern {
             Pattern::Anonymous(_) => true,
             Pattern::Fresh(variable) => {
-                self.overwrite(base + variable.slot, self.value(term).clone());
+                self.fill(base + variable.slot, self.value(term).clone());
                 true
             }
             Pattern::Variable(variable) => {

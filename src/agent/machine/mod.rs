@@ -153,14 +153,12 @@ impl<'a> Machine<'a> {
         let base = self.place.base;
         match op {
             Op::MatchArgument(slot, pattern, side) => {
-                let argument = self.bindings().slot(base + slot).clone();
-                self.bindings().matches(base, pattern, *side, &argument).into()
+                self.bindings().matches_slot(base, pattern, *side, base + slot).into()
             }
             Op::MatchAnnotations(pattern) => self.match_annotations(pattern),
             Op::MatchEvent(pattern) => self.match_event(pattern),
             Op::Unify(pattern, value, side) => {
-                let value = self.build(value);
-                self.bindings().matches(base, pattern, *side, &value).into()
+                self.bindings().matches_pattern(base, pattern, *side, value).into()
             }
             Op::Compare(relation, left, right) => self.compare(*relation, left, right).into(),
             Op::CompareOrJump(relation, left, right, _) if self.compare(*relation, left, right) => {
@@ -226,14 +224,14 @@ impl<'a> Machine<'a> {
         self.library.clause(self.place.clause)
     }
 
-    #[inline]
+    #[inline(always)]
     fn go_to(&mut self, place: Place) {
         self.place = place;
         self.ops = &self.clause().ops;
     }
 
     /// Starts a clause whose variables count from `base`.
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, id: ClauseId, base: u32) {
         self.go_to(Place { clause: id, next: 0, base });
         let slots = self.clause().slots;
@@ -246,35 +244,43 @@ impl<'a> Machine<'a> {
         Flow::Next
     }
 
-    #[inline]
+    #[inline(always)]
     fn compare(&self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
         let number = |pattern| self.intention.bindings.number(self.place.base, pattern);
         match number(left).and_then(|left| left.partial_cmp(&number(right)?)) {
             Some(order) => relation.admits(order),
-            None => relation.holds(&self.evaluate(left), &self.evaluate(right)),
+            None => self.compare_terms(relation, left, right),
         }
+    }
+
+    fn compare_terms(&self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
+        relation.holds(&self.evaluate(left), &self.evaluate(right))
     }
 
     /// Drops what a query left behind, and keeps what it bound.
-    #[inline]
+    #[inline(always)]
     fn end_query(&mut self) {
         self.mind.solver.clear();
-        let frame = self.intention.top();
-        if self.intention.bindings.len() != frame.top {
-            let mark = Mark { slots: frame.top, trail: frame.start.trail };
-            self.bindings().settle(mark);
-            self.intention.top_mut().top = self.intention.bindings.len();
+        if self.intention.bindings.len() != self.intention.top().top {
+            self.settle_query();
         }
     }
 
-    #[inline]
+    fn settle_query(&mut self) {
+        let frame = self.intention.top();
+        let mark = Mark { slots: frame.top, trail: frame.start.trail };
+        self.bindings().settle(mark);
+        self.intention.top_mut().top = self.intention.bindings.len();
+    }
+
+    #[inline(always)]
     fn end_statement(&mut self) -> Flow {
         self.end_query();
         self.end_turn()
     }
 
     /// Whether to let something else run. With nothing else to do, a turn never ends.
-    #[inline]
+    #[inline(always)]
     fn should_yield(&self) -> bool {
         !self.looking
             && (self.mind.agenda.has_rival(self.intention)
@@ -283,7 +289,7 @@ impl<'a> Machine<'a> {
                 || self.fuel < LOW_FUEL)
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_turn(&mut self) -> Flow {
         if self.looking {
             return self.look_further();

@@ -115,7 +115,7 @@ impl Solver {
 }
 
 /// A quick test that lets most beliefs be passed over without unifying.
-#[inline]
+#[inline(always)]
 fn may_match(library: &Library, bindings: &Bindings, arguments: u32, belief: &Belief) -> bool {
     let argument = |offset: u32| bindings.argument(arguments + offset);
     if let Some(clause) = belief.clause {
@@ -220,10 +220,9 @@ impl Machine<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, pattern: &Pattern) {
-        let value = self.build(pattern);
-        self.bindings().push(value);
+        self.intention.bindings.push_pattern(self.place.base, pattern);
     }
 
     /// Solves a formula that is a value. The prelude has rules for the connectives.

@@ -13,7 +13,7 @@ use crate::term::Term;
 
 impl Machine<'_> {
     /// Puts a literal's arguments in new slots. `None` if it turns out not to be a literal.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_subject(&mut self, subject: &Subject) -> Option<(PredicateId, Annotations)> {
         match subject {
             Subject::Known { predicate, arguments, annotations } => {
@@ -42,7 +42,7 @@ impl Machine<'_> {
         Belief::fact(arguments, annotations.map(|list| bindings.copy(list, &mut renaming)))
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn post(&mut self, trigger: Trigger, goal: &Subject, focus: Focus) -> Flow {
         if focus == Focus::New {
             return self.effect(|machine| machine.spawn(trigger, goal));
@@ -76,7 +76,7 @@ impl Machine<'_> {
         Flow::Next
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_frame(&mut self, frame: Frame) -> Flow {
         if self.intention.frames.len() >= MAX_DEPTH || frame.top >= MAX_SLOTS {
             return self.exceed(format!(
@@ -89,7 +89,7 @@ impl Machine<'_> {
     }
 
     /// Reuses the frame, so that a plan can loop for ever by posting its own goal.
-    #[inline]
+    #[inline(never)]
     pub(super) fn tail_call(&mut self, goal: &Subject) -> Flow {
         self.end_query();
         let (depth, first) = (self.intention.depth(), self.bindings().len());
@@ -123,7 +123,7 @@ impl Machine<'_> {
     }
 
     /// The top frame is a new event. It joins the agent's queue, unless nothing else is going on.
-    #[inline]
+    #[inline(always)]
     fn posted(&mut self) -> Flow {
         if self.library.watches_goals
             && let Some(elsewhere) = self.observe(Progress::Pending)
@@ -147,7 +147,7 @@ impl Machine<'_> {
         self.await_selection()
     }
 
-    #[inline]
+    #[inline(always)]
     fn await_selection(&mut self) -> Flow {
         if self.should_yield() {
             self.intention.resume = Resume::Select;
@@ -157,7 +157,7 @@ impl Machine<'_> {
     }
 
     /// Starts on the relevant plans of the top frame's event, from the first.
-    #[inline]
+    #[inline(always)]
     pub(super) fn select(&mut self) -> Flow {
         let frame = self.intention.top_mut();
         (frame.stage, frame.considered) = (Stage::Selecting, 0);
@@ -200,7 +200,7 @@ impl Machine<'_> {
     }
 
     /// Gives a plan its slots in the top frame, which holds only its arguments.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&mut self, id: ClauseId, clause: &Clause) {
         let frame = self.intention.top_mut();
         let base = if clause.predicate.is_some() { frame.arguments } else { frame.start.slots };
@@ -227,7 +227,7 @@ impl Machine<'_> {
         if self.clause().plan.retry { self.offer() } else { self.start_plan() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn start_plan(&mut self) -> Flow {
         let plan = &self.clause().plan;
         self.end_query();
