@@ -2,6 +2,7 @@
 //!
 //! As in Jason, each cycle selects a plan for one event and then runs one statement of one intention.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use slab::Slab;
@@ -14,6 +15,13 @@ pub const MAX_INTENTIONS: usize = 250_000;
 
 /// A finished intention's buffers are used again, unless they have grown past this many slots.
 const SPARE_SLOTS: usize = 512;
+const MAX_SPARES: usize = 32;
+
+thread_local! {
+    /// Empty intentions. All the agents on a thread share them, so they stay in the processor's cache.
+    #[allow(clippy::vec_box, reason = "the boxes are what is being saved")]
+    static SPARES: RefCell<Vec<Box<Intention>>> = const { RefCell::new(Vec::new()) };
+}
 
 #[derive(Debug, Default)]
 pub struct Agenda {
@@ -26,7 +34,6 @@ pub struct Agenda {
     atomic: VecDeque<IntentionId>,
     lock_holders: u32,
     event_was_last: bool,
-    spare: Option<Box<Intention>>,
 }
 
 impl Agenda {
@@ -57,7 +64,7 @@ impl Agenda {
 
     /// An empty intention, to fill and then [`Agenda::put`].
     pub fn create(&mut self) -> Box<Intention> {
-        let mut intention = self.spare.take().unwrap_or_default();
+        let mut intention = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
         self.serial = self.serial.wrapping_add(1);
         intention.id =
             IntentionId { index: self.intentions.insert(None) as u32, serial: self.serial };
@@ -144,12 +151,13 @@ impl Agenda {
         self.set_lock(&mut intention, false);
         self.intentions.remove(intention.id.index as usize);
         if intention.bindings.capacity().max(intention.frames.capacity()) <= SPARE_SLOTS {
-            intention.truncate(0);
+            intention.frames.clear();
             intention.bindings.rewind(Mark::default());
-            (intention.resume, intention.result, intention.fault) = Default::default();
-            (intention.is_goal, intention.ever_committed, intention.queued, intention.suspended) =
-                Default::default();
-            self.spare = Some(intention);
+            let Intention { frames, bindings, .. } = *intention;
+            *intention = Intention { frames, bindings, ..Intention::default() };
+            SPARES.with_borrow_mut(|spares| {
+                spares.extend((spares.len() < MAX_SPARES).then_some(intention))
+            });
         }
     }
 }

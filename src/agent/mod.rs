@@ -138,7 +138,11 @@ impl Agent {
     }
 
     pub fn deliver(&mut self, input: Input) {
-        self.mind.inputs.arrived.push_back(input);
+        let arrived = &mut self.mind.inputs.arrived;
+        if arrived.capacity() == 0 {
+            arrived.reserve_exact(1);
+        }
+        arrived.push_back(input);
     }
 
     /// How many inputs it has yet to take in.

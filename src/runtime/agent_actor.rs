@@ -6,7 +6,6 @@ use std::task::{self, Poll};
 use std::time::Duration;
 
 use actix::{Actor, ActorFuture, AsyncContext, Context};
-use crossbeam_channel::Receiver;
 use futures_util::FutureExt;
 use tokio::time::{Instant, Sleep};
 
@@ -31,7 +30,6 @@ const LEARNER_DEADLINE: Duration = Duration::from_millis(500);
 pub(super) struct Resident {
     pub agent: Agent,
     pub host: AgentHost,
-    letters: Receiver<Letter>,
     /// Inputs that have been handed to the agent, but still count as being in its inbox.
     handed_over: usize,
     timer: Option<Pin<Box<Sleep>>>,
@@ -43,7 +41,10 @@ pub(super) struct Resident {
 }
 
 /// How a slice ended.
+#[derive(PartialEq)]
 enum Slice {
+    /// Nothing will happen until a letter comes.
+    Idle,
     Waiting,
     UsedUp,
 }
@@ -54,33 +55,28 @@ impl Resident {
         system: Arc<System>,
         kind: Arc<Kind>,
         mailbox: Arc<Mailbox>,
-        letters: Receiver<Letter>,
         meters: Option<Arc<KindMeters>>,
     ) -> Box<Self> {
-        let (learner, callers, keeper, actions) = Default::default();
         let host = AgentHost {
             system,
             kind,
             mailbox,
             meters: AgentMeters::new(meters),
-            learner,
-            callers,
-            keeper,
-            actions,
+            learner: None,
+            callers: Default::default(),
+            keeper: None,
+            actions: None,
         };
-        let (handed_over, timer, arbiter, full_slices, killed, upset, settling) =
-            Default::default();
         Box::new(Self {
             agent,
             host,
-            letters,
-            handed_over,
-            timer,
-            arbiter,
-            full_slices,
-            killed,
-            upset,
-            settling,
+            handed_over: 0,
+            timer: None,
+            arbiter: 0,
+            full_slices: 0,
+            killed: false,
+            upset: None,
+            settling: None,
         })
     }
 
@@ -101,7 +97,7 @@ impl Resident {
     }
 
     fn read_letters(&mut self) {
-        while let Ok(letter) = self.letters.try_recv() {
+        while let Some(letter) = self.host.mailbox.next() {
             self.read(letter);
         }
     }
@@ -137,7 +133,6 @@ impl Resident {
     }
 
     fn slice(&mut self, context: &mut task::Context<'_>) -> Slice {
-        self.host.mailbox.listen(context.waker());
         let mut fuel = SLICE_FUEL;
         self.read_letters();
         let slice = loop {
@@ -157,8 +152,8 @@ impl Resident {
                 Status::Learning if self.await_learner(context).is_pending() => {
                     break Slice::Waiting;
                 }
-                Status::Idle(deadline) if self.await_work(deadline, context).is_pending() => {
-                    break Slice::Waiting;
+                Status::Idle(deadline) if let Some(end) = self.await_work(deadline, context) => {
+                    break end;
                 }
                 Status::Learning | Status::Idle(_) => {}
             }
@@ -170,7 +165,8 @@ impl Resident {
             self.poll_settled(context);
         }
         let backlog = self.agent.backlog().min(self.handed_over);
-        self.host.mailbox.taken(std::mem::replace(&mut self.handed_over, backlog) - backlog);
+        let taken = std::mem::replace(&mut self.handed_over, backlog) - backlog;
+        self.host.mailbox.end_slice(taken, slice == Slice::Idle);
         self.host.meters.observe(&self.agent);
         self.host.system.clock.spend(SLICE_FUEL - fuel);
         slice
@@ -197,21 +193,19 @@ impl Resident {
         Poll::Ready(())
     }
 
+    /// How the slice ends, unless the deadline has come already.
     fn await_work(
         &mut self,
         deadline: Option<Duration>,
         context: &mut task::Context<'_>,
-    ) -> Poll<()> {
+    ) -> Option<Slice> {
         if let Some(deadline) =
             deadline.and_then(|deadline| self.host.system.clock.instant(deadline))
         {
-            return self.sleep_until(deadline, context);
+            return self.sleep_until(deadline, context).is_pending().then_some(Slice::Waiting);
         }
         self.timer = None;
-        if !self.host.has_actions() {
-            self.host.mailbox.rest();
-        }
-        Poll::Pending
+        Some(if self.host.has_actions() { Slice::Waiting } else { Slice::Idle })
     }
 
     fn sleep_until(&mut self, deadline: Instant, context: &mut task::Context<'_>) -> Poll<()> {
@@ -250,23 +244,28 @@ impl Actor for AgentActor {
         if let Some(resident) = self.0.as_mut().filter(|resident| resident.host.kind.learns) {
             resident.host.learner();
         }
-        context.spawn(Slices);
+        context.spawn(Slices { listening: false });
     }
 }
 
 /// Runs a slice whenever the agent is woken. When it ends, the actor does.
-struct Slices;
+struct Slices {
+    listening: bool,
+}
 
 impl ActorFuture<AgentActor> for Slices {
     type Output = ();
 
     fn poll(
-        self: Pin<&mut Self>,
+        mut self: Pin<&mut Self>,
         actor: &mut AgentActor,
         _: &mut Context<AgentActor>,
         context: &mut task::Context<'_>,
     ) -> Poll<()> {
         let Some(resident) = actor.0.as_mut() else { return Poll::Ready(()) };
+        if !std::mem::replace(&mut self.listening, true) {
+            resident.host.mailbox.listen(context.waker());
+        }
         let slice = contain(|| resident.slice(context));
         let used_up = matches!(slice.map_err(|panic| resident.recover(&panic)), Ok(Slice::UsedUp));
         if resident.killed {

@@ -1,13 +1,11 @@
 //! An agent's bounded inbox. actix's own mailbox has no bound that senders respect, so letters go
-//! through a channel, and all that reaches the actor is one wake-up.
+//! through this queue, and all that reaches the actor is one wake-up.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
-use crossbeam_channel::{Receiver, Sender};
-use futures_util::task::AtomicWaker;
 use tokio::sync::{Notify, oneshot};
 
 use super::Error;
@@ -26,6 +24,8 @@ const CROWDED_INBOX: usize = 9_000;
 const FULL_INBOX: usize = 10_000;
 /// Answers and percepts are refused only here: someone waits for them, and so bounds their number.
 const FULL_EVEN_FOR_ANSWERS: usize = 500_000;
+/// The room that an idle inbox keeps after a flood.
+const SPARE_LETTERS: usize = 64;
 
 /// Where the answer to a call goes.
 pub(super) type Reply<T> = oneshot::Sender<Result<T, Error>>;
@@ -76,28 +76,29 @@ pub(super) struct Mailbox {
     pub name: Symbol,
     /// Its place in the order of creation.
     pub number: u64,
-    letters: Sender<Letter>,
-    /// Inputs sent and not yet taken in by the agent.
-    waiting: AtomicUsize,
-    /// Whether the agent is counted in `activity`.
-    awake: AtomicBool,
-    waker: AtomicWaker,
+    inbox: Mutex<Inbox>,
     activity: Arc<Activity>,
 }
 
+#[derive(Default)]
+struct Inbox {
+    letters: VecDeque<Letter>,
+    /// Inputs sent and not yet taken in by the agent.
+    waiting: usize,
+    /// Whether the agent is left out of the count of activity.
+    resting: bool,
+    closed: bool,
+    waker: Option<Waker>,
+}
+
 impl Mailbox {
-    pub fn new(
-        name: Symbol,
-        number: u64,
-        activity: Arc<Activity>,
-    ) -> (Arc<Self>, Receiver<Letter>) {
-        let (letters, receiver) = crossbeam_channel::unbounded();
+    pub fn new(name: Symbol, number: u64, activity: Arc<Activity>) -> Arc<Self> {
         activity.begin();
-        let (waiting, waker) = Default::default();
-        (
-            Arc::new(Self { name, number, letters, waiting, awake: true.into(), waker, activity }),
-            receiver,
-        )
+        Arc::new(Self { name, number, inbox: Mutex::default(), activity })
+    }
+
+    fn inbox(&self) -> MutexGuard<'_, Inbox> {
+        self.inbox.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn send(&self, letter: Letter) -> Result<Congestion, Undelivered> {
@@ -106,18 +107,23 @@ impl Mailbox {
             Letter::Input(_) | Letter::Request(..) | Letter::Post(..) => Some(FULL_INBOX),
             Letter::Model(_) | Letter::Visit(_) => None,
         };
-        let admit = |limit| {
-            self.waiting
-                .fetch_update(Relaxed, Relaxed, |waiting| (waiting < limit).then_some(waiting + 1))
-        };
-        let waiting = limit.map_or(Ok(0), admit).map_err(|_| Undelivered::InboxFull)?;
-        self.letters.send(letter).map_err(|_| Undelivered::NoSuchAgent)?;
-        self.wake();
-        Ok(match waiting {
+        let mut inbox = self.inbox();
+        let congestion = match inbox.waiting {
+            _ if inbox.closed => return Err(Undelivered::NoSuchAgent),
+            waiting if limit.is_some_and(|limit| waiting >= limit) => {
+                return Err(Undelivered::InboxFull);
+            }
             ..BUSY_INBOX => Congestion::Clear,
             BUSY_INBOX..CROWDED_INBOX => Congestion::Busy,
             _ => Congestion::Crowded,
-        })
+        };
+        inbox.waiting += usize::from(limit.is_some());
+        if inbox.letters.capacity() == 0 {
+            inbox.letters.reserve_exact(1);
+        }
+        inbox.letters.push_back(letter);
+        self.rouse(&mut inbox);
+        Ok(congestion)
     }
 
     /// Sends an errand, which is dropped if the agent is gone.
@@ -127,42 +133,40 @@ impl Mailbox {
 
     /// Has the agent run another slice.
     pub fn wake(&self) {
-        self.rouse();
-        self.waker.wake();
+        self.rouse(&mut self.inbox());
     }
 
-    fn rouse(&self) {
-        if !self.awake.load(SeqCst) {
-            // Counted first, so that the count is never too low.
+    fn rouse(&self, inbox: &mut Inbox) {
+        if std::mem::take(&mut inbox.resting) {
             self.activity.begin();
-            if self.awake.swap(true, SeqCst) {
-                self.activity.end();
-            }
         }
+        inbox.waker.iter().for_each(Waker::wake_by_ref);
     }
 
+    /// Names the task that runs the agent.
     pub fn listen(&self, waker: &Waker) {
-        self.waker.register(waker);
+        self.inbox().waker = Some(waker.clone());
     }
 
-    /// The agent has taken in so many inputs.
-    pub fn taken(&self, count: usize) {
-        self.waiting.fetch_sub(count, Relaxed);
+    pub fn next(&self) -> Option<Letter> {
+        self.inbox().letters.pop_front()
     }
 
-    /// The agent has nothing left to do, unless a letter has just come.
-    pub fn rest(&self) {
-        if self.awake.swap(false, SeqCst) {
-            if !self.letters.is_empty() {
-                self.rouse();
-            }
+    /// A slice is over, in which the agent took in so many inputs. It may have nothing left to do.
+    pub fn end_slice(&self, taken: usize, idle: bool) {
+        let mut inbox = self.inbox();
+        inbox.waiting -= taken;
+        if idle && inbox.letters.is_empty() && !std::mem::replace(&mut inbox.resting, true) {
+            inbox.letters.shrink_to(SPARE_LETTERS);
             self.activity.end();
         }
     }
 
-    /// The agent is gone. A letter that was on its way must not count as activity.
+    /// The agent is gone. Whoever waits on a letter that is still here learns so.
     pub fn close(&self) {
-        if self.awake.swap(true, SeqCst) {
+        let closed = Inbox { closed: true, ..Inbox::default() };
+        let last = std::mem::replace(&mut *self.inbox(), closed);
+        if !last.resting {
             self.activity.end();
         }
     }

@@ -189,12 +189,11 @@ impl System {
         let Entry::Vacant(entry) = self.directory.entry(name.clone()) else {
             return Err(Error::DuplicateAgent(name.to_string()));
         };
-        let (mailbox, letters) =
+        let mailbox =
             Mailbox::new(name.clone(), self.created.fetch_add(1, Relaxed), self.activity.clone());
         entry.insert(mailbox.clone());
         let agent = Agent::new(name.clone(), &kind.program, self.seed_for(name.as_str()));
-        let mut resident =
-            Resident::new(agent, self.clone(), kind.clone(), mailbox, letters, meters);
+        let mut resident = Resident::new(agent, self.clone(), kind.clone(), mailbox, meters);
         resident.restore().inspect_err(|_| drop(self.directory.remove(&name)))?;
         Ok(resident)
     }

@@ -11,6 +11,7 @@ mod goals;
 mod library;
 mod link;
 mod messages;
+mod operations;
 mod properties;
 mod resilience;
 mod restarts;

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::server::{Process, Service, eventually, free_address};
@@ -39,37 +40,76 @@ fn the_battery_serves_until_it_is_signalled() {
     assert_eq!(service.process.0.wait().unwrap().code(), Some(0));
 }
 
+/// A Prometheus that scrapes one service twice a second.
+struct Prometheus {
+    _process: Process,
+    address: String,
+}
+
+impl Prometheus {
+    fn watching(service: &Service, folder: &Path) -> Self {
+        let (address, target) = (free_address(), &service.address);
+        let job = format!(
+            "{{ job_name: conatus, scrape_interval: 500ms, static_configs: [{{ targets: ['{target}'] }}] }}"
+        );
+        fs::write(folder.join("prometheus.yml"), format!("scrape_configs: [{job}]")).unwrap();
+        let mut command = Command::new("prometheus");
+        command.current_dir(folder).args([
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=series",
+            "--web.listen-address",
+            &address,
+        ]);
+        Self { _process: Process(command.stderr(Stdio::null()).spawn().unwrap()), address }
+    }
+
+    /// Waits until a query has a result.
+    fn finds(&self, query: &str) {
+        eventually(query, || {
+            let answer = ureq::get(format!("http://{}/api/v1/query", self.address))
+                .query("query", query)
+                .call();
+            answer.is_ok_and(|answer| {
+                answer.into_body().read_to_string().unwrap().contains("\"value\"")
+            })
+        });
+    }
+}
+
 #[test]
 #[ignore = "needs prometheus and promtool"]
-fn prometheus_sees_the_dip_and_the_recovery() {
-    let (folder, address) = (tempfile::tempdir().unwrap(), free_address());
+fn prometheus_sees_the_dip_and_the_recovery_and_answers_the_dashboard() {
+    let folder = tempfile::tempdir().unwrap();
     let service = Service::start(folder.path(), &project("deployments/battery.toml"), &[]);
-    let job = format!(
-        "{{ job_name: conatus, scrape_interval: 500ms, static_configs: [{{ targets: ['{}'] }}] }}",
-        service.address
-    );
-    fs::write(folder.path().join("prometheus.yml"), format!("scrape_configs: [{job}]")).unwrap();
-    let mut prometheus = Command::new("prometheus");
-    prometheus.current_dir(&folder).args([
-        "--config.file=prometheus.yml",
-        "--storage.tsdb.path=series",
-        "--web.listen-address",
-        &address,
-    ]);
-    let _prometheus = Process(prometheus.stderr(Stdio::null()).spawn().unwrap());
+    let prometheus = Prometheus::watching(&service, folder.path());
 
-    let holds = |query: &str| {
-        let answer =
-            ureq::get(format!("http://{address}/api/v1/query")).query("query", query).call();
-        answer
-            .is_ok_and(|answer| answer.into_body().read_to_string().unwrap().contains("\"value\""))
-    };
     let success = format!("sum(rate({MET}[2s])) / sum(rate(conatus_goals_total[2s]))");
-    eventually("it works", || holds(&format!("{success} > 0.95")));
-    eventually("success dips", || holds(&format!("{success} < 0.2")));
-    eventually("confidence falls", || holds("min(min_over_time(conatus_confidence[10s])) < 0.5"));
-    eventually("success recovers", || holds(&format!("{success} > 0.95")));
-    eventually("confidence rises", || holds("avg(conatus_confidence) > 0.7"));
+    prometheus.finds(&format!("{success} > 0.95"));
+    prometheus.finds(&format!("{success} < 0.2"));
+    prometheus.finds("min(min_over_time(conatus_confidence[10s])) < 0.5");
+    prometheus.finds(&format!("{success} > 0.95"));
+    prometheus.finds("avg(conatus_confidence) > 0.7");
+
+    let dashboard: serde_json::Value = serde_json::from_str(
+        &fs::read_to_string(project("deployments/grafana/conatus.json")).unwrap(),
+    )
+    .unwrap();
+    let targets = dashboard["panels"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|panel| panel["targets"].as_array().unwrap());
+    let queries: Vec<_> = targets
+        .map(|target| {
+            target["expr"]
+                .as_str()
+                .unwrap()
+                .replace("$agent", ".*")
+                .replace("$__rate_interval", "1m")
+        })
+        .collect();
+    assert!(queries.len() > 10);
+    queries.iter().for_each(|query| prometheus.finds(query));
 
     let mut promtool =
         Command::new("promtool").args(["check", "metrics"]).stdin(Stdio::piped()).spawn().unwrap();

@@ -67,6 +67,15 @@ impl Annotations {
         (!kept.is_empty()).then(|| Self::exactly(&Term::list(kept)))
     }
 
+    /// If these are one plain source and `wanted` is `[source(X)]`: `X`, and that source's name.
+    #[inline]
+    pub fn only_source<'a>(&self, wanted: &'a Term) -> Option<(&'a Term, Term)> {
+        let (Self::Source(name), Term::Cons(cell)) = (self, wanted) else { return None };
+        let plain =
+            cell.tail.is_nil() && is_source(&cell.head) && cell.head.as_literal()?.is_plain();
+        plain.then(|| (&cell.head.arguments()[0], Term::Atom(name.clone())))
+    }
+
     pub fn has_source(&self) -> bool {
         matches!(self, Self::Source(_)) || self.list().items().any(is_source)
     }

@@ -67,7 +67,7 @@ impl Table {
 
     #[inline]
     pub fn get(&self, rank: Rank) -> Option<&Belief> {
-        self.entries.get(usize::try_from(rank - self.first).ok()?)?.as_ref()
+        self.entries.get(usize::try_from(rank.checked_sub(self.first)?).ok()?)?.as_ref()
     }
 
     pub fn get_mut(&mut self, rank: Rank) -> Option<&mut Belief> {
@@ -109,18 +109,35 @@ impl Table {
     }
 
     /// The first entry from rank `from` on that is under the key and is `wanted`.
-    #[inline]
+    #[inline(always)]
     pub fn find(
         &self,
         key: Option<Key>,
         from: Rank,
         mut wanted: impl FnMut(&Belief) -> bool,
     ) -> Option<Rank> {
-        let Some(key) = key else {
-            let end = self.first + self.entries.len() as Rank;
-            return (from.max(self.first)..end)
-                .find(|&rank| self.get(rank).is_some_and(&mut wanted));
-        };
+        if let Some(key) = key {
+            return self.look_up(key, from, &mut wanted);
+        }
+        let mut index = usize::try_from(from.saturating_sub(self.first)).unwrap_or(0);
+        while !self.entries.get(index)?.as_ref().is_some_and(&mut wanted) {
+            index += 1;
+        }
+        Some(self.first + index as Rank)
+    }
+
+    fn look_up(
+        &self,
+        key: Key,
+        from: Rank,
+        mut wanted: &mut dyn FnMut(&Belief) -> bool,
+    ) -> Option<Rank> {
+        // Entries with one key are often neighbours.
+        let is_under_key =
+            |belief: &&Belief| belief.fingerprint(key.column as usize) == Some(key.fingerprint);
+        if self.get(from).filter(is_under_key).is_some_and(&mut wanted) {
+            return Some(from);
+        }
         let mut exact = self.ranks(key.column, Some(key.fingerprint), from).peekable();
         let mut open = self.ranks(key.column, None, from).peekable();
         let mut merged = std::iter::from_fn(|| match (exact.peek(), open.peek()) {

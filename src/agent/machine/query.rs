@@ -311,6 +311,10 @@ impl Machine<'_> {
         }
         match belief.unify(bindings, goal.arguments) {
             Some(base) if goal.annotated => {
+                let wanted = bindings.argument(goal.arguments - 1).clone();
+                if let Some((source, name)) = belief.annotations.only_source(&wanted) {
+                    return bindings.unify(source, &name).into();
+                }
                 let present = shift(&belief.annotations.list(), base);
                 self.choose_annotations(goal, &present)
             }

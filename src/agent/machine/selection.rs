@@ -209,7 +209,11 @@ impl Machine<'_> {
     }
 
     pub(super) fn match_annotations(&mut self, pattern: &Pattern) -> Flow {
-        let (wanted, present) = (self.build(pattern), self.intention.top().annotations.list());
+        let (wanted, present) = (self.build(pattern), &self.intention.top().annotations);
+        if let Some((source, name)) = present.only_source(&wanted) {
+            return self.unify(source, &name);
+        }
+        let present = present.list();
         self.bindings().unify_annotations(&wanted, &present).into()
     }
 
