@@ -211,7 +211,9 @@ impl Bindings {
         self.trail.truncate(kept);
         self.truncate(mark.slots as usize);
         self.reserve(renaming.next);
-        replacements.into_iter().for_each(|(slot, value)| self.overwrite(slot, value));
+        while let Some((slot, value)) = replacements.pop() {
+            self.overwrite(slot, value);
+        }
     }
 
     /// Settles, and moves the slots from `arguments` up, and `also`, down to what is left.

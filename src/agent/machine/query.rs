@@ -213,7 +213,9 @@ impl Machine<'_> {
                     arguments: self.bindings().len(),
                     annotated: annotations.is_some(),
                 };
-                arguments.iter().for_each(|argument| self.push(argument));
+                for argument in arguments {
+                    self.push(argument);
+                }
                 self.solve(goal)
             }
             Subject::Computed(formula) => self.query_term(&self.evaluate(formula)),

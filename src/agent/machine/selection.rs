@@ -17,7 +17,9 @@ impl Machine<'_> {
     pub(super) fn push_subject(&mut self, subject: &Subject) -> Option<(PredicateId, Annotations)> {
         match subject {
             Subject::Known { predicate, arguments, annotations } => {
-                arguments.iter().for_each(|argument| self.push(argument));
+                for argument in arguments {
+                    self.push(argument);
+                }
                 let sourced = |list| Annotations::sourced(&self.evaluate(list));
                 Some((*predicate, annotations.as_ref().map_or_else(Annotations::own, sourced)))
             }
