@@ -23,12 +23,12 @@ pub struct IntentionReport {
     /// How many goals it has.
     depth: usize,
     /// Its innermost goals, innermost first.
-    stack: Vec<GoalReport>,
+    stack: Vec<FrameReport>,
 }
 
 /// One goal of an intention.
 #[derive(Serialize, ToSchema)]
-struct GoalReport {
+struct FrameReport {
     /// Such as `+!respond(2)`, as far as it is bound.
     event: String,
     /// The label of the plan that is running for it.
@@ -90,7 +90,7 @@ impl Intention {
             let literal = frame.literal(library, &self.bindings).with_annotations(Term::Nil);
             let plan =
                 (frame.stage != Stage::Selecting).then(|| library.clause(frame.place.clause));
-            GoalReport {
+            FrameReport {
                 event: format!("{}{}", frame.trigger.sign(), literal.brief()),
                 plan: plan.and_then(label),
                 place: plan.map(|plan| plan.place(frame.place.next.saturating_sub(1))),

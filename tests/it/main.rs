@@ -7,6 +7,7 @@ mod architecture;
 mod bad_input;
 mod engine;
 mod experiments;
+mod api;
 mod goals;
 mod library;
 mod link;

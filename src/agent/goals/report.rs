@@ -10,6 +10,7 @@ use crate::term::{Symbol, Term};
 /// Where a declared goal is in its life cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
 pub enum GoalState {
     /// It is inhibited, or too many of its type are worked on.
     Option,
@@ -30,6 +31,7 @@ impl GoalState {
 
 /// A declared goal that an agent has adopted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
 pub struct GoalReport {
     /// The goal, as AgentSpeak text.
     pub goal: String,

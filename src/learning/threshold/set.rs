@@ -21,6 +21,7 @@ pub struct Thresholds(IndexMap<String, Threshold>);
 
 /// The state of one threshold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
 pub struct ThresholdReport {
     /// Its name.
     pub name: String,

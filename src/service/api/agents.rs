@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::Api;
 use super::refusal::{Answer, Cause};
 use super::request::{Agent, Paging, Position, promptly};
-use crate::agent::IntentionReport;
+use crate::agent::{GoalReport, IntentionReport};
 use crate::runtime::Summary;
 
 /// Each has a stack of goals to print, on the agent's own thread.
@@ -49,18 +49,16 @@ pub struct Names {
 #[utoipa::path(get, path = "/v1/agents", operation_id = "agents", params(Search),
     responses((status = OK, description = "The names", body = Names)))]
 pub async fn list(api: Data<Api>, Query(search): Query<Search>) -> Answer<Json<Names>> {
-    let (offset, limit) =
-        Paging { offset: search.offset, limit: search.limit }.up_to(usize::MAX)?;
+    let paging = Paging { offset: search.offset, limit: search.limit };
     let (_turn, prefix) = (api.listing_turn().await?, search.prefix.unwrap_or_default());
     let world = api.agents.clone();
     let names = web::block(move || {
         let mut all = world.agents();
         all.retain(|agent| agent.name().starts_with(&prefix));
-        let agents: Vec<_> =
-            all.iter().skip(offset).take(limit).map(|it| it.name().into()).collect();
-        Names { position: Position::after(offset, agents.len(), all.len()), agents }
+        let (page, position) = paging.cut(all)?;
+        Ok(Json(Names { agents: page.iter().map(|agent| agent.name().into()).collect(), position }))
     });
-    names.await.map(Json).map_err(|error| Cause::Unavailable.because(error))
+    names.await.map_err(|error| Cause::Unavailable.because(error))?
 }
 
 /// One agent at a glance.
@@ -88,4 +86,19 @@ pub async fn intentions(agent: Agent, paging: Query<Paging>) -> Answer<Json<Inte
         Intentions { intentions, position }
     });
     promptly(look).await.map(Json)
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct DeclaredGoals {
+    goals: Vec<GoalReport>,
+    #[serde(flatten)]
+    position: Position,
+}
+
+/// The declared goals that an agent has adopted, oldest first, with their states.
+#[utoipa::path(get, path = "/v1/agents/{name}/goals", params(Agent, Paging),
+    responses((status = OK, description = "The goals", body = DeclaredGoals)))]
+pub async fn declared_goals(agent: Agent, paging: Query<Paging>) -> Answer<Json<DeclaredGoals>> {
+    let (goals, position) = paging.cut(promptly(agent.goals()).await?)?;
+    Ok(Json(DeclaredGoals { goals, position }))
 }

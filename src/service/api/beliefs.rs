@@ -33,13 +33,13 @@ pub async fn list(api: Data<Api>, agent: Agent, paging: Query<Paging>) -> Answer
 #[serde(deny_unknown_fields)]
 pub struct Belief {
     /// One literal, as AgentSpeak text.
-    #[schema(example = "stock(a, 3)")]
     belief: String,
 }
 
 /// Adds a ground belief, and answers once it is durable.
 #[utoipa::path(post, path = "/v1/agents/{name}/beliefs", operation_id = "believe", params(Agent),
-    request_body = Belief, responses((status = OK, description = "It is held", body = Belief)))]
+    request_body(content = Belief, example = json!({"belief": "stock(a, 3)"})),
+    responses((status = OK, description = "It is held", body = Belief)))]
 pub async fn add(api: Data<Api>, agent: Agent, payload: Payload) -> Answer<Json<Belief>> {
     let Belief { belief } = body(payload, r#"{"belief": "stock(a, 3)"}"#).await?;
     let belief = literal::belief(&belief)?;
@@ -56,7 +56,8 @@ pub struct Removed {
 
 /// Removes the beliefs that match a pattern, such as `stock(a, _)`. Percepts stay.
 #[utoipa::path(delete, path = "/v1/agents/{name}/beliefs", operation_id = "forget", params(Agent),
-    request_body = Belief, responses((status = OK, description = "They are gone", body = Removed)))]
+    request_body(content = Belief, example = json!({"belief": "stock(a, _)"})),
+    responses((status = OK, description = "They are gone", body = Removed)))]
 pub async fn remove(api: Data<Api>, agent: Agent, payload: Payload) -> Answer<Json<Removed>> {
     let Belief { belief } = body(payload, r#"{"belief": "stock(a, _)"}"#).await?;
     let removed = promptly(agent.forget(literal::pattern(&belief)?)).await?;

@@ -19,7 +19,6 @@ const MAX_WAIT_SECONDS: f64 = 600.0;
 #[serde(deny_unknown_fields)]
 struct NewGoal {
     /// One literal, as AgentSpeak text. It may have variables.
-    #[schema(example = "respond(2)")]
     goal: String,
     /// How long to wait for the outcome: 60 by default, and at most 600. The goal goes on after it.
     timeout_seconds: Option<f64>,
@@ -50,7 +49,8 @@ struct Failure {
 
 /// Posts a goal, and waits for its outcome.
 #[utoipa::path(post, path = "/v1/agents/{name}/goals", operation_id = "achieve", params(Agent),
-    request_body = NewGoal, responses((status = OK, description = "It has ended", body = Goal)))]
+    request_body(content = NewGoal, example = json!({"goal": "respond(2)"})),
+    responses((status = OK, description = "It has ended", body = Goal)))]
 pub async fn post(api: Data<Api>, agent: Agent, payload: Payload) -> Answer<Json<Goal>> {
     let NewGoal { goal, timeout_seconds } = body(payload, r#"{"goal": "respond(2)"}"#).await?;
     let (goal, patience) = (literal::goal(&goal)?, patience(timeout_seconds)?);

@@ -7,12 +7,15 @@ use utoipa::ToSchema;
 use super::refusal::Answer;
 use super::request::{Agent, Paging, Position, promptly};
 use crate::agent::PlanOutline;
+use crate::learning::threshold::ThresholdReport;
 
 #[derive(Serialize, ToSchema)]
 pub struct Rules {
     rules: Vec<Rule>,
     #[serde(flatten)]
     position: Position,
+    /// The values that the program's thresholds have come to.
+    thresholds: Vec<ThresholdReport>,
 }
 
 /// One thing learnt about a plan, in the program's own variable names.
@@ -33,9 +36,7 @@ struct Rule {
 #[utoipa::path(get, path = "/v1/agents/{name}/rules", params(Agent, Paging),
     responses((status = OK, description = "The rules", body = Rules)))]
 pub async fn rules(agent: Agent, paging: Query<Paging>) -> Answer<Json<Rules>> {
-    let (offset, limit) = paging.up_to(usize::MAX)?;
-    let all = promptly(agent.rules()).await?;
-    let total = all.len();
+    let (rules, position) = paging.cut(promptly(agent.rules()).await?)?;
     let show = |rule: crate::learning::Rule| Rule {
         text: rule.to_string(),
         plan: rule.plan,
@@ -44,8 +45,8 @@ pub async fn rules(agent: Agent, paging: Query<Paging>) -> Answer<Json<Rules>> {
         failures: rule.failures,
         since_episode: rule.since_episode,
     };
-    let rules: Vec<_> = all.into_iter().skip(offset).take(limit).map(show).collect();
-    Ok(Json(Rules { position: Position::after(offset, rules.len(), total), rules }))
+    let thresholds = promptly(agent.thresholds()).await?;
+    Ok(Json(Rules { rules: rules.into_iter().map(show).collect(), position, thresholds }))
 }
 
 #[derive(Serialize, ToSchema)]

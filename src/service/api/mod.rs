@@ -90,7 +90,7 @@ fn table() -> Vec<(&'static str, Vec<(Method, Route)>)> {
         };
     }
     vec![
-        ("/v1/agents/{name}/goals", methods![POST goals::post]),
+        ("/v1/agents/{name}/goals", methods![POST goals::post, GET agents::declared_goals]),
         (
             "/v1/agents/{name}/beliefs",
             methods![GET beliefs::list, POST beliefs::add, DELETE beliefs::remove],

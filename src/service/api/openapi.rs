@@ -13,7 +13,7 @@ use super::{agents, beliefs, events, goals, history, learning, world};
     info(title = "Conatus"),
     paths(
         goals::post, beliefs::list, beliefs::add, beliefs::remove, agents::about, agents::list,
-        agents::summary, agents::intentions, learning::rules, learning::plans, learning::decisions,
+        agents::summary, agents::intentions, agents::declared_goals, learning::rules, learning::plans, learning::decisions,
         history::show, events::stream, world::state, world::change, document,
     ),
     components(schemas(Refusal)),

@@ -75,6 +75,14 @@ impl Paging {
             limit => Ok((self.offset.unwrap_or(0), limit.min(most))),
         }
     }
+
+    /// Its part of a whole list.
+    pub fn cut<T>(&self, all: Vec<T>) -> Answer<(Vec<T>, Position)> {
+        let ((offset, limit), total) = (self.up_to(usize::MAX)?, all.len());
+        let page: Vec<T> = all.into_iter().skip(offset).take(limit).collect();
+        let position = Position::after(offset, page.len(), total);
+        Ok((page, position))
+    }
 }
 
 /// Where a page lies in its list.

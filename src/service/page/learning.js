@@ -97,9 +97,15 @@ function ruleRow({ plan, when, successes, failures, since_episode }) {
       `${number(fails ? failures : successes)} of ${number(successes + failures)}`));
 }
 
+function thresholdRow({ name, value, low, high }) {
+  return make("tr", {},
+    make("td", {}, "the threshold ", make("code", {}, name), " is ", make("b.trust", {}, number(value))),
+    make("td.tight.faint.small", {}, `from ${number(low)} to ${number(high)}`));
+}
+
 panel("What it has learnt", 6, async () => {
-  if (!(await ofAgent()).learns) return null;
-  const { rules, total } = await ofAgent(`/rules?limit=${SHOWN_RULES}`);
-  if (total === 0) return note("No rules yet.");
-  return [note(total > rules.length ? `The ${rules.length} most telling of ${number(total)} rules.` : `${count(total, "rule")}, most telling first.`), table(rules.map(ruleRow))];
+  const [{ learns }, { rules, total, thresholds }] = await Promise.all([ofAgent(), ofAgent(`/rules?limit=${SHOWN_RULES}`)]);
+  const summary = total > rules.length ? `The ${rules.length} most telling of ${number(total)} rules.`
+    : total > 0 ? `${count(total, "rule")}, most telling first.` : "No rules yet.";
+  return (learns || thresholds.length > 0) && [learns && note(summary), table([thresholds.map(thresholdRow), rules.map(ruleRow)])];
 });
