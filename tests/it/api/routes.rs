@@ -82,7 +82,7 @@ fn agents_are_listed_by_page_and_prefix() {
 fn an_intention_shows_its_goals_and_their_lines() {
     let node = Node::shop("");
     let waiting = node.open("POST /v1/agents/shop/goals", &[], r#"{"goal": "hold"}"#);
-    let intention = || node.get("/v1/agents/shop/intentions")["intentions"][0].take();
+    let intention = || node.get("/v1/agents/shop/intentions")["intentions"][0].clone();
     eventually("it waits", || intention()["state"] == "waiting for a condition");
     let stack = json!([
         { "event": "+!inner(1)", "plan": "waiter", "place": "shop.asl:7" },
@@ -96,8 +96,9 @@ fn an_intention_shows_its_goals_and_their_lines() {
 #[test]
 fn learning_shows_in_rules_plans_decisions_and_history() {
     let node = Node::shop("");
-    (0..30).for_each(|_| drop(node.achieve("order(bad)").expect(200)));
-    (0..30).for_each(|_| drop(node.achieve("order(good)").expect(200)));
+    for goal in ["order(bad)", "order(good)"].repeat(30) {
+        node.achieve(goal).expect(200);
+    }
     let rules = node.get("/v1/agents/shop/rules")["rules"].to_string();
     assert!(
         rules.contains("order fails when S") || rules.contains("order works when S"),
@@ -131,7 +132,7 @@ fn declared_goals_and_thresholds_are_shown() {
         !roam. !flee. +!roam <- .wait(never). +!flee <- .wait(never).";
     let deployment = "[[agents]]\nname = 'hare'\nprogram = 'hare.asl'";
     let node = Node::with(&[("main.toml", deployment), ("hare.asl", program)]);
-    let roam = || node.get("/v1/agents/hare/goals")["goals"][0].take();
+    let roam = || node.get("/v1/agents/hare/goals")["goals"][0].clone();
     eventually("it is inhibited", || roam()["inhibited_by"] == "flee");
     assert_eq!(node.get("/v1/agents/hare/rules")["thresholds"][0]["name"], "weak");
 }

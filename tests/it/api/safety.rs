@@ -97,7 +97,7 @@ fn text_is_only_ever_data() {
         node.achieve(text).refused(400, reason);
         node.believe(text).refused(400, reason);
     }
-    for text in [r#"note(".stopMAS")"#, "~ledger::paid('Ann Lee', [-1.5, a + b])[due(3)]"] {
+    for text in [r#"note(".stopMAS")"#, "ledger::~paid('Ann Lee', [-1.5, a + b])[due(3)]"] {
         node.believe(text).expect(200);
         assert_eq!(node.achieve(&format!("check({text})")).expect(200)["outcome"], "achieved");
     }
