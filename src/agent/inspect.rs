@@ -78,7 +78,7 @@ impl Intention {
         let state = match self.wait.as_ref().map(|wait| &wait.awaited) {
             _ if self.suspended => "suspended",
             None => "ready",
-            Some(Awaited::Time) => "waiting for a time",
+            Some(Awaited::Time) => "waiting",
             Some(Awaited::Event(..)) => "waiting for an event",
             Some(Awaited::Formula(_)) => "waiting for a condition",
             Some(Awaited::Action) => "waiting for an action",

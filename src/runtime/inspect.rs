@@ -14,7 +14,7 @@ pub struct Summary {
     kind: String,
     /// The `agent` label of its metrics: its own name, or that of a large group.
     pub label: String,
-    /// Whether its program has `learn` plans.
+    /// Whether its program has `learn` plans or thresholds.
     learns: bool,
     /// How many beliefs it has, percepts included.
     beliefs: usize,

@@ -5,11 +5,13 @@ mod deployment;
 mod document;
 mod page;
 mod probes;
+mod reload;
 mod served_world;
 mod signals;
 
 use std::net::TcpListener;
 use std::path::Path;
+use std::sync::Arc;
 
 use actix_web::{App, HttpServer, web};
 use prometheus::Registry;
@@ -23,7 +25,7 @@ use crate::{Builder, Error, World};
 /// Connections are answered quickly or not at all, so they get this long to finish at the end.
 const SHUTDOWN_SECONDS: u64 = 2;
 
-/// What the HTTP handlers share.
+/// What the probes share.
 struct Node {
     agents: World,
     registry: Registry,
@@ -48,7 +50,8 @@ pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i
     let node =
         web::Data::new(Node { agents: World::clone(&running.runtime), registry: registry.clone() });
 
-    let api = api::Api::new(guard, deployment, &running);
+    let reloader = Arc::new(reload::Reloader::new(file, &deployment.groups, &registry)?);
+    let api = api::Api::new(guard, deployment, &running, reloader.clone());
     let history = api::keep_history(api.clone());
     let app = move || {
         App::new()
@@ -66,12 +69,12 @@ pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i
         .map_err(cannot_listen)?;
     let status = actix::System::new().block_on(async {
         let server = server.run();
-        let (control, signals) = (server.handle(), signals::Signals::listen(&registry)?);
+        let (control, signals) = (server.handle(), signals::Signals::listen()?);
         actix::spawn(server);
         actix::spawn(history);
         tracing::info!(policy = %deployment.learning.policy, "listening on http://{address}");
         tracing::info!("point Prometheus at http://{address}/metrics; Ctrl-C stops");
-        let saved = signals.obey(&running.runtime, file, &deployment.groups).await;
+        let saved = signals.obey(&running.runtime, &reloader).await;
         control.stop(true).await;
         saved?;
         tracing::info!("stopped");

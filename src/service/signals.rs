@@ -1,18 +1,12 @@
 //! What signals do: SIGHUP reloads the programs, and SIGTERM or Ctrl-C drains.
 
-use std::path::Path;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use futures_util::stream::{self, LocalBoxStream, StreamExt};
-use prometheus::{IntCounterVec, Opts, Registry};
 
-use super::Deployment;
-use crate::runtime::register;
-use crate::{Error, Group, World};
+use super::reload::{GOAL_DEADLINE, Reloader};
+use crate::{Error, World};
 
-/// How long posted goals have to end, before a reload or an exit.
-const GOAL_DEADLINE: Duration = Duration::from_secs(10);
 /// How long a drain may take in all. Kubernetes kills a process after 30 seconds.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(20);
 
@@ -21,7 +15,6 @@ type Signal = LocalBoxStream<'static, ()>;
 pub struct Signals {
     stops: Signal,
     hangups: Signal,
-    reloads: IntCounterVec,
 }
 
 #[cfg(unix)]
@@ -39,33 +32,17 @@ fn listen() -> std::io::Result<(Signal, Signal)> {
 }
 
 impl Signals {
-    pub fn listen(registry: &Registry) -> Result<Self, Error> {
+    pub fn listen() -> Result<Self, Error> {
         let (stops, hangups) = listen().map_err(|error| Error::Start(error.to_string()))?;
-        let options =
-            Opts::new("conatus_reloads_total", "Times that the programs were read again.");
-        let reloads = register(registry, IntCounterVec::new(options, &["outcome"]))?;
-        for outcome in ["applied", "refused"] {
-            reloads.with_label_values(&[outcome]);
-        }
-        Ok(Self { stops, hangups, reloads })
+        Ok(Self { stops, hangups })
     }
 
     /// Obeys signals until the agents have stopped and are saved.
-    pub async fn obey(
-        mut self,
-        agents: &World,
-        file: &Path,
-        groups: &[Group],
-    ) -> Result<(), Error> {
+    pub async fn obey(mut self, agents: &World, reloader: &Reloader) -> Result<(), Error> {
         let reloading = async {
             while self.hangups.next().await.is_some() {
-                let reloaded = reload(agents, file, groups).await;
-                match &reloaded {
-                    Ok(()) => tracing::info!("reloaded the programs; settings need a restart"),
-                    Err(error) => tracing::error!("not reloaded; the old programs go on:\n{error}"),
-                }
-                let outcome = if reloaded.is_ok() { "applied" } else { "refused" };
-                self.reloads.with_label_values(&[outcome]).inc();
+                // It has been logged, and nobody else waits for the result.
+                let _ = reloader.reload(agents).await;
             }
         };
         tokio::select! {
@@ -82,16 +59,4 @@ impl Signals {
         let stuck = |_| Error::Refused("the agents did not stop in time to be saved".into());
         tokio::time::timeout(DRAIN_DEADLINE, drain).await.map_err(stuck)?
     }
-}
-
-/// Changes all the programs, or if any has a mistake, none.
-async fn reload(agents: &World, file: &Path, running: &[Group]) -> Result<(), Error> {
-    let file = file.to_owned();
-    let compiled = tokio::task::spawn_blocking(move || Deployment::load(&file)).await;
-    let groups = compiled.map_err(|error| Error::Refused(error.to_string()))??.groups;
-    if !groups.iter().map(Group::membership).eq(running.iter().map(Group::membership)) {
-        return Err(Error::Refused("the list of agents has changed, which needs a restart".into()));
-    }
-    let reloads = groups.iter().map(|it| agents.reload(&it.name, &it.program, GOAL_DEADLINE));
-    join_all(reloads).await.into_iter().collect()
 }

@@ -3,11 +3,11 @@
 mod server;
 mod support;
 
+mod api;
 mod architecture;
 mod bad_input;
 mod engine;
 mod experiments;
-mod api;
 mod goals;
 mod library;
 mod link;

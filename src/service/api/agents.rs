@@ -1,5 +1,6 @@
 //! The node, its agents, and what each of them is doing.
 
+use actix_web::HttpResponse;
 use actix_web::web::{self, Data, Json, Query};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -24,6 +25,16 @@ pub struct About {
 #[utoipa::path(get, path = "/v1", responses((status = OK, description = "The node", body = About)))]
 pub async fn about(api: Data<Api>) -> Json<About> {
     Json(About { version: env!("CARGO_PKG_VERSION"), policy: api.policy.to_string() })
+}
+
+/// Reads the programs again. If any has a mistake, all the old ones go on.
+#[utoipa::path(post, path = "/v1/reload",
+    responses((status = NO_CONTENT, description = "The new programs are running")))]
+pub async fn reload(api: Data<Api>) -> Answer {
+    // In a task, so that it is finished even if the caller leaves.
+    let reloading = actix::spawn(async move { api.reloader.reload(&api.agents).await });
+    reloading.await.map_err(|error| Cause::Unavailable.because(error))??;
+    Ok(HttpResponse::NoContent().finish())
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,15 +1,19 @@
-//! Posting goals.
+//! Posting goals, and asking how they went.
 
 use std::time::Duration;
 
-use actix_web::web::{Data, Json, Payload};
+use actix_web::http::StatusCode;
+use actix_web::web::{Data, Path, Payload};
+use actix_web::{HttpRequest, HttpResponse};
 use serde::{Deserialize, Serialize};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::refusal::{Answer, Cause};
-use super::request::{Agent, body};
+use super::request::{Agent, body, promptly};
 use super::{Api, literal};
-use crate::Error;
+use crate::{Error, GoalStatus, Term};
 
 /// Longer than an action's deadline, so that a goal that one holds up can still report it.
 const DEFAULT_WAIT_SECONDS: f64 = 60.0;
@@ -20,15 +24,21 @@ const MAX_WAIT_SECONDS: f64 = 600.0;
 struct NewGoal {
     /// One literal, as AgentSpeak text. It may have variables.
     goal: String,
+    /// With `false`, the answer comes as soon as the goal is journalled.
+    wait: Option<bool>,
     /// How long to wait for the outcome: 60 by default, and at most 600. The goal goes on after it.
     timeout_seconds: Option<f64>,
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Goal {
+struct Goal {
     outcome: Outcome,
-    /// With its variables bound, if it was achieved.
-    goal: String,
+    /// What to look it up by, if it is journalled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
+    /// The goal with its variables bound, if it was achieved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goal: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<Failure>,
 }
@@ -36,8 +46,10 @@ pub struct Goal {
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 enum Outcome {
+    Running,
     Achieved,
     Failed,
+    Interrupted,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -47,32 +59,74 @@ struct Failure {
     message: String,
 }
 
-/// Posts a goal, and waits for its outcome.
-#[utoipa::path(post, path = "/v1/agents/{name}/goals", operation_id = "achieve", params(Agent),
-    request_body(content = NewGoal, example = json!({"goal": "respond(2)"})),
-    responses((status = OK, description = "It has ended", body = Goal)))]
-pub async fn post(api: Data<Api>, agent: Agent, payload: Payload) -> Answer<Json<Goal>> {
-    let NewGoal { goal, timeout_seconds } = body(payload, r#"{"goal": "respond(2)"}"#).await?;
-    let (goal, patience) = (literal::goal(&goal)?, patience(timeout_seconds)?);
-    let place = api.goals.take(literal::weight(&goal))?;
-    // A task of its own holds the goal's place until it ends, whether or not anyone still waits.
-    let pursuit = actix::spawn(async move {
-        let _place = place;
-        match agent.achieve(goal.clone()).await {
-            Ok(goal) => {
-                Ok(Goal { outcome: Outcome::Achieved, goal: goal.to_string(), failure: None })
-            }
-            Err(Error::Failed(failure)) => {
+impl Goal {
+    fn new(id: Option<String>, status: GoalStatus) -> Self {
+        let (outcome, goal, failure) = match status {
+            GoalStatus::Running => (Outcome::Running, None, None),
+            GoalStatus::Interrupted => (Outcome::Interrupted, None, None),
+            GoalStatus::Achieved(goal) => (Outcome::Achieved, Some(goal.to_string()), None),
+            GoalStatus::Failed(failure) => {
                 let (error, message) = (failure.error.to_string(), failure.message.into());
-                let failure = Some(Failure { error, message });
-                Ok(Goal { outcome: Outcome::Failed, goal: goal.to_string(), failure })
+                (Outcome::Failed, None, Some(Failure { error, message }))
             }
+        };
+        Self { outcome, id, goal, failure }
+    }
+}
+
+/// Posts a goal. It is journalled if it has a key, or is not waited for.
+#[utoipa::path(post, path = "/v1/agents/{name}/goals", operation_id = "achieve",
+    params(Agent, ("Idempotency-Key" = Option<String>, Header, nullable = false,
+        description = "Becomes the goal's id. Posting it again gets the first outcome.")),
+    request_body(content = NewGoal, example = json!({"goal": "respond(2)"})),
+    responses((status = OK, description = "It has ended", body = Goal),
+        (status = ACCEPTED, description = "It is journalled, and running", body = Goal)))]
+pub async fn post(api: Data<Api>, agent: Agent, request: HttpRequest, payload: Payload) -> Answer {
+    let NewGoal { goal, wait, timeout_seconds } =
+        body(payload, r#"{"goal": "respond(2)"}"#).await?;
+    let (goal, patience) = (literal::goal(&goal)?, patience(timeout_seconds)?);
+    let (key, wait) = (key(&request)?, wait.unwrap_or(true));
+    let place = api.goals.take(literal::weight(&goal))?;
+    if wait && key.is_none() {
+        let ending = follow(place, async move { agent.achieve(goal).await });
+        let late =
+            |_| Cause::Timeout.because(format!("no outcome in {patience:?}; the goal goes on"));
+        let status = timeout(patience, ending).await.map_err(late)??;
+        return Ok(HttpResponse::Ok().json(Goal::new(None, status)));
+    }
+
+    let id = promptly(agent.post(goal, key)).await?;
+    let (handle, own_id) = (agent.clone(), id.clone());
+    let ending = follow(place, async move { handle.outcome(&own_id).await });
+    let status = match key {
+        _ if wait => timeout(patience, ending).await.unwrap_or(Ok(GoalStatus::Running))?,
+        Some(_) => promptly(agent.status(&id)).await?,
+        None => GoalStatus::Running,
+    };
+    let running = matches!(status, GoalStatus::Running);
+    let code = if running { StatusCode::ACCEPTED } else { StatusCode::OK };
+    Ok(HttpResponse::build(code).json(Goal::new(Some(id), status)))
+}
+
+/// Holds a goal's place until it ends, whether or not anyone still waits for the result.
+fn follow(
+    place: OwnedSemaphorePermit,
+    outcome: impl Future<Output = Result<Term, Error>> + 'static,
+) -> impl Future<Output = Result<GoalStatus, Error>> {
+    let task = actix::spawn(async move { (outcome.await, drop(place)).0 });
+    async move {
+        match task.await.unwrap_or(Err(Error::Interrupted)) {
+            Ok(goal) => Ok(GoalStatus::Achieved(goal)),
+            Err(Error::Failed(failure)) => Ok(GoalStatus::Failed(failure)),
+            Err(Error::Interrupted) => Ok(GoalStatus::Interrupted),
             Err(error) => Err(error),
         }
-    });
-    let late = |_| Cause::Timeout.because(format!("no outcome in {patience:?}; the goal goes on"));
-    let ended = tokio::time::timeout(patience, pursuit).await.map_err(late)?;
-    Ok(Json(ended.unwrap_or(Err(Error::Stopped))?))
+    }
+}
+
+fn key(request: &HttpRequest) -> Answer<Option<&str>> {
+    let key = request.headers().get("idempotency-key").map(|key| key.to_str()).transpose();
+    key.map_err(|_| Cause::BadRequest.because("an idempotency key must be ASCII"))
 }
 
 fn patience(seconds: Option<f64>) -> Answer<Duration> {
@@ -81,4 +135,14 @@ fn patience(seconds: Option<f64>) -> Answer<Duration> {
         _ => Err(Cause::BadRequest
             .because(format!("`timeout_seconds` must be from 0 to {MAX_WAIT_SECONDS}"))),
     }
+}
+
+/// How a journalled goal stands.
+#[utoipa::path(get, path = "/v1/agents/{name}/goals/{id}", operation_id = "goal",
+    params(Agent, ("id" = String, Path, description = "Its id or key.", example = "order-17")),
+    responses((status = OK, description = "The goal", body = Goal)))]
+pub async fn status(agent: Agent, path: Path<(String, String)>) -> Answer {
+    let (_, id) = path.into_inner();
+    let status = promptly(agent.status(&id)).await?;
+    Ok(HttpResponse::Ok().json(Goal::new(Some(id), status)))
 }

@@ -1,6 +1,7 @@
 //! What an agent has learnt, and how it has chosen.
 
-use actix_web::web::{Json, Query};
+use actix_web::HttpResponse;
+use actix_web::web::{Json, Path, Query};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -101,4 +102,13 @@ pub struct Decisions {
     responses((status = OK, description = "The decisions", body = Decisions)))]
 pub async fn decisions(agent: Agent) -> Answer<Json<Decisions>> {
     Ok(Json(Decisions { decisions: promptly(agent.decisions()).await? }))
+}
+
+/// Forgets, for good, all that has been learnt about one plan.
+#[utoipa::path(delete, path = "/v1/agents/{name}/plans/{plan}/learning",
+    params(Agent, ("plan" = String, Path, description = "The plan's label.", example = "execute")),
+    responses((status = NO_CONTENT, description = "It is forgotten")))]
+pub async fn reset(agent: Agent, path: Path<(String, String)>) -> Answer {
+    promptly(agent.reset_learning(&path.1)).await?;
+    Ok(HttpResponse::NoContent().finish())
 }

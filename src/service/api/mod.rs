@@ -30,6 +30,7 @@ use self::places::Places;
 use self::quota::Quota;
 use self::refusal::{Answer, Cause};
 use super::deployment::{Deployment, Running};
+use super::reload::Reloader;
 use crate::worlds::RunningWorld;
 use crate::{Policy, World};
 
@@ -46,6 +47,7 @@ pub struct Api {
     agents: World,
     world: Option<Arc<dyn RunningWorld>>,
     policy: Policy,
+    reloader: Arc<Reloader>,
     past: history::Past,
     quota: Quota,
     goals: Places,
@@ -55,12 +57,18 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(guard: Guard, deployment: &Deployment, running: &Running) -> web::Data<Self> {
+    pub fn new(
+        guard: Guard,
+        deployment: &Deployment,
+        running: &Running,
+        reloader: Arc<Reloader>,
+    ) -> web::Data<Self> {
         web::Data::new(Self {
             guard,
             agents: World::clone(&running.runtime),
             world: running.world.clone(),
             policy: deployment.learning.policy,
+            reloader,
             past: history::Past::default(),
             quota: Quota::new(deployment.service.max_beliefs),
             goals: Places::new(deployment.service.max_goals.get(), "posted goals under way"),
@@ -95,8 +103,10 @@ fn table() -> Vec<(&'static str, Vec<(Method, Route)>)> {
             "/v1/agents/{name}/beliefs",
             methods![GET beliefs::list, POST beliefs::add, DELETE beliefs::remove],
         ),
+        ("/v1/agents/{name}/goals/{id}", methods![GET goals::status]),
         ("/v1/agents/{name}/rules", methods![GET learning::rules]),
         ("/v1/agents/{name}/plans", methods![GET learning::plans]),
+        ("/v1/agents/{name}/plans/{plan}/learning", methods![DELETE learning::reset]),
         ("/v1/agents/{name}/decisions", methods![GET learning::decisions]),
         ("/v1/agents/{name}/history", methods![GET history::show]),
         ("/v1/agents/{name}/intentions", methods![GET agents::intentions]),
@@ -105,6 +115,7 @@ fn table() -> Vec<(&'static str, Vec<(Method, Route)>)> {
         ("/v1/events", methods![GET events::stream]),
         ("/v1/world", methods![GET world::state]),
         ("/v1/world/changes", methods![POST world::change]),
+        ("/v1/reload", methods![POST agents::reload]),
         ("/v1/openapi.json", methods![GET openapi::document]),
         ("/v1", methods![GET agents::about]),
     ]

@@ -12,7 +12,8 @@ use super::{agents, beliefs, events, goals, history, learning, world};
 #[openapi(
     info(title = "Conatus"),
     paths(
-        goals::post, beliefs::list, beliefs::add, beliefs::remove, agents::about, agents::list,
+        goals::post, goals::status, learning::reset, agents::reload,
+        beliefs::list, beliefs::add, beliefs::remove, agents::about, agents::list,
         agents::summary, agents::intentions, agents::declared_goals, learning::rules, learning::plans, learning::decisions,
         history::show, events::stream, world::state, world::change, document,
     ),

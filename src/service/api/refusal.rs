@@ -5,7 +5,7 @@ use actix_web::{HttpResponse, ResponseError};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::Error;
+use crate::{Error, StoreError};
 
 /// A message may quote the request, so it is cut to this length.
 const MAX_MESSAGE_BYTES: usize = 4_000;
@@ -31,6 +31,7 @@ pub enum Cause {
     NotFound,
     MethodNotAllowed,
     SlowRequest,
+    KeyReused,
     TooLarge,
     NotJson,
     Overloaded,
@@ -62,6 +63,7 @@ impl ResponseError for Refusal {
             Cause::NotFound => StatusCode::NOT_FOUND,
             Cause::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Cause::SlowRequest => StatusCode::REQUEST_TIMEOUT,
+            Cause::KeyReused => StatusCode::CONFLICT,
             Cause::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Cause::NotJson => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Cause::Overloaded | Cause::TooManyBeliefs => StatusCode::TOO_MANY_REQUESTS,
@@ -87,8 +89,9 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let cause = match error {
             Error::Invalid(_) | Error::Failed(_) | Error::Refused(_) => Cause::BadRequest,
-            Error::NoSuchAgent(_) => Cause::NotFound,
-            Error::Overloaded(_) => Cause::Overloaded,
+            Error::NoSuchAgent(_) | Error::NoSuchGoal(_) | Error::NoSuchPlan(_) => Cause::NotFound,
+            Error::KeyReused { .. } => Cause::KeyReused,
+            Error::Overloaded(_) | Error::Store(StoreError::Behind) => Cause::Overloaded,
             _ => Cause::Unavailable,
         };
         cause.because(error)

@@ -6,6 +6,8 @@ const TICK_SECONDS = [5, 10, 30, 60, 300, 600, 1800, 3600, 10800, 21600];
 /** The figures above the chart are taken over this many of the last samples. */
 const LATEST_SAMPLES = 6;
 const LABEL_ROWS = 3;
+/** With more runs of failures than this, the curve tells it better. */
+const MARKED_RUNS = 15;
 const LETTER_WIDTH = 6.4;
 view.seconds = SPANS[0][1];
 
@@ -50,6 +52,26 @@ function changeMarks(changes, x, width) {
   });
 }
 
+/** A quick recovery is too small a dip to see, so each run of failures is marked with its size. */
+function failureMarks(samples, measure, x, y, width) {
+  const runs = [];
+  let run;
+  for (const sample of samples) {
+    const failed = measure.all(sample) - measure.well(sample);
+    if (failed === 0) run = undefined;
+    else if (run) run.failed += failed;
+    else runs.push(run = { failed, time: sample.time });
+  }
+  let taken = -Infinity;
+  return runs.length <= MARKED_RUNS && runs.map(({ failed, time }) => {
+    const text = `${number(failed)} failed`;
+    const start = Math.min(x(time) + 6, width - text.length * LETTER_WIDTH);
+    if (start < taken) return null;
+    taken = start + text.length * LETTER_WIDTH;
+    return make("text.bad", { x: start, y: y(0) - 14 }, text);
+  });
+}
+
 function axes(start, now, x, y, width) {
   const levels = [0, 0.25, 0.5, 0.75, 1].map((level) => [
     make("line.grid", { x1: CHART.left, x2: width - CHART.right, y1: y(level), y2: y(level) }),
@@ -83,12 +105,14 @@ function chart({ now, samples, changes }, measure, width) {
     changeMarks(changes.filter(({ time }) => time >= start), x, width),
     curve("trust", (it) => it.confidence),
     curve("good", (it) => measure.well(it) / measure.all(it)),
+    failureMarks(samples, measure, x, y, width),
     samples.filter((it) => it.noticed).map(alarm));
 }
 
 panel("Success and confidence", 12, async (width) => {
   const [agent, past] = await Promise.all([ofAgent(), ofAgent(`/history?seconds=${view.seconds}`)]);
   const measure = measureOf(past.samples);
+  const learns = past.samples.some((it) => it.confidence !== null);
   const key = (colour, mark, text) => make("span", {}, make(`b.${colour}`, {}, mark), ` ${text}`);
   return [
     figures(past.samples, measure),
@@ -96,9 +120,9 @@ panel("Success and confidence", 12, async (width) => {
       ? note("No goal has ended in this time. Post one to ", make("code", {}, `/v1/agents/${agent.name}/goals`), ".")
       : [chart(past, measure, width), make("div.row.legend.faint.small", {},
         key("good", "━", `${measure.noun} ${measure.verb}`),
-        agent.learns && key("trust", "━", "confidence in what it has learnt"),
+        learns && key("trust", "━", "confidence in what it has learnt"),
         past.changes.length > 0 && key("change", "┆", "the world changed, and no agent was told"),
-        agent.learns && key("bad", "▲", "the learner noticed a change"),
+        learns && key("bad", "▲", "the learner noticed a change"),
         agent.label !== agent.name && `These are the figures of the whole group ${agent.label}.`)],
   ];
 });

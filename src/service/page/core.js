@@ -46,7 +46,7 @@ function patch(element, fresh) {
   while (element.childNodes.length > wanted.length) element.lastChild.remove();
 }
 
-const percent = (share) => `${(100 * share).toFixed(share > 0.99 && share < 1 ? 1 : 0)}%`;
+const percent = (share) => `${(100 * share).toFixed(share > 0.99 && share < 0.9995 ? 1 : 0)}%`;
 const number = (value) => value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 2 : 0 });
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);

@@ -1,9 +1,33 @@
-// The goal-plan tree with its weights, the last decisions, and the rules that have been learnt.
+// The rules that have been learnt, the goal-plan tree with its weights, and the last decisions.
 
 const SHOWN_TREE_ROWS = 300;
 const SHOWN_RULES = 30;
 const SHOWN_DECISIONS = 50;
 const SHOWN_OPTIONS = 6;
+
+const learnsPlans = async () => (await ofAgent("/plans")).plans.some((plan) => plan.learn);
+
+function ruleRow({ plan, when, successes, failures, since_episode }) {
+  const fails = failures > successes;
+  const tests = when.map((test, index) => [index ? " and " : " when ", make("code.test", {}, test)]);
+  return make("tr", {},
+    make("td", {}, make("code", {}, plan), make(`b.${fails ? "bad" : "good"}`, {}, fails ? " fails" : " works"), tests),
+    make("td.tight.faint.small", { title: `since episode ${number(since_episode)}` },
+      `${number(fails ? failures : successes)} of ${number(successes + failures)}`));
+}
+
+function thresholdRow({ name, value, low, high }) {
+  return make("tr", {},
+    make("td", {}, "the threshold ", make("code", {}, name), " is ", make("b.trust", {}, number(value))),
+    make("td.tight.faint.small", {}, `from ${number(low)} to ${number(high)}`));
+}
+
+panel("What it has learnt", 7, async () => {
+  const [learns, { rules, total, thresholds }] = await Promise.all([learnsPlans(), ofAgent(`/rules?limit=${SHOWN_RULES}`)]);
+  const summary = total > rules.length ? `The ${rules.length} most telling of ${number(total)} rules.`
+    : total > 0 ? `${count(total, "rule")}, most telling first.` : "No rules yet.";
+  return (learns || thresholds.length > 0) && [learns && note(summary), table([thresholds.map(thresholdRow), rules.map(ruleRow)])];
+});
 
 /** Goals and their plans, depth first. A goal is unfolded where it first appears. */
 function unfold(plans) {
@@ -39,8 +63,8 @@ function planRow({ plan, depth, again }, options) {
     make("td.tight", {}, plan.learnt && number(plan.learnt.tree_nodes)));
 }
 
-panel("Goals and plans", 7, async () => {
-  const [{ learns }, { plans }, { decisions }] = await Promise.all([ofAgent(), ofAgent("/plans"), ofAgent("/decisions")]);
+panel("Goals and plans", 6, async () => {
+  const [learns, { plans }, { decisions }] = await Promise.all([learnsPlans(), ofAgent("/plans"), ofAgent("/decisions")]);
   const options = Map.groupBy(decisions.flatMap((decision) => decision.options), (option) => option.plan);
   const goalRow = ({ event, depth }) => make("tr", { style: { depth } },
     make("td", { colspan: 4 }, make(`span.${depth ? "branch" : ""}`, {}, make("code.goal", {}, goalName(event)))));
@@ -72,7 +96,7 @@ function decisionRow({ goal, options, chosen, succeeded }) {
 }
 
 panel("Last decisions", 6, async () => {
-  if (!(await ofAgent()).learns) return null;
+  if (!(await learnsPlans())) return null;
   const episodes = Map.groupBy((await ofAgent("/decisions")).decisions, (decision) => decision.episode);
   if (episodes.size === 0) return note("No episode has ended yet.");
   const shown = view.paused && episodes.has(view.episode) ? view.episode : [...episodes.keys()].at(-1);
@@ -86,26 +110,4 @@ panel("Last decisions", 6, async () => {
     make("p.row", {}, [...episodes].map(choose), make("span.faint", {}, `episode ${number(shown)}`)),
     table(episodes.get(shown).slice(0, SHOWN_DECISIONS).map(decisionRow)),
   ];
-});
-
-function ruleRow({ plan, when, successes, failures, since_episode }) {
-  const fails = failures > successes;
-  const tests = when.map((test, index) => [index ? " and " : " when ", make("code.test", {}, test)]);
-  return make("tr", {},
-    make("td", {}, make("code", {}, plan), make(`b.${fails ? "bad" : "good"}`, {}, fails ? " fails" : " works"), tests),
-    make("td.tight.faint.small", { title: `since episode ${number(since_episode)}` },
-      `${number(fails ? failures : successes)} of ${number(successes + failures)}`));
-}
-
-function thresholdRow({ name, value, low, high }) {
-  return make("tr", {},
-    make("td", {}, "the threshold ", make("code", {}, name), " is ", make("b.trust", {}, number(value))),
-    make("td.tight.faint.small", {}, `from ${number(low)} to ${number(high)}`));
-}
-
-panel("What it has learnt", 6, async () => {
-  const [{ learns }, { rules, total, thresholds }] = await Promise.all([ofAgent(), ofAgent(`/rules?limit=${SHOWN_RULES}`)]);
-  const summary = total > rules.length ? `The ${rules.length} most telling of ${number(total)} rules.`
-    : total > 0 ? `${count(total, "rule")}, most telling first.` : "No rules yet.";
-  return (learns || thresholds.length > 0) && [learns && note(summary), table([thresholds.map(thresholdRow), rules.map(ruleRow)])];
 });

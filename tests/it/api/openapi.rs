@@ -57,6 +57,8 @@ fn every_operation_answers_as_it_is_described() {
     let node = Node::battery(100);
     let history = || node.get("/v1/agents/controller/history");
     eventually("it has learnt", || history()["samples"].to_string().contains("\"confidence\":0"));
+    let goal = r#"{"goal": "respond(0)"}"#;
+    node.send("POST /v1/agents/controller/goals", &["Idempotency-Key: order-17"], goal).expect(200);
     let document = node.get("/v1/openapi.json");
     for (template, item) in document["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
