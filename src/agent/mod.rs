@@ -188,7 +188,8 @@ impl Agent {
             self.started = true;
             self.start(host);
         }
-        if self.unfinished.is_none() && self.mind.waiting.next_deadline().is_some() {
+        // Even in the middle of a turn, for a steady loop can end every slice there.
+        if self.mind.waiting.next_deadline().is_some() {
             self.mind.expire_deadlines(host.now());
         }
         if self.library.watches_sleep && self.unfinished.is_none() && self.mind.is_roused() {

@@ -9,6 +9,7 @@ mod bad_input;
 mod engine;
 mod experiments;
 mod goals;
+mod language;
 mod library;
 mod link;
 mod messages;

@@ -1,0 +1,29 @@
+// Lists, strings, terms and collections.
+
+@[test] +!lists
+    <- !assert_true(.union([c, a], [b, a], [a, b, c]) & .intersection([c, a], [b, a], [a]));
+       !assert_true(.difference([c, a], [a], [c]) & .empty([]) & not .empty([a]));
+       !assert_true(.delete(f(_), [f(1), g, f(2)], [g]) & .delete(1, 3, [a, b, c, d], [a, d]));
+       !assert_true(.findall(P, .prefix(P, [a, b]), [[a, b], [a], []]) & not .prefix([a, b, c], [a]));
+       !assert_true(.findall(S, .sublist(S, [a, b]), [[a, b], [a], [b], []]) & .suffix("bc", "abc")).
+
+@[test] +!strings
+    <- !assert_true(.findall(At, .substring("é", "aébé", At), [1, 3]));
+       .substring(Part, "abcd", 1, 3); !assert_equals("bc", Part);
+       !assert_true(.replace("a1b22", "([0-9]+)", "<$1x>", "a<1x>b<22x>") & .upper_case(ab, "AB"));
+       .term2string(Term, "f(1, [a])"); !assert_equals(f(1, [a]), Term).
+
+@[test] +!terms
+    <- !assert_true(.findall(Type, .type(a, Type), [atom, literal, structure, ground]));
+       .add_annot([a, b[x]], y, Marked); !assert_true(Marked == [a[y], b[x, y]]);
+       .copy_term(f(X, X), f(1, Y)); !assert_true(Y == 1 & not .ground(X));
+       .eval(Truth, 1 > 2); !assert_equals(false, Truth).
+
+@[test] +!collections_change_in_place
+    <- .set.add_all(Set, [b, a, b]); .queue.create(Queue, priority); .map.put(Map, key, 1);
+       for (.member(N, [3, 1, 2])) { .queue.add(Queue, N); .set.create(_) };
+       .queue.remove(Queue, Least);
+       !assert_true(.set.to_list(Set, [a, b]) & .member(a, Set) & .length(Queue, 2) & Least == 1);
+       !assert_true(.map.get(Map, key, 1) & .map.get(Map, other, 0, 0)).
+
+@[test] +!virtual_time_starts_in_2020 <- !assert_true(.date(2020, 1, 1) & .time(0, 0, _)).

@@ -1,0 +1,2 @@
+total(0).
++!count : total(N) <- -+total(N + 1).
