@@ -10,10 +10,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const ROUNDS: u64 = 10_000;
 
 /// Each is the body of a loop, with the plans and beliefs that it needs.
-const STEPS: [(&str, &str, &str); 7] = [
+const STEPS: [(&str, &str, &str); 9] = [
     ("tail call", "true", ""),
     ("subgoal with a result", "!double(N, _)", "+!double(X, Y) <- Y = 2 * X."),
     ("belief update", "-+last(N)", ""),
+    ("belief update that no goal reads", "-+last(N)", "{ goal(g, perform, creation(other(0))) }"),
+    ("belief update that a goal reads", "-+last(N)", "{ goal(g, perform, creation(last(0))) }"),
     (
         "query among 10,000 beliefs",
         "?cell(N, _)",

@@ -135,6 +135,9 @@ impl Mind {
     ) {
         if let Some(mut intention) = self.agenda.take(id.index) {
             self.cancel_wait(host, &mut intention);
+            if depth == 0 {
+                self.release_goal(id);
+            }
             intention.resume = Resume::EndGoal(depth, failure.map(Box::new));
             intention.suspended = false;
             self.agenda.put(intention);

@@ -24,6 +24,8 @@ pub enum Awaited {
     Event(Trigger, Term),
     /// It is tested again whenever a belief changes that the last test looked at.
     Formula(Term),
+    /// A declared goal's turn to be worked on.
+    Deliberation,
     Action,
     Answer,
     /// The outcome of a delegated goal.

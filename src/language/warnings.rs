@@ -12,7 +12,7 @@ use super::Library;
 use super::arithmetic::Function;
 use super::code::Trigger;
 use super::diagnostic::{Diagnostic, Source};
-use super::loader::{Files, load};
+use super::loader::{Files, Loaded, load};
 use super::syntax::{Kind, Node};
 
 /// The annotations of a label that change how a plan runs.
@@ -25,7 +25,7 @@ const EVENT_ANNOTATIONS: [&str; 7] =
 type Signature<'a> = (&'a str, usize);
 
 pub fn warnings(source: Arc<Source>, files: &dyn Files, library: &Library) -> Vec<Diagnostic> {
-    let clauses = load(source, files).clauses;
+    let Loaded { clauses, declarations, .. } = load(source, files);
     let mut checker = Checker::default();
     for (id, predicate) in library.predicates() {
         let plans = library.relevant(Trigger::Achieve, id);
@@ -33,6 +33,7 @@ pub fn warnings(source: Arc<Source>, files: &dyn Files, library: &Library) -> Ve
             checker.goals.insert((predicate.functor.as_str(), predicate.arity));
         }
     }
+    checker.beliefs.extend(library.declarations.thresholds.keys().map(|_| ("threshold", 2)));
     clauses.iter().for_each(|(_, clause)| checker.survey(clause));
     let (endless, mut labels) = (endless_plans(&clauses, &checker.handlers), FxHashSet::default());
     let (mut warnings, mut seen) = (Vec::new(), FxHashSet::default());
@@ -50,6 +51,9 @@ pub fn warnings(source: Arc<Source>, files: &dyn Files, library: &Library) -> Ve
             let help = "learn in a subgoal, and loop in a plan with no `learn`";
             report.warn(trigger, "this plan never succeeds, as it has no end".into(), help);
         }
+    }
+    for (source, directive) in &declarations {
+        checker.declaration(directive, &mut Report { source, warnings: &mut warnings });
     }
     let mut distinct = FxHashSet::default();
     warnings.retain(|warning| distinct.insert(warning.to_string()));
@@ -119,6 +123,18 @@ impl<'a> Checker<'a> {
             ("{:-}", [_, formula]) => self.formula(formula, report),
             ("{!}", [goal]) => self.goal(goal, report),
             _ => {}
+        }
+    }
+
+    fn declaration(&self, directive: &Node, report: &mut Report<'_>) {
+        let ("goal", [goal, _, options @ ..]) = directive.form() else { return };
+        self.goal(goal, report);
+        for option in options {
+            if let ("inhibits", [_, formula]) | (_, [formula]) = option.form()
+                && !matches!(option.form(), ("inhibits", [_]))
+            {
+                self.formula(formula, report);
+            }
         }
     }
 

@@ -278,3 +278,64 @@ fn the_manuals_example_compiles() {
     let page = include_str!("../../docs/goals.md");
     assert!(Program::parse(page.split("```").nth(1).unwrap()).unwrap().learns());
 }
+
+#[test]
+fn internal_actions_end_a_goal_in_any_state() {
+    let program = "{ goal(g(N), perform, repeat, recur, cardinality(1)) } !main.
+        +!g(N) <- .wait(100).
+        +!ask(N) <- !g(N); .print(achieved, N).
+        -!ask(N) <- .print(failed, N).
+        +!main <- for (.range(N, 1, 4)) { !!ask(N); .wait(1) };
+            .succeed_goal(g(4)); .wait(1); .fail_goal(g(3)); .wait(1); .drop_desire(g(2));
+            .wait(1); .succeed_goal(g(1)); .wait(1); .print(.count(.desire(g(_)))).";
+    assert_eq!(printed(program), ["achieved4", "failed3", "achieved1", "0"]);
+}
+
+#[test]
+fn likely_mistakes_in_a_declaration_are_warned_of() {
+    let warnings = |program: &str| {
+        let warnings = Program::parse(program).unwrap().warnings();
+        warnings.iter().map(ToString::to_string).collect::<String>()
+    };
+    let text = warnings(
+        "{ threshold(t, between(0, 1)) } { goal(atack, perform, drop(threshold(V))) } +!attack.",
+    );
+    assert!(text.contains("no plan for the goal `atack/0`"), "{text}");
+    assert!(text.contains("it has `threshold/2`"), "{text}");
+    assert_eq!(warnings(include_str!("../../examples/gymnasium/cartpole.asl")), "");
+}
+
+/// After any history of changes, the goals that are worked on are those that the rules call for.
+#[test]
+fn states_follow_the_rules_through_random_changes() {
+    use rand::{RngExt, SeedableRng};
+    let (runtime, agent) = start(
+        "{ goal(low(N), perform, creation(low(N)), drop(not low(N)), context(not off(N))) }
+         { goal(middle(N), achieve, creation(middle(N)), target(not middle(N)), cardinality(1),
+                inhibits(middle(M), N < M), inhibits(low(N))) }
+         { goal(top, maintain, maintain(not alarm(_)), inhibits(middle(N), alarm(N))) } !top.
+         +!low(_) <- .wait(false). +!middle(_) <- .wait(false). +!top <- .wait(false).",
+    );
+    let (mut random, mut held) = (conatus::learning::Random::seed_from_u64(1), [[false; 3]; 4]);
+    for _ in 0..1_000 {
+        let (kind, number) = (random.random_range(0..4), random.random_range(0..3));
+        let belief = format!("{}({number})", ["low", "off", "middle", "alarm"][kind]);
+        held[kind][number] ^= true;
+        if held[kind][number] {
+            block_on(agent.believe(belief)).unwrap();
+        } else {
+            block_on(agent.forget(belief)).unwrap();
+        }
+        runtime.wait();
+        let [low, off, middle, alarm] = held;
+        let best = (0..3).find(|&it| middle[it] && !alarm[it]);
+        let lows = (0..3).filter(|&it| low[it] && !off[it] && best != Some(it));
+        let mut expected: Vec<_> = lows.map(|it| format!("low({it})")).collect();
+        expected.extend(best.map(|it| format!("middle({it})")));
+        expected.extend(alarm.contains(&true).then(|| "top".into()));
+        let goals = block_on(agent.goals()).unwrap().into_iter();
+        let mut worked_on: Vec<_> = goals.filter(|it| it.worked_on).map(|it| it.goal).collect();
+        worked_on.sort();
+        assert_eq!(worked_on, expected, "{held:?}");
+    }
+}

@@ -97,6 +97,7 @@ fn reason(intention: &Intention) -> Option<Term> {
     };
     Some(match wait.awaited {
         Awaited::Action => Term::Atom(symbol!("act")),
+        Awaited::Deliberation => Term::Atom(symbol!("deliberation")),
         Awaited::Answer | Awaited::Delegation => Term::Atom(symbol!("reply")),
         Awaited::Branches { .. } => Term::Atom(symbol!("fork")),
         Awaited::Time | Awaited::Event(..) | Awaited::Formula(_) => {

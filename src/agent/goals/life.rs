@@ -239,7 +239,10 @@ impl Mind {
         self.rewind(&mut intention);
         self.instance(intention.id).running = false;
         let deadline = delay.and_then(|delay| host.now().checked_add(delay));
-        let wait = Wait { deadline, ..Wait::new(self.waiting.ticket(intention.id), Awaited::Time) };
+        let wait = Wait {
+            deadline,
+            ..Wait::new(self.waiting.ticket(intention.id), Awaited::Deliberation)
+        };
         self.waiting.begin(&mut intention, Box::new(wait));
         self.agenda.put(intention);
     }

@@ -207,7 +207,6 @@ impl Mind {
             let is_parked = self.goals().live(intention.id).is_some_and(|it| !it.running);
             match intention.resume {
                 _ if !is_parked => return Some(intention),
-                Resume::EndGoal(..) => return Some(intention),
                 Resume::Wake(..) => self.recur(host, intention),
                 _ if intention.wait.is_some() => self.agenda.put(intention),
                 _ => self.park(host, intention, None),
