@@ -32,7 +32,7 @@ impl Options {
             (server.address, self.seed.into_iter().fold(Runtime::builder(), Builder::seed));
         let served = ServedWorld::start(&deployment, server, builder)?;
         tracing::info!("serving the world; run its agents with --link {address}");
-        let record = served.wait();
+        let record = served.wait()?;
         if deployment.world.is_some_and(|world| world.ends()) {
             record.metrics.iter().for_each(|(name, value)| println!("{name} {value}"));
         }

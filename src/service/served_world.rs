@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, mpsc};
 
+use futures_util::StreamExt;
 use tokio::sync::oneshot;
 
-use super::Deployment;
+use super::{Deployment, signals};
 use crate::worlds::link::Server;
 use crate::worlds::{Record, RunningWorld};
 use crate::{Builder, Error, Program, Runtime};
@@ -32,19 +33,22 @@ impl ServedWorld {
         Ok(Self { runtime, world, ended })
     }
 
-    /// Serves until Ctrl-C or until the world stops, and gives what has happened.
-    pub fn wait(self) -> Record {
+    /// Serves until the process is signalled or the world stops, and gives what has happened.
+    pub fn wait(self) -> std::io::Result<Record> {
         let Self { runtime, world, ended } = self;
         actix::System::new().block_on(async {
+            let (mut stops, mut hangups) = signals::listen()?;
             tokio::select! {
-                _ = tokio::signal::ctrl_c() => {}
+                _ = stops.next() => {}
+                _ = hangups.next() => {}
                 _ = ended => {}
             }
-        });
+            Ok::<_, std::io::Error>(())
+        })?;
         // Its agents are not told to stop: they wait for it to come back.
         let record = world.record();
         std::mem::forget(runtime);
-        record
+        Ok(record)
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Signals {
 }
 
 #[cfg(unix)]
-fn listen() -> std::io::Result<(Signal, Signal)> {
+pub(super) fn listen() -> std::io::Result<(Signal, Signal)> {
     use tokio::signal::unix::{SignalKind, signal};
     let each = |kind| signal(kind).map(|mut it| stream::poll_fn(move |task| it.poll_recv(task)));
     let stops = stream::select(each(SignalKind::interrupt())?, each(SignalKind::terminate())?);
@@ -26,7 +26,7 @@ fn listen() -> std::io::Result<(Signal, Signal)> {
 }
 
 #[cfg(not(unix))]
-fn listen() -> std::io::Result<(Signal, Signal)> {
+pub(super) fn listen() -> std::io::Result<(Signal, Signal)> {
     let stops = stream::repeat(()).then(|()| async { drop(tokio::signal::ctrl_c().await) });
     Ok((stops.boxed_local(), stream::pending().boxed_local()))
 }

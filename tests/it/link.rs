@@ -115,7 +115,7 @@ impl Linked {
 
 fn serve(folder: &TempDir, file: &str, options: &[&str]) -> Process {
     let mut command = conatus();
-    command.current_dir(folder).args(["run", file, "--listen", "127.0.0.1:0"]);
+    command.current_dir(folder).args(["run", file, "--no-data", "--listen", "127.0.0.1:0"]);
     Process::start(command.args(options))
 }
 
