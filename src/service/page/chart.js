@@ -65,7 +65,7 @@ function failureMarks(samples, measure, x, y, width) {
   let taken = -Infinity;
   return runs.length <= MARKED_RUNS && runs.map(({ failed, time }) => {
     const text = `${number(failed)} failed`;
-    const start = Math.min(x(time) + 6, width - text.length * LETTER_WIDTH);
+    const start = Math.min(x(time) + 16, width - text.length * LETTER_WIDTH);
     if (start < taken) return null;
     taken = start + text.length * LETTER_WIDTH;
     return make("text.bad", { x: start, y: y(0) - 14 }, text);

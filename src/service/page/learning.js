@@ -70,7 +70,7 @@ panel("Goals and plans", 6, async () => {
     make("td", { colspan: 4 }, make(`span.${depth ? "branch" : ""}`, {}, make("code.goal", {}, goalName(event)))));
   return plans.length > 0 && [
     learns
-      ? note("A weight is a plan's estimated chance of success, averaged over the last decisions.")
+      ? note("Weight is the estimated chance of success, over the last decisions.")
       : note("No plan is marked ", make("code", {}, "[learn]"), ", so the first that applies is taken."),
     make("div.scroll", {}, make("table.tree", {},
       learns && make("tr", {}, ["", "Weight", "Confidence", "Tree size"].map((title) => make(`th.${title && "tight"}`, {}, title))),
