@@ -22,3 +22,4 @@ mod semantics;
 mod storage;
 mod store_files;
 mod thresholds;
+mod fuzz;
