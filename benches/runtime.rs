@@ -12,13 +12,14 @@ use futures_executor::block_on;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Result<T = String> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Measure = fn() -> Result;
 
 const SPIN: &str = "+!spin(N) : N > 0 <- !spin(N - 1).  +!spin(_).  +!ping.";
 
 fn main() -> Result<()> {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
     // `idle` is first because it measures the growth of this process.
-    let all: [(&str, fn() -> Result); _] = [
+    let all: [(&str, Measure); _] = [
         ("idle", idle),
         ("start", start),
         ("cores", cores),

@@ -153,6 +153,7 @@ impl Agenda {
         if intention.bindings.capacity().max(intention.frames.capacity()) <= SPARE_SLOTS {
             intention.frames.clear();
             intention.bindings.rewind(Mark::default());
+            intention.bindings.largest = 0;
             let Intention { frames, bindings, .. } = *intention;
             *intention = Intention { frames, bindings, ..Intention::default() };
             SPARES.with_borrow_mut(|spares| {

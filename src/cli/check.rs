@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::{Exit, FileKind};
 use crate::lab::Experiment;
 use crate::service::Deployment;
-use crate::{Diagnostic, Program, Project};
+use crate::{Diagnostic, Group, Program, Project};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -18,7 +18,9 @@ impl Options {
     pub fn run(self) -> Exit {
         match FileKind::of(&self.file)? {
             FileKind::Deployment if Experiment::load(&self.file)?.is_some() => {}
-            FileKind::Deployment => drop(Deployment::load(&self.file)?),
+            FileKind::Deployment => warn(
+                Deployment::load(&self.file)?.groups.iter().flat_map(Group::warnings).collect(),
+            ),
             FileKind::Program => warn(Program::load(&self.file)?.warnings()),
             FileKind::Project => warn(Project::load(&self.file)?.warnings()),
         }

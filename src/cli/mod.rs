@@ -2,6 +2,7 @@
 
 mod check;
 mod experiment;
+mod init;
 mod logging;
 mod run;
 mod state;
@@ -11,7 +12,7 @@ mod world;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::Error;
 
@@ -31,6 +32,8 @@ enum Command {
     Run(run::Options),
     /// Report every error and likely mistake in a file, and run nothing
     Check(check::Options),
+    /// Write a shipped deployment into a folder, to run or to start from
+    Init(init::Options),
     /// Run the `@[test]` plans in a file or a folder
     Test(test::Options),
     /// Print the reference page of the internal actions and functions
@@ -43,6 +46,8 @@ enum Command {
     Export(state::Export),
     /// Fill a new data folder from an export
     Import(state::Import),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// What a command ends with: its exit status, or what to tell the user before exiting with 1.
@@ -55,14 +60,18 @@ pub fn main() -> ExitCode {
     let exit = match command {
         Command::Run(options) => options.run(),
         Command::Check(options) => options.run(),
+        Command::Init(options) => options.run(),
         Command::Test(options) => options.run(),
-        Command::Actions => write!(std::io::stdout(), "{}", crate::reference())
-            .map(|()| ExitCode::SUCCESS)
-            .map_err(Into::into),
+        Command::Actions => print(crate::reference().to_string().as_bytes()),
         Command::Experiment(options) => options.run(),
         Command::World(options) => options.run(),
         Command::Export(options) => options.run(),
         Command::Import(options) => options.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "conatus", &mut script);
+            print(&script)
+        }
     };
     exit.unwrap_or_else(|error| {
         // Diagnostics say "error" themselves.
@@ -71,6 +80,11 @@ pub fn main() -> ExitCode {
         eprintln!("{prefix}{error}");
         ExitCode::FAILURE
     })
+}
+
+fn print(text: &[u8]) -> Exit {
+    std::io::stdout().write_all(text)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// What a file is, by its extension.

@@ -16,6 +16,7 @@ use super::metrics::Metrics;
 use super::system::{Options, System};
 use super::{ActionResult, Environment, Error, Handler, Supervisor, World};
 use crate::agent::Program;
+use crate::language::Diagnostic;
 use crate::learning::{Policy, Settings};
 use crate::store::{Store, Writer};
 use crate::term::{Symbol, Term};
@@ -82,6 +83,11 @@ impl Group {
     #[cfg(feature = "service")]
     pub(crate) fn running(&self, program: &Program) -> Self {
         Self { program: program.clone(), ..self.clone() }
+    }
+
+    /// The likely mistakes in their program.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.program.warnings()
     }
 
     pub(super) fn names(&self) -> Vec<Symbol> {

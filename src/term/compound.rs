@@ -1,7 +1,7 @@
 //! Terms with parts: structures and list cells.
 //!
-//! Each caches a fingerprint and the highest variable inside it, so that hashing a term, or asking
-//! whether it is ground, never walks it.
+//! Each caches a fingerprint, its size and the highest variable inside it, so that hashing a term,
+//! or asking whether it is ground, never walks it.
 
 use std::sync::Arc;
 
@@ -71,6 +71,7 @@ pub struct Structure {
     literal: Literal,
     pub(super) ceiling: u32,
     pub(super) fingerprint: u32,
+    pub(super) size: u32,
 }
 
 impl std::ops::Deref for Structure {
@@ -102,11 +103,13 @@ impl From<Literal> for Term {
         // Annotations stay out of the fingerprint, since terms unify without having the same ones.
         let mut fingerprint = literal.functor.fingerprint();
         let mut ceiling = literal.annotations.ceiling();
+        let mut size = literal.annotations.size().saturating_add(1);
         for part in literal.arguments.iter().chain(&literal.namespace) {
             fingerprint = mix(fingerprint, part.fingerprint());
             ceiling = ceiling.max(part.ceiling());
+            size = size.saturating_add(part.size());
         }
-        Term::Structure(Arc::new(Structure { literal, ceiling, fingerprint }))
+        Term::Structure(Arc::new(Structure { literal, ceiling, fingerprint, size }))
     }
 }
 
@@ -117,6 +120,7 @@ pub struct Cons {
     pub(crate) tail: Term,
     pub(super) ceiling: u32,
     pub(super) fingerprint: u32,
+    pub(super) size: u32,
 }
 
 impl Term {
@@ -125,7 +129,8 @@ impl Term {
     pub fn cons(head: Term, tail: Term) -> Term {
         let ceiling = head.ceiling().max(tail.ceiling());
         let fingerprint = mix(tail.fingerprint(), head.fingerprint());
-        Term::Cons(Arc::new(Cons { head, tail, ceiling, fingerprint }))
+        let size = head.size().saturating_add(tail.size()).saturating_add(1);
+        Term::Cons(Arc::new(Cons { head, tail, ceiling, fingerprint, size }))
     }
 
     /// The statements of a quoted body. Any other term is one statement.

@@ -187,6 +187,16 @@ impl Term {
         }
     }
 
+    /// How many structures and list cells it has, counting a shared one each time that it appears.
+    #[inline]
+    pub(crate) fn size(&self) -> u32 {
+        match self {
+            Term::Structure(structure) => structure.size,
+            Term::Cons(cell) => cell.size,
+            _ => 0,
+        }
+    }
+
     /// A hash, the same in every run, on which ground terms that unify agree.
     #[inline]
     pub(crate) fn fingerprint(&self) -> u32 {

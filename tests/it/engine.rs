@@ -42,6 +42,16 @@ fn runaway_recursion_fails_the_goal_and_the_agent_goes_on() {
 }
 
 #[test]
+fn a_term_that_keeps_doubling_fails_its_goal() {
+    let program = "double(X) :- double(f(X, X)).
+        +!plans(X) <- !plans([X | X]).
+        +!rules <- ?double(a).
+        -!Goal[error(E)] <- .print(E).
+        !m. +!m <- !plans(a); !rules; .print(alive).";
+    assert_eq!(printed(program), ["resource_limit", "resource_limit", "alive"]);
+}
+
+#[test]
 fn a_tail_call_loops_past_the_depth_limit_even_with_unbound_arguments() {
     let program = "+!loop(0, _, done). +!loop(N, _, R) <- !loop(N - 1, f(Fresh), R). !m. +!m <- !loop(2100000, _, R); .print(R).";
     assert_eq!(printed(program), ["done"]);

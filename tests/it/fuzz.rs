@@ -30,27 +30,46 @@ declared /**/ ¦ { goal(h(X), achieve, target($formula), recur(1)) } ¦ { goal(g
 
 /// Every internal action that keeps to the agent, with each number of arguments that it takes.
 static ACTIONS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let files = fs::read_dir(project("src/agent/actions")).unwrap().map(|entry| entry.unwrap().path());
+    let files =
+        fs::read_dir(project("src/agent/actions")).unwrap().map(|entry| entry.unwrap().path());
     let source: String = files.filter_map(|path| fs::read_to_string(path).ok()).collect();
-    let mut names: Vec<&str> = source.split('"').filter(|name| name.starts_with('.') && !name.contains(' ')).collect();
-    names.retain(|name| ![".save_agent", ".list_files", ".include", ".create_agent", ".clone", ".stopMAS"].contains(name));
+    let mut names: Vec<&str> =
+        source.split('"').filter(|name| name.starts_with('.') && !name.contains(' ')).collect();
+    names.retain(|name| {
+        ![".save_agent", ".list_files", ".include", ".create_agent", ".clone", ".stopMAS"]
+            .contains(name)
+    });
     names.sort_unstable();
     names.dedup();
-    let call = |name, arity| if arity == 0 { format!("{name} ") } else { format!("{name}({})", vec!["$term"; arity].join(", ")) };
+    let call = |name, arity| {
+        if arity == 0 {
+            format!("{name} ")
+        } else {
+            format!("{name}({})", vec!["$term"; arity].join(", "))
+        }
+    };
     let calls = names.into_iter().flat_map(|name| (0..5).map(move |arity| call(name, arity)));
-    calls.filter(|call| Program::parse(&format!("+!g <- {}.", call.replace("$term", "X"))).is_ok()).collect()
+    calls
+        .filter(|call| Program::parse(&format!("+!g <- {}.", call.replace("$term", "X"))).is_ok())
+        .collect()
 });
 
 fn expand(template: &str, depth: u32, random: &mut ChaCha8Rng) -> String {
     let mut parts = template.split('$');
     let mut text = parts.next().unwrap().to_owned();
     for part in parts {
-        let (name, rest) = part.split_at(part.find(|c: char| !c.is_ascii_lowercase()).unwrap_or(part.len()));
-        let choices: Vec<&str> = match GRAMMAR.lines().find_map(|line| line.strip_prefix(&format!("{name} "))) {
-            Some(rule) => rule.trim().split(" ¦ ").collect(),
-            None => ACTIONS.iter().map(String::as_str).collect(),
+        let (name, rest) =
+            part.split_at(part.find(|c: char| !c.is_ascii_lowercase()).unwrap_or(part.len()));
+        let choices: Vec<&str> =
+            match GRAMMAR.lines().find_map(|line| line.strip_prefix(&format!("{name} "))) {
+                Some(rule) => rule.trim().split(" ¦ ").collect(),
+                None => ACTIONS.iter().map(String::as_str).collect(),
+            };
+        let choice = if depth > random.random_range(4..9) {
+            choices[0]
+        } else {
+            choices.choose(random).unwrap()
         };
-        let choice = if depth > random.random_range(4..9) { choices[0] } else { choices.choose(random).unwrap() };
         text += &(expand(choice, depth + 1, random) + rest);
     }
     text
@@ -59,7 +78,8 @@ fn expand(template: &str, depth: u32, random: &mut ChaCha8Rng) -> String {
 #[test]
 fn no_program_makes_the_engine_panic() {
     let seeds = std::env::var("FUZZ_SEEDS").unwrap_or("0..60".into());
-    let [first, last] = <[&str; 2]>::from(seeds.split_once("..").unwrap()).map(|seed| seed.parse::<u64>().unwrap());
+    let [first, last] =
+        <[&str; 2]>::from(seeds.split_once("..").unwrap()).map(|seed| seed.parse::<u64>().unwrap());
     let referee = Program::parse("!end. +!end <- .wait(2); .stopMAS.").unwrap();
     assert!(ACTIONS.len() > 100);
     let mut panicked = Vec::new();
@@ -71,9 +91,14 @@ fn no_program_makes_the_engine_panic() {
             text = if Program::parse(&longer).is_ok() { longer } else { text };
         }
         let (program, registry) = (Program::parse(&text).unwrap(), prometheus::Registry::new());
-        let agents = Runtime::builder().agent("a", &program).agent("referee", &referee).metrics(&registry);
+        let agents =
+            Runtime::builder().agent("a", &program).agent("referee", &referee).metrics(&registry);
         agents.on_print(|_, _| {}).repeatable(seed).start().unwrap().wait();
-        let panics = registry.gather().into_iter().find(|family| family.name() == "conatus_panics_total").unwrap();
+        let panics = registry
+            .gather()
+            .into_iter()
+            .find(|family| family.name() == "conatus_panics_total")
+            .unwrap();
         if panics.get_metric().iter().any(|series| series.get_counter().get_value() > 0.0) {
             panicked.push(format!("seed {seed}:\n{text}"));
         }

@@ -127,3 +127,14 @@ fn the_reference_page_is_current() {
         "run `conatus actions > docs/actions.md`"
     );
 }
+
+#[test]
+fn a_timer_fires_beside_a_loop_of_any_length() {
+    for length in 0..6 {
+        let steps = ".ground(a); ".repeat(length);
+        let program = format!(
+            "!spin. !stop. +!spin <- {steps}!!spin. +!stop <- .wait(1); .suspend(spin); .print(stopped)."
+        );
+        assert_eq!(printed(&program), ["stopped"]);
+    }
+}

@@ -118,7 +118,7 @@ fn deliver_all(
         return deliver(machine, receivers, message);
     }
     let results = receivers.items().map(|to| deliver(machine, to, message.clone()));
-    results.fold(Ok(Congestion::Clear), |worst, result| Ok(worst?.max(result?)))
+    results.reduce(|worst, result| Ok(worst?.max(result?))).unwrap_or(Ok(Congestion::Clear))
 }
 
 /// Slows a sender down to what its receiver can take.

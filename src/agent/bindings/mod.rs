@@ -14,6 +14,8 @@ use crate::term::{Arguments, Term, Variable, deep};
 pub struct Bindings {
     slots: Vec<Option<Term>>,
     trail: Vec<u32>,
+    /// The size of the largest argument that has been pushed.
+    pub largest: u32,
 }
 
 /// How far the slots and the trail had got at some moment.
@@ -60,6 +62,7 @@ impl Bindings {
 
     #[inline]
     pub fn push(&mut self, value: Term) {
+        self.largest = self.largest.max(value.size());
         self.slots.push(Some(value));
     }
 
@@ -194,7 +197,7 @@ impl Bindings {
         // Values are replaced only at the end, since a renamed variable must not be renamed again.
         let mut replacements = Vec::new();
         let mut kept = mark.trail as usize;
-        for entry in kept..self.trail.len() {
+        for entry in mark.trail as usize..self.trail.len() {
             let slot = self.trail[entry];
             if slot >= mark.slots {
                 continue;

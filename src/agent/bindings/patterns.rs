@@ -79,7 +79,11 @@ impl Bindings {
         self.reserve(slot + 1);
         match self.number(base, pattern) {
             Some(number) => self.fill(slot, Term::Number(number)),
-            None => self.fill(slot, self.build(base, pattern)),
+            None => {
+                let value = self.build(base, pattern);
+                self.largest = self.largest.max(value.size());
+                self.fill(slot, value);
+            }
         }
     }
 

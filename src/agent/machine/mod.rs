@@ -29,6 +29,8 @@ use crate::term::Term;
 pub const MAX_DEPTH: usize = 2_000_000;
 /// How many variables one intention may have alive, at 16 bytes each.
 pub const MAX_SLOTS: u32 = 1 << 25;
+/// How large an argument may be. Recursion that doubles a term would use up memory within 40 steps.
+const MAX_TERM_SIZE: u32 = 10_000_000;
 
 /// What a step leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -255,6 +257,18 @@ impl<'a> Machine<'a> {
 
     fn compare_terms(&self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
         relation.holds(&self.evaluate(left), &self.evaluate(right))
+    }
+
+    /// Whether an argument that has been pushed is past the limit.
+    #[inline(always)]
+    fn is_overgrown(&self) -> bool {
+        self.intention.bindings.largest > MAX_TERM_SIZE
+    }
+
+    #[cold]
+    fn refuse_overgrown(&mut self) -> Flow {
+        self.bindings().largest = 0;
+        self.exceed(format!("a term has more than {MAX_TERM_SIZE} parts"))
     }
 
     /// Drops what a query left behind, and keeps what it bound.

@@ -264,6 +264,9 @@ impl Machine<'_> {
 
     #[inline]
     fn solve(&mut self, goal: Goal) -> Flow {
+        if self.is_overgrown() {
+            return self.refuse_overgrown();
+        }
         self.mind.solver.read |= interest(goal.predicate);
         let Some(table) = self.mind.beliefs.table(goal.predicate) else { return Flow::Fail };
         let bindings = &self.intention.bindings;

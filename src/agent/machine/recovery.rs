@@ -20,6 +20,9 @@ impl Machine<'_> {
     /// No alternative is left: a context is false, or a statement has failed.
     #[inline]
     pub(super) fn exhausted(&mut self) -> Flow {
+        if self.is_overgrown() {
+            return self.refuse_overgrown();
+        }
         if self.intention.top().stage != Stage::Selecting {
             return self.fail_statement(None);
         }

@@ -12,27 +12,29 @@ use crate::language::code::{
 use crate::term::Term;
 
 impl Machine<'_> {
-    /// Puts a literal's arguments in new slots. `None` if it turns out not to be a literal.
+    /// Puts a literal's arguments in new slots. `None` if it is not a literal, or is too large.
     #[inline(always)]
     pub(super) fn push_subject(&mut self, subject: &Subject) -> Option<(PredicateId, Annotations)> {
-        match subject {
+        let pushed = match subject {
             Subject::Known { predicate, arguments, annotations } => {
                 for argument in arguments {
                     self.push(argument);
                 }
                 let sourced = |list| Annotations::sourced(&self.evaluate(list));
-                Some((*predicate, annotations.as_ref().map_or_else(Annotations::own, sourced)))
+                (*predicate, annotations.as_ref().map_or_else(Annotations::own, sourced))
             }
             Subject::Computed(pattern) => {
                 let literal = self.evaluate(pattern);
                 let Some((predicate, content)) = Belief::of(self.library, &literal) else {
-                    self.mind.solver.complaint = Some(format!("`{literal}` is not a literal"));
+                    self.mind.solver.complaint =
+                        Some(format!("`{}` is not a literal", literal.brief()));
                     return None;
                 };
                 content.arguments.into_iter().for_each(|argument| self.bindings().push(argument));
-                Some((predicate, content.annotations))
+                (predicate, content.annotations)
             }
-        }
+        };
+        (!self.is_overgrown()).then_some(pushed)
     }
 
     /// The slots from `floor` up, with these annotations, as content that stands alone.
