@@ -22,6 +22,8 @@ pub struct Rule {
     pub plan: String,
     /// The tests that must all hold, such as `K = 2`; none if it holds everywhere.
     pub when: Vec<String>,
+    /// Whether the counts are of how the episode went on, after the plan's own first step worked.
+    pub later: bool,
     /// How often the plan succeeded there.
     pub successes: u64,
     /// How often it failed there.
@@ -32,9 +34,11 @@ pub struct Rule {
 
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { plan, when, successes, failures, since_episode } = self;
+        let Self { plan, when, later, successes, failures, since_episode } = self;
+        let (fails, works) =
+            if *later { ("leads to failure", "leads to success") } else { ("fails", "works") };
         let (verb, count) =
-            if failures > successes { ("fails", failures) } else { ("works", successes) };
+            if failures > successes { (fails, failures) } else { (works, successes) };
         write!(f, "{plan} {verb}")?;
         if !when.is_empty() {
             write!(f, " when {}", when.join(" and "))?;

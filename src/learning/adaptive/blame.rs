@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::Adaptive;
 use super::clues::Step;
+use super::code::{Code, PLAN};
 use super::inquiry::{Effort, Inquiry, Onsets};
 use super::learn::Taken;
 use super::suspect::Suspect;
@@ -17,6 +18,8 @@ const CONFIRMED_FAILURES: u64 = 8;
 const CONFIRMED_EPISODES: u64 = 256;
 /// A failure with this chance tells nothing new.
 const DULL: f32 = 0.6;
+/// The chance of failure in an outage.
+const OUTAGE_RATE: f32 = 0.999;
 /// A failure with less than this chance ends a calm, and earns a full inquiry by itself.
 const STARTLING: f32 = 0.005;
 /// The failures within this many episodes of the end of a calm belong to one burst.
@@ -51,7 +54,8 @@ pub struct Forecast {
     /// The chance of failure by the tables, and by the suspects that hold.
     pub usual: f32,
     hazard: f32,
-    holding: SmallVec<[usize; 16]>,
+    /// Those suspects, each with the plan in which it holds.
+    holding: SmallVec<[(usize, Code); 8]>,
     /// Whether a proven cause holds.
     pub explained: bool,
     /// Whether a failure would tell nothing new.
@@ -71,19 +75,23 @@ impl Adaptive {
         let tabled = path.iter().filter(|taken| taken.tabled);
         let rates = tabled
             .map(|taken| self.ledgers[taken.scope.index()].usual(&taken.row, now, &self.settings));
-        let usual = rates.fold(1.0, f32::min);
-        let holds = |suspect: &Suspect| {
+        let out = path.iter().any(|taken| self.ledgers[taken.scope.index()].is_out());
+        let usual = if out { OUTAGE_RATE } else { rates.fold(1.0, f32::min) };
+        let holds = |(index, suspect): (usize, &Suspect)| {
             let schema = &self.catalog.schemas[suspect.scope.goal];
-            let on = |taken: &Taken| {
+            let on = |taken: &&Taken| {
                 taken.scope == suspect.scope && schema.holds(&suspect.condition, &taken.row)
             };
-            path.iter().any(on) && !suspect.is_over()
+            path.iter()
+                .find(on)
+                .filter(|_| !suspect.is_over())
+                .map(|taken| (index, taken.row[PLAN]))
         };
-        let holding: SmallVec<_> = (0..all.len()).filter(|&index| holds(&all[index])).collect();
+        let holding: SmallVec<_> = all.iter().enumerate().filter_map(holds).collect();
         let sum = |counts: &dyn Fn(&Suspect) -> bool| -> f32 {
             holding
                 .iter()
-                .map(|&index| &all[index])
+                .map(|&(index, _)| &all[index])
                 .filter(|suspect| counts(suspect))
                 .map(Suspect::hazard)
                 .sum()
@@ -95,6 +103,19 @@ impl Adaptive {
         };
         let (hazard, explained) = (sum(&|_| true).min(1.0), sum(&|suspect| suspect.proven) > 0.5);
         Forecast { usual, hazard, explained, dull: usual + sum(&confirmed) > DULL, holding }
+    }
+
+    /// If a success ends an outage, drops the suspects that it raised.
+    pub(super) fn end_outage(&mut self, path: &[Taken]) {
+        for ledger in path
+            .iter()
+            .map(|taken| &self.ledgers[taken.scope.index()])
+            .filter(|ledger| ledger.is_out())
+        {
+            let on_path = |suspect: &Suspect| path.iter().any(|taken| taken.scope == suspect.scope);
+            self.suspects.all.retain(|suspect| suspect.since <= ledger.worked || !on_path(suspect));
+            self.suspects_changed = true;
+        }
     }
 
     pub(super) fn weigh(&mut self, path: &[Taken], forecast: &Forecast, failed: bool) {
@@ -112,7 +133,7 @@ impl Adaptive {
     }
 
     fn exonerate(&mut self, forecast: &Forecast) {
-        for &index in &forecast.holding {
+        for &(index, _) in &forecast.holding {
             let cleared = self.suspects.all[index].succeed(self.episode, &self.settings);
             self.vigilance.unsolved += cleared;
             self.suspects_changed |= cleared > super::model::NOTICEABLE;
@@ -130,15 +151,18 @@ impl Adaptive {
     fn investigate(&mut self, path: &[Taken], forecast: &Forecast) {
         let (&Forecast { usual, hazard, .. }, now, vigilance) =
             (forecast, self.episode, &mut self.vigilance);
+        if usual >= OUTAGE_RATE {
+            return;
+        }
         // A full inquiry is slow. It is earned by a rare failure, or by one that tests a suspect.
         let rarity = 0.4 * STARTLING / usual * (1.0 - hazard);
         let suspense = hazard.min(1.0 - hazard) * (1.0 - usual).powi(4);
         vigilance.spent = (vigilance.spent - rarity - suspense - EFFORT_EACH).max(0.0);
         let thorough = vigilance.spent <= MAX_EFFORT - 1.0;
         if forecast.dull && !thorough {
-            for &index in &forecast.holding {
+            for &(index, plan) in &forecast.holding {
                 let suspect = &mut self.suspects.all[index];
-                suspect.accuse(0, now);
+                suspect.accuse(0, plan, now);
                 suspect.settle(if suspect.proven { usual.max(0.1) } else { forecast.chance() });
                 self.suspects_changed |= suspect.hazard() > super::model::NOTICEABLE;
             }
@@ -151,7 +175,9 @@ impl Adaptive {
         let onsets =
             Onsets { unrest: vigilance.unrest, credence: f64::from(-vigilance.scepticism).exp() };
         let case = self.suspects.open(Case { outcome: self.outcome, otherwise: usual });
-        forecast.holding.iter().for_each(|&index| self.suspects.all[index].accuse(case, now));
+        for &(index, plan) in &forecast.holding {
+            self.suspects.all[index].accuse(case, plan, now);
+        }
         path.iter().for_each(|taken| self.ledgers[taken.scope.index()].survey(now));
         let steps = path.iter().map(|&Taken { scope, ref row, foregone, .. }| {
             let (schema, ledger) =
@@ -170,12 +196,15 @@ impl Adaptive {
         for index in 0..self.suspects.all.len() {
             let suspect = &mut self.suspects.all[index];
             if suspect.belief > PROVEN && !std::mem::replace(&mut suspect.proven, true) {
-                let (scope, plan, ledger) =
-                    (suspect.scope, suspect.condition[0], &mut self.ledgers[suspect.scope.index()]);
+                let (scope, plans, ledger) = (
+                    suspect.scope,
+                    suspect.plans.clone(),
+                    &mut self.ledgers[suspect.scope.index()],
+                );
                 ledger.credit(&suspect.condition);
-                // Where failure is common, its causes are no news; the tables' alarms count those.
-                if !ledger.is_beset() {
-                    self.notice(scope, |code| plan.accepts(code));
+                // Where failure is common, its causes are no news; the tables' alarms count changes.
+                if !ledger.is_beset() && ledger.vouches_for(self.episode) {
+                    self.notice(scope, |code| plans.contains(&code));
                 }
             }
         }

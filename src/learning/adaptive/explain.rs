@@ -90,17 +90,9 @@ impl Wording<'_> {
         }
     }
 
-    fn rule(
-        &self,
-        mut when: Vec<String>,
-        successes: u64,
-        failures: u64,
-        since_episode: u64,
-    ) -> Rule {
-        if self.scope.span == Span::Later {
-            when.push("later steps are counted".to_owned());
-        }
-        Rule { plan: self.plan.name.clone(), when, successes, failures, since_episode }
+    fn rule(&self, when: Vec<String>, successes: u64, failures: u64, since_episode: u64) -> Rule {
+        let later = self.scope.span == Span::Later;
+        Rule { plan: self.plan.name.clone(), when, later, successes, failures, since_episode }
     }
 
     fn suspect(&self, suspect: &Suspect) -> Rule {
@@ -121,11 +113,31 @@ impl Wording<'_> {
 }
 
 impl Adaptive {
-    /// The believed causes of a plan's failures.
-    fn causes(&self, plan: &PlanProfile, scope: Scope) -> impl Iterator<Item = &Suspect> {
-        let code = plan_code(plan.id);
-        let believed = self.suspects.all.iter().filter(|suspect| suspect.belief >= REPORTED);
-        believed.filter(move |suspect| suspect.scope == scope && suspect.condition[0].accepts(code))
+    /// The believed causes of a plan's failures, each with its chance of striking. Suspects that
+    /// differ only in the other plans that they cover, or in their onset, are one cause.
+    fn causes(&self, plan: &PlanProfile, scope: Scope) -> Vec<(f32, &Suspect)> {
+        let (code, ledger) = (plan_code(plan.id), &self.ledgers[scope.index()]);
+        let mut suspects: Vec<&Suspect> = self
+            .suspects
+            .all
+            .iter()
+            .filter(|suspect| {
+                suspect.scope == scope
+                    && suspect.plans.contains(&code)
+                    && suspect.belief > REPORTED / 30.0
+                    && ledger.vouches_for(suspect.struck)
+            })
+            .collect();
+        suspects.sort_by(|a, b| {
+            a.condition[1..].cmp(&b.condition[1..]).then(b.belief.total_cmp(&a.belief))
+        });
+        let causes = suspects.chunk_by(|a, b| a.condition[1..] == b.condition[1..]);
+        let causes =
+            causes.map(|alike| (alike.iter().map(|suspect| suspect.belief).sum::<f32>(), alike[0]));
+        causes
+            .filter(|&(belief, _)| belief >= REPORTED)
+            .map(|(belief, first)| (belief * first.strength, first))
+            .collect()
     }
 
     fn leaves(&self, plan: &PlanProfile, scope: Scope) -> impl Iterator<Item = &Leaf> {
@@ -137,7 +149,10 @@ impl Adaptive {
     /// The size of a plan's tree: a branch for each test of each cause, above its table's leaves.
     pub(super) fn tree_nodes(&self, plan: &PlanProfile, goal: usize) -> usize {
         let nodes = |scope| {
-            let tests = self.causes(plan, scope).map(|suspect| suspect.condition.len() - 1);
+            let tests = self
+                .causes(plan, scope)
+                .into_iter()
+                .map(|(_, suspect)| suspect.condition.len() - 1);
             2 * tests.sum::<usize>() + 2 * self.leaves(plan, scope).count().saturating_sub(1)
         };
         1 + Scope::of(goal).map(nodes).iter().sum::<usize>()
@@ -151,7 +166,9 @@ impl Adaptive {
                 let (plan, splits) = (&*entry.profile, &self.ledgers[scope.index()].table.splits);
                 let words = Wording { catalog: &self.catalog, names: &self.names, plan, scope };
                 causes.extend(
-                    self.causes(plan, scope).map(|cause| (cause.hazard(), words.suspect(cause))),
+                    self.causes(plan, scope)
+                        .into_iter()
+                        .map(|(hazard, cause)| (hazard, words.suspect(cause))),
                 );
                 leaves.extend(self.leaves(plan, scope).map(|leaf| words.leaf(splits, leaf)));
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::clues::{Clue, Step};
-use super::code::{Condition, Test};
+use super::code::{Condition, PLAN, Test};
 use super::history::History;
 use super::ledger::Scope;
 use super::suspect::{COMMONNESS, Suspect, blame, clear, striking};
@@ -221,27 +221,26 @@ impl<'a> Inquiry<'a> {
     fn charge(&self, lead: &Lead, suspects: &Suspects) -> Suspect {
         let Step { scope, ledger, .. } = self.steps[lead.step];
         let (history, mut condition) = (&ledger.history, lead.condition.clone());
+        condition.sort_unstable();
+        let mut suspect = Suspect::new(scope, condition, history.aged(0).episode);
         let mut odds = COMMONNESS.map(|share| share * lead.onset);
-        let (mut cases, mut successes, mut failures, mut since) = (0, 0, 0, 0);
         for age in
             history.outcomes(&self.bits[lead.rows.clone()]).take_while(|&age| age <= lead.age)
         {
             let record = history.aged(age);
             let Some(otherwise) = record.failure else {
-                successes += 1;
+                suspect.successes += 1;
                 clear(&mut odds);
                 continue;
             };
             match suspects.case_of(record.outcome) {
                 0 => blame(&mut odds, f64::from(otherwise)),
-                case => cases |= case,
+                case => suspect.cases |= case,
             }
-            (failures, since) = (failures + 1, record.episode);
+            suspect.implicate(history.columns[PLAN][history.records.len() - 1 - age]);
+            (suspect.failures, suspect.since) = (suspect.failures + 1, record.episode);
         }
-        condition.sort_unstable();
-        let mut suspect = Suspect::new(scope, condition, odds, history.aged(0).episode);
-        (suspect.cases, suspect.successes, suspect.failures, suspect.since) =
-            (cases, successes, failures, since);
+        suspect.set_odds(odds);
         suspect
     }
 }

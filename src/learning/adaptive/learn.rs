@@ -137,6 +137,9 @@ impl Adaptive {
         let (path, failed) = (self.path(choices, outcome, span), outcome.failed);
         let root =
             self.catalog.plans.get(&choices[0].taken().plan.id).map_or(0, |entry| entry.goal);
+        if !failed {
+            self.end_outage(&path);
+        }
         let forecast = self.forecast(&path);
         self.outcome += 1;
         let otherwise = if forecast.dull { forecast.chance() } else { forecast.usual + LEAK };
@@ -154,7 +157,7 @@ impl Adaptive {
             ledger.root = root;
             let change = ledger.observe(&taken.row, record, &self.settings);
             if taken.tabled {
-                ledger.tally(failed);
+                ledger.tally(failed, episode);
                 ledger.regroup(
                     &self.catalog.schemas[taken.scope.goal],
                     taken.foregone,

@@ -25,6 +25,8 @@ const HABIT_OUTCOMES: u32 = 512;
 const RECENT_OUTCOMES: u32 = 48;
 /// From this recent failure rate, failure is too common to come from a few avoidable causes.
 const BESET: f32 = 0.35;
+/// This many failures in a row are an outage, which says nothing about the options.
+const OUTAGE: u32 = 128;
 /// A foregone step's table is split only if suspects leave this much failure for good.
 const CHRONIC: f32 = 0.15;
 /// The least and the most failure that a table without splits may explain away.
@@ -80,6 +82,11 @@ pub struct Ledger {
     habitual: f32,
     recent: f32,
     tallied: u32,
+    /// The episode of the last success, and the failures since.
+    pub worked: u64,
+    streak: u32,
+    /// The evidence that each column of the splits has had.
+    merits: Vec<(usize, f32)>,
     alarm: Alarm,
     /// The onsets of the last few changes.
     changes: Vec<u64>,
@@ -90,13 +97,22 @@ pub struct Ledger {
 
 impl Ledger {
     /// Notes an outcome that is the table's to count, whether or not it does.
-    pub fn tally(&mut self, failed: bool) {
+    pub fn tally(&mut self, failed: bool, now: u64) {
+        if !failed && self.is_out() {
+            (self.habitual, self.recent, self.tallied) = (0.0, 0.0, 0);
+        }
+        (self.streak, self.worked) =
+            if failed { (self.streak.saturating_add(1), self.worked) } else { (0, now) };
         let failed = f32::from(u8::from(failed));
         self.tallied = (self.tallied + 1).min(HABIT_OUTCOMES);
         // The floor keeps the averages away from subnormal numbers, which are slow.
         let average = |mean: f32, over: u32| (mean + (failed - mean) / over as f32).max(1e-4);
         self.habitual = average(self.habitual, self.tallied + 4);
         self.recent = average(self.recent, (self.tallied + 4).min(RECENT_OUTCOMES));
+    }
+
+    pub fn is_out(&self) -> bool {
+        self.streak >= OUTAGE
     }
 
     pub fn is_beset(&self) -> bool {
@@ -126,7 +142,8 @@ impl Ledger {
         self.failures = self.failures.saturating_add(u32::from(failed));
         let value = |column: usize| row.get(column).copied().unwrap_or_default();
         let expected = self.table.observe(value, failed, now, settings);
-        let onset = self.alarm.observe(expected, failed, now)?;
+        let recovery = (!failed && self.is_out()).then_some(now);
+        let onset = self.alarm.observe(expected, failed, now).or(recovery)?;
         self.changes.push(onset);
         self.changes.drain(..self.changes.len().saturating_sub(CHANGES_KEPT));
         self.table.doubt(onset);
@@ -143,7 +160,7 @@ impl Ledger {
             return;
         }
         let regrouping = Regrouping::new(schema, &self.history, &self.changes, self.recent);
-        let (splits, prior) = regrouping.best(&self.table.splits);
+        let (splits, prior) = regrouping.best(&self.table.splits, &mut self.merits);
         let kind = |split: &Split| (split.column, split.cut.is_some());
         let alike = splits.iter().map(kind).eq(self.table.splits.iter().map(kind));
         (self.table.splits, self.table.prior) = (splits.into(), prior);
@@ -169,6 +186,13 @@ impl Ledger {
                 self.table.observe(value, record.failure.is_some(), record.episode, settings);
             }
         }
+    }
+
+    /// Whether a cause last seen in this episode is worth telling of. In a table with splits, a
+    /// change leaves older causes in doubt, and where most leaves fail they tell it better.
+    pub fn vouches_for(&self, struck: u64) -> bool {
+        let current = self.changes.last().is_none_or(|&onset| onset <= struck);
+        self.table.splits.is_empty() || (current && self.table.prior.mean() < BESET)
     }
 
     /// Samples the columns again, if the last sample has grown stale.

@@ -18,11 +18,16 @@ const CUTS: usize = 6;
 const SPLIT_PRICE: f32 = 2.5;
 const DETAIL_PRICE: f32 = 2.0;
 /// The more goes wrong, the more a finer table may find and the less it can lose. So the price
-/// falls by this much times the failure rate: for what the agent chooses, and for what it is given.
+/// falls by this much times the failure rate: for what the agent chooses, chose, and is given.
 const CHOSEN_HOPE: f32 = 16.0;
+const EARLIER_HOPE: f32 = 4.0;
 const GIVEN_HOPE: f32 = 2.0;
 /// How much better new splits must be, since leaves older than the window are lost with the old.
 const MARGIN: f32 = 1.0;
+/// A split keeps this much of the evidence that it once had, from one search to the next, up to a
+/// limit. Good choices hide the contrasts that led to them, so the window alone would lose it.
+const MERIT_KEPT: f32 = 0.95;
+const MAX_MERIT: f32 = 15.0;
 /// How many rows one search may read in all, which bounds its time to about ten milliseconds.
 const MAX_WORK: usize = 1_000_000;
 
@@ -32,6 +37,7 @@ struct Column {
     values: Vec<Code>,
     /// The price of a split by its values.
     price: f32,
+    merit: f32,
 }
 
 /// One search.
@@ -51,11 +57,20 @@ impl Regrouping {
         let rows: Vec<usize> = (0..records.len()).filter(|&row| records[row].tabled).collect();
         let column = |(index, all): (usize, &Vec<Code>)| {
             let codes: Vec<Code> = rows.iter().map(|&row| all[row]).collect();
-            let (values, given) =
-                (sample(&codes), matches!(schema.source_of(index).origin, Origin::Argument(_)));
-            let hope = failure_rate * if given { GIVEN_HOPE } else { CHOSEN_HOPE };
+            let values = sample(&codes);
+            let hope = failure_rate
+                * match schema.source_of(index).origin {
+                    Origin::Variable(_) => CHOSEN_HOPE,
+                    Origin::Earlier { .. } => EARLIER_HOPE,
+                    Origin::Argument(_) | Origin::Plan => GIVEN_HOPE,
+                };
             let few = (2..=FEW_VALUES).contains(&values.len());
-            Column { codes, values, price: SPLIT_PRICE + if few { -hope } else { DETAIL_PRICE } }
+            Column {
+                codes,
+                values,
+                merit: 0.0,
+                price: SPLIT_PRICE + if few { -hope } else { DETAIL_PRICE },
+            }
         };
         let era = |row: usize| changes.partition_point(|&onset| onset <= records[row].episode);
         Self {
@@ -72,12 +87,14 @@ impl Regrouping {
     }
 
     /// The best splits found, which are `current` unless others are clearly better, and the prior
-    /// for their leaves.
-    pub fn best(mut self, current: &[Split]) -> (Vec<Split>, Rate) {
+    /// for their leaves. Brings the merits of the columns in use up to date.
+    pub fn best(mut self, current: &[Split], merits: &mut Vec<(usize, f32)>) -> (Vec<Split>, Rate) {
+        merits.iter().for_each(|&(column, merit)| self.columns[column].merit = merit);
         let (mut moves, mut all) = (Vec::new(), Vec::new());
         for (column, Column { codes, values, .. }) in self.columns.iter().enumerate().skip(PLAN + 1)
         {
-            if codes.windows(2).all(|two| two[0] == two[1]) {
+            let repeats = self.columns[..column].iter().any(|other| other.codes == *codes);
+            if repeats || codes.windows(2).all(|two| two[0] == two[1]) {
                 continue;
             }
             moves.push(Split { column, cut: None });
@@ -98,7 +115,17 @@ impl Regrouping {
         let (splits, score) =
             self.climb(if score > standing { pruned } else { current.to_vec() }, &moves);
         let splits = if score > standing { splits } else { current.to_vec() };
-        let prior = self.fit(&splits).0;
+        let (prior, whole) = self.fit(&splits);
+        merits.clear();
+        for &Split { column, .. } in &splits {
+            let others: Vec<Split> =
+                splits.iter().copied().filter(|split| split.column != column).collect();
+            let evidence = whole - self.fit(&others).1 - SPLIT_PRICE - DETAIL_PRICE;
+            merits.push((
+                column,
+                evidence.max(MERIT_KEPT * self.columns[column].merit).min(MAX_MERIT),
+            ));
+        }
         (splits, prior)
     }
 
@@ -124,7 +151,9 @@ impl Regrouping {
             split.cut.map_or(self.columns[split.column].price, |_| SPLIT_PRICE + DETAIL_PRICE)
         };
         let price: f32 = splits.iter().map(price).sum();
-        self.fit(splits).1 - price
+        let columns = splits.chunk_by(|a, b| a.column == b.column);
+        let merit: f32 = columns.map(|splits| self.columns[splits[0].column].merit).sum();
+        self.fit(splits).1 - price + merit
     }
 
     /// The prior that fits these splits best, and the log likelihood under it.

@@ -1,8 +1,9 @@
 //! One condition that may be a cause of failure, and the evidence on it.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use super::code::Condition;
+use super::code::{Code, Condition};
 use super::diagnosis::{ByCount, Cases};
 use super::ledger::Scope;
 use super::settings::AdaptiveSettings;
@@ -19,7 +20,7 @@ const MAX_PATIENCE: u32 = 256;
 /// However old a suspect is, this much of its cost counts, so a perfect alternative always wins.
 const LEAST_HEED: f64 = 0.01;
 /// A cause ends this many times sooner than a failure rate changes.
-const TRANSIENCE: u64 = 10;
+const TRANSIENCE: u64 = 3;
 
 /// For each strength, the odds that a condition is a cause of that strength.
 pub type Odds = [f64; STRENGTHS.len()];
@@ -45,11 +46,6 @@ pub fn striking(odds: &Odds) -> f64 {
     odds.iter().zip(STRENGTHS).map(|(odds, strength)| odds * strength).sum()
 }
 
-fn stored(odds: Odds) -> [f32; STRENGTHS.len()] {
-    let scale = (MAX_ODDS / striking(&odds)).min(1.0);
-    odds.map(|odds| (odds * scale).max(1e-30) as f32)
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Suspect {
     pub scope: Scope,
@@ -70,6 +66,8 @@ pub struct Suspect {
     /// The chance that it is a cause, and its strength if it is.
     pub belief: f32,
     pub strength: f32,
+    /// The plans in which it has held in a failure.
+    pub plans: SmallVec<[Code; 2]>,
     /// Whether it has ever been believed.
     pub proven: bool,
 }
@@ -88,15 +86,13 @@ mod halves {
 }
 
 impl Suspect {
-    pub fn new(scope: Scope, condition: Condition, odds: Odds, now: u64) -> Self {
-        Self {
-            scope,
-            condition,
-            odds: stored(odds),
-            struck: now,
-            patience: FIRST_PATIENCE,
-            ..Self::default()
-        }
+    pub fn new(scope: Scope, condition: Condition, now: u64) -> Self {
+        Self { scope, condition, struck: now, patience: FIRST_PATIENCE, ..Self::default() }
+    }
+
+    pub fn set_odds(&mut self, odds: Odds) {
+        let scale = (MAX_ODDS / striking(&odds)).min(1.0);
+        self.odds = odds.map(|odds| (odds * scale).max(1e-30) as f32);
     }
 
     pub fn odds(&self) -> Odds {
@@ -127,14 +123,15 @@ impl Suspect {
         let (mut odds, lost) = (self.odds(), self.hazard());
         self.ended = self.ended.max(may_end.min(0.5) * striking(&odds) as f32);
         clear(&mut odds);
-        self.odds = stored(odds);
+        self.set_odds(odds);
         self.successes += 1;
         self.belief -= lost;
         lost
     }
 
     /// Takes in a failure, as an open case.
-    pub fn accuse(&mut self, case: Cases, now: u64) {
+    pub fn accuse(&mut self, case: Cases, plan: Code, now: u64) {
+        self.implicate(plan);
         if now.saturating_sub(self.struck) > u64::from(self.patience) {
             self.patience = self.patience.saturating_mul(2).min(MAX_PATIENCE);
         }
@@ -143,11 +140,17 @@ impl Suspect {
         self.failures += 1;
     }
 
+    pub fn implicate(&mut self, plan: Code) {
+        if !self.plans.contains(&plan) {
+            self.plans.push(plan);
+        }
+    }
+
     /// Makes a failure part of its odds for good.
     pub fn settle(&mut self, otherwise: f32) {
         let mut odds = self.odds();
         blame(&mut odds, f64::from(otherwise));
-        self.odds = stored(odds);
+        self.set_odds(odds);
     }
 
     /// For one case, two and so on, the odds at each strength that it struck in them all.

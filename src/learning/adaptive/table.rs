@@ -15,7 +15,7 @@ const MAX_LEAVES: usize = 2048;
 
 /// The share of each belief that goes back to the prior at a change. What is left still puts
 /// options that worked first.
-const DOUBT: f32 = 0.95;
+const DOUBT: f32 = 0.9;
 /// The change that the alarm listens for: the odds of failure grow by a factor, and a few of the
 /// outcomes that were sure fail too.
 const WORSE_ODDS: f32 = 2.5;
