@@ -105,16 +105,17 @@ impl Adaptive {
         Forecast { usual, hazard, explained, dull: usual + sum(&confirmed) > DULL, holding }
     }
 
-    /// If a success ends an outage, drops the suspects that it raised.
-    pub(super) fn end_outage(&mut self, path: &[Taken]) {
+    /// Drops the suspects that an outage raised before it was known for one.
+    pub(super) fn dismiss_outage(&mut self, path: &[Taken]) {
         for ledger in path
             .iter()
             .map(|taken| &self.ledgers[taken.scope.index()])
             .filter(|ledger| ledger.is_out())
         {
             let on_path = |suspect: &Suspect| path.iter().any(|taken| taken.scope == suspect.scope);
+            let before = self.suspects.all.len();
             self.suspects.all.retain(|suspect| suspect.since <= ledger.worked || !on_path(suspect));
-            self.suspects_changed = true;
+            self.suspects_changed |= self.suspects.all.len() < before;
         }
     }
 
@@ -155,7 +156,7 @@ impl Adaptive {
             return;
         }
         // A full inquiry is slow. It is earned by a rare failure, or by one that tests a suspect.
-        let rarity = 0.4 * STARTLING / usual * (1.0 - hazard);
+        let rarity = 0.4 * (STARTLING / usual).powi(2) * (1.0 - hazard);
         let suspense = hazard.min(1.0 - hazard) * (1.0 - usual).powi(4);
         vigilance.spent = (vigilance.spent - rarity - suspense - EFFORT_EACH).max(0.0);
         let thorough = vigilance.spent <= MAX_EFFORT - 1.0;

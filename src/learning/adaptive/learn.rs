@@ -137,9 +137,7 @@ impl Adaptive {
         let (path, failed) = (self.path(choices, outcome, span), outcome.failed);
         let root =
             self.catalog.plans.get(&choices[0].taken().plan.id).map_or(0, |entry| entry.goal);
-        if !failed {
-            self.end_outage(&path);
-        }
+        self.dismiss_outage(&path);
         let forecast = self.forecast(&path);
         self.outcome += 1;
         let otherwise = if forecast.dull { forecast.chance() } else { forecast.usual + LEAK };

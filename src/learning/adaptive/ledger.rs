@@ -154,7 +154,9 @@ impl Ledger {
 
     /// Searches for better splits, if there have been enough failures since the last time.
     pub fn regroup(&mut self, schema: &Schema, foregone: bool, settings: &AdaptiveSettings) {
-        let chronic = self.tallied > RECENT_OUTCOMES && self.habitual > CHRONIC;
+        let chronic = self.tallied > RECENT_OUTCOMES
+            && self.streak < RECENT_OUTCOMES / 4
+            && self.habitual > CHRONIC;
         let left_to_suspects = foregone && !chronic && self.table.splits.is_empty();
         if self.failures < self.patience.max(*PATIENCE.start()) || left_to_suspects {
             return;

@@ -24,7 +24,7 @@ const OVERLAP: f64 = 0.1;
 /// all risk. Varied choices are what tells suspects and splits apart.
 const TIE_STAKE: f64 = 1e-5;
 const RISK_STAKE: f64 = 1e-3;
-const HOPELESS_STAKE: f64 = 0.2;
+const HOPELESS_STAKE: f64 = 0.4;
 
 /// What is known of one scope.
 pub struct Sheet {

@@ -64,7 +64,7 @@ impl Regrouping {
                     Origin::Earlier { .. } => EARLIER_HOPE,
                     Origin::Argument(_) | Origin::Plan => GIVEN_HOPE,
                 };
-            let few = (2..=FEW_VALUES).contains(&values.len());
+            let few = (1..=FEW_VALUES).contains(&values.len());
             Column {
                 codes,
                 values,
@@ -91,10 +91,13 @@ impl Regrouping {
     pub fn best(mut self, current: &[Split], merits: &mut Vec<(usize, f32)>) -> (Vec<Split>, Rate) {
         merits.iter().for_each(|&(column, merit)| self.columns[column].merit = merit);
         let (mut moves, mut all) = (Vec::new(), Vec::new());
-        for (column, Column { codes, values, .. }) in self.columns.iter().enumerate().skip(PLAN + 1)
+        for (column, Column { codes, values, price, .. }) in
+            self.columns.iter().enumerate().skip(PLAN + 1)
         {
             let repeats = self.columns[..column].iter().any(|other| other.codes == *codes);
-            if repeats || codes.windows(2).all(|two| two[0] == two[1]) {
+            // Where only one value has been tried, a split is what makes the others worth trying.
+            let constant = codes.windows(2).all(|two| two[0] == two[1]);
+            if (constant && *price >= 0.0) || (!constant && repeats) {
                 continue;
             }
             moves.push(Split { column, cut: None });

@@ -3,8 +3,6 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-const LIFETIME_EPISODES: u32 = 10_000;
-
 /// The parameters of [`Policy::Adaptive`](crate::learning::Policy). The defaults need no tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,7 +22,7 @@ pub struct AdaptiveSettings {
 
 impl Default for AdaptiveSettings {
     fn default() -> Self {
-        Self { budget: 64, horizon: 100, lifetime_episodes: LIFETIME_EPISODES }
+        Self { budget: 128, horizon: 100, lifetime_episodes: 30_000 }
     }
 }
 

@@ -16,11 +16,11 @@ pub const COMMONNESS: Odds = [1.0, 0.01, 0.01, 0.01];
 const MAX_ODDS: f64 = 1e15;
 /// The episodes for which a suspect is fully heeded: at first, and after many failed probes.
 const FIRST_PATIENCE: u32 = 32;
-const MAX_PATIENCE: u32 = 256;
+const MAX_PATIENCE: u32 = 128;
 /// However old a suspect is, this much of its cost counts, so a perfect alternative always wins.
 const LEAST_HEED: f64 = 0.01;
 /// A cause ends this many times sooner than a failure rate changes.
-const TRANSIENCE: u64 = 3;
+const TRANSIENCE: u64 = 10;
 
 /// For each strength, the odds that a condition is a cause of that strength.
 pub type Odds = [f64; STRENGTHS.len()];

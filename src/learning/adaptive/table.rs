@@ -16,6 +16,12 @@ const MAX_LEAVES: usize = 2048;
 /// The share of each belief that goes back to the prior at a change. What is left still puts
 /// options that worked first.
 const DOUBT: f32 = 0.9;
+/// A leaf with nothing but failures may be out of order, and one try will tell if it is mended. So
+/// it ages this many times faster.
+const OUTAGE_PACE: u64 = 10;
+/// Counts start afresh once there are this many, and they are this far from the belief.
+const SETTLED_COUNTS: u64 = 20;
+const DISCORD: f32 = 0.3;
 /// The change that the alarm listens for: the odds of failure grow by a factor, and a few of the
 /// outcomes that were sure fail too.
 const WORSE_ODDS: f32 = 2.5;
@@ -90,7 +96,7 @@ impl Table {
 
     /// What is believed of a leaf by now, given that it may have changed unseen.
     pub fn aged(&self, leaf: &Leaf, now: u64, settings: &AdaptiveSettings) -> Rate {
-        leaf.rate.blend(&self.prior, settings.drift(now.saturating_sub(leaf.used)))
+        leaf.aged(&self.prior, now, settings)
     }
 
     /// What is believed of an option, if its plan has ever been counted.
@@ -131,7 +137,7 @@ impl Table {
             self.leaves.insert(key, Arc::new(leaf));
         }
         let Some(leaf) = self.leaves.get_mut(&key).map(Arc::make_mut) else { return prior.mean() };
-        leaf.rate = leaf.rate.blend(&prior, settings.drift(now.saturating_sub(leaf.used)));
+        leaf.rate = leaf.aged(&prior, now, settings);
         let expected = leaf.rate.mean();
         leaf.rate.observe(failed);
         leaf.used = now;
@@ -163,11 +169,18 @@ impl Table {
 }
 
 impl Leaf {
+    fn aged(&self, prior: &Rate, now: u64, settings: &AdaptiveSettings) -> Rate {
+        let pace = if self.successes == 0 && self.failures > 0 { OUTAGE_PACE } else { 1 };
+        self.rate.blend(prior, settings.drift(now.saturating_sub(self.used).saturating_mul(pace)))
+    }
+
     /// Adds to the counts, which start afresh once they no longer describe the belief.
     fn count(&mut self, failed: bool) {
         let counted =
             (self.failures as f32 + 0.5) / ((self.failures + self.successes) as f32 + 1.0);
-        if self.failures + self.successes >= 20 && (counted - self.rate.mean()).abs() > 0.3 {
+        if self.failures + self.successes >= SETTLED_COUNTS
+            && (counted - self.rate.mean()).abs() > DISCORD
+        {
             (self.successes, self.failures, self.since) = (0, 0, self.used);
         }
         *if failed { &mut self.failures } else { &mut self.successes } += 1;
