@@ -151,12 +151,19 @@ impl Battery {
     /// Tells the controller the charges, the rates that they would allow a healthy battery, and the meter.
     fn report(&self, delivered: Option<i32>) -> Result<(), Error> {
         let modules = &self.state().modules;
-        let lowest = -(modules.iter().filter(|module| module.charge > 0).count() as i32);
-        let highest = modules.iter().filter(|module| module.charge < module.rated).count();
+        let mut rates = [0, 0];
+        let mut reach = vec![Term::structure(symbol!("rates"), rates.map(Term::from))];
+        for module in modules {
+            rates = [
+                rates[0] - i32::from(module.charge > 0),
+                rates[1] + i32::from(module.charge < module.rated),
+            ];
+            reach.push(Term::structure(symbol!("rates"), rates.map(Term::from)));
+        }
         let charges = Term::list(modules.iter().map(|module| f64::from(module.charge).into()));
         let percepts = [
             Term::structure(symbol!("charges"), [charges]),
-            Term::structure(symbol!("rates"), [lowest.into(), highest.into()]),
+            Term::structure(symbol!("reach"), [Term::list(reach)]),
         ];
         let meter = delivered.map(|rate| Term::structure(symbol!("delivered"), [rate.into()]));
         self.0.controller.perceive(percepts.into_iter().chain(meter))
