@@ -3,6 +3,8 @@
 mod server;
 mod support;
 
+mod adaptive;
+
 mod api;
 mod architecture;
 mod bad_input;

@@ -22,6 +22,8 @@ mod settings;
 mod suspect;
 mod suspects;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

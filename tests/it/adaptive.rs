@@ -1,0 +1,56 @@
+//! The adaptive policy on the programs in `benches/tasks`, one seed each.
+
+use crate::support::{conatus, run};
+
+/// What a task printed: the two figures of its result, and the rules learnt.
+struct Played {
+    losses: u32,
+    second: u32,
+    rules: Vec<String>,
+}
+
+fn play(task: &str) -> Played {
+    let file = format!("benches/tasks/{task}.asl");
+    let ended = run(conatus().args(["run", &file, "--seed", "1", "--rules"]));
+    assert_eq!(ended.status, Some(0), "{}", ended.stderr);
+    let mut lines = ended.stdout.lines().map(str::to_owned);
+    let figures: Vec<u32> = lines.next().unwrap().split(' ').flat_map(str::parse).collect();
+    Played { losses: figures[0], second: figures[1], rules: lines.collect() }
+}
+
+#[test]
+fn faded_modules_cost_few_failures_and_are_named() {
+    let Played { losses, second: operations, rules } = play("fade");
+    assert!(losses <= 15 && operations == 35_000, "{losses} failures in {operations}");
+    for (module, capacity) in [(2, 2), (4, 1), (5, 2)] {
+        let rule = format!("[fade] charge fails when K = {module} and C = {capacity} (");
+        assert!(rules.iter().any(|line| line.starts_with(&rule)), "{rules:#?}");
+    }
+    assert_eq!(rules.iter().filter(|line| line.contains("fails")).count(), 3, "{rules:#?}");
+}
+
+#[test]
+fn subgoals_that_interact_are_learnt_together() {
+    let Played { losses, second: late, rules } = play("linked");
+    assert!(losses <= 200 && late == 0, "{losses} failures, {late} late");
+    assert!(rules.iter().any(|line| line.contains("fly leads to success when")), "{rules:#?}");
+}
+
+#[test]
+fn a_good_upper_choice_survives_bad_lower_ones() {
+    let Played { losses, second: late, .. } = play("hierarchy");
+    assert!(losses <= 600 && late == 0, "{losses} failures, {late} late");
+}
+
+#[test]
+fn only_what_changed_is_forgotten() {
+    // Learning the twenty doors afresh at each of the three changes would cost about 230.
+    let losses = play("partial").losses;
+    assert!(losses <= 190, "{losses} failures");
+}
+
+#[test]
+fn choices_with_effects_between_them_share_the_blame() {
+    let Played { losses, second: operations, .. } = play("corridor");
+    assert!(losses <= 150 && operations == 6000, "{losses} failures in {operations}");
+}
