@@ -163,7 +163,7 @@ impl Adaptive {
                 );
             }
             let foreseen = if failed { forecast.chance() } else { 1.0 - forecast.chance() };
-            self.standings.entry(taken.plan).or_default().observe(foreseen);
+            self.standings.entry(taken.plan).or_default().observe(foreseen, self.episode);
             if change.is_some() {
                 let plans = ledger.table.plans.clone();
                 self.notice(taken.scope, |plan| plans.contains(&plan));

@@ -46,6 +46,11 @@ const FEW_VALUES: usize = 12;
 const REFRESH_EPISODES: u64 = 32;
 /// How often the names that nothing refers to any more are dropped.
 const SWEEP_EPISODES: u64 = 1024;
+/// An outcome less likely than this is a change in itself. One failure can be enough to steer round
+/// a fault, and then no cause is ever proven.
+const UNHEARD_OF: f32 = 0.005;
+/// Notices this close together count as one change.
+const ONE_CHANGE_EPISODES: u64 = 64;
 
 /// How far the learner trusts what it knows of a plan.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -58,13 +63,16 @@ struct Standing {
 
 impl Standing {
     /// Takes in an outcome that had been given this chance.
-    fn observe(&mut self, chance: f32) {
+    fn observe(&mut self, chance: f32, now: u64) {
         self.confidence += (chance - self.confidence) / 64.0;
+        if chance < UNHEARD_OF {
+            self.notice(now);
+        }
     }
 
     fn notice(&mut self, now: u64) {
         self.confidence /= 4.0;
-        self.changes += u64::from(now > self.noticed + 8);
+        self.changes += u64::from(now > self.noticed + ONE_CHANGE_EPISODES);
         self.noticed = now;
     }
 }
