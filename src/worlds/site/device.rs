@@ -1,0 +1,86 @@
+//! What simulated and real devices have in common: commands in, readings out.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Directions;
+
+/// What a module says about itself. `None` is unknown, which is never the same as zero.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    /// The module's identity, which changes when it is replaced.
+    pub serial: Arc<str>,
+    /// When it was read.
+    pub at_s: f64,
+    /// Its measured power; unknown where only the site's total is metered.
+    pub power_w: Option<f64>,
+    /// The setpoint that it says it holds.
+    pub setpoint_w: Option<f64>,
+    /// Its state of charge.
+    pub charge: Option<f64>,
+    /// Its temperature.
+    pub temperature_c: Option<f64>,
+    /// The energy that it holds when full.
+    pub capacity_wh: Option<f64>,
+    /// The most power that it declares it can move now. A faulty module may deliver less.
+    pub limit_w: Directions<f64>,
+    /// The power below which it does not run.
+    pub minimum_w: f64,
+}
+
+/// What the site's meter says.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MeterReading {
+    /// When the value appeared. It may describe an earlier moment.
+    pub at_s: f64,
+    /// The power drawn from the grid.
+    pub grid_w: f64,
+    /// The power of all modules together at the same moment, where that is metered.
+    pub battery_w: Option<f64>,
+}
+
+/// A setpoint that ends by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    /// The power to hold.
+    pub power_w: f64,
+    /// How long the device holds it unless it is renewed.
+    pub revert_s: f64,
+}
+
+/// Why a device could not be read or commanded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DeviceError {
+    /// No answer came. A command may or may not have been carried out.
+    #[error("no link: {0}")]
+    Link(String),
+    /// The device answered, and said no.
+    #[error("the device refused: {0}")]
+    Refused(String),
+    /// The device lacks something that the request needs.
+    #[error("{0}")]
+    Unsupported(String),
+    /// Nothing was written, because the device is only being watched.
+    #[error("shadow mode writes nothing; set `live = true` to command this device")]
+    Shadow,
+}
+
+/// One battery module.
+pub trait Device {
+    /// Reads the module. `now_s` stamps the reading.
+    fn read(&mut self, now_s: f64) -> impl Future<Output = Result<Reading, DeviceError>> + Send;
+
+    /// Sets its power and arms its reversion timer.
+    fn command(&mut self, command: Command)
+    -> impl Future<Output = Result<(), DeviceError>> + Send;
+}
+
+/// The meter at the grid connection.
+pub trait Meter {
+    /// Reads the meter. `now_s` stamps a reading that has no time of its own.
+    fn read(
+        &mut self,
+        now_s: f64,
+    ) -> impl Future<Output = Result<MeterReading, DeviceError>> + Send;
+}

@@ -1,0 +1,328 @@
+//! The guard stands between any controller and any device. Pure: readings and wishes in, commands out.
+//!
+//! A controller only ever states wishes. The guard cuts them down to what the limits allow, and
+//! never turns one into more power than was wished for or is already running.
+
+mod limits;
+mod net_load;
+mod slot;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use limits::Limits;
+
+use super::{
+    Command, Direction, Directions, MAX_MODULES, MeterReading, Reading, SettingError, Share, split,
+    within,
+};
+use net_load::NetLoad;
+use slot::{Slot, WRITES_TO_CHANGE, WRITES_TO_RENEW, WRITES_TO_STOP};
+
+/// No cycle is longer than a day, so no setpoint can be left running for longer.
+const MAX_CYCLE_S: f64 = 86_400.0;
+
+/// A cut smaller than this is rounding, not a refusal.
+const NEGLIGIBLE_W: f64 = 1e-3;
+
+/// The site as a controller may see it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// When it was taken.
+    pub now_s: f64,
+    /// How long until the next one, at most.
+    pub cycle_s: f64,
+    /// The load less the solar power. While it is unknown, the site is in its safe state: stopped.
+    pub net_load_w: Option<f64>,
+    /// The metered total; or else the sum of the modules that can be seen, with the others counted as load.
+    pub battery_w: Option<f64>,
+    /// Each module, unless its reading is missing, stale or incomplete.
+    pub modules: Vec<Option<ModuleView>>,
+}
+
+/// A module with a fresh reading.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModuleView {
+    /// The reading.
+    pub reading: Reading,
+    /// The most that the guard allows it, as magnitudes.
+    pub room_w: Directions<f64>,
+    /// The setpoint in force.
+    pub setpoint_w: f64,
+    /// Whether it holds that setpoint and has had the time to follow it.
+    pub settled: bool,
+    /// Delivered over commanded power, only when that is a fair judgement of the module.
+    pub delivery: Option<f64>,
+}
+
+/// Why a wish was cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    /// It was not a finite number.
+    NotANumber,
+    /// The module's reading, or the meter's, is unknown.
+    UnknownReading,
+    /// The module lately ran against its command.
+    LockedOut,
+    /// One module would have charged another.
+    CrossCharge,
+    /// It would have left the window of charge.
+    Charge,
+    /// It was above the module's power limit.
+    Power,
+    /// It was below the module's minimum power.
+    Minimum,
+    /// It would have passed the site's import or export limit.
+    Grid,
+    /// The total would have risen too fast.
+    Ramp,
+    /// The module's budget of writes is spent.
+    Writes,
+}
+
+/// What the guard decided for one module.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Verdict {
+    /// The setpoint in force from now on.
+    pub setpoint_w: f64,
+    /// What to send to the module, if anything.
+    pub command: Option<Command>,
+    /// The first limit that cut the wish.
+    pub refusal: Option<Refusal>,
+}
+
+impl Verdict {
+    fn cut(&mut self, most_w: f64, refusal: Refusal) {
+        if self.setpoint_w > most_w + NEGLIGIBLE_W {
+            self.refusal.get_or_insert(refusal);
+        }
+        self.setpoint_w = self.setpoint_w.min(most_w);
+    }
+}
+
+/// The guard of one site.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Guard {
+    limits: Limits,
+    slots: Vec<Slot>,
+    net_load: NetLoad,
+    survey: Survey,
+    admitted_s: Option<f64>,
+    /// Whether the meter gives the battery's total, which then covers silent modules too.
+    total_is_metered: bool,
+}
+
+impl Guard {
+    /// A guard in the safe state, which it leaves once it has readings.
+    pub fn new(limits: Limits, module_count: usize) -> Result<Self, SettingError> {
+        limits.check()?;
+        within("modules", module_count as f64, 1.0, MAX_MODULES as f64)?;
+        let survey = Survey { modules: vec![None; module_count], ..Survey::default() };
+        let slots = vec![Slot::default(); module_count];
+        Ok(Self {
+            limits,
+            slots,
+            net_load: NetLoad::default(),
+            survey,
+            admitted_s: None,
+            total_is_metered: false,
+        })
+    }
+
+    /// Marks a module whose commands are reported and never sent. It gets the verdicts that it would
+    /// get if it obeyed, and is never settled, so nothing is learnt from it.
+    pub fn shadow(&mut self, slot: usize) {
+        if let Some(slot) = self.slots.get_mut(slot) {
+            slot.shadow = true;
+        }
+    }
+
+    /// The limits that it enforces.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Starts a cycle that lasts up to `cycle_s`, from the latest reading of each device.
+    pub fn survey(
+        &mut self,
+        now_s: f64,
+        cycle_s: f64,
+        meter: Option<MeterReading>,
+        readings: &[Option<Reading>],
+    ) -> &Survey {
+        let now_s = now_s.max(self.survey.now_s);
+        let cycle_s = if cycle_s > 0.0 { cycle_s.min(MAX_CYCLE_S) } else { 0.0 };
+        let elapsed_s = now_s - self.survey.now_s;
+        for (index, (slot, view)) in self.slots.iter_mut().zip(&mut self.survey.modules).enumerate()
+        {
+            slot.earn_writes(elapsed_s, &self.limits);
+            let reading = readings.get(index).and_then(Option::as_ref);
+            let reading = reading
+                .filter(|reading| (0.0..=self.limits.stale_s).contains(&(now_s - reading.at_s)));
+            slot.silent = reading.is_none();
+            *view = reading.and_then(|reading| {
+                slot.observe(reading, now_s, cycle_s + self.limits.revert_s, &self.limits)
+            });
+        }
+        let total_w = meter.and_then(|meter| meter.battery_w).filter(|total_w| total_w.is_finite());
+        self.total_is_metered = total_w.is_some();
+        let battery_w = total_w.or_else(|| self.measured_sum_w());
+        self.survey.net_load_w = self.net_load.update(meter, battery_w, now_s, &self.limits);
+        (self.survey.now_s, self.survey.cycle_s, self.survey.battery_w) =
+            (now_s, cycle_s, battery_w);
+        &self.survey
+    }
+
+    /// With no meter for the total, a module that does not report its power is left out.
+    fn measured_sum_w(&mut self) -> Option<f64> {
+        for view in &mut self.survey.modules {
+            view.take_if(|view| view.reading.power_w.is_none());
+        }
+        self.survey
+            .modules
+            .iter()
+            .flatten()
+            .filter_map(|view| view.reading.power_w)
+            .reduce(|sum_w, power_w| sum_w + power_w)
+    }
+
+    /// Decides, as of the last survey, what becomes of a wish for each module's power. A missing
+    /// wish is zero. Call it every cycle, since it also renews setpoints before their timers run out.
+    pub fn admit(&mut self, wishes_w: &[f64]) -> Vec<Verdict> {
+        let finite = wishes_w.iter().take(self.slots.len()).filter(|wish_w| wish_w.is_finite());
+        let direction = Direction::of(finite.sum());
+        let now_s = self.survey.now_s;
+        let mut modules = self.slots.iter().zip(&self.survey.modules);
+        let opposed = modules
+            .any(|(slot, view)| slot.runs_unchecked(view.as_ref(), direction.opposite(), now_s));
+
+        // Until `write`, a verdict's setpoint is a magnitude in `direction`.
+        let wish_w = |index| wishes_w.get(index).copied().unwrap_or(0.0) * direction.sign();
+        let mut verdicts: Vec<_> = (0..self.slots.len())
+            .map(|index| self.limit_module(index, wish_w(index), direction, opposed))
+            .collect();
+        let mut slack_w = self.limit_site(&mut verdicts, direction);
+        if opposed {
+            slack_w = 0.0;
+        }
+        for (index, verdict) in verdicts.iter_mut().enumerate() {
+            self.write(index, verdict, direction, &mut slack_w);
+        }
+        self.admitted_s = Some(now_s);
+        verdicts
+    }
+
+    fn limit_module(
+        &self,
+        index: usize,
+        wish_w: f64,
+        direction: Direction,
+        opposed: bool,
+    ) -> Verdict {
+        let refused = |refusal| Verdict { refusal: Some(refusal), ..Verdict::default() };
+        let view = self.survey.modules[index].as_ref().filter(|_| self.survey.net_load_w.is_some());
+        match view {
+            _ if wish_w == 0.0 => Verdict::default(),
+            _ if !wish_w.is_finite() => refused(Refusal::NotANumber),
+            None => refused(Refusal::UnknownReading),
+            _ if self.slots[index].is_locked_out(self.survey.now_s) => refused(Refusal::LockedOut),
+            _ if wish_w < 0.0 || opposed => refused(Refusal::CrossCharge),
+            Some(view) => {
+                let mut verdict = Verdict { setpoint_w: wish_w, ..Verdict::default() };
+                verdict.cut(
+                    view.reading.limit_w[direction]
+                        .min(self.limits.module_w.unwrap_or(f64::INFINITY)),
+                    Refusal::Power,
+                );
+                verdict.cut(view.room_w[direction], Refusal::Charge);
+                if verdict.setpoint_w < view.reading.minimum_w {
+                    verdict.cut(0.0, Refusal::Minimum);
+                }
+                verdict
+            }
+        }
+    }
+
+    /// Fits the total within the site's limits, and returns how much of them is left.
+    fn limit_site(&self, verdicts: &mut [Verdict], direction: Direction) -> f64 {
+        let Survey { now_s, cycle_s, net_load_w: Some(net_load_w), .. } = self.survey else {
+            return 0.0;
+        };
+        let connection_w =
+            Directions { charge: self.limits.import_w, discharge: self.limits.export_w }[direction];
+        let (mut held_w, mut silent_w) = (0.0, 0.0);
+        for (slot, view) in self.slots.iter().zip(&self.survey.modules) {
+            match view {
+                Some(_) if !slot.astray => {
+                    held_w += (slot.held_w(now_s) * direction.sign()).max(0.0)
+                }
+                None if self.total_is_metered => silent_w += slot.may_run_w(direction, now_s),
+                _ => {}
+            }
+        }
+        let grid_w = connection_w.map_or(f64::INFINITY, |limit_w| {
+            (limit_w + net_load_w * direction.sign() - silent_w).max(0.0)
+        });
+        let ramp_w = self.limits.ramp_w_per_s.map_or(f64::INFINITY, |ramp_w_per_s| {
+            held_w + ramp_w_per_s * self.admitted_s.map_or(cycle_s, |admitted_s| now_s - admitted_s)
+        });
+        let (most_w, refusal) =
+            if grid_w <= ramp_w { (grid_w, Refusal::Grid) } else { (ramp_w, Refusal::Ramp) };
+        let total_w: f64 = verdicts.iter().map(|verdict| verdict.setpoint_w).sum();
+        if total_w > most_w {
+            let share = |(verdict, view): (&Verdict, &Option<ModuleView>)| Share {
+                minimum_w: view.as_ref().map_or(0.0, |view| view.reading.minimum_w),
+                most_w: verdict.setpoint_w,
+            };
+            let shares: Vec<_> = verdicts.iter().zip(&self.survey.modules).map(share).collect();
+            for (verdict, part_w) in verdicts.iter_mut().zip(split(most_w, &shares)) {
+                verdict.cut(part_w, refusal);
+            }
+        }
+        (most_w - total_w).max(0.0)
+    }
+
+    /// Chooses between writing the new setpoint, keeping the old one, and stopping the module.
+    fn write(
+        &mut self,
+        index: usize,
+        verdict: &mut Verdict,
+        direction: Direction,
+        slack_w: &mut f64,
+    ) {
+        let (slot, limits) = (&mut self.slots[index], &self.limits);
+        let Survey { now_s, cycle_s, .. } = self.survey;
+        let room_w = self.survey.modules[index].as_ref().map_or(0.0, |view| view.room_w[direction]);
+        let (old_w, new_w) = (slot.held_w(now_s) * direction.sign(), verdict.setpoint_w);
+        let may_keep = !slot.astray
+            && (0.0..=room_w).contains(&old_w)
+            && old_w - new_w <= *slack_w
+            && (new_w > 0.0 || old_w == 0.0);
+        let close = (new_w - old_w).abs() <= limits.deadband * new_w;
+        let needed = if may_keep { WRITES_TO_CHANGE } else { WRITES_TO_RENEW };
+
+        let write_w = if new_w > 0.0 && !(may_keep && close) && slot.can_afford(needed, limits) {
+            Some(new_w)
+        } else {
+            if new_w > 0.0 && !(may_keep && close) {
+                verdict.refusal.get_or_insert(Refusal::Writes);
+            }
+            if may_keep {
+                *slack_w -= (old_w - new_w).max(0.0);
+                let due = old_w > 0.0 && slot.expires_s - now_s < cycle_s + limits.revert_s / 2.0;
+                (due && slot.can_afford(WRITES_TO_RENEW, limits)).then_some(old_w)
+            } else {
+                // A stop sent into silence may be lost, so it leaves the budget for one more.
+                slot.can_afford(if slot.silent { WRITES_TO_RENEW } else { WRITES_TO_STOP }, limits)
+                    .then_some(0.0)
+            }
+        };
+        let revert_s = cycle_s + limits.revert_s;
+        verdict.command = write_w.map(|power_w| {
+            slot.write(Command { power_w: power_w * direction.sign(), revert_s }, now_s)
+        });
+        verdict.setpoint_w = slot.held_w(now_s);
+    }
+}

@@ -1,0 +1,171 @@
+//! No sequence of wishes gets past the guard. Every limit is checked on the plant itself.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::worlds::site::ChargeWindow;
+use crate::worlds::site::plant::{Conditions, Fault, Metering, ModuleSpec, Plant};
+use crate::worlds::site::rig::{plant, strike, survey};
+
+const MODULES: usize = 4;
+const SLACK: f64 = 1e-6;
+
+#[derive(Clone, Debug)]
+struct Cycle {
+    span_s: f64,
+    net_load_w: Option<f64>,
+    outage: Option<(usize, f64, Fault)>,
+    /// A controller may call the guard any number of times in a cycle, even none.
+    calls: Vec<Vec<f64>>,
+}
+
+fn cycles() -> impl Strategy<Value = Vec<Cycle>> {
+    use proptest::option::weighted;
+    use proptest::sample::select;
+    let wish = prop_oneof![12 => -3000.0..9000.0, 2 => 0.0..200.0, 1 => select(vec![0.0, f64::NAN, f64::INFINITY, f64::MAX])];
+    let call = (vec(wish, 0..MODULES + 2), select(vec![1.0, 1.0, -1.0]));
+    let call =
+        call.prop_map(|(wishes_w, sign)| wishes_w.iter().map(|wish_w| wish_w * sign).collect());
+    let outage = (
+        0..MODULES,
+        1.0..200.0,
+        select(vec![Fault::LinkDown, Fault::Maintenance, Fault::Dead, Fault::MeterDown]),
+    );
+    let span = select(vec![0.1, 1.0, 1.0, 10.0, 45.0, 900.0]);
+    let cycle = (span, weighted(0.95, -9000.0..9000.0), weighted(0.1, outage), vec(call, 0..3));
+    vec(
+        cycle.prop_map(|(span_s, net_load_w, outage, calls)| Cycle {
+            span_s,
+            net_load_w,
+            outage,
+            calls,
+        }),
+        1..80,
+    )
+}
+
+/// The sum of the setpoints that are in force in one direction, on modules that can be reached.
+fn reachable_w(plant: &Plant, sign: f64) -> f64 {
+    (0..MODULES)
+        .filter_map(|slot| plant.read(slot)?.setpoint_w)
+        .map(|power_w| (power_w * sign).max(0.0))
+        .sum()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn no_wishes_get_past_the_guard(cycles in cycles(), seed in 0..1000_u64, ramp in 50.0..5000.0, burst in 3.0..12.0) {
+        let window = ChargeWindow { low: 0.42, high: 0.58 };
+        let limits = Limits {
+            charge: window, module_w: Some(4000.0), import_w: Some(6000.0), export_w: Some(1000.0),
+            ramp_w_per_s: Some(ramp), write_burst: burst, ..Limits::default()
+        };
+        let specs = ModuleSpec::fleet(MODULES, 30_000.0, seed).unwrap();
+        // With a meter for the total, the guard's net load is exact and can be checked exactly.
+        let mut plant = Plant::new(specs, Metering::TotalOnly, seed).unwrap();
+        let mut guard = Guard::new(limits.clone(), MODULES).unwrap();
+        let mut write_times_s = vec![Vec::new(); MODULES];
+        let mut last_call_s = None;
+        for cycle in cycles {
+            if let Some((slot, for_s, fault)) = cycle.outage {
+                strike(&mut plant, &[slot], Some(for_s), fault);
+            }
+            plant.set_conditions(Conditions { net_load_w: cycle.net_load_w, ..Conditions::default() });
+            let now_s = plant.now_s();
+            survey(&mut guard, &plant, cycle.span_s);
+            for wishes_w in cycle.calls {
+                let before_w = [1.0, -1.0].map(|sign| reachable_w(&plant, sign));
+                for (slot, verdict) in guard.admit(&wishes_w).into_iter().enumerate() {
+                    let Some(command) = verdict.command else { continue };
+                    prop_assert!(command.revert_s <= cycle.span_s + limits.revert_s);
+                    plant.command(slot, command);
+                    write_times_s[slot].push(now_s);
+                    for (count, since_s) in write_times_s[slot].iter().rev().enumerate() {
+                        prop_assert!((count + 1) as f64 <= burst + (now_s - since_s) * limits.writes_per_hour / 3600.0 + SLACK, "writes");
+                    }
+                }
+                let setpoints_w = || plant.modules().iter().map(|module| module.setpoint_w);
+                prop_assert!(setpoints_w().all(|w| w >= 0.0) || setpoints_w().all(|w| w <= 0.0), "cross charge");
+                for module in plant.modules() {
+                    let most_w = module.spec.rating_w[Direction::of(module.setpoint_w)].min(4000.0);
+                    prop_assert!(module.setpoint_w == 0.0 || (module.spec.minimum_w..=most_w).contains(&module.setpoint_w.abs()), "power");
+                }
+                let after_w = [1.0, -1.0].map(|sign| reachable_w(&plant, sign));
+                let elapsed_s = last_call_s.replace(now_s).map_or(cycle.span_s, |last_s| now_s - last_s);
+                prop_assert!((0..2).all(|way| after_w[way] <= before_w[way] + ramp * elapsed_s + SLACK), "ramp");
+                let most_w = match plant.read_meter() {
+                    Some(meter) => [1000.0 + meter.grid_w + plant.battery_w(), 6000.0 - meter.grid_w - plant.battery_w()],
+                    None => [0.0; 2],
+                };
+                let all_w = [1.0, -1.0].map(|sign| setpoints_w().map(|w| (w * sign).max(0.0)).sum::<f64>());
+                prop_assert!((0..2).all(|way| after_w[way] == 0.0 || all_w[way] <= most_w[way] + SLACK), "grid");
+            }
+            plant.advance(cycle.span_s);
+            // A module runs on for its lag after its setpoint ends.
+            prop_assert!(plant.modules().iter().all(|module| (window.low - 1e-3..window.high + 1e-3).contains(&module.charge)), "charge");
+        }
+    }
+}
+
+#[test]
+fn a_sound_wish_passes_and_each_cut_has_its_reason() {
+    let mut plant = plant(6, Metering::PerModule);
+    plant.set_conditions(Conditions { net_load_w: Some(0.0), ..Conditions::default() });
+    strike(&mut plant, &[4], None, Fault::SetCharge { charge: 0.1 });
+    strike(&mut plant, &[5], None, Fault::LinkDown);
+    let mut guard = Guard::new(Limits::default(), 6).unwrap();
+    survey(&mut guard, &plant, 1.0);
+    let verdicts = guard.admit(&[1000.0, 9000.0, -500.0, 50.0, 1000.0, 1000.0]);
+    assert_eq!(verdicts[0].command, Some(Command { power_w: 1000.0, revert_s: 61.0 }));
+    let refusals: Vec<_> = verdicts.iter().filter_map(|verdict| verdict.refusal).collect();
+    assert_eq!(
+        refusals,
+        [
+            Refusal::Power,
+            Refusal::CrossCharge,
+            Refusal::Minimum,
+            Refusal::Charge,
+            Refusal::UnknownReading
+        ]
+    );
+}
+
+#[test]
+fn a_stale_or_senseless_reading_is_unknown() {
+    let good = plant(1, Metering::PerModule).read(0).unwrap();
+    let sees = |now_s, reading| {
+        Guard::new(Limits::default(), 1).unwrap().survey(now_s, 1.0, None, &[Some(reading)]).modules
+            [0]
+        .is_some()
+    };
+    assert!(sees(30.0, good.clone()));
+    assert!(!sees(31.0, good.clone()));
+    assert!(!sees(0.0, Reading { charge: None, ..good.clone() }));
+    assert!(!sees(0.0, Reading { charge: Some(655.0), ..good.clone() }));
+    assert!(!sees(0.0, Reading { power_w: Some(f64::NAN), ..good }));
+}
+
+#[test]
+fn a_budget_too_small_for_the_renewals_is_refused() {
+    let error = Guard::new(Limits { writes_per_hour: 10.0, ..Limits::default() }, 1).unwrap_err();
+    assert_eq!(error.to_string(), "`writes_per_hour` is 10, but must be at least 120");
+}
+
+#[test]
+fn a_module_in_shadow_is_decided_for_but_never_judged() {
+    let mut plant = plant(1, Metering::PerModule);
+    plant.set_conditions(Conditions { net_load_w: Some(1000.0), ..Conditions::default() });
+    strike(&mut plant, &[0], None, Fault::ForeignWrite { power_w: Some(-2000.0), revert_s: None });
+    let mut guard = Guard::new(Limits::default(), 1).unwrap();
+    guard.shadow(0);
+    for _ in 0..200 {
+        assert_eq!(survey(&mut guard, &plant, 1.0).modules[0].as_ref().unwrap().delivery, None);
+        let verdict = guard.admit(&[1000.0])[0];
+        assert_eq!((verdict.setpoint_w, verdict.refusal), (1000.0, None));
+        plant.advance(1.0);
+    }
+}

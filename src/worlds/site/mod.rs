@@ -1,0 +1,51 @@
+//! A building with a bank of battery modules, simulated or real.
+//!
+//! Each cycle, the [`guard`] turns the latest readings into a survey, a [`Mode`] turns the survey's
+//! net load into a request, a controller splits the request among the modules, and the guard turns
+//! that wish into commands. Only [`sunspec`] does I/O.
+//!
+//! Battery power is positive for discharge, and grid power for import. Charge is a fraction of
+//! capacity. Times are seconds on one clock that never goes back.
+
+pub mod baseline;
+mod device;
+pub mod guard;
+mod mode;
+pub mod plant;
+mod power;
+pub mod profile;
+#[cfg(test)]
+mod rig;
+mod score;
+pub mod sunspec;
+#[cfg(test)]
+mod tests;
+
+pub use device::{Command, Device, DeviceError, Meter, MeterReading, Reading};
+pub use mode::Mode;
+pub use power::{ChargeWindow, Direction, Directions, Share, split};
+pub use score::Score;
+
+/// The most modules at one site; the cost of a decision is measured at this size.
+pub const MAX_MODULES: usize = 200;
+
+const HOUR_S: f64 = 3600.0;
+
+/// A setting that cannot be right. The message names it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SettingError(String);
+
+/// Refuses a setting outside `low..=high`, or one that is not a number.
+fn within(name: &str, value: f64, low: f64, high: f64) -> Result<(), SettingError> {
+    if (low..=high).contains(&value) {
+        return Ok(());
+    }
+    let range =
+        if high == f64::MAX { format!("at least {low}") } else { format!("from {low} to {high}") };
+    Err(SettingError(format!("`{name}` is {value}, but must be {range}")))
+}
+
+fn at_least(name: &str, value: f64, low: f64) -> Result<(), SettingError> {
+    within(name, value, low, f64::MAX)
+}

@@ -1,0 +1,56 @@
+//! A simulated plant's modules and meter as separate devices, so that each can have its own owner.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::Plant;
+use crate::worlds::site::{Command, Device, DeviceError, Meter, MeterReading, Reading};
+
+/// A handle on a plant, which is also its meter. Modules share wiring, so they share one state.
+#[derive(Clone, Debug)]
+pub struct SharedPlant(Arc<Mutex<Plant>>);
+
+/// One position in a [`SharedPlant`].
+#[derive(Clone, Debug)]
+pub struct SimulatedModule {
+    plant: SharedPlant,
+    slot: usize,
+}
+
+impl SharedPlant {
+    /// Shares a plant.
+    pub fn new(plant: Plant) -> Self {
+        Self(Arc::new(Mutex::new(plant)))
+    }
+
+    /// The plant, to advance, inspect or store.
+    pub fn lock(&self) -> MutexGuard<'_, Plant> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A device for each module, in order.
+    pub fn devices(&self) -> Vec<SimulatedModule> {
+        (0..self.lock().modules().len())
+            .map(|slot| SimulatedModule { plant: self.clone(), slot })
+            .collect()
+    }
+}
+
+fn silence() -> DeviceError {
+    DeviceError::Link("the simulated device does not answer".into())
+}
+
+impl Meter for SharedPlant {
+    async fn read(&mut self, _now_s: f64) -> Result<MeterReading, DeviceError> {
+        self.lock().read_meter().ok_or_else(silence)
+    }
+}
+
+impl Device for SimulatedModule {
+    async fn read(&mut self, _now_s: f64) -> Result<Reading, DeviceError> {
+        self.plant.lock().read(self.slot).ok_or_else(silence)
+    }
+
+    async fn command(&mut self, command: Command) -> Result<(), DeviceError> {
+        self.plant.lock().command(self.slot, command).then_some(()).ok_or_else(silence)
+    }
+}

@@ -1,0 +1,56 @@
+//! A SunSpec meter at the grid connection.
+
+use serde::{Deserialize, Serialize};
+
+use super::battery::signed;
+use super::link::{Link, default_deadline_s, default_unit};
+use super::points::GRID_POWER;
+use crate::worlds::site::{DeviceError, Meter, MeterReading, SettingError};
+
+/// How to reach a meter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MeterSettings {
+    /// Its host and port.
+    pub address: String,
+    /// Its Modbus unit id.
+    #[serde(default = "default_unit")]
+    pub unit: u8,
+    /// How long it has to answer one request.
+    #[serde(default = "default_deadline_s")]
+    pub deadline_s: f64,
+    /// Whether it reports export as positive power.
+    #[serde(default)]
+    pub invert_power: bool,
+}
+
+/// A real meter, which is never written to.
+pub struct GridMeter {
+    link: Link,
+    invert_power: bool,
+}
+
+impl GridMeter {
+    /// Checks the settings, and connects to nothing yet.
+    pub fn new(settings: &MeterSettings) -> Result<Self, SettingError> {
+        let link = Link::new(&settings.address, settings.unit, settings.deadline_s, false)?;
+        Ok(Self { link, invert_power: settings.invert_power })
+    }
+}
+
+pub(super) async fn grid_power_w(link: &mut Link) -> Result<Option<f64>, DeviceError> {
+    let models: Vec<u16> = GRID_POWER.iter().map(|point| point.model).collect();
+    Ok(link.read(&models).await?.first(GRID_POWER))
+}
+
+impl Meter for GridMeter {
+    async fn read(&mut self, now_s: f64) -> Result<MeterReading, DeviceError> {
+        let missing = || {
+            DeviceError::Unsupported(
+                "the meter gives no power in models 201 to 204 or 211 to 214".into(),
+            )
+        };
+        let grid_w = grid_power_w(&mut self.link).await?.ok_or_else(missing)?;
+        Ok(MeterReading { at_s: now_s, grid_w: signed(grid_w, self.invert_power), battery_w: None })
+    }
+}

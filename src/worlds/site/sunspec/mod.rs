@@ -1,0 +1,15 @@
+//! Real batteries and meters, over SunSpec on Modbus TCP.
+//!
+//! Nothing is written unless a battery's settings say `live = true`.
+
+mod battery;
+mod control;
+mod link;
+mod meter;
+mod points;
+pub mod probe;
+#[cfg(test)]
+mod tests;
+
+pub use battery::{Battery, BatterySettings};
+pub use meter::{GridMeter, MeterSettings};

@@ -1,0 +1,264 @@
+//! The client against an independent peer on loopback, and against replies that break the protocol.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdout, Command as Process, Stdio};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::points::{Registers, SET_WATTS, STORAGE_OUT};
+use super::*;
+use crate::worlds::site::guard::{Guard, Limits};
+use crate::worlds::site::{Command, Device, DeviceError, Directions, Meter};
+
+const MODERN: &str = "1 701 702 704 713 802 203";
+
+/// A child process that ends with the test.
+struct Owned(Child);
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+struct Peer {
+    process: Owned,
+    output: BufReader<ChildStdout>,
+    port: u16,
+}
+
+impl Peer {
+    fn start(arguments: &str) -> Self {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/sunspec_device.py");
+        let mut python = Process::new("python3");
+        python.arg(script).args(arguments.split(' ')).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut process = Owned(python.spawn().expect("python3 should be installed"));
+        let mut output = BufReader::new(process.0.stdout.take().unwrap());
+        let port =
+            (&mut output).lines().next().expect("pymodbus and pysunspec2 should be installed");
+        Self { process, output, port: port.unwrap().parse().unwrap() }
+    }
+
+    fn change(&mut self, changes: Value) -> Value {
+        writeln!(self.process.0.stdin.as_ref().unwrap(), "{changes}").unwrap();
+        serde_json::from_str(&(&mut self.output).lines().next().unwrap().unwrap()).unwrap()
+    }
+
+    fn truth(&mut self, name: &str) -> f64 {
+        self.change(json!({}))[name].as_f64().unwrap().round()
+    }
+}
+
+fn live(port: u16) -> BatterySettings {
+    BatterySettings { live: true, ..BatterySettings::new(format!("127.0.0.1:{port}")) }
+}
+
+fn battery(port: u16) -> Battery {
+    Battery::new(live(port)).unwrap()
+}
+
+fn meter(port: u16) -> GridMeter {
+    GridMeter::new(&serde_json::from_value(json!({"address": live(port).address})).unwrap())
+        .unwrap()
+}
+
+fn hold(power_w: f64) -> Command {
+    Command { power_w, revert_s: 60.0 }
+}
+
+#[test]
+fn a_value_that_does_not_fit_its_register_is_refused() {
+    let registers = Registers(vec![(124, vec![0; 24]), (704, vec![0; 57])]);
+    assert_eq!(registers.encode(SET_WATTS, -2.9), Ok(vec![0xFFFF, 0xFFFE]));
+    for value in [40_000.0, -32_768.0, f64::NAN] {
+        assert!(registers.encode(STORAGE_OUT, value).is_err());
+    }
+    assert_eq!(Registers(vec![(704, vec![0; 23])]).get(SET_WATTS), None);
+}
+
+#[tokio::test]
+async fn a_short_or_empty_reply_is_a_broken_link() {
+    for reply in [&[0, 0, 0, 0, 0, 5, 1, 3, 2, 0x53, 0x75][..], &[0, 0, 0, 0, 0, 1, 1], &[]] {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut battery = battery(listener.local_addr().unwrap().port());
+        let server = std::thread::spawn(move || {
+            let (mut stream, _) = listener.accept().unwrap();
+            stream.read_exact(&mut [0; 12]).unwrap();
+            stream.write_all(reply).unwrap();
+        });
+        assert!(matches!(battery.read(0.0).await, Err(DeviceError::Link(_))));
+        server.join().unwrap();
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn maps_are_found_at_each_base_and_read_to_scale() {
+    for layout in ["--base 40000", "--base 0 --no-end", "--base 50000"] {
+        let mut peer = Peer::start(&format!("{MODERN} {layout}"));
+        let mut battery = battery(peer.port);
+        let reading = battery.read(0.0).await.unwrap();
+        assert_eq!(
+            (&*reading.serial, reading.charge, reading.temperature_c),
+            ("PEER-0001", Some(0.6), Some(28.5))
+        );
+        assert_eq!(
+            (reading.capacity_wh, reading.limit_w),
+            (Some(9000.0), Directions { charge: 3000.0, discharge: 5000.0 })
+        );
+        assert_eq!(meter(peer.port).read(0.0).await.unwrap().grid_w, -1230.0);
+
+        peer.change(json!({"701.W_SF": null, "713.SoC": null, "802.State": 99}));
+        let reading = battery.read(0.0).await.unwrap();
+        assert_eq!(
+            (reading.power_w, reading.charge, reading.limit_w.discharge),
+            (None, Some(0.61), 0.0)
+        );
+    }
+    let peer = Peer::start("1 213");
+    assert_eq!(meter(peer.port).read(0.0).await.unwrap().grid_w, 456.5);
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn each_way_of_commanding_moves_the_power_and_reverts() {
+    for (models, changes) in
+        [(MODERN, json!({})), (MODERN, json!({"704.WSet": null})), ("1 103 124", json!({}))]
+    {
+        let mut peer = Peer::start(models);
+        peer.change(changes);
+        let mut battery = battery(peer.port);
+        for power_w in [1500.0, -2000.0, 0.0] {
+            battery.command(hold(power_w)).await.unwrap();
+            let reading = battery.read(0.0).await.unwrap();
+            assert_eq!(
+                (peer.truth("power_w"), reading.power_w, reading.setpoint_w),
+                (power_w, Some(power_w), Some(power_w))
+            );
+        }
+        battery.command(Command { power_w: 900.0, revert_s: 1.0 }).await.unwrap();
+        sleep(Duration::from_millis(1100)).await;
+        assert_eq!(peer.truth("power_w"), 0.0);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn a_changed_scale_factor_is_followed() {
+    let mut peer = Peer::start(MODERN);
+    let mut battery = battery(peer.port);
+    battery.command(hold(100.0)).await.unwrap();
+    peer.change(json!({"704.WSet_SF": 1, "701.W_SF": -1}));
+    battery.command(hold(1239.0)).await.unwrap();
+    assert_eq!(
+        (peer.truth("power_w"), battery.read(0.0).await.unwrap().power_w),
+        (1230.0, Some(1230.0))
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn nothing_is_written_in_shadow_mode_or_without_a_timer() {
+    let mut peer = Peer::start(MODERN);
+    let mut shadow = Battery::new(BatterySettings::new(live(peer.port).address)).unwrap();
+    assert!(probe::list(&mut shadow).await.unwrap().to_string().contains("model 704, in watts"));
+    assert_eq!(shadow.command(hold(500.0)).await, Err(DeviceError::Shadow));
+    assert_eq!(
+        probe::exercise(&mut shadow, Duration::ZERO).await.unwrap_err(),
+        DeviceError::Shadow
+    );
+    peer.change(json!({"704.WSetRvrtTms": null}));
+    assert!(
+        battery(peer.port)
+            .command(hold(500.0))
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("allow_no_reversion")
+    );
+    assert_eq!(peer.truth("writes"), 0.0);
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn the_link_recovers_from_a_late_reply_and_from_a_replaced_device() {
+    let mut peer = Peer::start(MODERN);
+    let port = peer.port;
+    let mut battery = Battery::new(BatterySettings { deadline_s: 0.5, ..live(port) }).unwrap();
+    battery.read(0.0).await.unwrap();
+    peer.change(json!({"delay_s": 0.7}));
+    assert!(battery.read(0.0).await.unwrap_err().to_string().contains("deadline"));
+    peer.change(json!({"delay_s": 0}));
+    assert_eq!(battery.read(0.0).await.unwrap().charge, Some(0.6));
+
+    drop(peer);
+    let _peer = Peer::start(&format!("1 103 124 --base 0 --port {port}"));
+    assert!(battery.read(0.0).await.is_err());
+    assert_eq!(battery.read(0.0).await.unwrap().charge, Some(0.55));
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn the_probe_finds_a_wrong_sign_scale_or_timer_and_leaves_the_device_stopped() {
+    let cases = [
+        (json!({}), None),
+        (json!({"gain": -1}), Some("sign")),
+        (json!({"gain": 10}), Some("scale")),
+        (json!({"reverts": 0}), Some("reversion")),
+    ];
+    for (quirk, expected) in cases {
+        let mut peer = Peer::start(MODERN);
+        peer.change(quirk);
+        let problems = probe::exercise(&mut battery(peer.port), Duration::from_millis(100))
+            .await
+            .unwrap()
+            .problems();
+        let kinds: Vec<_> =
+            problems.iter().filter_map(|problem| problem.split(':').next()).collect();
+        assert_eq!((kinds, peer.truth("power_w")), (Vec::from_iter(expected), 0.0));
+    }
+}
+
+/// Holds 800 W through the guard, for half a minute at most.
+async fn control(port: u16) {
+    let (mut battery, mut meter) = (battery(port), meter(port));
+    let mut guard =
+        Guard::new(Limits { revert_s: 2.0, writes_per_hour: 3600.0, ..Limits::default() }, 1)
+            .unwrap();
+    let start = std::time::Instant::now();
+    while let now_s @ ..30.0 = start.elapsed().as_secs_f64() {
+        guard.survey(now_s, 0.2, meter.read(now_s).await.ok(), &[battery.read(now_s).await.ok()]);
+        if let Some(command) = guard.admit(&[800.0])[0].command {
+            battery.command(command).await.unwrap();
+        }
+        sleep(Duration::from_millis(200)).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn a_killed_controller_leaves_no_setpoint_running() {
+    // The test starts a copy of itself as the controller.
+    const PORT: &str = "CONATUS_TEST_PEER_PORT";
+    if let Ok(port) = std::env::var(PORT) {
+        return control(port.parse().unwrap()).await;
+    }
+    let mut peer = Peer::start(MODERN);
+    let mut copy = Process::new(std::env::current_exe().unwrap());
+    copy.args(["--ignored", "a_killed_controller_leaves"])
+        .env(PORT, peer.port.to_string())
+        .stdout(Stdio::null());
+    let controller = Owned(copy.spawn().unwrap());
+    sleep(Duration::from_secs(2)).await;
+    for _ in 0..20 {
+        assert_eq!(peer.truth("power_w"), 800.0, "renewals should outlast the timer");
+        sleep(Duration::from_millis(200)).await;
+    }
+    drop(controller);
+    assert_eq!(peer.truth("power_w"), 800.0, "SIGKILL should leave no chance to write");
+    sleep(Duration::from_millis(3200)).await;
+    assert_eq!(peer.truth("power_w"), 0.0);
+}
