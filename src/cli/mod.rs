@@ -4,6 +4,7 @@ mod check;
 mod experiment;
 mod init;
 mod logging;
+mod probe;
 mod run;
 mod state;
 mod test;
@@ -48,6 +49,8 @@ enum Command {
     Import(state::Import),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// List what a SunSpec battery or meter offers, and on request check that it obeys
+    Probe(probe::Options),
 }
 
 /// What a command ends with: its exit status, or what to tell the user before exiting with 1.
@@ -72,6 +75,7 @@ pub fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "conatus", &mut script);
             print(&script)
         }
+        Command::Probe(options) => options.run(),
     };
     exit.unwrap_or_else(|error| {
         // Diagnostics say "error" themselves.

@@ -12,6 +12,7 @@ use crate::learning;
 use crate::runtime::read_source;
 use crate::worlds::battery::BatterySettings;
 use crate::worlds::link::LinkSettings;
+use crate::worlds::site::SiteSettings;
 use crate::worlds::{Problem, RunningWorld, WorldSettings};
 use crate::{Builder, Diagnostics, Error, Group, Program, Runtime};
 
@@ -33,6 +34,7 @@ struct File {
     agents: Vec<Agents>,
     battery: Option<BatterySettings>,
     link: Option<LinkSettings>,
+    site: Option<SiteSettings>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -99,7 +101,7 @@ impl Deployment {
     }
 
     pub fn read(document: &Document<'_>) -> Result<Self, Error> {
-        let File { mut service, learning, agents, battery, link } = document.deserialize()?;
+        let File { mut service, learning, agents, battery, link, site } = document.deserialize()?;
         service.token_file = service.token_file.map(|path| document.folder().join(path));
         let (mut groups, mut names, mut problems, mut mistakes) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -123,6 +125,7 @@ impl Deployment {
         let worlds: [(&str, Option<Arc<dyn WorldSettings>>); _] = [
             ("battery", battery.map(|it| Arc::new(it) as _)),
             ("link", link.map(|it| Arc::new(it.within(document.folder())) as _)),
+            ("site", site.map(|it| Arc::new(it.prepared(document.folder())) as _)),
         ];
         let mut worlds = worlds.into_iter().filter_map(|(section, world)| Some((section, world?)));
         let world = worlds.next();
@@ -151,6 +154,8 @@ impl Deployment {
         let started = Arc::new(OnceLock::new());
         if let Some(settings) = self.world.clone() {
             let started = started.clone();
+            builder =
+                settings.action_deadline().into_iter().fold(builder, Builder::action_deadline);
             builder = builder.environment(move |world| {
                 let running = settings.start(world, recording)?;
                 Ok(started.get_or_init(|| running).clone())

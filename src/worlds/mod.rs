@@ -3,6 +3,7 @@
 
 pub mod battery;
 pub mod link;
+pub mod site;
 pub mod token;
 
 use std::sync::Arc;
@@ -18,6 +19,11 @@ pub trait WorldSettings: Send + Sync {
 
     /// Whether it comes to an end by itself, as an experiment needs.
     fn ends(&self) -> bool;
+
+    /// How long its actions may take, if not as long as any other's.
+    fn action_deadline(&self) -> Option<std::time::Duration> {
+        None
+    }
 
     /// Starts it, on the runtime's thread. Only with `recording` does it keep each episode's result.
     fn start(&self, world: World, recording: bool) -> Result<Arc<dyn RunningWorld>, Error>;

@@ -11,7 +11,7 @@ fn experiment(file: &Path, out: &Path) {
 }
 
 /// The rows of a CSV file that start with this text, less that text.
-fn rows(file: &Path, start: &str) -> Vec<Vec<f64>> {
+pub fn rows(file: &Path, start: &str) -> Vec<Vec<f64>> {
     let text = fs::read_to_string(file).unwrap();
     text.lines()
         .filter_map(|line| line.strip_prefix(start))

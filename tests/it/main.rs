@@ -1,6 +1,7 @@
 //! The integration tests, as one binary so that they link once.
 
 mod server;
+mod sunspec_peer;
 mod support;
 
 mod adaptive;
@@ -23,6 +24,8 @@ mod resilience;
 mod restarts;
 mod scraping;
 mod semantics;
+mod site;
+mod site_devices;
 mod storage;
 mod store_files;
 mod thresholds;

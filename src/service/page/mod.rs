@@ -13,6 +13,7 @@ const SCRIPT: &str = concat!(
     include_str!("core.js"),
     include_str!("chart.js"),
     include_str!("battery.js"),
+    include_str!("site.js"),
     include_str!("world.js"),
     include_str!("learning.js"),
     include_str!("mind.js"),

@@ -1,7 +1,7 @@
 // The state of a world that has no panel of its own, as a plain list.
 
 /** The sections of `/v1/world` that have one. */
-const DRAWN_WORLDS = ["battery"];
+const DRAWN_WORLDS = ["battery", "site"];
 const SHOWN_VALUES = 200;
 
 /** Each value that is not an object, with its path. */

@@ -7,29 +7,43 @@
 //! Battery power is positive for discharge, and grid power for import. Charge is a fraction of
 //! capacity. Times are seconds on one clock that never goes back.
 
-pub mod baseline;
+mod actions;
+mod actor;
+mod baseline;
+mod control;
 mod device;
-pub mod guard;
+mod field;
+mod guard;
+mod meters;
 mod mode;
-pub mod plant;
+mod plant;
 mod power;
-pub mod profile;
+mod profile;
+mod report;
 #[cfg(test)]
 mod rig;
+mod roster;
+mod saved;
+mod scenarios;
 mod score;
+mod settings;
+mod simulation;
 pub mod sunspec;
 #[cfg(test)]
 mod tests;
+mod world;
 
 pub use device::{Command, Device, DeviceError, Meter, MeterReading, Reading};
 pub use mode::Mode;
 pub use power::{ChargeWindow, Direction, Directions, Share, split};
 pub use score::Score;
+pub use settings::SiteSettings;
 
 /// The most modules at one site; the cost of a decision is measured at this size.
 pub const MAX_MODULES: usize = 200;
 
 const HOUR_S: f64 = 3600.0;
+const DAY_S: f64 = 24.0 * HOUR_S;
 
 /// A setting that cannot be right. The message names it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

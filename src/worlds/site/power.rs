@@ -104,7 +104,7 @@ impl ChargeWindow {
 }
 
 /// A module's part in a [`split`], as magnitudes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Share {
     /// The least that it can take, other than nothing.
     pub minimum_w: f64,

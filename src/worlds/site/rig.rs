@@ -2,21 +2,12 @@
 
 use super::baseline::{Baseline, Tuning};
 use super::guard::{Guard, Limits, Survey};
-use super::plant::{Chemistry, Conditions, Fault, Metering, ModuleSpec, Plant, Scheduled};
+use super::plant::{Conditions, Fault, Metering, Plant, Scheduled};
 use super::profile::Profile;
-use super::{Directions, Mode, Score};
+use super::{Mode, Score};
 
-/// Modules of 10 kWh and 5 kW, with a minimum of 200 W.
 pub fn plant(count: usize, metering: Metering) -> Plant {
-    let spec = |slot| ModuleSpec {
-        serial: format!("M{slot}"),
-        chemistry: Chemistry::Lfp,
-        capacity_wh: 10_000.0,
-        rating_w: Directions::from_fn(|_| 5000.0),
-        minimum_w: 200.0,
-        lag_s: 1.0,
-    };
-    Plant::new((0..count).map(spec).collect(), metering, 1).unwrap()
+    super::scenarios::like_modules(count, metering, 1).unwrap()
 }
 
 pub fn strike(plant: &mut Plant, modules: &[usize], for_s: Option<f64>, fault: Fault) {
@@ -58,7 +49,7 @@ impl Rig {
         for (slot, verdict) in self.guard.admit(&wishes_w).into_iter().enumerate() {
             verdict.command.map(|command| self.plant.command(slot, command));
         }
-        let (request_w, limits) = (conditions.net_load_w.unwrap_or(0.0), self.guard.limits());
+        let (request_w, limits) = (conditions.net_load_w.unwrap_or(0.0), Limits::default());
         let deliverable_w =
             self.plant.deliverable_w(request_w, limits.charge, cycle_s + limits.revert_s);
         self.score.record(request_w, deliverable_w, self.plant.advance(cycle_s));

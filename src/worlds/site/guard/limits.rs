@@ -60,7 +60,8 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub(super) fn check(&self) -> Result<(), SettingError> {
+    /// Checks that each is in range.
+    pub fn check(&self) -> Result<(), SettingError> {
         within("charge.low", self.charge.low, 0.0, 1.0)?;
         within("charge.high", self.charge.high, self.charge.low, 1.0)?;
         within("revert_s", self.revert_s, 1.0, HOUR_S)?;

@@ -3,6 +3,7 @@
 //! A controller only ever states wishes. The guard cuts them down to what the limits allow, and
 //! never turns one into more power than was wished for or is already running.
 
+mod coulomb;
 mod limits;
 mod net_load;
 mod slot;
@@ -25,6 +26,9 @@ const MAX_CYCLE_S: f64 = 86_400.0;
 
 /// A cut smaller than this is rounding, not a refusal.
 const NEGLIGIBLE_W: f64 = 1e-3;
+
+/// A total within this fraction of one module's setpoint shows that the module delivers.
+const MATCHING_TOTAL: f64 = 0.03;
 
 /// The site as a controller may see it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -50,6 +54,8 @@ pub struct ModuleView {
     pub room_w: Directions<f64>,
     /// The setpoint in force.
     pub setpoint_w: f64,
+    /// Whether it holds something other than its last command.
+    pub astray: bool,
     /// Whether it holds that setpoint and has had the time to follow it.
     pub settled: bool,
     /// Delivered over commanded power, only when that is a fair judgement of the module.
@@ -80,6 +86,27 @@ pub enum Refusal {
     Ramp,
     /// The module's budget of writes is spent.
     Writes,
+}
+
+impl Refusal {
+    /// All of them.
+    pub const ALL: [Self; 10] = [
+        Self::NotANumber,
+        Self::UnknownReading,
+        Self::LockedOut,
+        Self::CrossCharge,
+        Self::Charge,
+        Self::Power,
+        Self::Minimum,
+        Self::Grid,
+        Self::Ramp,
+        Self::Writes,
+    ];
+
+    /// Its name in metrics.
+    pub fn name(self) -> String {
+        std::fmt::from_fn(|f| self.serialize(f)).to_string()
+    }
 }
 
 /// What the guard decided for one module.
@@ -139,9 +166,9 @@ impl Guard {
         }
     }
 
-    /// The limits that it enforces.
-    pub fn limits(&self) -> &Limits {
-        &self.limits
+    /// The survey that started this cycle.
+    pub fn last_survey(&self) -> &Survey {
+        &self.survey
     }
 
     /// Starts a cycle that lasts up to `cycle_s`, from the latest reading of each device.
@@ -168,11 +195,26 @@ impl Guard {
         }
         let total_w = meter.and_then(|meter| meter.battery_w).filter(|total_w| total_w.is_finite());
         self.total_is_metered = total_w.is_some();
+        total_w.into_iter().for_each(|total_w| self.judge_by_total(total_w));
         let battery_w = total_w.or_else(|| self.measured_sum_w());
         self.survey.net_load_w = self.net_load.update(meter, battery_w, now_s, &self.limits);
         (self.survey.now_s, self.survey.cycle_s, self.survey.battery_w) =
             (now_s, cycle_s, battery_w);
         &self.survey
+    }
+
+    /// A total that matches the setpoints clears each module whose shortfall would have shown in it.
+    fn judge_by_total(&mut self, total_w: f64) {
+        let views = &mut self.survey.modules;
+        let gap_w =
+            (views.iter().flatten().map(|view| view.setpoint_w).sum::<f64>() - total_w).abs();
+        for view in
+            views.iter_mut().flatten().filter(|view| view.settled && view.reading.power_w.is_none())
+        {
+            if gap_w < MATCHING_TOTAL * view.setpoint_w.abs() {
+                view.delivery = Some(1.0);
+            }
+        }
     }
 
     /// With no meter for the total, a module that does not report its power is left out.
@@ -194,9 +236,12 @@ impl Guard {
         let finite = wishes_w.iter().take(self.slots.len()).filter(|wish_w| wish_w.is_finite());
         let direction = Direction::of(finite.sum());
         let now_s = self.survey.now_s;
+        // A silent module still has to ramp down after its timer has run out.
+        let lately_s = now_s - self.limits.settle_s;
         let mut modules = self.slots.iter().zip(&self.survey.modules);
-        let opposed = modules
-            .any(|(slot, view)| slot.runs_unchecked(view.as_ref(), direction.opposite(), now_s));
+        let opposed = modules.any(|(slot, view)| {
+            slot.runs_unchecked(view.as_ref(), direction.opposite(), now_s, lately_s)
+        });
 
         // Until `write`, a verdict's setpoint is a magnitude in `direction`.
         let wish_w = |index| wishes_w.get(index).copied().unwrap_or(0.0) * direction.sign();

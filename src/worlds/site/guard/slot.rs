@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::coulomb::CoulombCount;
 use super::{Limits, ModuleView};
 use crate::worlds::site::{Command, Direction, Directions, HOUR_S, Reading};
 
@@ -20,8 +21,11 @@ const ROUNDING_FRACTION: f64 = 0.01;
 /// A setpoint that moves by less than this fraction needs no new time to settle.
 const SMALL_MOVE: f64 = 0.1;
 
-/// Power that moved by more than this fraction between readings is still ramping.
-const STILL_MOVING: f64 = 0.02;
+/// Power within this fraction of the setpoint is on target.
+const ON_TARGET: f64 = 0.03;
+
+/// A module that closes its gap to this fraction within one settling time is still ramping.
+const CLOSING: f64 = 0.9;
 
 /// A module that is still ramping gets up to this many settling times.
 const PATIENCE: f64 = 12.0;
@@ -44,6 +48,11 @@ pub(super) struct Slot {
     /// The last reading that was fit to use.
     last: Option<Reading>,
     ramping: bool,
+    /// The last reading that was on target.
+    on_target_s: f64,
+    /// The gap to the setpoint when it last closed markedly, and when that was.
+    progress: Option<(f64, f64)>,
+    coulombs: CoulombCount,
     /// Whether its commands are never sent, so that its conduct says nothing about them.
     pub shadow: bool,
 }
@@ -70,7 +79,9 @@ impl Slot {
         if self.astray
             || (command.power_w - self.held_w(now_s)).abs() > SMALL_MOVE * command.power_w.abs()
         {
-            self.changed_s = now_s;
+            let power_w = self.last.as_ref().and_then(|last| last.power_w).unwrap_or(0.0);
+            (self.changed_s, self.progress) =
+                (now_s, Some(((command.power_w - power_w).abs(), now_s)));
         }
         (self.setpoint_w, self.written_s, self.expires_s) =
             (command.power_w, now_s, now_s + command.revert_s);
@@ -96,9 +107,10 @@ impl Slot {
         view: Option<&ModuleView>,
         direction: Direction,
         now_s: f64,
+        lately_s: f64,
     ) -> bool {
         let Some(ModuleView { reading, .. }) = view else {
-            return self.may_run_w(direction, now_s) > 0.0;
+            return self.may_run_w(direction, lately_s) > 0.0;
         };
         let running = reading
             .power_w
@@ -129,8 +141,10 @@ impl Slot {
         if self.last.as_ref().is_some_and(|last| last.serial != reading.serial) {
             *self = Self { spent: self.spent, shadow: self.shadow, ..Self::default() };
         }
+        let mut counted = None;
         if self.last.as_ref().is_none_or(|last| reading.at_s > last.at_s) {
             self.check_conduct(reading, limits);
+            counted = self.count_coulombs(reading.at_s, charge, capacity_wh, reading.power_w);
             self.last = Some(reading.clone());
         }
         let room_w = Directions::from_fn(|direction| {
@@ -141,12 +155,25 @@ impl Slot {
             if room_w < reading.minimum_w || self.is_locked_out(now_s) { 0.0 } else { room_w }
         });
         let setpoint_w = self.held_w(now_s);
-        let waited_s = reading.at_s - self.changed_s;
-        let settle_s = limits.settle_s * if self.ramping { PATIENCE } else { 1.0 };
-        let settled = waited_s >= settle_s && !self.astray && !self.shadow;
-        let delivery = reading.power_w.filter(|_| settled && setpoint_w != 0.0);
-        let delivery = delivery.map(|power_w| power_w / setpoint_w);
-        Some(ModuleView { reading: reading.clone(), room_w, setpoint_w, settled, delivery })
+        let waited = reading.at_s - self.changed_s >= limits.settle_s;
+        let settled = waited && !self.ramping && !self.astray && !self.shadow;
+        let delivery = reading.power_w.map(|power_w| power_w / setpoint_w).or(counted);
+        let (delivery, astray) = (delivery.filter(|_| settled && setpoint_w != 0.0), self.astray);
+        Some(ModuleView { reading: reading.clone(), room_w, setpoint_w, astray, settled, delivery })
+    }
+
+    /// What the move in charge says of a module whose power is unknown.
+    fn count_coulombs(
+        &mut self,
+        at_s: f64,
+        charge: f64,
+        capacity_wh: f64,
+        power_w: Option<f64>,
+    ) -> Option<f64> {
+        let last = self.last.as_ref().filter(|_| power_w.is_none())?;
+        let held_w = if self.astray { 0.0 } else { self.held_w(at_s) };
+        let commanded = held_w * (at_s - last.at_s.max(self.changed_s)) / HOUR_S / capacity_wh;
+        self.coulombs.add(commanded, last.charge? - charge)
     }
 
     /// Compares a new reading with the last command.
@@ -163,10 +190,18 @@ impl Slot {
                 Directions::from_fn(|way| ((held_w * way.sign()).max(0.0), self.expires_s));
         }
         let Some(power_w) = reading.power_w else { return };
-        let before_w = self.last.as_ref().and_then(|last| last.power_w).unwrap_or(power_w);
-        let (gap_w, gap_before_w) = ((held_w - power_w).abs(), (held_w - before_w).abs());
-        self.ramping =
-            gap_w > STRAY_FRACTION * held_w.abs() && gap_w < (1.0 - STILL_MOVING) * gap_before_w;
+        let gap_w = (held_w - power_w).abs();
+        let on_target = gap_w <= ON_TARGET * held_w.abs();
+        if on_target {
+            (self.on_target_s, self.progress) = (reading.at_s, Some((f64::MAX, reading.at_s)));
+        } else if self.progress.is_some_and(|(before_w, _)| gap_w < CLOSING * before_w) {
+            self.progress = Some((gap_w, reading.at_s));
+        }
+        let patient =
+            reading.at_s - self.changed_s.max(self.on_target_s) < PATIENCE * limits.settle_s;
+        self.ramping = !on_target
+            && patient
+            && self.progress.is_some_and(|(_, at_s)| reading.at_s - at_s < limits.settle_s);
 
         let stray_w = (power_w - power_w.max(held_w.min(0.0)).min(held_w.max(0.0))).abs();
         if stray_w <= STRAY_FRACTION * size_w || self.ramping || self.astray {

@@ -170,14 +170,19 @@ impl Fault {
 }
 
 impl Scheduled {
+    pub(super) fn strikes_something(&self) -> bool {
+        !self.modules.is_empty() || self.fault.is_site_wide()
+    }
+
     pub(super) fn end_s(&self) -> f64 {
         self.for_s.map_or(f64::INFINITY, |for_s| self.at_s + for_s)
     }
 
-    pub(super) fn check(&self, module_count: usize) -> Result<(), SettingError> {
+    /// Checks it against a plant of so many modules.
+    pub fn check(&self, module_count: usize) -> Result<(), SettingError> {
         at_least("at_s", self.at_s, 0.0)?;
         at_least("for_s", self.for_s.unwrap_or(0.0), 0.0)?;
-        if self.modules.is_empty() && !self.fault.is_site_wide() {
+        if !self.strikes_something() {
             return Err(SettingError(format!("{:?} needs `modules`, such as [0]", self.fault)));
         }
         for (index, &slot) in self.modules.iter().enumerate() {

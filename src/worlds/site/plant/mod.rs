@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use fault::{Fault, Scheduled};
 pub use module::Module;
-pub use shared::{SharedPlant, SimulatedModule};
+pub use shared::SharedPlant;
 pub use spec::{Chemistry, ModuleSpec};
 
 use super::{
@@ -253,7 +253,7 @@ impl Plant {
                 self.active.push(entry);
             }
         }
-        self.active.retain(|entry| entry.end_s() > now_s);
+        self.active.retain(|entry| entry.end_s() > now_s && entry.strikes_something());
         self.apply_active_faults();
     }
 

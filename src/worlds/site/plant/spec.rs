@@ -88,7 +88,8 @@ impl ModuleSpec {
         Ok(sizes.iter().enumerate().map(module).collect())
     }
 
-    pub(super) fn check(&self) -> Result<(), SettingError> {
+    /// Checks that each figure is in range.
+    pub fn check(&self) -> Result<(), SettingError> {
         at_least("capacity_wh", self.capacity_wh, 1.0)
             .and(at_least("rating_w.charge", self.rating_w.charge, 0.1))
             .and(at_least("rating_w.discharge", self.rating_w.discharge, 0.1))

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Columns {
+    /// The export, from the deployment's folder.
+    pub file: std::path::PathBuf,
     /// The column of the time, with the date unless `date` names another.
     pub time: String,
     /// The column of the date, if it has its own.

@@ -14,7 +14,9 @@ use std::f64::consts::TAU;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-pub use columns::{Columns, DateOrder, Decimal, Unit};
+pub use columns::Columns;
+use columns::{DateOrder, Decimal, Unit};
+pub use table::MAX_BYTES;
 
 use super::plant::Conditions;
 
@@ -61,6 +63,11 @@ impl Profile {
             ))
         })?;
         timeline::arrange(table::read(bytes, columns)?, columns.unit, zone)
+    }
+
+    /// The time that it covers.
+    pub fn length_s(&self) -> f64 {
+        self.samples.len() as f64 * f64::from(self.step_s)
     }
 
     /// When a step starts.

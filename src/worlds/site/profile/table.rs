@@ -6,7 +6,7 @@ use super::stamps::{self, Stamp};
 use super::{Columns, ProfileError, numbers};
 
 /// Ten years of minutes fit; a larger file is a mistake that would fill the memory.
-const MAX_BYTES: usize = 256 << 20;
+pub const MAX_BYTES: usize = 256 << 20;
 
 /// How far down a title or a preamble may push the header.
 const MAX_PREAMBLE_ROWS: usize = 50;

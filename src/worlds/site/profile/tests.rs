@@ -5,6 +5,7 @@ use super::*;
 
 fn columns(unit: Unit) -> Columns {
     Columns {
+        file: "export.csv".into(),
         time: "time".into(),
         date: None,
         load: "load".into(),

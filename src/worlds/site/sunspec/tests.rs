@@ -1,56 +1,18 @@
 //! The client against an independent peer on loopback, and against replies that break the protocol.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout, Command as Process, Stdio};
+#[path = "../../../../tests/it/sunspec_peer.rs"]
+mod peer;
+
+use std::io::{Read, Write};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::sleep;
 
+use self::peer::{MODERN, Peer};
 use super::points::{Registers, SET_WATTS, STORAGE_OUT};
 use super::*;
-use crate::worlds::site::guard::{Guard, Limits};
 use crate::worlds::site::{Command, Device, DeviceError, Directions, Meter};
-
-const MODERN: &str = "1 701 702 704 713 802 203";
-
-/// A child process that ends with the test.
-struct Owned(Child);
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
-}
-
-struct Peer {
-    process: Owned,
-    output: BufReader<ChildStdout>,
-    port: u16,
-}
-
-impl Peer {
-    fn start(arguments: &str) -> Self {
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/sunspec_device.py");
-        let mut python = Process::new("python3");
-        python.arg(script).args(arguments.split(' ')).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut process = Owned(python.spawn().expect("python3 should be installed"));
-        let mut output = BufReader::new(process.0.stdout.take().unwrap());
-        let port =
-            (&mut output).lines().next().expect("pymodbus and pysunspec2 should be installed");
-        Self { process, output, port: port.unwrap().parse().unwrap() }
-    }
-
-    fn change(&mut self, changes: Value) -> Value {
-        writeln!(self.process.0.stdin.as_ref().unwrap(), "{changes}").unwrap();
-        serde_json::from_str(&(&mut self.output).lines().next().unwrap().unwrap()).unwrap()
-    }
-
-    fn truth(&mut self, name: &str) -> f64 {
-        self.change(json!({}))[name].as_f64().unwrap().round()
-    }
-}
 
 fn live(port: u16) -> BatterySettings {
     BatterySettings { live: true, ..BatterySettings::new(format!("127.0.0.1:{port}")) }
@@ -220,45 +182,4 @@ async fn the_probe_finds_a_wrong_sign_scale_or_timer_and_leaves_the_device_stopp
             problems.iter().filter_map(|problem| problem.split(':').next()).collect();
         assert_eq!((kinds, peer.truth("power_w")), (Vec::from_iter(expected), 0.0));
     }
-}
-
-/// Holds 800 W through the guard, for half a minute at most.
-async fn control(port: u16) {
-    let (mut battery, mut meter) = (battery(port), meter(port));
-    let mut guard =
-        Guard::new(Limits { revert_s: 2.0, writes_per_hour: 3600.0, ..Limits::default() }, 1)
-            .unwrap();
-    let start = std::time::Instant::now();
-    while let now_s @ ..30.0 = start.elapsed().as_secs_f64() {
-        guard.survey(now_s, 0.2, meter.read(now_s).await.ok(), &[battery.read(now_s).await.ok()]);
-        if let Some(command) = guard.admit(&[800.0])[0].command {
-            battery.command(command).await.unwrap();
-        }
-        sleep(Duration::from_millis(200)).await;
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs pymodbus and pysunspec2"]
-async fn a_killed_controller_leaves_no_setpoint_running() {
-    // The test starts a copy of itself as the controller.
-    const PORT: &str = "CONATUS_TEST_PEER_PORT";
-    if let Ok(port) = std::env::var(PORT) {
-        return control(port.parse().unwrap()).await;
-    }
-    let mut peer = Peer::start(MODERN);
-    let mut copy = Process::new(std::env::current_exe().unwrap());
-    copy.args(["--ignored", "a_killed_controller_leaves"])
-        .env(PORT, peer.port.to_string())
-        .stdout(Stdio::null());
-    let controller = Owned(copy.spawn().unwrap());
-    sleep(Duration::from_secs(2)).await;
-    for _ in 0..20 {
-        assert_eq!(peer.truth("power_w"), 800.0, "renewals should outlast the timer");
-        sleep(Duration::from_millis(200)).await;
-    }
-    drop(controller);
-    assert_eq!(peer.truth("power_w"), 800.0, "SIGKILL should leave no chance to write");
-    sleep(Duration::from_millis(3200)).await;
-    assert_eq!(peer.truth("power_w"), 0.0);
 }

@@ -1,0 +1,108 @@
+//! One module, simulated or real, as an actor: commands in, readings out.
+
+use std::time::Duration;
+
+use actix::dev::{MessageResponse, OneshotSender};
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, Message, Recipient};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use tokio::time::{Instant, timeout_at};
+
+use super::{Command, Device, DeviceError, Reading};
+
+/// What a module is asked to do.
+pub enum Order {
+    /// Gives a reading, stamped with this time.
+    Read(f64),
+    Hold(Command),
+}
+
+/// A reading, or nothing for a command.
+pub type Answer = Result<Option<Reading>, DeviceError>;
+
+impl Message for Order {
+    type Result = Answer;
+}
+
+/// It lends its device to one order at a time.
+struct ModuleActor<D>(Option<D>);
+
+impl<D: Unpin + 'static> Actor for ModuleActor<D> {
+    type Context = Context<Self>;
+}
+
+/// An order under way, which gives the device back when it ends.
+struct Errand<D>(LocalBoxFuture<'static, (Option<D>, Answer)>);
+
+impl<D: Device + Unpin + 'static> Handler<Order> for ModuleActor<D> {
+    type Result = Errand<D>;
+
+    fn handle(&mut self, order: Order, _: &mut Context<Self>) -> Errand<D> {
+        let mut lent = self.0.take();
+        Errand(Box::pin(async move {
+            let answer = match (&mut lent, order) {
+                (Some(device), Order::Read(now_s)) => device.read(now_s).await.map(Some),
+                (Some(device), Order::Hold(command)) => {
+                    device.command(command).await.map(|()| None)
+                }
+                (None, _) => Err(busy()),
+            };
+            (lent, answer)
+        }))
+    }
+}
+
+impl<D: Device + Unpin + 'static> MessageResponse<ModuleActor<D>, Order> for Errand<D> {
+    fn handle(self, context: &mut Context<ModuleActor<D>>, caller: Option<OneshotSender<Answer>>) {
+        let finish = |(device, answer), actor: &mut ModuleActor<D>, _: &mut _| {
+            actor.0 = device;
+            // The caller may have stopped waiting.
+            caller.map(|caller| caller.send(answer));
+        };
+        context.wait(actix::fut::wrap_future(self.0).map(finish));
+    }
+}
+
+fn busy() -> DeviceError {
+    DeviceError::Link("the device has not answered in time".into())
+}
+
+/// The actors of a site's modules, by position.
+pub struct Bank {
+    modules: Vec<Recipient<Order>>,
+    /// How long a slow module may hold up the others.
+    patience: Duration,
+}
+
+impl Bank {
+    /// Starts an actor for each device. It must be called on an arbiter.
+    pub fn start<D: Device + Unpin + 'static>(devices: Vec<D>, patience: Duration) -> Self {
+        let start = |device| ModuleActor(Some(device)).start().recipient();
+        Self { modules: devices.into_iter().map(start).collect(), patience }
+    }
+
+    pub fn len(&self) -> usize {
+        self.modules.len()
+    }
+
+    /// Gives orders all at once, and collects the answers. An order that its module has not started
+    /// on when patience runs out is withdrawn, so none is carried out late and no inbox grows.
+    pub async fn order(
+        &self,
+        orders: impl Iterator<Item = (usize, Order)>,
+    ) -> Vec<(usize, Answer)> {
+        let sent: Vec<_> =
+            orders.map(|(slot, order)| (slot, self.modules[slot].send(order))).collect();
+        let (deadline, mut answers) =
+            (Instant::now() + self.patience, Vec::with_capacity(sent.len()));
+        for (slot, reply) in sent {
+            let mut reply = std::pin::pin!(reply);
+            let answer = match reply.as_mut().now_or_never() {
+                Some(answer) => answer.ok(),
+                None => timeout_at(deadline, reply).await.ok().and_then(Result::ok),
+            };
+            answers.push((slot, answer.unwrap_or_else(|| Err(busy()))));
+        }
+        answers
+    }
+}

@@ -1,0 +1,95 @@
+//! A real site: SunSpec devices, in real time.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use tokio::time::MissedTickBehavior;
+
+use super::actor::Bank;
+use super::control::{Moment, Site};
+use super::saved::Saved;
+use super::settings::SiteSettings;
+use super::sunspec::{Battery, GridMeter};
+use super::{DeviceError, Meter, MeterReading};
+use crate::{Error, World};
+
+/// Often enough to follow a building's load, and seldom enough for a slow inverter.
+const DEFAULT_CYCLE_S: f64 = 2.0;
+/// The least time that devices get to answer, whatever `stale_s` is.
+const LEAST_PATIENCE_S: f64 = 1.0;
+const SAVE_PERIOD_S: f64 = 60.0;
+
+/// The meter at the grid, and perhaps one on the batteries' common feeder.
+struct Meters {
+    grid: GridMeter,
+    battery: Option<GridMeter>,
+}
+
+impl Meter for Meters {
+    async fn read(&mut self, now_s: f64) -> Result<MeterReading, DeviceError> {
+        let mut reading = self.grid.read(now_s).await?;
+        if let Some(meter) = &mut self.battery {
+            // A meter counts what flows to its loads, and for a battery that is charging.
+            reading.battery_w = Some(-meter.read(now_s).await?.grid_w);
+        }
+        Ok(reading)
+    }
+}
+
+impl Site {
+    pub(super) fn connect(settings: &SiteSettings, world: World) -> Result<Self, Error> {
+        let grid =
+            settings.meter.as_ref().ok_or_else(|| Error::Start("the site has no meter".into()))?;
+        let battery = settings.battery_meter.as_ref().map(GridMeter::new).transpose()?;
+        let meters = Meters { grid: GridMeter::new(grid)?, battery };
+        let batteries =
+            settings.batteries.iter().cloned().map(Battery::new).collect::<Result<_, _>>()?;
+        let patience =
+            Duration::from_secs_f64((settings.limits.stale_s / 2.0).max(LEAST_PATIENCE_S));
+        let (saved, now_s) = (Saved::load(&world, "")?, world.now().as_secs_f64());
+        let site = Self::new(
+            settings,
+            world.clone(),
+            Bank::start(batteries, patience),
+            None,
+            saved,
+            now_s,
+        )?;
+        for battery in settings.batteries.iter().filter(|battery| !battery.live) {
+            let (address, unit) = (&battery.address, battery.unit);
+            tracing::info!(
+                "{address} unit {unit} is in shadow mode, and is not written to without `live = true`"
+            );
+        }
+        world.spawn(site.clone().operate(meters));
+        Ok(site)
+    }
+
+    async fn operate(self, mut meters: Meters) {
+        let cycle_s = self.0.settings.cycle_s.unwrap_or(DEFAULT_CYCLE_S);
+        let mut ticks = tokio::time::interval(Duration::from_secs_f64(cycle_s));
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (clock_s, mut silent, mut save_s) = (|| self.0.world.now().as_secs_f64(), false, 0.0);
+        while !self.0.world.is_stopped() {
+            ticks.tick().await;
+            let read_s = clock_s();
+            let (meter, readings) = tokio::join!(meters.read(read_s), self.read(read_s));
+            match (&meter, std::mem::replace(&mut silent, meter.is_err())) {
+                (Err(error), false) => tracing::warn!("the meter cannot be read: {error}"),
+                (Ok(_), true) => tracing::info!("the meter can be read again"),
+                _ => {}
+            }
+            let (now_s, hour) =
+                (clock_s(), TimeZone::system().to_datetime(Timestamp::now()).hour().into());
+            if self.cycle(Moment { now_s, cycle_s, hour }, meter.ok(), &readings).await.is_err() {
+                return;
+            }
+            // Little of it changes, and a site's computer may store it on flash.
+            if now_s >= save_s {
+                save_s = now_s + SAVE_PERIOD_S;
+                self.save();
+            }
+        }
+    }
+}

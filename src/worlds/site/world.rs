@@ -1,0 +1,124 @@
+//! The site as the service and the lab see it.
+
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::SettingError;
+use super::actor::Bank;
+use super::control::{Parts, Site, State};
+use super::meters::Meters;
+use super::plant::{Scheduled, SharedPlant};
+use super::saved::Saved;
+use super::settings::SiteSettings;
+use crate::worlds::{Record, RunningWorld};
+use crate::{Error, World};
+
+impl From<SettingError> for Error {
+    fn from(error: SettingError) -> Self {
+        Self::Start(error.to_string())
+    }
+}
+
+impl Site {
+    /// A site that starts at `now_s` on its own clock.
+    pub(super) fn new(
+        settings: &SiteSettings,
+        world: World,
+        bank: Bank,
+        plant: Option<SharedPlant>,
+        saved: Saved,
+        now_s: f64,
+    ) -> Result<Self, Error> {
+        let shadows = (0..bank.len()).filter(|&slot| settings.is_shadow(slot)).count();
+        let meters = world
+            .registry()
+            .map(|registry| Meters::new(registry, bank.len(), shadows))
+            .transpose()?;
+        let Saved { origin, target_w, roster, .. } = saved;
+        let mut state = State {
+            target_w,
+            roster: roster.resumed(),
+            meter_at_s: now_s,
+            ..State::new(settings, bank.len())?
+        };
+        state.contacts.iter_mut().for_each(|contact| contact.read_s = now_s);
+        let (settings, controller, state) =
+            (settings.clone(), world.agent(&settings.controller)?, Mutex::new(state));
+        Ok(Self(Arc::new(Parts {
+            settings,
+            world,
+            controller,
+            bank,
+            plant,
+            origin,
+            meters,
+            state,
+        })))
+    }
+
+    /// Strikes the simulated plant with a fault, `at_s` from now.
+    fn strike(&self, fault: Value) -> Result<(), String> {
+        let plant =
+            self.0.plant.as_ref().ok_or("faults can be injected only into a simulated site")?;
+        let mut fault: Scheduled =
+            serde_json::from_value(fault).map_err(|error| error.to_string())?;
+        let (mut plant, news) =
+            (plant.lock(), format!("{:?} strikes modules {:?}", fault.fault, fault.modules));
+        fault.at_s += plant.now_s();
+        plant.schedule(fault).map_err(|error| error.to_string())?;
+        self.0.world.announce(&news);
+        Ok(())
+    }
+}
+
+impl State {
+    pub(super) fn commanded_w(&self) -> f64 {
+        self.verdicts.iter().map(|verdict| verdict.setpoint_w).sum()
+    }
+
+    /// Whether the controller, of either kind, has stopped counting on a module.
+    pub(super) fn is_distrusted(&self, slot: usize) -> bool {
+        self.roster.is_doubted(slot) || self.baseline.is_quarantined(slot)
+    }
+}
+
+impl RunningWorld for Site {
+    fn state(&self) -> Value {
+        let (state, settings) = (self.lock(), &self.0.settings);
+        let survey = state.guard.last_survey();
+        let module = |slot: usize| {
+            let reading = survey.modules[slot].as_ref().map(|view| &view.reading);
+            json!({
+                "serial": reading.map(|reading| &reading.serial),
+                "charge": reading.and_then(|reading| reading.charge),
+                "temperature_c": reading.and_then(|reading| reading.temperature_c),
+                "delivered_w": reading.and_then(|reading| reading.power_w),
+                "commanded_w": state.verdicts[slot].setpoint_w,
+                "refusal": state.verdicts[slot].refusal,
+                "distrusted": state.is_distrusted(slot),
+                "shadow": settings.is_shadow(slot),
+            })
+        };
+        json!({ "site": {
+            "simulated": self.0.plant.is_some(),
+            "strategy": settings.strategy,
+            "mode": state.mode(settings),
+            "now_s": survey.now_s,
+            "requested_w": survey.net_load_w.and(Some(state.request_w)),
+            "commanded_w": state.commanded_w(),
+            "delivered_w": survey.battery_w,
+            "grid_w": state.grid_w,
+            "modules": (0..survey.modules.len()).map(module).collect::<Vec<_>>(),
+        }})
+    }
+
+    fn inject(&self, change: Value) -> BoxFuture<'static, Result<(), String>> {
+        Box::pin(std::future::ready(self.strike(change)))
+    }
+
+    fn record(&self) -> Record {
+        self.lock().journal.as_ref().map(|journal| journal.report()).unwrap_or_default()
+    }
+}
