@@ -14,7 +14,8 @@
    <- retest;
       keep;     // Modules at work stay there for a few minutes,
       deal;     // and idle ones are offered, a few at a time, until the request is covered.
-      .wait(offers([])).
+      .wait(offers([]));
+      share.    // Only a very large site has anything left by now.
 
 // Each choice is an intention of its own, so each module is judged by its own delivery.
 +offers([_ | _]) : request(Direction, _) & hour(Hour)

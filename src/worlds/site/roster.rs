@@ -20,10 +20,12 @@ const OFFERS: usize = 6;
 const MAX_PICKS: usize = 64;
 /// A running module comes up for choice again after this long. Each change costs two writes.
 const TERM_S: f64 = 600.0;
+/// Running modules are not rewritten for a change of less than this part of the request.
+const STEADY: f64 = 0.01;
 /// A module is erratic for this long after the second of two shortfalls that were no further apart.
 const ERRATIC_S: f64 = 30.0 * DAY_S;
 /// An even share asks for this much more, which makes up for the time that modules take to ramp.
-const RAMP_ALLOWANCE: f64 = 0.0005;
+const RAMP_ALLOWANCE: f64 = 0.000_25;
 /// A retest asks for this multiple of what the module last gave, and for at least this part of its limit.
 const RETEST_FACTOR: f64 = 1.5;
 const RETEST_FRACTION: f64 = 0.02;
@@ -217,6 +219,14 @@ impl Roster {
                 && seat.is_free(self.shares[slot])
         };
         let mut kept: Vec<usize> = (0..self.seats.len()).filter(stays).collect();
+        let held_w = |slot: usize| self.seats[slot].held_w.min(self.shares[slot].most_w);
+        let held: Vec<_> = kept.iter().map(|&slot| (slot, held_w(slot))).collect();
+        let change_w = self.left_w - held.iter().map(|(_, held_w)| held_w).sum::<f64>();
+        if change_w.abs() < STEADY * self.left_w {
+            held.into_iter().for_each(|(slot, held_w)| self.count_on(slot, held_w, held_w));
+            self.left_w = 0.0;
+            return;
+        }
         // The fullest setpoints go first, so a change in the request falls on one module.
         let level = |slot: usize| self.seats[slot].held_w / self.shares[slot].most_w;
         kept.sort_by(|&a, &b| level(b).total_cmp(&level(a)));
@@ -279,12 +289,11 @@ impl Roster {
         wishes_w
     }
 
-    /// Takes in the guard's verdicts. A module that cannot be written to is good only for what it holds.
+    /// Takes in the guard's verdicts. A module with no writes left to start it is not counted on.
     pub fn close(&mut self, verdicts: &[Verdict]) {
         for (seat, verdict) in self.seats.iter_mut().zip(verdicts) {
-            if verdict.refusal == Some(Refusal::Writes) {
-                seat.doubt
-                    .get_or_insert(Doubt { gave_w: verdict.setpoint_w.abs(), ..Doubt::default() });
+            if verdict.refusal == Some(Refusal::Writes) && verdict.setpoint_w == 0.0 {
+                seat.doubt.get_or_insert_default();
             }
         }
     }
