@@ -84,21 +84,16 @@ fn no_field_fault_breaks_an_invariant() {
 }
 
 #[test]
-fn it_learns_when_a_module_fails_and_that_pays() {
-    let site = "[site.simulation]\ndays = 60\nmodules = 8\n\
-        faults = [{ modules = [3], fault.daily = { from_hour = 12, to_hour = 13, fraction = 0 } }]";
+fn it_learns_when_modules_fail_and_that_pays() {
+    let site = "site.mode.target.grid_w = 14_000\n[site.simulation]\ndays = 60\nmodules = 6\n\
+        faults = [{ modules = [2, 3], fault.daily = { from_hour = 17, to_hour = 22, fraction = 0 } }]";
     let [learnt, blind] = ["adaptive", "random"].map(|policy| {
-        Report::of_replay(
-            &controller(),
-            &format!("learning.policy = '{policy}'\nsite.mode.target.grid_w = 14_000\n{site}"),
-        )
+        Report::of_replay(&controller(), &format!("learning.policy = '{policy}'\n{site}"))
     });
     let rules = learnt.paragraphs("module fails");
-    assert!(
-        rules.iter().any(|rule| rule.contains("-003\"") && rule.contains("Hour")),
-        "{rules:#?}"
-    );
-    assert!(learnt.mean("run", "unserved_kwh") < blind.mean("run", "unserved_kwh"));
+    let faulty = |rule: &String| ["-002\"", "-003\""].iter().any(|serial| rule.contains(serial));
+    assert!(rules.iter().any(|rule| faulty(rule) && rule.contains("Hour")), "{rules:#?}");
+    assert!(learnt.mean("run", "unserved_kwh") < 0.7 * blind.mean("run", "unserved_kwh"));
 }
 
 #[test]
