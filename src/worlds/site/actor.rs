@@ -57,7 +57,9 @@ impl<D: Device + Unpin + 'static> MessageResponse<ModuleActor<D>, Order> for Err
         let finish = |(device, answer), actor: &mut ModuleActor<D>, _: &mut _| {
             actor.0 = device;
             // The caller may have stopped waiting.
-            caller.map(|caller| caller.send(answer));
+            if let Some(caller) = caller {
+                drop(caller.send(answer));
+            }
         };
         context.wait(actix::fut::wrap_future(self.0).map(finish));
     }
