@@ -11,7 +11,8 @@ use crate::language::{
     compile_program, warnings,
 };
 use crate::learning::PlanProfile;
-use crate::term::{Term, symbol};
+use crate::learning::threshold::Reinforcement;
+use crate::term::{Symbol, Term, symbol};
 
 const PRELUDE: &str = concat!(include_str!("prelude.asl"), include_str!("assertions.asl"));
 
@@ -53,6 +54,19 @@ impl Program {
     /// Whether any of its plans is marked `learn`, or it declares a threshold.
     pub fn learns(&self) -> bool {
         self.profiles().next().is_some() || !self.library.declarations.thresholds.is_empty()
+    }
+
+    /// Holds a threshold at a value within its bounds, whatever rewards it is given.
+    pub fn hold_threshold(&mut self, name: &str, value: f64) -> Result<(), String> {
+        let declarations = Arc::make_mut(&mut Arc::make_mut(&mut self.library).declarations);
+        let declared = declarations.thresholds.get_mut(&Symbol::new(name));
+        let declared = declared.ok_or(format!("the program declares no threshold `{name}`"))?;
+        let (low, high) = (declared.low, declared.high);
+        if !(low..=high).contains(&value) {
+            return Err(format!("{value} is out of range: the program allows {low} to {high}"));
+        }
+        (declared.initial, declared.rule) = (value, Reinforcement::Paper { step: 0.0 });
+        Ok(())
     }
 
     /// Its `learn` plans.

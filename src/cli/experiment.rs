@@ -12,7 +12,7 @@ use crate::lab::Experiment;
 pub struct Options {
     /// The experiment
     file: PathBuf,
-    /// The folder for report.html, summary.csv and curves.csv
+    /// The folder for report.html, summary.csv, curves.csv and tests.csv
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// How many seeds to run, in place of the file's number
@@ -24,12 +24,22 @@ pub struct Options {
     /// Run only these variants
     #[arg(long, value_name = "VARIANT", value_delimiter = ',')]
     only: Vec<String>,
+    /// Run each point of this variant's `grid`, in place of the variants
+    #[arg(long, value_name = "VARIANT", conflicts_with = "only")]
+    grid: Option<String>,
+    /// List the variants by the mean of this metric, highest first
+    #[arg(long, value_name = "METRIC")]
+    sort: Option<String>,
 }
 
 impl Options {
     pub fn run(self) -> Exit {
-        let mut experiment = Experiment::load(&self.file)?
-            .ok_or(format!("{} has no [experiment] section", self.file.display()))?;
+        let experiment = match &self.grid {
+            Some(variant) => Experiment::load_grid(&self.file, variant)?,
+            None => Experiment::load(&self.file)?,
+        };
+        let mut experiment =
+            experiment.ok_or(format!("{} has no [experiment] section", self.file.display()))?;
         experiment.keep_only(&self.only)?;
         let design = &mut experiment.design;
         (design.seeds, design.first_seed) =
@@ -38,14 +48,17 @@ impl Options {
         std::fs::create_dir_all(&self.out).map_err(unwritable)?;
         let progress = ProgressBar::no_length()
             .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left")?);
-        let results = experiment.run(&progress)?;
+        let mut results = experiment.run(&progress)?;
         progress.finish_and_clear();
+        // A mistyped metric should not lose the runs.
+        let sorted = self.sort.iter().try_for_each(|metric| results.sort(metric));
         results.write(&self.out).map_err(unwritable)?;
         println!(
             "{}\n\n{results}\n\nThe report is {}",
             results.design.title,
             self.out.join("report.html").display()
         );
+        sorted?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,11 +1,12 @@
 //! The pieces of a self-contained report. All text that goes in is escaped.
 
-use html_escape::encode_text as escape;
+use html_escape::{encode_double_quoted_attribute, encode_text as escape};
 
-const STYLE: &str = "body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; color: #1c2430 }
+const STYLE: &str = "body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem; color: #1c2430 }
 svg { width: 100%; height: auto }
-table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .8rem; border-bottom: 1px solid #d5dae1; text-align: right }
+table { border-collapse: collapse; margin: 1rem 0; font-size: .9rem; font-variant-numeric: tabular-nums }
+th, td { padding: .3rem .6rem; border-bottom: 1px solid #d5dae1; text-align: right; white-space: pre-line }
+div { overflow-x: auto }
 th:first-child, td:first-child { text-align: left }";
 
 pub struct Page(String);
@@ -23,6 +24,18 @@ impl Page {
         self.0 += &element("h2", text);
     }
 
+    pub fn subheading(&mut self, text: &str) {
+        self.0 += &element("h3", text);
+    }
+
+    /// Links to files beside the page, each given as its text and its file name.
+    pub fn links<'a>(&mut self, links: impl Iterator<Item = (&'a str, String)>) {
+        let link = |(text, file): (&str, String)| {
+            format!("<a href=\"./{}\">{}</a>", encode_double_quoted_attribute(&file), escape(text))
+        };
+        self.0 += &format!("<p>{}</p>\n", links.map(link).collect::<Vec<_>>().join(" · "));
+    }
+
     pub fn paragraph(&mut self, text: &str) {
         self.0 += &element("p", text);
     }
@@ -33,14 +46,14 @@ impl Page {
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
         let header: String = header.into_iter().map(|cell| element("th", cell.as_ref())).collect();
-        self.0 += &format!("<table>\n<tr>{header}</tr>\n");
+        self.0 += &format!("<div><table>\n<tr>{header}</tr>\n");
         for row in rows {
             self.0 += &format!(
                 "<tr>{}</tr>\n",
                 row.iter().map(|cell| element("td", cell)).collect::<String>()
             );
         }
-        self.0 += "</table>\n";
+        self.0 += "</table></div>\n";
     }
 
     /// A plot that this program has drawn.

@@ -5,5 +5,8 @@ mod html;
 mod plot;
 mod report;
 mod results;
+mod significance;
+mod statistics;
+mod study;
 
 pub use experiment::Experiment;

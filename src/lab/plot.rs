@@ -4,14 +4,17 @@ use std::io;
 
 use plotters::prelude::*;
 
+/// More lines than this share colours.
+pub const MAX_LINES: usize = 7;
 /// Okabe and Ito's colours, which stay apart for readers with any common colour blindness.
-const COLOURS: [RGBColor; 6] = [
+const COLOURS: [RGBColor; MAX_LINES] = [
     RGBColor(0, 114, 178),
     RGBColor(230, 159, 0),
     RGBColor(0, 158, 115),
     RGBColor(204, 121, 167),
     RGBColor(213, 94, 0),
     RGBColor(86, 180, 233),
+    RGBColor(0, 0, 0),
 ];
 
 pub struct Plot<'a> {

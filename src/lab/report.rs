@@ -3,8 +3,10 @@
 use std::io;
 
 use super::html::Page;
-use super::plot::Plot;
-use super::results::{Figure, Results, Summary};
+use super::plot::{MAX_LINES, Plot};
+use super::results::{Figure, Results, spaced};
+use super::significance::Test;
+use super::statistics::ALPHA;
 use crate::worlds::{Chart, Record};
 
 pub fn page(results: &Results) -> io::Result<String> {
@@ -12,8 +14,9 @@ pub fn page(results: &Results) -> io::Result<String> {
     let mut page = Page::new(&design.title);
     page.paragraph(&design.description);
 
+    let drawn = &results.variants[..results.variants.len().min(MAX_LINES)];
     let curves: Vec<_> =
-        results.variants.iter().map(|variant| (variant.name.as_str(), variant.curve())).collect();
+        drawn.iter().map(|variant| (variant.name.as_str(), variant.curve())).collect();
     let points = |curve: &[(u64, f64)]| {
         curve.iter().map(|&(episode, success)| (episode as f64, success)).collect()
     };
@@ -28,22 +31,27 @@ pub fn page(results: &Results) -> io::Result<String> {
         .svg()?,
     );
 
+    if drawn.len() < results.variants.len() {
+        page.paragraph(&format!("Only the first {MAX_LINES} variants are drawn."));
+    }
+
     let names = || curves.iter().map(|(name, _)| *name);
     page.heading("Summary");
     page.paragraph(&format!(
         "Means over {} seeds from {}, with 95% confidence intervals.",
         design.seeds, design.first_seed
     ));
-    let interval = |Summary { mean, low, high }| {
-        format!("{} ({} to {})", Figure(mean), Figure(low), Figure(high))
-    };
-    let row = |metric: &str| {
-        [metric.replace('_', " ")]
-            .into_iter()
-            .chain(results.variants.iter().map(|variant| interval(variant.summary(metric))))
-            .collect()
-    };
-    page.table(["metric"].into_iter().chain(names()), results.metrics().into_iter().map(row));
+    let mut rows = results.table(|mean| mean.to_string()).into_iter();
+    page.table(rows.next().unwrap_or_default(), rows);
+
+    let recorded = || results.variants.iter().filter(|variant| variant.playback.is_some());
+    if recorded().next().is_some() {
+        page.heading("Playback");
+        page.paragraph(&format!("Watch the last episodes of seed {}:", design.first_seed));
+        page.links(recorded().map(|variant| (variant.name.as_str(), variant.playback_file())));
+    }
+    significance(&mut page, results);
+    design.study.iter().for_each(|study| study.write(&mut page, results));
 
     if !design.published.is_empty() {
         page.heading("Beside the published points");
@@ -62,12 +70,29 @@ pub fn page(results: &Results) -> io::Result<String> {
             design.published.iter().map(row),
         );
     }
-    for variant in &results.variants {
+    for variant in drawn {
         if let Some(run) = variant.runs.first() {
             details(&mut page, &format!("{}, seed {}", variant.name, design.first_seed), run)?;
         }
     }
     Ok(page.finish())
+}
+
+fn significance(page: &mut Page, results: &Results) {
+    let Some((subject, tests)) = results.tests() else { return };
+    page.heading(&format!("Significance: {subject} against the others"));
+    page.paragraph(&format!(
+        "Each run is one observation. Where both samples pass Shapiro-Wilk the test is Welch's (t), \
+         with the difference in means and Hedges's g. Otherwise it is the Wilcoxon rank sum (W), with \
+         the median difference and the rank-biserial r. Intervals are at 95%. A finding needs p < {ALPHA} \
+         after Holm's correction for all {} tests.",
+        tests.len()
+    ));
+    for group in tests.chunk_by(|a, b| a.against == b.against) {
+        page.subheading(&format!("{subject} against {}", group[0].against));
+        let row = |test: &Test| [spaced(test.metric)].into_iter().chain(test.cells()).collect();
+        page.table(["metric"].into_iter().chain(Test::COLUMNS), group.iter().map(row));
+    }
 }
 
 /// The charts and notes of one run.

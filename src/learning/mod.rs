@@ -9,6 +9,7 @@ mod baseline;
 mod c45;
 mod features;
 mod paper;
+pub mod planning;
 mod policy;
 mod report;
 mod search;

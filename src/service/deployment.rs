@@ -1,5 +1,6 @@
 //! Deployment files: the agents, their world and their policy, checked and compiled.
 
+use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use crate::runtime::read_source;
 use crate::worlds::battery::BatterySettings;
 use crate::worlds::link::LinkSettings;
 use crate::worlds::site::SiteSettings;
+use crate::worlds::survival::SurvivalSettings;
 use crate::worlds::{Problem, RunningWorld, WorldSettings};
 use crate::{Builder, Diagnostics, Error, Group, Program, Runtime};
 
@@ -33,6 +35,7 @@ struct File {
     learning: learning::Settings,
     agents: Vec<Agents>,
     battery: Option<BatterySettings>,
+    survival: Option<SurvivalSettings>,
     link: Option<LinkSettings>,
     site: Option<SiteSettings>,
 }
@@ -68,6 +71,9 @@ struct Agents {
     count: Option<usize>,
     #[serde(default)]
     share_learner: bool,
+    /// Thresholds of the program to hold at these values, whatever their rewards.
+    #[serde(default)]
+    thresholds: BTreeMap<String, f64>,
 }
 
 /// A deployment that is ready to start, any number of times.
@@ -101,7 +107,8 @@ impl Deployment {
     }
 
     pub fn read(document: &Document<'_>) -> Result<Self, Error> {
-        let File { mut service, learning, agents, battery, link, site } = document.deserialize()?;
+        let File { mut service, learning, agents, battery, survival, link, site } =
+            document.deserialize()?;
         service.token_file = service.token_file.map(|path| document.folder().join(path));
         let (mut groups, mut names, mut problems, mut mistakes) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -111,7 +118,13 @@ impl Deployment {
         for (index, agents) in agents.iter().enumerate() {
             let mut own: Vec<Problem> = agents.problems().collect();
             match Program::load(document.folder().join(&agents.program)) {
-                Ok(program) => groups.push(agents.group(&program)),
+                Ok(mut program) => {
+                    own.extend(agents.thresholds.iter().filter_map(|(name, &value)| {
+                        let refusal = program.hold_threshold(name, value).err()?;
+                        Some(Problem::new(format!("thresholds.{name}"), refusal))
+                    }));
+                    groups.push(agents.group(&program));
+                }
                 Err(Error::Invalid(Diagnostics(errors))) => mistakes.extend(errors),
                 Err(error) => own.push(Problem::new("program", error.to_string())),
             }
@@ -124,6 +137,7 @@ impl Deployment {
 
         let worlds: [(&str, Option<Arc<dyn WorldSettings>>); _] = [
             ("battery", battery.map(|it| Arc::new(it) as _)),
+            ("survival", survival.map(|it| Arc::new(it) as _)),
             ("link", link.map(|it| Arc::new(it.within(document.folder())) as _)),
             ("site", site.map(|it| Arc::new(it.prepared(document.folder())) as _)),
         ];

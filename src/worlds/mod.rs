@@ -4,6 +4,7 @@
 pub mod battery;
 pub mod link;
 pub mod site;
+pub mod survival;
 pub mod token;
 
 use std::sync::Arc;
@@ -39,6 +40,11 @@ pub trait RunningWorld: Environment {
 
     /// What has happened so far.
     fn record(&self) -> Record;
+
+    /// A self-contained page that plays the latest episodes back, if the world has one.
+    fn playback(&self, _title: &str) -> Option<String> {
+        None
+    }
 }
 
 /// The results of one run.
@@ -48,6 +54,8 @@ pub struct Record {
     pub curve: Vec<(u64, f64)>,
     /// Figures for the whole run, in the order to show them.
     pub metrics: Vec<(&'static str, f64)>,
+    /// Figures for each episode in turn, for the tables of a study.
+    pub episodes: Vec<(&'static str, Vec<f64>)>,
     /// Further plots. The report shows those of each variant's first seed.
     pub charts: Vec<Chart>,
     /// Lists for a person to read, each under its heading; shown as the charts are.
