@@ -5,9 +5,10 @@ use std::path::Path;
 
 use crate::support::{conatus, project, run};
 
-fn experiment(file: &Path, out: &Path) {
-    let ended = run(conatus().arg("experiment").arg(file).arg("--out").arg(out));
+pub fn experiment(file: &Path, out: &Path, arguments: &[&str]) -> String {
+    let ended = run(conatus().arg("experiment").arg(file).arg("--out").arg(out).args(arguments));
     assert_eq!(ended.status, Some(0), "{}", ended.stderr);
+    ended.stdout
 }
 
 /// The rows of a CSV file that start with this text, less that text.
@@ -35,18 +36,21 @@ fn an_experiment_repeats_exactly_and_keeps_text_as_text() {
     );
     fs::write(&file, text).unwrap();
     let [first, second] = ["first", "second"].map(|name| folder.path().join(name));
-    [&first, &second].iter().for_each(|out| experiment(&file, out));
+    [&first, &second].iter().for_each(|out| drop(experiment(&file, out, &[])));
 
     let read = |out: &Path, name: &str| fs::read_to_string(out.join(name)).unwrap();
-    assert!(
-        ["summary.csv", "curves.csv", "report.html"]
-            .iter()
-            .all(|name| read(&first, name) == read(&second, name))
-    );
+    assert!(["summary.csv", "curves.csv", "tests.csv", "report.html"].iter().all(|name| read(
+        &first, name
+    ) == read(
+        &second, name
+    )));
     assert!(read(&first, "summary.csv").starts_with("variant,metric,mean,low,high\n"));
     assert_eq!(rows(&first.join("summary.csv"), "broken,failures,"), [[300.0; 3]]);
     assert_eq!(rows(&first.join("summary.csv"), "sound,failures,"), [[0.0; 3]]);
     assert_eq!(rows(&first.join("curves.csv"), "broken,900,"), [[0.4]]);
+    // Two of the 20 ways to deal six ranks are as extreme, and there are four metrics to correct for.
+    let test = rows(&first.join("tests.csv"), "broken,sound,failures,rank_sum,");
+    assert_eq!(test, [[300.0, 300.0, 300.0, 1.0, 0.1, 0.4]]);
     assert!(
         read(&first, "report.html").contains("<svg")
             && !read(&first, "report.html").contains("<script")

@@ -28,4 +28,5 @@ mod site;
 mod site_devices;
 mod storage;
 mod store_files;
+mod survival;
 mod thresholds;

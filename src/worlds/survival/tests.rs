@@ -1,5 +1,9 @@
+use super::planner::{MdpPlanner, PomdpPlanner};
+use super::settings::Food;
+use super::simulation::{Simulation, Snapshot};
 use super::*;
 use crate::term::Term;
+use crate::worlds::WorldSettings;
 
 /// The paper's agent, with a health threshold of 5 and a danger threshold of 6.
 fn plain(view: &View) -> Action {
@@ -11,21 +15,25 @@ fn plain(view: &View) -> Action {
     }
 }
 
-fn play(world: &mut World, mut agent: impl FnMut(&View) -> Action) -> Metrics {
+fn play(world: &mut Simulation, mut agent: impl FnMut(&View) -> Action) -> Metrics {
     loop {
         if let Some(metrics) = world.next_iteration() {
             return metrics;
         }
-        let _ = world.act(agent(&world.view()));
+        world.act(agent(&world.view()));
     }
 }
 
-fn world(seed: u64) -> World {
-    World::new(Settings::default(), seed).unwrap()
+fn world(seed: u64) -> Simulation {
+    Simulation::resume(Settings::default(), Snapshot::first(seed))
+}
+
+fn written(settings: &str) -> Simulation {
+    Simulation::resume(toml::from_str(settings).unwrap(), Snapshot::first(5))
 }
 
 /// Sixty iterations, on six maps.
-fn sample(mut iteration: impl FnMut(&mut World) -> Metrics) -> Vec<Metrics> {
+fn sample(mut iteration: impl FnMut(&mut Simulation) -> Metrics) -> Vec<Metrics> {
     let mut worlds: Vec<_> = (0..6).map(world).collect();
     (0..60).map(|turn| iteration(&mut worlds[turn % 6])).collect()
 }
@@ -60,11 +68,11 @@ fn a_seed_repeats_a_run_and_agents_meet_the_same_starts() {
 fn a_stored_world_resumes_in_the_middle_of_an_iteration() {
     let mut original = world(3);
     play(&mut original, plain);
-    assert_eq!(original.act(Action::Eat(Some(99))), Err(Refusal::NoTarget));
-    (0..8).for_each(|_| original.act(plain(&original.view())).unwrap());
-    let bytes = postcard::to_stdvec(&(Settings::default(), original.snapshot())).unwrap();
-    let (settings, snapshot) = postcard::from_bytes(&bytes).unwrap();
-    let mut resumed = World::resume(settings, &snapshot).unwrap();
+    assert!(!original.act(Action::Eat(Some(99))));
+    (0..8).for_each(|_| assert!(original.act(plain(&original.view()))));
+    let bytes = postcard::to_stdvec(original.snapshot()).unwrap();
+    let mut resumed =
+        Simulation::resume(Settings::default(), postcard::from_bytes(&bytes).unwrap());
     assert_eq!(resumed.view(), original.view());
     assert_eq!(play(&mut resumed, plain), play(&mut original, plain));
 }
@@ -72,32 +80,42 @@ fn a_stored_world_resumes_in_the_middle_of_an_iteration() {
 #[test]
 fn hiding_is_one_flight_and_runs_out_the_time() {
     let mut world = world(4);
-    while world.act(Action::Flee).is_ok() {}
-    assert_eq!(world.act(Action::Explore), Err(Refusal::Ended));
+    while world.act(Action::Flee) {}
     let Metrics { outcome, ticks, flights, escapes, .. } = *world.metrics();
     assert_eq!((outcome, ticks, flights, escapes), (Some(Outcome::TimedOut), 900, 1, 1));
     assert!(world.view().sheltered && world.view().danger == 0);
 }
 
 #[test]
-fn changes_apply_from_their_iteration_and_last() {
-    let changes = r#"{"changes": [
-        {"iteration": 2, "predators": [{"health": 1, "damage": 0}]},
-        {"iteration": 3, "food": {"sites": 0}}]}"#;
-    let settings: Settings = serde_json::from_str(changes).unwrap();
-    assert_eq!([2, 3].map(|number| settings.population(number).1.sites), [4, 0]);
-    let mut world = World::new(settings, 5).unwrap();
-    assert_eq!([(); 3].map(|()| play(&mut world, plain).predators), [6, 1, 1]);
+fn changes_last_until_the_schedule_repeats_or_overrides_them() {
+    let mut world = written(
+        "repeat_every = 4
+        schedule = [{ at = 1, predators = [{ health = 1, damage = 0 }] }, { at = 2, food.sites = 0 }]",
+    );
+    let next = |world: &mut Simulation| (world.population().1.sites, play(world, plain).predators);
+    assert_eq!(
+        [(); 6].map(|()| next(&mut world)),
+        [(4, 6), (4, 1), (0, 1), (0, 1), (4, 6), (4, 1)]
+    );
+    world.inject(toml::from_str("food.sites = 9").unwrap());
+    assert_eq!([(); 3].map(|()| next(&mut world).0), [0, 9, 4]);
 }
 
 #[test]
 fn a_bad_setting_is_named() {
-    let error =
-        |json| serde_json::from_str::<Settings>(json).unwrap().check().unwrap_err().to_string();
-    assert_eq!(error(r#"{"size": 500}"#), "`size` is 500, but must be from 12 to 64");
-    assert!(error(r#"{"changes": [{"iteration": 4}, {"iteration": 4}]}"#).contains("more than 4"));
-    assert!(error(r#"{"changes": [{"iteration": 4, "predators": []}]}"#).contains("[0].predators"));
-    assert!(World::new(Settings { bite_chance: f64::NAN, ..Settings::default() }, 0).is_err());
+    let paths = |text| {
+        let problems = toml::from_str::<Settings>(text).unwrap().problems(&["survivor".into()]);
+        problems.into_iter().map(|problem| problem.path).collect::<Vec<_>>()
+    };
+    assert_eq!(paths(""), [""; 0]);
+    assert_eq!(paths("size = 500\nbite_chance = nan"), ["size", "bite_chance"]);
+    assert_eq!(paths("agent = 'x'\nticks_per_second = 0"), ["agent", "ticks_per_second"]);
+    assert_eq!(
+        paths("schedule = [{ at = 4, food = {} }, { at = 4, food = {} }]"),
+        ["schedule.1.at"]
+    );
+    assert_eq!(paths("schedule = [{ at = 4, predators = [] }]"), ["schedule.0.predators"]);
+    assert_eq!(paths("repeat_every = 4\nschedule = [{ at = 4, food = {} }]"), ["schedule.0.at"]);
 }
 
 #[test]
@@ -111,7 +129,7 @@ fn extreme_settings_play_out() {
         Settings { health: 3, bite_chance: 0.0, food: Food { sites: 0, ..food }, ..base },
     ] {
         let mdp = MdpPlanner::solve(&settings).unwrap();
-        let mut world = World::new(settings, 6).unwrap();
+        let mut world = Simulation::resume(settings, Snapshot::first(6));
         assert!(play(&mut world, plain).ticks <= 60);
         assert!(play(&mut world, |view| mdp.choose(view)).ticks <= 60);
     }
@@ -122,7 +140,7 @@ fn percepts_and_actions_are_terms() {
     let sighting = vec![Sighting { index: 2, distance: 4 }];
     let ended = Some(Outcome::TimedOut);
     let view = View { danger: 2, predators: sighting, food: vec![], ended, ..world(0).view() };
-    let percepts = view.percepts();
+    let percepts: Vec<_> = view.percepts().collect();
     let expected = "[iteration(1),health(10),danger(2),kills(0),predator(p3,4),ended(timed_out)]";
     assert_eq!(Term::list(percepts.clone()).to_string().replace(' ', ""), expected);
     let attack = |target: Term| Action::try_from(&Term::structure("attack", [target]));
@@ -132,14 +150,19 @@ fn percepts_and_actions_are_terms() {
 }
 
 #[test]
-fn the_recorder_keeps_the_latest_iterations_and_a_title_stays_text() {
-    let mut world = world(7);
-    world.record(1000);
-    let all: Vec<_> = (0..12).map(|_| play(&mut world, plain)).collect();
-    let recorder = world.recorder().unwrap();
-    assert!((all[11].ticks as usize..=1001).contains(&recorder.frames()));
-    let page = recorder.page("</script><b>").unwrap();
-    assert!(page.contains(r#""number":12,"#) && !page.contains(r#""number":1,"#));
+fn the_playback_has_the_latest_iterations_and_a_title_stays_text() {
+    let mut world = written("playback_iterations = 2");
+    assert_eq!(world.playback(""), None);
+    let all: Vec<_> = (0..4).map(|_| play(&mut world, plain)).collect();
+    let page = world.playback("</script><b>").unwrap();
+    let data = page.split(r#"type="application/json">"#).nth(1).unwrap();
+    let data: serde_json::Value = serde_json::from_str(data.split('<').next().unwrap()).unwrap();
+    let played = data[1]["iterations"].as_array().unwrap();
+    assert_eq!(played.len(), 2);
+    for (played, real) in played.iter().zip(&all[2..]) {
+        assert_eq!(played["frames"].as_array().unwrap().len(), real.ticks as usize + 1);
+        assert!(played["number"] == real.iteration && played["score"] == real.score());
+    }
     assert!(!page.contains("<b>") && !page.contains("http:") && !page.contains("https:"));
 }
 
@@ -170,7 +193,7 @@ fn the_pomdp_planner_judges_a_predator_by_its_bite() {
         let mut belief = planner.start(&world.view());
         while world.view().ended.is_none() {
             let action = planner.choose(&belief);
-            let _ = world.act(action);
+            world.act(action);
             belief = planner.update(&belief, action, &world.view());
         }
         world.next_iteration().unwrap()

@@ -1,0 +1,134 @@
+//! The survival world's experiments and its service.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use tempfile::tempdir;
+
+use crate::experiments::{experiment, rows};
+use crate::server::{Service, eventually};
+use crate::support::{conatus, project, run};
+
+/// A file in `folder` that has one of the shipped agents, and then `rest`.
+fn written(folder: &Path, agent: &str, rest: &str) -> PathBuf {
+    let program = project(&format!("deployments/survival/{agent}.asl"));
+    let file = folder.join("survival.toml");
+    let text = format!("[[agents]]\nname = 'survivor'\nprogram = {program:?}\n{rest}");
+    fs::write(&file, text).unwrap();
+    file
+}
+
+fn mean(out: &Path, variant: &str, metric: &str) -> f64 {
+    rows(&out.join("summary.csv"), &format!("{variant},{metric},"))[0][0]
+}
+
+#[test]
+fn every_agent_plays_and_the_report_has_the_tables_and_the_playbacks() {
+    let (folder, file) = (tempdir().unwrap(), project("deployments/experiments/survival.toml"));
+    let out = folder.path();
+    experiment(&file, out, &["--seeds", "3"]);
+    let report = fs::read_to_string(out.join("report.html")).unwrap();
+    for variant in ["bdi", "r-bdi", "mdp", "pomdp", "hybrid", "adaptive", "no-learning"] {
+        let ends = ["wins", "deaths", "timeouts"].map(|metric| mean(out, variant, metric));
+        assert!((ends.iter().sum::<f64>() - 20.0).abs() < 1e-3 && ends[0] > 5.0, "{variant}");
+        let playback = format!("playback-{variant}.html");
+        assert!(report.contains(&playback) && out.join(playback).exists());
+    }
+    assert!((2..=8).all(|table| report.matches(&format!("Table {table}:")).count() == 2));
+    assert!(!report.contains("NaN"));
+}
+
+#[test]
+fn a_grid_runs_every_combination_and_a_held_threshold_ignores_rewards() {
+    let folder = tempdir().unwrap();
+    let bdi = project("deployments/survival/bdi.asl");
+    let rest = format!(
+        "[survival]
+        iterations = 10
+        [experiment]
+        title = 'grid'
+        seeds = 1
+        [[experiment.variants]]
+        name = 'held'
+        grid.agents.0.thresholds = {{ health = [4, 10], danger = [3, 9] }}
+        [[experiment.variants]]
+        name = 'plain'
+        agents.0 = {{ program = {bdi:?}, thresholds = {{ health = 10, danger = 3 }} }}"
+    );
+    let (file, out) = (written(folder.path(), "r-bdi", &rest), folder.path());
+    let table = experiment(&file, out, &["--grid", "held", "--sort", "kills"]);
+    let points: Vec<_> = table.lines().nth(2).unwrap().split("held ").skip(1).collect();
+    assert!(points.len() == 4 && points[0].contains("health=4") && points[3].contains("health=10"));
+    let held = mean(out, "held danger=3 health=10", "score");
+    experiment(&file, out, &[]);
+    assert_eq!(mean(out, "plain", "score"), held);
+    assert_ne!(mean(out, "held", "score"), held);
+}
+
+#[test]
+fn mistakes_are_reported_at_their_lines() {
+    let folder = tempdir().unwrap();
+    let design = "[survival]\niterations = 1\n[experiment]\ntitle = ''\nseeds = 1\n";
+    for (rest, line, message) in [
+        ("[survival]\npredators = [\n{ health = 0, damage = 1 }]".into(), 6, "out of range"),
+        ("[survival]\nsihgt = 3".into(), 5, "`sight`"),
+        ("thresholds.helth = 3".into(), 4, "no threshold `helth`"),
+        ("thresholds.health = 11".into(), 4, "allows 0 to 10"),
+        (format!("{design}reference = 'b'\nvariants = [{{ name = 'a' }}]"), 9, "no variant `b`"),
+    ] {
+        let ended = run(conatus().arg("check").arg(written(folder.path(), "bdi", &rest)));
+        let found =
+            [message, &format!("survival.toml:{line}:")].map(|it| ended.stderr.contains(it));
+        assert!(ended.status == Some(1) && found == [true; 2], "{}", ended.stderr);
+    }
+}
+
+#[test]
+fn the_service_takes_a_change_and_resumes_where_it_stopped() {
+    let folder = tempdir().unwrap();
+    let file = written(folder.path(), "adaptive", "[survival]\nticks_per_second = 5_000");
+    let state = |service: &Service| {
+        serde_json::from_str::<Value>(&service.get("/v1/world")).unwrap()["survival"].take()
+    };
+    let ended = |service: &Service| state(service)["ended"]["iterations"].as_u64().unwrap();
+    let mut service = Service::start(folder.path(), &file, &[]);
+    let change = |body: &str| {
+        let request = ureq::post(format!("http://{}/v1/world/changes", service.address));
+        request.content_type("application/json").send(body)
+    };
+    assert!(matches!(change(r#"{"predators": []}"#), Err(ureq::Error::StatusCode(400))));
+    change(r#"{"food": {"sites": 7}}"#).unwrap();
+    eventually("it changes", || state(&service)["food"]["sites"] == 7 && ended(&service) >= 5);
+    assert!(service.metric("conatus_survival_iterations_total") >= 5.0);
+    let before = ended(&service);
+    service.process.signal("-TERM");
+    service.process.0.wait().unwrap();
+
+    let service = Service::start(folder.path(), &file, &[]);
+    assert!(ended(&service) >= before && state(&service)["food"]["sites"] == 7);
+    let resumed = ended(&service);
+    eventually("the agent plays on", || ended(&service) > resumed + 1);
+}
+
+#[test]
+#[ignore = "runs both experiments in full, which takes minutes"]
+fn adaptive_beats_the_best_fixed_thresholds() {
+    let folder = tempdir().unwrap();
+    let out = folder.path();
+    let compare = |name: &str| {
+        let file = project(&format!("deployments/experiments/{name}.toml"));
+        experiment(&file, out, &["--only", "adaptive,bdi,r-bdi"]);
+    };
+    let ratio = |metric| mean(out, "adaptive", metric) / mean(out, "bdi", metric);
+    compare("survival-changing");
+    assert!(ratio("deaths") <= 0.5 && ratio("kills") >= 1.0);
+    for other in ["bdi", "r-bdi"] {
+        let start = |test| format!("adaptive,{other},wins,{test},");
+        let test =
+            ["welch", "rank_sum"].map(|it| rows(&out.join("tests.csv"), &start(it))).concat();
+        assert!(test[0][0] > 0.0 && test[0][5] < 0.01, "{test:?}");
+    }
+    compare("survival");
+    assert!(ratio("wins") >= 1.0 && ratio("deaths") <= 1.0 && ratio("kills") >= 1.0);
+}
