@@ -16,33 +16,40 @@
    <- .abolish(guess(P, _)); +guess(P, Most);
       .wait(bite(P, _)); -guess(P, Most);
       ?bite(P, Bite); Bite >= Least & Bite <= Most.
+-!size_up(_).
 
 expected(P, Bite) :- bite(P, Bite) | guess(P, Bite).
 safe(P) :- expected(P, Bite) & health(Health) & Health > Bite.
 prey(P) :- predator(P, Steps) & safe(P)
     & not (predator(Other, Near) & Near <= Steps + 1 & not safe(Other)).
-hungry :- food(_, _) & below(health).
+outmatched :- predator(_, _) & not prey(_).
+hungry :- food(_, _) & (below(health) | outmatched).
 fed :- not hungry.
 
 last_health(10).
+setbacks(0).
 worth(won, 1). worth(timed_out, 0). worth(died, -1).
 
 news(health(Health)) :- health(Health) & not last_health(Health).
 news(stranger(P)) :- predator(P, _) & not expected(P, _).
 news(ended(Outcome)) :- ended(Outcome).
 
-+!perceive(stranger(P)) <- .wait(expected(P, _)).
-+!perceive(health(Health)) : last_health(Last)
-   <- -+last_health(Health);
-      if (Health < Last & .findall(P, predator(P, Steps) & Steps <= 1, [Biter])) {
-         .abolish(bite(Biter, _)); +bite(Biter, math.min(6, Last - Health))
-      }.
++!perceive(stranger(P)) <- .wait(not news(stranger(P))).
++!perceive(health(Health)) : last_health(Last) & Health < Last
+    & .findall(P, predator(P, Steps) & Steps <= 1, [Biter]) & not bite(Biter, _)
+   <- +bite(Biter, math.min(6, Last - Health)); -+last_health(Health).
++!perceive(health(Health)) <- -+last_health(Health).
 +!perceive(ended(Outcome)) : worth(Outcome, Worth) & kills(Kills)
    <- .reward(health, Worth + Kills / 6); .end_trial(health);
-      next_iteration; .abolish(bite(_, _)).
+      next_iteration; .abolish(bite(_, _)); -+setbacks(0).
+
+// Too weak to fight and with no food in view, it looks a little longer and then hides.
++!explore : setbacks(Count) & Count >= 3 <- flee.
++!explore : outmatched & setbacks(Count) <- -+setbacks(Count + 1); explore.
++!explore <- explore.
 
 +!attack : .findall(at(Steps, P), prey(P) & predator(P, Steps), All) & .min(All, at(_, Nearest))
-   <- attack(Nearest).
+   <- -+setbacks(0); attack(Nearest).
 
 +!survive : threatened <- flee.
-+!survive <- eat.
++!survive <- -+setbacks(0); eat.

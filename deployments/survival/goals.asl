@@ -18,5 +18,3 @@
 
 threatened :- danger(Danger) & threshold(danger, Limit) & Danger > Limit.
 below(Name) :- health(Health) & threshold(Name, Limit) & Health < Limit.
-
-+!explore <- explore.

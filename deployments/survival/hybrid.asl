@@ -12,6 +12,8 @@ news(ended) :- ended(_).
 
 +!perceive(ended) <- next_iteration.
 
++!explore <- explore.
+
 +!attack : chance(deadly_bite, Chance) & Chance < 0.1 <- attack.
 
 +!survive : threatened <- flee.

@@ -6,6 +6,8 @@ hungry :- below(health).
 fed :- not hungry & not below(recovered).
 prey(Predator) :- predator(Predator, _).
 
++!explore <- explore.
+
 +!attack <- attack.
 
 +!survive : threatened <- flee.

@@ -25,13 +25,18 @@ fn mean(out: &Path, variant: &str, metric: &str) -> f64 {
 
 #[test]
 fn every_agent_plays_and_the_report_has_the_tables_and_the_playbacks() {
-    let (folder, file) = (tempdir().unwrap(), project("deployments/experiments/survival.toml"));
-    let out = folder.path();
+    let folder = tempdir().unwrap();
+    let (out, file) = (folder.path(), folder.path().join("small.toml"));
+    // The shipped file, with a world so small that the POMDP is solved at once.
+    let small = "iterations = 4\nhealth = 5\npredators = [{ health = 2, damage = 1 }]";
+    let text = fs::read_to_string(project("deployments/experiments/survival.toml")).unwrap();
+    let programs = format!("{}/", project("deployments").display());
+    fs::write(&file, text.replace("../", &programs).replace("iterations = 20", small)).unwrap();
     experiment(&file, out, &["--seeds", "3"]);
     let report = fs::read_to_string(out.join("report.html")).unwrap();
     for variant in ["bdi", "r-bdi", "mdp", "pomdp", "hybrid", "adaptive", "no-learning"] {
         let ends = ["wins", "deaths", "timeouts"].map(|metric| mean(out, variant, metric));
-        assert!((ends.iter().sum::<f64>() - 20.0).abs() < 1e-3 && ends[0] > 5.0, "{variant}");
+        assert!((ends.iter().sum::<f64>() - 4.0).abs() < 1e-3 && ends[0] > 1.0, "{variant}");
         let playback = format!("playback-{variant}.html");
         assert!(report.contains(&playback) && out.join(playback).exists());
     }

@@ -46,14 +46,13 @@ fn the_battery_gives_the_same_results_across_the_link() {
 
 #[test]
 fn the_survival_agents_get_the_same_results_across_the_link() {
-    for program in ["r-bdi", "hybrid", "adaptive"] {
-        let planner = if program == "hybrid" { "planner = 'pomdp'" } else { "" };
+    for program in ["r-bdi", "planner", "adaptive"] {
         assert_same_across_the_link(&format!(
             r#"agents = [{{ name = "survivor", program = "PROGRAMS/survival/{program}.asl" }}]
             [survival]
             iterations = 8
             ticks_per_second = inf
-            {planner}"#
+            planner = "mdp""#
         ));
     }
 }
