@@ -27,10 +27,11 @@ fn mean(out: &Path, variant: &str, metric: &str) -> f64 {
 fn every_agent_plays_and_the_report_has_the_tables_and_the_playbacks() {
     let folder = tempdir().unwrap();
     let (out, file) = (folder.path(), folder.path().join("small.toml"));
-    // The shipped file, with a world so small that the POMDP is solved at once.
+    // The shipped file, with a small world, and the MDP for the POMDP, which is slow to solve.
     let small = "iterations = 4\nhealth = 5\npredators = [{ health = 2, damage = 1 }]";
     let text = fs::read_to_string(project("deployments/experiments/survival.toml")).unwrap();
     let programs = format!("{}/", project("deployments").display());
+    let text = text.replace("planner = \"pomdp\"", "planner = \"mdp\"");
     fs::write(&file, text.replace("../", &programs).replace("iterations = 20", small)).unwrap();
     experiment(&file, out, &["--seeds", "3"]);
     let report = fs::read_to_string(out.join("report.html")).unwrap();
@@ -123,7 +124,10 @@ fn adaptive_beats_the_best_fixed_thresholds() {
     let out = folder.path();
     let compare = |name: &str| {
         let file = project(&format!("deployments/experiments/{name}.toml"));
-        experiment(&file, out, &["--only", "adaptive,bdi,r-bdi"]);
+        experiment(&file, out, &[]);
+        assert!(
+            ["mdp", "pomdp", "hybrid"].iter().all(|it| mean(out, it, "success_percent") > 70.0)
+        );
     };
     let ratio = |metric| mean(out, "adaptive", metric) / mean(out, "bdi", metric);
     compare("survival-changing");

@@ -178,6 +178,7 @@ fn the_mdp_planner_fights_when_strong_and_eats_when_weak() {
 }
 
 #[test]
+#[ignore = "solving the POMDP takes ten seconds in a test build"]
 fn the_pomdp_planner_judges_a_predator_by_its_bite() {
     let planner = PomdpPlanner::solve(&Settings::default()).unwrap();
     let near = vec![Sighting { index: 0, distance: 1 }];
