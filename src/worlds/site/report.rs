@@ -73,7 +73,13 @@ impl Journal {
             ("Violations", self.violations.clone().unwrap_or_default()),
             ("Rules learnt", self.rules.clone()),
         ];
-        Record { curve: self.curve(), metrics, charts: vec![self.power(), self.energy()], notes }
+        Record {
+            curve: self.curve(),
+            metrics,
+            charts: vec![self.power(), self.energy()],
+            notes,
+            ..Record::default()
+        }
     }
 
     fn steps_in(&self, span_s: f64) -> usize {
