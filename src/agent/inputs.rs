@@ -127,6 +127,9 @@ impl Mind {
             };
             return self.wake(ticket, Ok(answer));
         }
+        if in_reply_to.is_some() {
+            return host.log(Level::Debug, &format!("an answer from {from} came too late"));
+        }
         if let Some(ticket) = reply_with.filter(|_| performative == symbol!("delegate")) {
             return self.adopt(
                 library,
@@ -167,21 +170,19 @@ impl Mind {
             "signal" => Trigger::BeliefAdded,
             "tell" if content.is_code() => return false,
             "tell" => {
-                literals.for_each(|literal| {
-                    match library.split(literal).filter(|_| literal.is_ground()) {
-                        Some((predicate, arguments)) => {
-                            self.believe(
-                                library,
-                                host,
-                                predicate,
-                                Belief::fact(arguments, Annotations::sent_by(from, literal)),
-                            );
-                        }
-                        None => host.log(
-                            Level::Warning,
-                            &format!("{from} told `{literal}`, which is not a ground literal"),
-                        ),
+                literals.for_each(|literal| match library.split(literal) {
+                    Some((predicate, arguments)) => {
+                        self.believe(
+                            library,
+                            host,
+                            predicate,
+                            Belief::fact(arguments, Annotations::sent_by(from, literal)),
+                        );
                     }
+                    None => host.log(
+                        Level::Warning,
+                        &format!("{from} told `{literal}`, which is not a literal"),
+                    ),
                 });
                 return true;
             }

@@ -1,5 +1,7 @@
 //! An intention: a stack of goals, each with the plan that is being run for it.
 
+use rustc_hash::FxHashSet;
+
 use super::beliefs::{Annotations, Belief};
 use super::bindings::{Bindings, Mark};
 use super::host::{Failure, Outcome, Ticket, Token};
@@ -106,7 +108,7 @@ impl Frame {
 pub struct Attempts {
     /// The index of the goal's frame.
     pub depth: usize,
-    pub failed: Vec<(ClauseId, Values)>,
+    pub failed: FxHashSet<(ClauseId, Values)>,
     pub current: Option<(ClauseId, Values)>,
     /// The current option's place in the episode, if it was a learned choice.
     pub choice: Option<usize>,

@@ -118,9 +118,7 @@ impl Mind {
 
     /// Ends an intention at once. Nothing is learnt from it, and no `-!g` plan runs.
     pub(super) fn drop_intention(&mut self, host: &mut dyn Host, id: IntentionId) {
-        if self.agenda.get_mut(id.index).is_some_and(|intention| intention.id == id)
-            && let Some(intention) = self.agenda.take(id.index)
-        {
+        if let Some(intention) = self.take_live(id) {
             self.conclude(host, intention, Some(dropped()));
         }
     }
@@ -144,12 +142,33 @@ impl Mind {
         }
     }
 
+    /// Stops waiting. What was being done elsewhere may have committed, and then so has the intention.
     pub(super) fn cancel_wait(&mut self, host: &mut dyn Host, intention: &mut Intention) {
-        if let Some(Wait { awaited: Awaited::Branches { running, .. }, .. }) =
-            self.waiting.end(intention).as_deref()
-        {
-            running.iter().for_each(|&branch| self.drop_intention(host, branch));
+        let committed = match self.waiting.end(intention).map(|wait| wait.awaited) {
+            Some(Awaited::Branches { running, .. }) => self.drop_branches(host, running),
+            awaited => matches!(awaited, Some(Awaited::Delegation)),
+        };
+        if committed {
+            intention.commit();
         }
+    }
+
+    /// Drops branches that nothing waits for any more, and says whether one had committed.
+    fn drop_branches(&mut self, host: &mut dyn Host, branches: Vec<IntentionId>) -> bool {
+        let mut committed = false;
+        for id in branches {
+            if let Some(mut branch) = self.take_live(id) {
+                self.cancel_wait(host, &mut branch);
+                committed |= branch.ever_committed;
+                self.conclude(host, branch, Some(dropped()));
+            }
+        }
+        committed
+    }
+
+    fn take_live(&mut self, id: IntentionId) -> Option<Box<Intention>> {
+        self.agenda.get_mut(id.index).filter(|intention| intention.id == id)?;
+        self.agenda.take(id.index)
     }
 
     /// A branch has ended. Its bindings pass to the intention that forked.
@@ -192,7 +211,9 @@ impl Mind {
                 let losers = std::mem::take(running);
                 wait.target = None;
                 self.wake(ticket, outcome);
-                losers.into_iter().for_each(|loser| self.drop_intention(host, loser));
+                if self.drop_branches(host, losers) {
+                    self.agenda.get_mut(parent_id.index).into_iter().for_each(Intention::commit);
+                }
             }
         }
     }

@@ -49,7 +49,7 @@ use self::goals::Goals;
 use self::inputs::Inputs;
 use self::intention::{Event, Intention, Origin, Resume};
 use self::machine::{Chooser, Edit, Machine, Solver, Stop};
-use self::waiting::{Awaited, Wait, Waiting};
+use self::waiting::{Awaited, INTENTIONS, Wait, Waiting};
 use crate::language::Library;
 use crate::language::code::Trigger;
 use crate::learning::{Model, Random};
@@ -207,7 +207,18 @@ impl Agent {
                 }
                 continue;
             };
+            let rechecked = if let Resume::Recheck(wait) = &intention.resume {
+                Some(wait.ticket)
+            } else {
+                None
+            };
             let stop = Machine::run(&self.library, &mut self.mind, &mut intention, host, fuel);
+            // A formula that is still false has changed nothing for the others.
+            if self.mind.waiting.interest & INTENTIONS != 0
+                && intention.wait.as_ref().is_none_or(|wait| Some(wait.ticket) != rechecked)
+            {
+                self.mind.recheck_formulas(INTENTIONS);
+            }
             match stop {
                 Stop::Yield => self.mind.agenda.put(intention),
                 Stop::Achieved | Stop::Failed

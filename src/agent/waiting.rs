@@ -1,6 +1,6 @@
 //! Intentions that wait: for time, an event, a formula, an answer, or their own branches.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Mind;
@@ -15,8 +15,11 @@ pub type Interest = u64;
 
 #[inline]
 pub fn interest(predicate: PredicateId) -> Interest {
-    1 << (predicate.0 % Interest::BITS)
+    1 << (predicate.0 % (Interest::BITS - 1))
 }
+
+/// The interest of a formula such as `not .intend(g)`, which any turn of any intention may change.
+pub const INTENTIONS: Interest = 1 << (Interest::BITS - 1);
 
 #[derive(Debug)]
 pub enum Awaited {
@@ -83,7 +86,8 @@ impl Wait {
 pub struct Waiting {
     serial: u32,
     deadlines: BTreeSet<(Duration, u32, Ticket)>,
-    watchers: Vec<(Ticket, Interest)>,
+    /// By the ticket's serial number first, so that the oldest wakes first.
+    watchers: BTreeMap<(u32, Ticket), Interest>,
     /// All that any watcher is interested in.
     pub interest: Interest,
 }
@@ -106,9 +110,15 @@ impl Waiting {
 
     /// Has each watcher look at every event, since predicates may have been given other numbers.
     pub fn widen(&mut self) {
-        for (_, interest) in &mut self.watchers {
+        for interest in self.watchers.values_mut() {
             (*interest, self.interest) = (Interest::MAX, Interest::MAX);
         }
+    }
+
+    fn watchers_of(&mut self, changed: Interest) -> Vec<Ticket> {
+        self.interest = self.watchers.values().fold(0, |all, wanted| all | wanted);
+        let interested = self.watchers.iter().filter(|(_, wanted)| **wanted & changed != 0);
+        interested.map(|((_, ticket), _)| *ticket).collect()
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {
@@ -119,7 +129,7 @@ impl Waiting {
         self.deadlines
             .extend(wait.deadline.map(|deadline| (deadline, wait.ticket.serial, wait.ticket)));
         if wait.interest != 0 {
-            self.watchers.push((wait.ticket, wait.interest));
+            self.watchers.insert((wait.ticket.serial, wait.ticket), wait.interest);
             self.interest |= wait.interest;
         }
         intention.wait = Some(wait);
@@ -131,7 +141,7 @@ impl Waiting {
             self.deadlines.remove(&(deadline, wait.ticket.serial, wait.ticket));
         }
         if wait.interest != 0 {
-            self.watchers.retain(|(ticket, _)| *ticket != wait.ticket);
+            self.watchers.remove(&(wait.ticket.serial, wait.ticket));
         }
         Some(wait)
     }
@@ -186,33 +196,32 @@ impl Mind {
 
     /// Wakes the intentions that wait for this event, or for a formula that it may have made true.
     pub(super) fn notify(&mut self, library: &Library, event: &Event) {
+        if matches!(event.trigger, Trigger::BeliefAdded | Trigger::BeliefRemoved) {
+            self.recheck_formulas(interest(event.predicate));
+        }
         let literal = event.content.literal(library, event.predicate);
-        let changes_beliefs =
-            matches!(event.trigger, Trigger::BeliefAdded | Trigger::BeliefRemoved);
-        // The list is rebuilt in one pass, where waking each watcher would search it again.
-        let mut watchers = std::mem::take(&mut self.waiting.watchers);
-        watchers.retain(|&(ticket, wanted)| {
-            let Some(intention) =
-                self.waiter(ticket).filter(|_| wanted & interest(event.predicate) != 0)
-            else {
-                return true;
-            };
-            let Intention { wait: Some(wait), bindings, .. } = intention else { return false };
-            match &wait.awaited {
-                Awaited::Formula(_) if changes_beliefs => self.resume(ticket, Resume::Recheck),
-                Awaited::Event(trigger, pattern) if *trigger == event.trigger => {
-                    let (mark, literal) = (bindings.mark(), bindings.attach(&literal));
-                    if !bindings.unify(pattern, &literal) {
-                        bindings.rewind(mark);
-                        return true;
-                    }
+        for ticket in self.waiting.watchers_of(interest(event.predicate)) {
+            if let Some(Intention { wait: Some(wait), bindings, .. }) = self.waiter(ticket)
+                && let Awaited::Event(trigger, pattern) = &wait.awaited
+                && *trigger == event.trigger
+            {
+                let (mark, literal) = (bindings.mark(), bindings.attach(&literal));
+                if bindings.unify(pattern, &literal) {
                     self.wake(ticket, Ok(Term::Nil));
+                } else {
+                    bindings.rewind(mark);
                 }
-                _ => return true,
             }
-            false
-        });
-        self.waiting.interest = watchers.iter().fold(0, |all, (_, wanted)| all | wanted);
-        self.waiting.watchers = watchers;
+        }
+    }
+
+    /// Has the awaited formulas that depend on any of these tested again.
+    pub(super) fn recheck_formulas(&mut self, changed: Interest) {
+        for ticket in self.waiting.watchers_of(changed) {
+            let wait = self.waiter(ticket).and_then(|intention| intention.wait.as_deref());
+            if matches!(wait, Some(Wait { awaited: Awaited::Formula(_), .. })) {
+                self.resume(ticket, Resume::Recheck);
+            }
+        }
     }
 }

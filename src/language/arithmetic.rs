@@ -198,8 +198,7 @@ pub fn length(term: &Term) -> Option<usize> {
     if let Term::String(text) = term {
         return Some(text.as_str().chars().count());
     }
-    let mut items = term.items();
-    Some(items.by_ref().count()).filter(|_| items.rest().is_nil())
+    term.list_length()
 }
 
 /// The numbers in a list; Jason passes over its other elements.
@@ -251,4 +250,17 @@ pub fn value(literal: &Literal) -> Option<f64> {
         }
         _ => None,
     }
+}
+
+/// Puts `value` in place of the first `.count(Formula)` in a term. Gives that formula, and the term.
+pub fn replace_count(term: &Term, value: &Term) -> Option<(Term, Term)> {
+    if let ([formula], true) = (term.arguments(), term.functor() == Some(&symbol!(".count"))) {
+        return Some((formula.clone(), value.clone()));
+    }
+    let mut arguments = term.arguments().iter().enumerate().filter(|_| !term.is_code());
+    let (index, (formula, argument)) =
+        arguments.find_map(|(index, it)| Some((index, deep(|| replace_count(it, value))?)))?;
+    let mut literal = term.to_literal()?;
+    literal.arguments[index] = argument;
+    Some((formula, literal.into()))
 }

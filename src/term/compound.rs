@@ -118,6 +118,8 @@ impl From<Literal> for Term {
 pub struct Cons {
     pub(crate) head: Term,
     pub(crate) tail: Term,
+    /// The length of the list from here, or zero if it does not end in `[]`.
+    length: u32,
     pub(super) ceiling: u32,
     pub(super) fingerprint: u32,
     pub(super) size: u32,
@@ -130,7 +132,17 @@ impl Term {
         let ceiling = head.ceiling().max(tail.ceiling());
         let fingerprint = mix(tail.fingerprint(), head.fingerprint());
         let size = head.size().saturating_add(tail.size()).saturating_add(1);
-        Term::Cons(Arc::new(Cons { head, tail, ceiling, fingerprint, size }))
+        let length = tail.list_length().map_or(0, |length| length as u32 + 1);
+        Term::Cons(Arc::new(Cons { head, tail, length, ceiling, fingerprint, size }))
+    }
+
+    /// The length of a list that ends in `[]`.
+    #[inline]
+    pub(crate) fn list_length(&self) -> Option<usize> {
+        match self {
+            Term::Cons(cell) if cell.length > 0 => Some(cell.length as usize),
+            other => other.is_nil().then_some(0),
+        }
     }
 
     /// The statements of a quoted body. Any other term is one statement.

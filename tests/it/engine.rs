@@ -150,3 +150,48 @@ fn a_long_query_does_not_stop_the_clock_for_other_intentions_of_other_agents() {
         ["woke"]
     );
 }
+
+#[test]
+fn one_statement_plans_see_each_others_updates() {
+    let program = format!(
+        "n(0). {} !show. +!i : n(N) <- -+n(N + 1). +!show <- .wait(10); ?n(N); .print(N).",
+        "!i. ".repeat(10)
+    );
+    assert_eq!(printed(&program), ["10"]);
+}
+
+#[test]
+fn a_commit_in_a_branch_that_is_cut_short_still_binds() {
+    for body in [
+        "!pay(S) |&| (.wait(10); .fail)",
+        "!pay(S) ||| .wait(10); .fail",
+        ".delegate(self, pay(S)) |&| (.wait(10); .fail)",
+    ] {
+        let program = format!(
+            "shop(a). shop(b). !g. @[retry] +!g : shop(S) <- {body}. @[commit] +!pay(S) <- .print(S); .wait(100). -!g."
+        );
+        assert_eq!(printed(&program), ["a"], "{body}");
+    }
+}
+
+#[test]
+fn a_wait_is_woken_by_intentions_counts_quiet_additions_and_failures() {
+    let program = "!m. +!w <- .wait(20). +!bad <- .wait(5); .fail. -!bad.
+        +!add <- .wait(5); +x(1); +x(2); .wait(5); .asserta(go(1)).
+        +!m <- !!w; .wait(5); .wait(not .intend(w)); !!add; .wait(.count(x(_)) >= 2); .wait(go(1)); !!bad; .wait({-!bad}); .print(done).";
+    assert_eq!(printed(program), ["done"]);
+}
+
+#[test]
+fn a_learned_plan_binds_the_annotations_of_its_goal() {
+    assert_eq!(printed("!m. +!m <- !g[price(P)]; .print(P). @[learn] +!g[price(3)]."), ["3"]);
+}
+
+#[test]
+fn a_missed_deadline_is_learnt_as_a_failure() {
+    let program =
+        "!m. +!m <- for (.range(_, 1, 200)) { !try }; if (.count(slow(_)) < 20) { .print(learnt) }.
+        +!try <- !g[hard_deadline(50)]. -!try.
+        @[learn] +!g : .range(X, 1, 3) <- if (X < 3) { +slow(math.random); .wait(100) }.";
+    assert_eq!(printed(program), ["learnt"]);
+}

@@ -45,6 +45,7 @@ pub const ACTIONS: &[Action] = &[
         2..=2,
         "(Goal, Reason) Whether an intention with the goal is suspended or waits, and why.",
         |machine, arguments| {
+            machine.reads_intentions();
             let found = machine.find_goals(&arguments[0]);
             let why = found.iter().find_map(|found| reason(machine.intention_with(found.id)?));
             Ok(why.map_or(Flow::Fail, |why| machine.unify(&arguments[1], &why)))
@@ -53,6 +54,7 @@ pub const ACTIONS: &[Action] = &[
 ];
 
 fn goals(machine: &mut Machine<'_>, arguments: &[Term], only_intended: bool) -> Reply {
+    machine.reads_intentions();
     let rows = machine.find_goals(&arguments[0]).into_iter().filter_map(|found| {
         let holder = machine.intention_with(found.id)?;
         let counts = !only_intended || (found.intended && !holder.suspended);
@@ -63,6 +65,7 @@ fn goals(machine: &mut Machine<'_>, arguments: &[Term], only_intended: bool) -> 
 }
 
 fn intention(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    machine.reads_intentions();
     let only_this = arguments.get(3).and_then(Term::as_atom) == Some("current");
     let wanted = &arguments[..arguments.len().min(3)];
     let candidates = if only_this { vec![&*machine.intention] } else { machine.intentions() };

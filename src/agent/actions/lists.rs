@@ -55,18 +55,7 @@ fn member(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     if !arguments[1].is_list() {
         return collections::member(machine, &arguments[0], &arguments[1]);
     }
-    if !(arguments[0].is_ground() && arguments[1].is_ground()) {
-        return Ok(machine.each(&arguments[0], elements(&arguments[1])));
-    }
-    // Passing over what cannot match leaves no alternative after the last that can.
-    let fingerprint = arguments[0].fingerprint();
-    let likely: Vec<Term> =
-        arguments[1].items().filter(|item| item.fingerprint() == fingerprint).cloned().collect();
-    Ok(if let [only] = &likely[..] {
-        machine.unify(&arguments[0], only)
-    } else {
-        machine.each(&arguments[0], likely)
-    })
+    Ok(machine.each(&arguments[0], elements(&arguments[1])))
 }
 
 fn nth(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {

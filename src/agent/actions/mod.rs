@@ -170,11 +170,13 @@ fn list(term: &Term) -> Result<Vec<Term>, String> {
 /// The elements of a list that outlive the borrow of it.
 fn elements(list: &Term) -> impl Iterator<Item = Term> + use<> {
     let mut rest = list.clone();
-    std::iter::from_fn(move || {
+    let next = move || {
         let Term::Cons(cell) = std::mem::take(&mut rest) else { return None };
         rest = cell.tail.clone();
         Some(cell.head.clone())
-    })
+    };
+    // Knowing the length, a query leaves no alternative after the last element.
+    std::iter::from_fn(next).take(list.list_length().unwrap_or(usize::MAX))
 }
 
 /// The elements of a list, or else the term itself.

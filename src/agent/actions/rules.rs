@@ -5,6 +5,7 @@ use super::plans::{edit, is_plan};
 use super::{Action, Actions, Reply, effect, pure, statement, wrong};
 use crate::agent::beliefs::Belief;
 use crate::agent::machine::{Flow, Machine};
+use crate::agent::waiting::interest;
 use crate::language::{Library, compile_quoted};
 use crate::term::{Code, Term, symbol};
 
@@ -69,6 +70,7 @@ fn assert(machine: &mut Machine<'_>, belief: &Term, front: bool) -> Reply {
             return wrong("a literal or a rule", &belief);
         };
         machine.mind.beliefs.add(predicate, fact, front);
+        machine.mind.recheck_formulas(interest(predicate));
         return Ok(Flow::Next);
     }
     let (head, formula) = (&belief.arguments()[0], belief.arguments()[1].clone());

@@ -248,6 +248,14 @@ impl Bindings {
         older.any(|&slot| self.slot(slot).ceiling() > mark.slots)
     }
 
+    /// Whether a slot from `first` up holds a term with variables that would be costly to copy.
+    #[inline]
+    pub fn has_large_open_argument(&self, first: u32) -> bool {
+        const LARGE: u32 = 64;
+        let mut arguments = self.slots[first as usize..].iter().flatten();
+        self.largest > LARGE && arguments.any(|it| it.size() > LARGE && !it.is_ground())
+    }
+
     /// The room that it holds on to, in slots.
     pub fn capacity(&self) -> usize {
         self.slots.capacity()

@@ -10,7 +10,7 @@ use super::lookahead::LookAhead;
 use super::{Flow, Machine, Stop};
 use crate::agent::bindings::Renaming;
 use crate::agent::intention::{Attempts, Episode, Resume};
-use crate::language::code::ClauseId;
+use crate::language::code::{Clause, ClauseId, Op};
 use crate::learning::{Candidate, Choice, Model, Random, Situation, Trace, Values};
 use crate::term::{Term, Variable, mix};
 
@@ -115,9 +115,7 @@ impl Machine<'_> {
             bindings.copy(&Term::Variable(variable.at(base + variable.slot)), &mut renaming)
         };
         let values: Values = plan.features.iter().map(value).collect();
-        let tried = |attempts: &mut Attempts| {
-            attempts.failed.iter().any(|(clause, tried)| *clause == id && *tried == values)
-        };
+        let tried = |attempts: &mut Attempts| attempts.failed.contains(&(id, values.clone()));
         if self.intention.top_attempts().is_some_and(tried) {
             return Flow::Fail;
         }
@@ -162,6 +160,9 @@ impl Machine<'_> {
             self.bindings().unify_slot(base + variable.slot, value);
         }
         let foreseen = self.has_looked_past_a_choice();
+        if clause.plan.reads_annotations {
+            self.match_trigger_again(clause);
+        }
         let episode = &mut self.intention.episode;
         let index = Some(episode.choices.len()).filter(|&length| length < MAX_CHOICES);
         if index.is_some() {
@@ -179,13 +180,24 @@ impl Machine<'_> {
         self.start_plan()
     }
 
+    /// Binds the variables in the goal's annotations, which are not among an option's values.
+    fn match_trigger_again(&mut self, clause: &Clause) {
+        for op in &clause.ops[..clause.plan.body as usize] {
+            match op {
+                Op::MatchAnnotations(pattern) => self.match_annotations(pattern),
+                Op::MatchEvent(pattern) => self.match_event(pattern),
+                _ => continue,
+            };
+        }
+    }
+
     fn attempt(&mut self, clause: ClauseId, values: Values, choice: Option<usize>) {
         let (depth, current) = (self.intention.depth(), Some((clause, values)));
         match self.intention.top_attempts() {
             Some(attempts) => (attempts.current, attempts.choice) = (current, choice),
             None => self.intention.attempts.push(Attempts {
                 depth,
-                failed: Vec::new(),
+                failed: FxHashSet::default(),
                 current,
                 choice,
                 fault: None,

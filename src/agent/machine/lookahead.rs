@@ -149,13 +149,21 @@ impl Machine<'_> {
         }
         self.intention.episode.choices.truncate(choices);
         self.intention.episode.spoilt = spoilt;
-        if next == Next::GiveUp {
-            self.stop_looking();
-            self.intention.blind_depth = Some(depth);
-        }
         // With no alternative left, failing in a frame that is selecting goes on to its next plan.
         let frame = self.intention.top_mut();
         (frame.stage, frame.considered) = (Stage::Selecting, 0);
-        Flow::Fail
+        if next == Next::GiveUp { self.give_up(depth) } else { Flow::Fail }
+    }
+
+    /// No path gets as far as an effect, so one of the first choice's options is really tried.
+    fn give_up(&mut self, depth: usize) -> Flow {
+        self.stop_looking();
+        self.intention.blind_depth = Some(depth);
+        let frame = self.intention.top_mut();
+        let plans = self.library.relevant(frame.trigger, frame.predicate);
+        frame.considered =
+            plans.partition_point(|&id| self.library.clause(id).plan.profile.is_some()) as u32;
+        let menu = self.ahead().menus[0].clone();
+        self.choose_blindly(&menu).unwrap_or(Flow::Fail)
     }
 }

@@ -308,7 +308,22 @@ impl<'a> Machine<'a> {
         if self.looking {
             return self.look_further();
         }
-        if self.should_yield() { Flow::Stop(Stop::Yield) } else { Flow::Next }
+        if self.should_yield() && !self.only_tidying_is_left() {
+            Flow::Stop(Stop::Yield)
+        } else {
+            Flow::Next
+        }
+    }
+
+    /// Ending a plan takes no turn of its own, as in Jason. If it did, events would get plans faster
+    /// than plans could run, and each context would be stale by the time that its body began.
+    fn only_tidying_is_left(&self) -> bool {
+        let mut next = &self.ops[self.place.next as usize];
+        while let Op::Jump(target) = next {
+            next = &self.ops[*target as usize];
+        }
+        // A declared goal's conditions have to see a change before its plan ends.
+        matches!(next, Op::Finish | Op::EndStatement) && !self.mind.beliefs.has_changes()
     }
 
     fn begin_loop(&mut self, marks: u32) -> Flow {

@@ -5,13 +5,13 @@ use crate::agent::actions::Actions;
 use crate::agent::beliefs::{Annotations, Belief, Key, Rank};
 use crate::agent::bindings::{Bindings, Mark, Renaming, shift};
 use crate::agent::intention::Place;
-use crate::agent::waiting::{Interest, interest};
-use crate::language::arithmetic::{Relation, evaluate};
+use crate::agent::waiting::{INTENTIONS, Interest, interest};
+use crate::language::arithmetic::{Relation, evaluate, replace_count};
 use crate::language::code::{
     Address, ClauseId, Gather, Pattern, PredicateId, Side, Subject, shape,
 };
 use crate::language::{Library, Vocabulary};
-use crate::term::Term;
+use crate::term::{Term, Variable, symbol};
 
 /// How many solutions `.findall`, `.setof` or `for` may hold.
 const MAX_SOLUTIONS: usize = 10_000_000;
@@ -55,7 +55,7 @@ enum Retry {
 }
 
 /// A target, and the values still to be unified with it.
-type Values = (Term, std::iter::Peekable<Box<dyn Iterator<Item = Term> + Send>>);
+type Values = (Term, Box<dyn Iterator<Item = Term> + Send>);
 
 /// A literal to solve. Its arguments are in slots, just above the annotations that it wants, if any.
 #[derive(Clone, Copy)]
@@ -182,13 +182,13 @@ impl Machine<'_> {
         values: impl IntoIterator<Item = Term, IntoIter: Send + 'static>,
     ) -> Flow {
         let values: Box<dyn Iterator<Item = Term> + Send> = Box::new(values.into_iter());
-        self.try_value(Box::new((target.clone(), values.peekable())))
+        self.try_value(Box::new((target.clone(), values)))
     }
 
     fn try_value(&mut self, mut values: Box<Values>) -> Flow {
         let Some(value) = values.1.next() else { return Flow::Fail };
         let target = values.0.clone();
-        if values.1.peek().is_some() {
+        if values.1.size_hint().1 != Some(0) {
             self.leave(self.place.next, Retry::Values(values));
         }
         self.unify(&target, &value)
@@ -232,6 +232,9 @@ impl Machine<'_> {
         let name = formula.functor().map_or("", |functor| functor.as_str());
         let connects =
             matches!(name, "&" | "|" | "not" | ".findall" | ".setof" | ".count" | ".eval");
+        if !connects && let Some(counted) = self.count_first(formula) {
+            return self.query_term(&counted);
+        }
         let formula = &if connects { formula.clone() } else { evaluate(formula) };
         match (name, formula.arguments()) {
             ("true" | "false", []) => return (name == "true").into(),
@@ -260,6 +263,22 @@ impl Machine<'_> {
         };
         arguments.into_iter().for_each(|argument| self.bindings().push(argument));
         self.solve(goal)
+    }
+
+    /// Turns a formula that has `.count(F)` as a function into `.count(F, N) & …N…`.
+    fn count_first(&mut self, formula: &Term) -> Option<Term> {
+        let count = Term::Variable(Variable::unnamed(self.bindings().len()));
+        let (counted, rest) = replace_count(formula, &count)?;
+        self.bindings().reserve(count.ceiling());
+        Some(Term::structure(
+            symbol!("&"),
+            [Term::structure(symbol!(".count"), [counted, count]), rest],
+        ))
+    }
+
+    /// Notes that the formula being solved looks at the agent's intentions.
+    pub fn reads_intentions(&mut self) {
+        self.mind.solver.read |= INTENTIONS;
     }
 
     #[inline]

@@ -150,7 +150,7 @@ impl Machine<'_> {
                 && depth >= committed_depth
                 && attempts.failed.len() + 1 < MAX_ATTEMPTS
             {
-                attempts.failed.push(option);
+                attempts.failed.insert(option);
                 attempts.fault = Some(fault);
                 self.mind.counts.retries += u64::from(!self.looking);
                 self.intention.release(depth);
@@ -209,7 +209,11 @@ impl Machine<'_> {
         }
         self.intention.top_mut().trigger = trigger;
         self.intention.fault = Some(fault);
-        self.select()
+        if self.mind.is_watched(self.intention.top().predicate) {
+            self.effect(Self::announce)
+        } else {
+            self.select()
+        }
     }
 
     fn details(&self, fault: &Fault) -> Term {
@@ -239,6 +243,9 @@ impl Machine<'_> {
             self.mind.release_goal(self.intention.id);
         }
         self.intention.truncate(depth + 1);
+        if failure.as_ref().is_some_and(|failure| failure.informative) {
+            self.close_choice(false);
+        }
         let committed_depth = self.intention.committed_depth;
         self.intention.forget_goals(depth);
         let Some(failure) = failure else { return self.pop_frame() };

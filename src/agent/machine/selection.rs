@@ -105,8 +105,9 @@ impl Machine<'_> {
 
         let (frame, bindings) = (&mut self.intention.frames[depth], &mut self.intention.bindings);
         let arity = bindings.len() - first;
-        // A result that is still being built keeps its variables where they are, or each call would copy it.
-        let mark = if bindings.reaches_past(frame.floor) {
+        // A term that is still being built keeps its variables in place, or each call would copy it.
+        let mark = if bindings.reaches_past(frame.floor) || bindings.has_large_open_argument(first)
+        {
             Mark { slots: frame.arguments, ..frame.start }
         } else {
             frame.floor
@@ -141,7 +142,7 @@ impl Machine<'_> {
         self.await_selection()
     }
 
-    fn announce(&mut self) -> Flow {
+    pub(super) fn announce(&mut self) -> Flow {
         let frame = self.intention.top();
         let content = self.detach(frame.arguments, &frame.annotations);
         self.mind.notify(
@@ -288,6 +289,6 @@ impl Machine<'_> {
         caller.top = top;
         let place = caller.place;
         self.go_to(place);
-        Flow::Next
+        self.end_turn()
     }
 }

@@ -226,7 +226,7 @@ impl Compiler<'_> {
     }
 }
 
-fn is_formula(name: &str) -> bool {
+pub(super) fn is_formula(name: &str) -> bool {
     matches!(name, "true" | "false" | "&" | "|" | "not" | "=" | "=..")
         || Relation::named(name).is_some()
 }

@@ -1,6 +1,7 @@
 //! Logical formulas: contexts, rule bodies and conditions.
 
 use super::Compiler;
+use super::body::is_formula;
 use super::pattern::Place;
 use crate::language::arithmetic::Relation;
 use crate::language::code::{Address, Gather, Op, Pattern, Side};
@@ -114,7 +115,11 @@ impl Compiler<'_> {
         let error = |message: String| self.source.error(at_name.clone(), message);
         let error = match self.vocabulary.action(name) {
             Some((action, arity)) if arity.contains(&arguments.len()) => {
-                let arguments = self.patterns(Place::Body, arguments);
+                // What `.wait` waits for is counted anew at each test.
+                let recounts =
+                    name == ".wait" && is_formula(arguments[0].form().0) && counts(&arguments[0]);
+                let arguments =
+                    self.patterns(if recounts { Place::Quote } else { Place::Body }, arguments);
                 self.emit(Op::Internal(action, arguments));
                 return;
             }
@@ -176,4 +181,10 @@ impl Compiler<'_> {
         self.variables.get("", tag);
         Node { span: near.span.clone(), kind: Kind::Variable(String::new(), tag) }
     }
+}
+
+fn counts(formula: &Node) -> bool {
+    let mut found = false;
+    formula.walk(&mut |part| found |= matches!(part.form(), (".count", [_])));
+    found
 }

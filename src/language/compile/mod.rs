@@ -118,6 +118,34 @@ pub fn parse_quoted(text: &str, code: bool) -> Result<Term, Diagnostic> {
     Ok(Variables::default().quote(&node))
 }
 
+/// Reads a term that must be kept just as it is written: `2024-01-05` is not 2018, and a 64-bit
+/// identifier must not be rounded.
+#[cfg(feature = "service")]
+pub fn parse_exact(text: &str) -> Result<Term, Diagnostic> {
+    use super::arithmetic::{Function, Operator};
+    let source = Source::new("input", text);
+    let node = Parser::new(&source, false).only(false).map_err(|error| *error)?;
+    let mut changed = None;
+    node.walk(&mut |part| {
+        let (written, (name, operands)) = (&source.text[part.span.clone()], part.form());
+        let digits = written.trim_start_matches(['-', '0']);
+        let is_whole = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+        if is_whole && digits.parse::<f64>().is_ok_and(|number| format!("{number:.0}") != digits) {
+            changed = Some((part, "a number has more digits than can be kept"));
+        } else if operands.len() == 2 && Operator::named(name).is_some()
+            || Function::named(name, operands.len()).is_some()
+        {
+            changed = Some((part, "it holds arithmetic"));
+        }
+    });
+    match changed {
+        Some((part, why)) => {
+            Err(source.error(part.span.clone(), format!("{why}; put that part in double quotes")))
+        }
+        None => Ok(Variables::default().quote(&node)),
+    }
+}
+
 impl std::str::FromStr for Term {
     type Err = Diagnostic;
 

@@ -4,6 +4,7 @@
 //! for every part of a term and not only for the whole.
 
 use super::refusal::{Answer, Cause, Refusal};
+use crate::language::parse_exact;
 use crate::term::{Symbol, Term, symbol};
 
 /// Deeper than any data that people write, and shallow enough to walk on any stack.
@@ -47,7 +48,7 @@ pub fn weight(term: &Term) -> usize {
 }
 
 fn read(text: &str, role: &str, may_be_source: fn(&str) -> bool) -> Answer<Term> {
-    let term: Term = text.parse().map_err(|mistake: crate::Diagnostic| {
+    let term = parse_exact(text).map_err(|mistake| {
         let hint = if text.starts_with(['!', '+']) { "; leave out the sign" } else { "" };
         Cause::BadRequest.because(format!("the {role} is not a term: {}{hint}", mistake.message))
     })?;
@@ -120,4 +121,11 @@ fn parts(term: &Term) -> impl Iterator<Item = (&Term, usize)> {
         pending.extend((!items.rest().is_nil()).then(|| (items.rest(), nesting + 1)));
         Some((part, nesting))
     })
+}
+
+#[cfg(test)]
+#[test]
+fn a_value_that_would_change_on_the_way_in_is_refused() {
+    assert!(belief("o(9007199254740992, -0012, 0.1, 1e300, \"2024-01-05\")").is_ok());
+    assert!(belief("o(9007199254740993)").is_err() && belief("o([2024-01-05])").is_err());
 }

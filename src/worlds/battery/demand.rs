@@ -44,6 +44,7 @@ impl Battery {
                 .await
             {
                 Err(Error::Stopped | Error::Draining | Error::NoSuchAgent(_)) => return,
+                Err(_) if self.0.world.is_stopped() => return,
                 outcome => outcome.is_ok(),
             };
             let mut state = self.state();
@@ -55,6 +56,10 @@ impl Battery {
             }
             drop(state);
             self.save();
+        }
+        // An experiment is over now, whatever standing work its agents have.
+        if self.state().outcomes.is_some() {
+            self.0.world.stop();
         }
     }
 
