@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::{eprintln, println};
+
 use super::{Exit, FileKind};
 use crate::lab::Experiment;
 use crate::service::Deployment;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anstream::println;
 use clap::builder::PossibleValuesParser;
 use include_dir::{Dir, File, include_dir};
 

@@ -13,6 +13,7 @@ mod world;
 use std::io::Write;
 use std::process::ExitCode;
 
+use anstream::eprintln;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::Error;

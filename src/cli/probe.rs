@@ -3,6 +3,8 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anstream::print;
+
 use super::Exit;
 use crate::worlds::site::sunspec::{Battery, BatterySettings, probe};
 

@@ -1,9 +1,11 @@
 //! `conatus run`
 
+use std::io::Write;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anstream::println;
 use futures_executor::block_on;
 
 use super::{Exit, FileKind};
@@ -80,7 +82,8 @@ impl Options {
         if let Some(seed) = self.seed {
             builder = builder.repeatable(seed);
         }
-        let runtime = builder.policy(self.policy.unwrap_or_default()).start()?;
+        let runtime =
+            builder.policy(self.policy.unwrap_or_default()).on_print(print_or_exit).start()?;
         let status = runtime.wait();
         for agent in if self.rules || self.explain { runtime.agents() } else { Vec::new() } {
             if self.rules {
@@ -98,6 +101,13 @@ impl Options {
         // Taking 100,000 agents apart one by one would only delay the exit.
         std::mem::forget(runtime);
         Ok(ExitCode::from(status as u8))
+    }
+}
+
+/// A program whose reader has gone, as after `| head`, has no reason to go on.
+fn print_or_exit(agent: &str, text: &str) {
+    if writeln!(std::io::stdout(), "[{agent}] {text}").is_err() {
+        std::process::exit(1);
     }
 }
 

@@ -4,6 +4,8 @@ use std::io::BufWriter;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::println;
+
 use super::Exit;
 use crate::{Error, Store};
 

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anstream::{eprintln, println};
+
 use super::{Exit, FileKind};
 use crate::runtime::read_source;
 use crate::{Error, Program, Runtime};

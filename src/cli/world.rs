@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::println;
+
 use super::Exit;
 use crate::service::{Deployment, ServedWorld};
 use crate::worlds::link::Server;

@@ -33,6 +33,7 @@ pub use actions::{ActionResult, FromTerm, Handler};
 pub use builder::{Builder, Group, Runtime};
 pub use environment::{ActionFuture, Environment};
 pub use error::Error;
+#[cfg(feature = "service")]
 pub(crate) use files::read_source;
 pub use handle::{AgentHandle, ToTerm, World};
 pub use learner_actor::{Decision, Weighed};

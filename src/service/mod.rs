@@ -13,6 +13,7 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::sync::Arc;
 
+use actix_web::guard::{Any, Get, Head};
 use actix_web::{App, HttpServer, web};
 use prometheus::Registry;
 
@@ -59,7 +60,7 @@ pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i
             .wrap(actix_web::middleware::from_fn(api::protect))
             .configure(probes::routes)
             .configure(|routes| api::routes(&api, routes))
-            .route("/", web::get().to(page::show))
+            .route("/", get_or_head().to(page::show))
     };
     let server = HttpServer::new(app)
         .disable_signals()
@@ -85,4 +86,9 @@ pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i
         std::mem::forget(running);
     }
     status
+}
+
+/// Uptime checkers and `curl -I` ask with HEAD.
+fn get_or_head() -> actix_web::Route {
+    web::route().guard(Any(Get()).or(Head()))
 }

@@ -3,14 +3,14 @@
 use actix_web::{HttpResponse, web};
 use prometheus::TextEncoder;
 
-use super::Node;
+use super::{Node, get_or_head};
 use crate::Health;
 
 pub fn routes(routes: &mut web::ServiceConfig) {
     routes
-        .route("/metrics", web::get().to(metrics))
-        .route("/healthz", web::get().to(health))
-        .route("/readyz", web::get().to(readiness));
+        .route("/metrics", get_or_head().to(metrics))
+        .route("/healthz", get_or_head().to(health))
+        .route("/readyz", get_or_head().to(readiness));
 }
 
 async fn metrics(node: web::Data<Node>) -> HttpResponse {

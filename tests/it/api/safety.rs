@@ -93,11 +93,12 @@ fn text_is_only_ever_data() {
         ("[a]", "one literal"),
         ("price(1e999)", "too large"),
         ("a. b", "not a term"),
+        ("due(2024-01-05)", "arithmetic"),
     ] {
         node.achieve(text).refused(400, reason);
         node.believe(text).refused(400, reason);
     }
-    for text in [r#"note(".stopMAS")"#, "ledger::~paid('Ann Lee', [-1.5, a + b])[due(3)]"] {
+    for text in [r#"note(".stopMAS")"#, "ledger::~paid('Ann Lee', [-1.5, a > b])[due(3)]"] {
         node.believe(text).expect(200);
         assert_eq!(node.achieve(&format!("check({text})")).expect(200)["outcome"], "achieved");
     }
