@@ -1,7 +1,7 @@
 // The paper's goals, with a threshold that settles and a learned choice of what to make of each
 // predator. It fights only those whose bite it expects to survive.
 
-{ threshold(health, between(5, 9), initial(7)) }
+{ threshold(health, between(6, 8), initial(7)) }
 { threshold(danger, between(0, 18), initial(9)) }
 { include("goals.asl") }
 { goal(size_up(P), perform, creation(predator(P, _) & not bite(P, _))) }

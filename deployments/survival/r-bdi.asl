@@ -2,7 +2,7 @@
 // and each punishment more careful.
 //
 // The paper gives no bounds. Even a fatal iteration mostly earns more than it costs, so the agent
-// stays near the bold ends, and these are the bounds with which it does best.
+// stays near the bold ends. With a health bound of 1 it nearly always dies; 4 is fair to it.
 
 { threshold(health, between(4, 10), initial(5), step(-1)) }
 { threshold(danger, between(3, 12), initial(6), step(1)) }
