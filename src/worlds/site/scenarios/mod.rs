@@ -121,6 +121,8 @@ impl Site {
                 .rfind(|(from_s, _)| *from_s <= second)
                 .map_or(0.0, |load| load.1);
             let conditions = Conditions { net_load_w: Some(load_w), ambient_c: 20.0, hour: 12.0 };
+            // The invariants compare the battery with the load, whatever the deployment's mode.
+            self.lock().target_w = Some(0.0);
             if scenario.outage.contains(&second) {
                 if let Ok(fresh) = State::new(&self.0.settings, MODULES) {
                     let state = &mut *self.lock();
