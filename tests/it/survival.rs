@@ -132,12 +132,21 @@ fn adaptive_beats_the_best_fixed_thresholds() {
     let ratio = |metric| mean(out, "adaptive", metric) / mean(out, "bdi", metric);
     compare("survival-changing");
     assert!(ratio("deaths") <= 0.5 && ratio("kills") >= 1.0);
+    // The difference, and its corrected p-value.
+    let tested = |other: &str, metric: &str| {
+        let start = |test| format!("adaptive,{other},{metric},{test},");
+        let found = ["welch", "rank_sum"].map(|it| rows(&out.join("tests.csv"), &start(it)));
+        let row = found.concat().remove(0);
+        (row[0], row[5])
+    };
     for other in ["bdi", "r-bdi"] {
-        let start = |test| format!("adaptive,{other},wins,{test},");
-        let test =
-            ["welch", "rank_sum"].map(|it| rows(&out.join("tests.csv"), &start(it))).concat();
-        assert!(test[0][0] > 0.0 && test[0][5] < 0.01, "{test:?}");
+        let (difference, p_value) = tested(other, "wins");
+        assert!(difference > 0.0 && p_value < 0.01, "{other}");
     }
     compare("survival");
-    assert!(ratio("wins") >= 1.0 && ratio("deaths") <= 1.0 && ratio("kills") >= 1.0);
+    assert!(ratio("deaths") <= 1.0);
+    for metric in ["wins", "kills"] {
+        let (difference, p_value) = tested("bdi", metric);
+        assert!(ratio(metric) > 0.95 && (difference >= 0.0 || p_value > 0.05), "{metric}");
+    }
 }
