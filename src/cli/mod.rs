@@ -6,6 +6,7 @@ mod init;
 mod logging;
 mod probe;
 mod run;
+mod soak;
 mod state;
 mod test;
 mod world;
@@ -42,6 +43,8 @@ enum Command {
     Actions,
     /// Compare variants of a deployment over many seeds, and write a report
     Experiment(experiment::Options),
+    /// Inject faults into a deployment, and check that it stays safe and recovers
+    Soak(soak::Options),
     /// Serve a deployment's world over the link, to agents in another process
     World(world::Options),
     /// Write a deployment's stored state to stdout, as JSON
@@ -60,7 +63,8 @@ type Exit = Result<ExitCode, Box<dyn std::error::Error>>;
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let Cli { command, logging } = Cli::parse();
-    logging.install();
+    // A soak would bury its findings under the errors that it causes.
+    logging.install(matches!(command, Command::Soak(_)));
     let exit = match command {
         Command::Run(options) => options.run(),
         Command::Check(options) => options.run(),
@@ -68,6 +72,7 @@ pub fn main() -> ExitCode {
         Command::Test(options) => options.run(),
         Command::Actions => print(crate::reference().to_string().as_bytes()),
         Command::Experiment(options) => options.run(),
+        Command::Soak(options) => options.run(),
         Command::World(options) => options.run(),
         Command::Export(options) => options.run(),
         Command::Import(options) => options.run(),

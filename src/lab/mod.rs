@@ -8,5 +8,7 @@ mod results;
 mod significance;
 mod statistics;
 mod study;
+mod soak;
 
 pub use experiment::Experiment;
+pub use soak::{FaultKind, Limits, Report, Soak};

@@ -90,7 +90,7 @@ impl Group {
         self.program.warnings()
     }
 
-    pub(super) fn names(&self) -> Vec<Symbol> {
+    pub(crate) fn names(&self) -> Vec<Symbol> {
         Self::names_for(&self.name, self.count).into_iter().map(Symbol::from).collect()
     }
 
@@ -345,6 +345,20 @@ impl Runtime {
         futures_executor::block_on(self.idle());
         self.world.system.status.borrow().unwrap_or_default()
     }
+
+    /// Ends it with no last save, as a crash would.
+    #[cfg(feature = "lab")]
+    pub(crate) fn abandon(mut self) {
+        self.end();
+    }
+
+    fn end(&mut self) {
+        self.world.system.dissolve();
+        if let Some((alive, thread)) = self.home.take() {
+            drop(alive);
+            let _ = thread.join();
+        }
+    }
 }
 
 impl std::ops::Deref for Runtime {
@@ -367,10 +381,6 @@ impl Drop for Runtime {
                 Err(_) => tracing::warn!("the last changes were not saved in time"),
             }
         }
-        self.world.system.dissolve();
-        if let Some((alive, thread)) = self.home.take() {
-            drop(alive);
-            let _ = thread.join();
-        }
+        self.end();
     }
 }

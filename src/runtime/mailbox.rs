@@ -21,7 +21,7 @@ const BUSY_INBOX: usize = 1_000;
 /// From this many on, it pauses after each.
 const CROWDED_INBOX: usize = 9_000;
 /// From this many on, requests are refused.
-const FULL_INBOX: usize = 10_000;
+pub(crate) const FULL_INBOX: usize = 10_000;
 /// Answers and percepts are refused only here: someone waits for them, and so bounds their number.
 const FULL_EVEN_FOR_ANSWERS: usize = 500_000;
 /// The room that an idle inbox keeps after a flood.

@@ -37,6 +37,8 @@ pub use error::Error;
 pub(crate) use files::read_source;
 pub use handle::{AgentHandle, ToTerm, World};
 pub use learner_actor::{Decision, Weighed};
+#[cfg(feature = "lab")]
+pub(crate) use mailbox::FULL_INBOX;
 #[cfg(feature = "service")]
 pub(crate) use metrics::register;
 pub use project::Project;

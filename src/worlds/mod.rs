@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+use crate::learning::Random;
 use crate::{Environment, Error, World};
 
 /// A world's section of a deployment file.
@@ -26,6 +27,16 @@ pub trait WorldSettings: Send + Sync {
         None
     }
 
+    /// Whether it reaches nothing outside the process. A soak starts no other world.
+    fn is_simulated(&self) -> bool {
+        false
+    }
+
+    /// A simulated world that plays the scenario of this name, and then ends.
+    fn scenario(&self, _name: &str) -> Result<Arc<dyn WorldSettings>, String> {
+        Err("this deployment's world has no scenarios".into())
+    }
+
     /// Starts it, on the runtime's thread. Only with `recording` does it keep each episode's result.
     fn start(&self, world: World, recording: bool) -> Result<Arc<dyn RunningWorld>, Error>;
 }
@@ -38,6 +49,16 @@ pub trait RunningWorld: Environment {
     /// Makes a change now, written as in the world's schedule but with no time.
     fn inject(&self, change: serde_json::Value) -> BoxFuture<'static, Result<(), String>>;
 
+    /// Something of this kind for a soak to [`inject`](Self::inject), if it has any such thing.
+    fn trouble(&self, _kind: TroubleKind, _random: &mut Random) -> Option<Trouble> {
+        None
+    }
+
+    /// The rules of its own that its agents have broken, for a soak to report.
+    fn violations(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What has happened so far.
     fn record(&self) -> Record;
 
@@ -45,6 +66,21 @@ pub trait RunningWorld: Environment {
     fn playback(&self, _title: &str) -> Option<String> {
         None
     }
+}
+
+/// What a soak asks a world for.
+#[derive(Clone, Copy)]
+pub enum TroubleKind {
+    /// The world works differently.
+    Change,
+    /// It works as before, but reports wrongly.
+    FalseReading,
+}
+
+/// A change to a world, and the one that undoes it.
+pub struct Trouble {
+    pub change: serde_json::Value,
+    pub mend: serde_json::Value,
 }
 
 /// The results of one run.

@@ -7,6 +7,7 @@ mod meters;
 mod module;
 mod saved;
 mod settings;
+mod trouble;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -21,7 +22,7 @@ use self::meters::Meters;
 use self::module::{Command, Module, ModuleActor, Reading};
 use self::saved::Saved;
 use self::settings::{Change, Kind};
-use super::{Record, RunningWorld};
+use super::{Record, RunningWorld, Trouble, TroubleKind};
 use crate::learning::Random;
 use crate::term::{Term, symbol};
 use crate::{ActionFuture, AgentHandle, Environment, Error, Failure, FromTerm, Outcome, World};
@@ -219,6 +220,10 @@ impl RunningWorld for Battery {
             battery.change(&change).await;
             Ok(())
         })
+    }
+
+    fn trouble(&self, kind: TroubleKind, random: &mut Random) -> Option<Trouble> {
+        Some(self.0.settings.trouble(kind, random))
     }
 
     fn record(&self) -> Record {

@@ -187,6 +187,10 @@ impl WorldSettings for BatterySettings {
         self.requests.is_some() && self.requests_per_second > 0.0
     }
 
+    fn is_simulated(&self) -> bool {
+        true
+    }
+
     fn start(&self, world: World, recording: bool) -> Result<Arc<dyn RunningWorld>, Error> {
         Ok(Arc::new(Battery::start(self.clone(), world, recording)?))
     }

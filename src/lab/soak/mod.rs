@@ -1,0 +1,101 @@
+//! Soaks: a deployment under faults that a seed picks, checked for safety and then for recovery.
+//!
+//! The simulated tier runs the real actors on one thread, in virtual time and on a disk in memory,
+//! so a seed repeats it. The `process` tier kills and freezes the real service. Both write down what
+//! their clients were told in a `ledger`, and hold the deployment to it.
+
+mod calm;
+mod clients;
+mod faults;
+mod goals;
+mod ledger;
+mod life;
+mod meters;
+mod process;
+mod report;
+mod surroundings;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use faults::FaultKind;
+pub use report::Report;
+
+use self::goals::Goals;
+use self::life::Course;
+use self::report::Invariant;
+use crate::service::Deployment;
+use crate::{Error, Runtime, Term};
+
+/// When faults stop: at the first of these to be reached.
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    pub deadline: Option<Instant>,
+    pub faults: Option<u64>,
+    pub episodes: Option<u64>,
+    pub kills: Option<u64>,
+}
+
+impl Limits {
+    fn reached(&self, report: &Report) -> bool {
+        let counts = [
+            (self.faults, report.fault_count()),
+            (self.episodes, report.episodes),
+            (self.kills, report.count(FaultKind::Crash)),
+        ];
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            || counts.iter().any(|&(limit, count)| limit.is_some_and(|limit| count >= limit))
+    }
+}
+
+/// One soak of one deployment.
+#[derive(Clone)]
+pub struct Soak {
+    pub deployment: Deployment,
+    pub seed: u64,
+    pub limits: Limits,
+    /// The kinds of fault to draw from.
+    pub kinds: Vec<FaultKind>,
+    /// The goals to post, in place of those that the programs have plans for.
+    pub goals: Vec<Term>,
+    /// How far resident memory may rise above its level after the first round.
+    pub max_growth_bytes: u64,
+    /// Is shown the results so far, after each round.
+    pub progress: Arc<dyn Fn(&Report) + Send + Sync>,
+}
+
+impl Soak {
+    /// Runs the simulated tier, until a limit or the first violation.
+    pub fn simulate(&self) -> Result<Report, Error> {
+        Course::new(self, self.goals()?)?.run()
+    }
+
+    /// Plays one of the world's own scenarios to its end, with no other fault, for the world to judge.
+    pub fn stage(&self, scenario: &str) -> Result<Report, Error> {
+        let no_world = || Error::Refused("a deployment with no world has no scenarios".into());
+        let world = self.deployment.world.as_ref().ok_or_else(no_world)?;
+        let world = Some(world.scenario(scenario).map_err(Error::Refused)?);
+        let builder = Runtime::builder().repeatable(self.seed).on_print(|_, _| {});
+        let running = Deployment { world, ..self.deployment.clone() }.start(builder, true)?;
+        running.runtime.wait();
+        let mut report = Report::default();
+        report.inject(FaultKind::Change);
+        for violation in running.world.iter().flat_map(|world| world.violations()) {
+            report.violate(Invariant::World, violation);
+        }
+        Ok(report)
+    }
+
+    /// Whether it has a world that reaches beyond the process, which a soak must leave alone.
+    pub fn has_real_world(&self) -> bool {
+        self.deployment.world.as_ref().is_some_and(|world| !world.is_simulated())
+    }
+
+    /// A simulated world sets its agents to work by itself.
+    fn goals(&self) -> Result<Goals, Error> {
+        let has_work = self.deployment.world.is_some() && !self.has_real_world();
+        Goals::choose(&self.deployment.groups, &self.goals, !has_work)
+    }
+}

@@ -1,0 +1,100 @@
+//! One HTTP client of the real service. It makes one request at a time, and keeps its own ledger.
+
+use rand::{RngExt, SeedableRng};
+use serde_json::{Value, json};
+
+use super::children::Site;
+use crate::Term;
+use crate::lab::soak::goals::Goals;
+use crate::lab::soak::ledger::{Heard, Ledger};
+use crate::lab::soak::report::{Invariant, Report};
+use crate::learning::Random;
+
+/// A program's own goals may run for ever, so a client does not wait long for one.
+const WAIT_SECONDS: f64 = 0.1;
+
+pub struct Client {
+    ledger: Ledger,
+    random: Random,
+    /// What it has counted and found since the last audit.
+    findings: Report,
+}
+
+/// What an answer about a journalled goal says.
+fn standing(number: u64, body: &str) -> Heard {
+    let body: Value = serde_json::from_str(body).unwrap_or_default();
+    match body["outcome"].as_str() {
+        Some("running") => Heard::Journalled(number),
+        Some(outcome) => Heard::Outcome(number, outcome.into()),
+        None => Heard::Nothing,
+    }
+}
+
+impl Client {
+    pub fn new(index: u64, seed: u64) -> Self {
+        let (ledger, random) = (Ledger::of_client(index), Random::seed_from_u64(seed));
+        Self { ledger, random, findings: Report::default() }
+    }
+
+    /// Writes a belief or posts a goal, and says whether there was any answer.
+    pub fn request(&mut self, site: &Site, goals: &Goals) -> bool {
+        let target = goals.target(&mut self.random);
+        let heard = if self.random.random() {
+            let write = self.ledger.write(&target.agent, &mut self.random);
+            let path = format!("/v1/agents/{}/beliefs", write.agent);
+            let body = json!({ "belief": write.belief().to_string() }).to_string();
+            let answer =
+                site.call(if write.removes { "DELETE" } else { "POST" }, &path, None, &body);
+            answer.map(
+                |(status, _)| if status == 200 { Heard::Written(write) } else { Heard::Nothing },
+            )
+        } else {
+            let order = self.ledger.order(&target.agent, |_| target.goal(&mut self.random));
+            let (goal, wait) = (order.goal.to_string(), self.random.random::<bool>());
+            let body = json!({ "goal": goal, "wait": wait, "timeout_seconds": WAIT_SECONDS });
+            let path = format!("/v1/agents/{}/goals", order.agent);
+            let answer = site.call("POST", &path, Some(&order.key()), &body.to_string());
+            answer.map(|(_, body)| standing(order.number, &body))
+        };
+        heard.map(|heard| self.ledger.hear(heard, &mut self.findings)).is_some()
+    }
+
+    /// Asks again about all that it has been told.
+    pub fn audit(&mut self, site: &Site, restarted: bool, report: &mut Report) {
+        let findings = std::mem::take(&mut self.findings);
+        report.acknowledged += findings.acknowledged;
+        report.violations.extend(findings.violations);
+        if self.compare(site, restarted, report).is_none() {
+            report.violate(Invariant::Recovery, "it does not answer");
+        }
+        self.ledger.prune();
+    }
+
+    fn compare(&mut self, site: &Site, restarted: bool, report: &mut Report) -> Option<()> {
+        let mut gone = Vec::new();
+        for agent in self.ledger.marked() {
+            let (status, body) = site.get(&format!("/v1/agents/{agent}/beliefs"))?;
+            if status == 404 {
+                // The program has killed it.
+                gone.push(agent);
+                continue;
+            }
+            let body: Value = serde_json::from_str(&body).ok()?;
+            let beliefs = body["beliefs"].as_array()?.iter();
+            let beliefs: Vec<Term> = beliefs.filter_map(|it| it.as_str()?.parse().ok()).collect();
+            self.ledger.audit(&agent, &beliefs, report);
+        }
+        let orders = self.ledger.orders().filter(|it| it.acknowledged && !gone.contains(&it.agent));
+        for order in orders.cloned().collect::<Vec<_>>() {
+            let path = format!("/v1/agents/{}/goals/{}", order.agent, order.key());
+            let (status, body) = site.get(&path)?;
+            let heard = match standing(order.number, &body) {
+                _ if status == 404 => Heard::Unknown(order.number),
+                Heard::Journalled(number) if restarted => Heard::Orphaned(number),
+                heard => heard,
+            };
+            self.ledger.hear(heard, report);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,119 @@
+//! The second tier: the real service, killed and frozen under HTTP load while Prometheus scrapes.
+
+mod children;
+mod client;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use self::children::{Prometheus, Service, Site};
+use self::client::Client;
+use super::goals::Goals;
+use super::meters::EPISODES;
+use super::report::{Invariant, Report};
+use super::{FaultKind, Soak};
+use crate::Error;
+use crate::learning::Random;
+
+const CLIENTS: u64 = 4;
+/// How long the load runs before a fault, and how long a freeze lasts.
+const LONGEST_LOAD_MS: u64 = 600;
+const LONGEST_FREEZE_MS: u64 = 1_000;
+
+impl Soak {
+    /// Has `program`, a `conatus` binary, serve the deployment in `file` from a temporary folder.
+    pub fn treat_process(&self, program: &Path, file: &Path) -> Result<Report, Error> {
+        if self.has_real_world() {
+            return Err(Error::Refused(
+                "the process would reach this deployment's real world; soak it in simulated time"
+                    .into(),
+            ));
+        }
+        let mut kinds = self.kinds.clone();
+        kinds.retain(|kind| matches!(kind, FaultKind::Crash | FaultKind::Stall));
+        if kinds.is_empty() || self.limits.kills.is_some() && !kinds.contains(&FaultKind::Crash) {
+            return Err(Error::Refused("the faults of a process are `crash` and `stall`".into()));
+        }
+        let (goals, site) = (self.goals()?, Site::new(program, file)?);
+        let service = site.serve(self.seed)?;
+        let prometheus = site.watch()?;
+        let mut random = Random::seed_from_u64(self.seed);
+        let clients = (0..CLIENTS).map(|index| Client::new(index, random.random())).collect();
+        let report = Report::default();
+        let mut trial = Trial { soak: self, site: &site, goals, service, clients, random, report };
+        while trial.report.violations.is_empty() && !self.limits.reached(&trial.report) {
+            let kind = kinds.choose(&mut trial.random).copied().unwrap_or(FaultKind::Crash);
+            trial.round(kind)?;
+            (self.progress)(&trial.report);
+        }
+        Ok(trial.conclude(prometheus))
+    }
+}
+
+struct Trial<'a> {
+    soak: &'a Soak,
+    site: &'a Site,
+    goals: Goals,
+    service: Service,
+    clients: Vec<Client>,
+    random: Random,
+    report: Report,
+}
+
+impl Trial<'_> {
+    /// Strikes once under load, and then checks all that the clients were told.
+    fn round(&mut self, kind: FaultKind) -> Result<(), Error> {
+        let [load, freeze] = [LONGEST_LOAD_MS, LONGEST_FREEZE_MS]
+            .map(|most| Duration::from_millis(self.random.random_range(1..=most)));
+        let (site, goals, over) = (self.site, &self.goals, &AtomicBool::new(false));
+        let (is_crash, before) = (kind == FaultKind::Crash, site.scrape());
+        self.report.rounds += 1;
+        self.report.inject(kind);
+        let last = std::thread::scope(|scope| {
+            for client in &mut self.clients {
+                scope.spawn(move || while !over.load(Relaxed) && client.request(site, goals) {});
+            }
+            std::thread::sleep(load);
+            let last = site.scrape();
+            let struck = if is_crash { self.service.kill() } else { self.service.freeze(freeze) };
+            over.store(true, Relaxed);
+            struck.map(|()| last)
+        })?;
+        self.report.episodes += last.sum(EPISODES, "").saturating_sub(before.sum(EPISODES, ""));
+        last.resident_bytes()
+            .inspect(|&bytes| self.report.weigh(bytes, self.soak.max_growth_bytes));
+        if last.sum("conatus_panics_total", "") > 0 {
+            self.report.violate(Invariant::NoPanic, self.service.last_words());
+        }
+        if is_crash {
+            match site.serve(self.random.random()) {
+                Ok(service) => self.service = service,
+                Err(error) => self.report.violate(Invariant::Recovery, error.to_string()),
+            }
+        }
+        if self.report.violations.is_empty() && !site.becomes_healthy() {
+            let how = format!("it is not healthy after a {kind}: {}", self.service.last_words());
+            self.report.violate(Invariant::Recovery, how);
+        }
+        for client in &mut self.clients {
+            if self.report.violations.is_empty() {
+                client.audit(site, is_crash, &mut self.report);
+            }
+        }
+        Ok(())
+    }
+
+    fn conclude(mut self, prometheus: Option<Prometheus>) -> Report {
+        if let Some(prometheus) = prometheus.filter(|_| self.report.violations.is_empty()) {
+            self.report.scrapes = prometheus.await_scrape();
+            if self.report.scrapes.is_none() {
+                self.report.violate(Invariant::Recovery, "Prometheus can no longer scrape it");
+            }
+        }
+        self.report
+    }
+}
