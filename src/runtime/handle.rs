@@ -287,6 +287,10 @@ impl AgentHandle {
     }
 
     async fn change(&self, input: fn(Term, Token) -> Input, term: Term) -> Result<Term, Error> {
+        #[cfg(test)]
+        if super::planted::Bug::AcknowledgesEarly.is_planted() {
+            return self.call(|reply| Letter::Request(input, term, Caller::Goal(reply))).await;
+        }
         self.system.admit_write()?;
         self.call(|reply| Letter::Request(input, term, Caller::Change(reply))).await
     }

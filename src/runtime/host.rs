@@ -66,6 +66,10 @@ impl AgentHost {
 
     /// Tells a caller that what it asked for was cut off.
     pub fn interrupt(&mut self, token: Token) {
+        #[cfg(test)]
+        if super::planted::Bug::ForgetsCallers.is_planted() {
+            return std::mem::forget(self.callers.try_remove(token as usize));
+        }
         match self.callers.try_remove(token as usize) {
             Some(Caller::Journal(id)) => self.keeper().conclude(id, GoalStatus::Interrupted),
             Some(Caller::Goal(reply)) => drop(reply.send(Err(Error::Interrupted))),

@@ -108,6 +108,8 @@ impl Resident {
 
     /// An outcome that a crash could still take back is told to no one, but saved again later.
     fn tell(&mut self, outcomes: Vec<(GoalId, GoalStatus)>, durable: bool) {
+        #[cfg(test)]
+        let durable = durable || super::planted::Bug::TellsEarly.is_planted();
         let keeper = self.host.keeper();
         if durable {
             outcomes.into_iter().for_each(|(id, status)| keeper.journal.end(id, status));
@@ -119,6 +121,14 @@ impl Resident {
     /// Journals a goal and then starts it, unless its key has been seen before.
     pub fn post(&mut self, goal: Term, key: Option<GoalId>, poster: Reply<String>) {
         let (name, now) = (self.host.mailbox.name.clone(), self.host.system.clock.now());
+        #[cfg(test)]
+        if super::planted::Bug::IgnoresKeys.is_planted() {
+            self.read(super::mailbox::Letter::Request(
+                Input::Goal,
+                goal.clone(),
+                Caller::Goal(tokio::sync::oneshot::channel().0),
+            ));
+        }
         let (admitted, mut batch) = (self.host.system.admit_write(), Batch::default());
         let journal = &mut self.host.keeper().journal;
         if let Some(key) = key.as_ref().filter(|key| journal.knows(key)) {

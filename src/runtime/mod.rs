@@ -19,6 +19,8 @@ mod learner_actor;
 mod learner_link;
 mod mailbox;
 mod metrics;
+#[cfg(test)]
+pub(crate) mod planted;
 mod population;
 mod project;
 #[cfg(feature = "service")]

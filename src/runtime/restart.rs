@@ -54,6 +54,12 @@ impl Resident {
             return system.stop(1);
         }
         let end = self.upset.get_or_insert_default().backoff.pause();
+        #[cfg(test)]
+        let end = if super::planted::Bug::NeverRestarts.is_planted() {
+            end + Duration::from_secs(1 << 24)
+        } else {
+            end
+        };
         self.pause_until(end);
     }
 

@@ -133,7 +133,9 @@ impl World {
         if system.store.is_some() {
             system.at_each(&system.names(), None, Resident::save).await;
             system.save_worlds();
-            let learners = system.learners.iter().map(|it| it.key().clone()).collect();
+            let mut learners: Vec<_> = system.learners.iter().map(|it| it.key().clone()).collect();
+            // The map's own order would differ between two runs with one seed.
+            learners.sort_unstable_by(|one, other| one.as_str().cmp(other.as_str()));
             system.save_learners(learners).await;
         }
         system.durable().await

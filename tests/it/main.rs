@@ -26,6 +26,7 @@ mod scraping;
 mod semantics;
 mod site;
 mod site_devices;
+mod soak;
 mod storage;
 mod store_files;
 mod survival;

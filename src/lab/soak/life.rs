@@ -35,6 +35,8 @@ const LONGEST_GAP_MS: u64 = 400;
 const DRAIN_DEADLINE: Duration = Duration::from_millis(100);
 /// A soak that waits for episodes gives up after so many rounds without one.
 const MAX_BARREN_ROUNDS: u64 = 100;
+/// The components whose panics the soak can count. A world's own actors may panic as its trouble.
+const GUARDED: [&str; 4] = ["action", "agent", "learner", "task"];
 
 /// How a life ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -277,7 +279,8 @@ impl Life {
             self.course.fertile_round = report.rounds;
         }
         if report.violations.is_empty() {
-            let panics = scrape.sum("conatus_panics_total", "");
+            let panics =
+                GUARDED.map(|it| scrape.sum("conatus_panics_total", it)).iter().sum::<u64>();
             let injected = self.injected_panics + self.surroundings.notes().panics;
             if panics > injected {
                 let how = format!("there were {panics} panics, and only {injected} were injected");

@@ -69,6 +69,10 @@ pub struct Soak {
 impl Soak {
     /// Runs the simulated tier, until a limit or the first violation.
     pub fn simulate(&self) -> Result<Report, Error> {
+        let learns = self.deployment.groups.iter().any(|it| it.program.profiles().next().is_some());
+        if self.limits.episodes.is_some() && !learns {
+            return Err(Error::Refused("no agent learns, so there will be no episodes".into()));
+        }
         Course::new(self, self.goals()?)?.run()
     }
 

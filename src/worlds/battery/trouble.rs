@@ -10,7 +10,7 @@ use crate::worlds::{Trouble, TroubleKind};
 impl BatterySettings {
     pub(super) fn trouble(&self, kind: TroubleKind, random: &mut Random) -> Trouble {
         let module = random.random_range(1..=self.modules);
-        let (change, mend) = match (kind, random.random_range(0..5)) {
+        let (change, mend) = match (kind, random.random_range(0..6)) {
             (TroubleKind::FalseReading, _) => (
                 json!({ "change": "noise", "share": random.random_range(0.01..0.3) }),
                 json!({ "change": "noise", "share": 0.0 }),
@@ -20,6 +20,10 @@ impl BatterySettings {
             }
             (TroubleKind::Change, 1 | 2) => (
                 json!({ "change": "dead", "module": module }),
+                json!({ "change": "repair", "module": module }),
+            ),
+            (TroubleKind::Change, 3) => (
+                json!({ "change": "panic", "module": module }),
                 json!({ "change": "repair", "module": module }),
             ),
             (TroubleKind::Change, _) => {
