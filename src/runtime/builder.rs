@@ -112,6 +112,7 @@ type Task = Box<dyn FnOnce(&World) + Send>;
 pub struct Builder {
     options: Options,
     repeatable: bool,
+    elapsed: Duration,
     threads: usize,
     registry: Option<prometheus::Registry>,
     store: Option<Store>,
@@ -221,6 +222,12 @@ impl Builder {
         Self { repeatable: true, ..self.seed(seed) }
     }
 
+    /// Starts the clock so much later, as after an earlier run.
+    #[cfg(feature = "lab")]
+    pub(crate) fn after(self, elapsed: Duration) -> Self {
+        Self { elapsed, ..self }
+    }
+
     /// Sets the most threads that agents may use. The default is one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
@@ -283,7 +290,7 @@ impl Builder {
         let observer = Metrics::observe_store(metrics.as_ref().filter(|_| self.store.is_some()))?;
         let store = self.store.map(|store| Writer::start(store, self.repeatable, observer));
         let store = store.transpose().map_err(|error| Error::Start(error.to_string()))?;
-        let clock = Clock::start(self.repeatable);
+        let clock = Clock::start(self.repeatable).ahead(self.elapsed);
         let world = World { system: System::new(self.options, clock, arbiters, metrics, store) };
         // On an error or a panic, this gives the store up again.
         let runtime = Runtime { world: world.clone(), home: None };
@@ -331,6 +338,7 @@ impl Runtime {
         Builder {
             options,
             repeatable: false,
+            elapsed: Duration::ZERO,
             threads,
             registry,
             store,

@@ -31,6 +31,11 @@ impl Clock {
         Self { origin: Instant::now(), epoch, owed_fuel: is_virtual.then(AtomicU32::default) }
     }
 
+    /// The same clock, set forward.
+    pub fn ahead(self, time: Duration) -> Self {
+        Self { epoch: self.epoch + time, ..self }
+    }
+
     pub fn now(&self) -> Duration {
         self.epoch + self.origin.elapsed()
     }

@@ -107,6 +107,10 @@ impl Mailbox {
             Letter::Input(_) | Letter::Request(..) | Letter::Post(..) => Some(FULL_INBOX),
             Letter::Model(_) | Letter::Visit(_) => None,
         };
+        #[cfg(test)]
+        let limit = limit.map(|it| {
+            if super::planted::Bug::BottomlessInbox.is_planted() { usize::MAX } else { it }
+        });
         let mut inbox = self.inbox();
         let congestion = match inbox.waiting {
             _ if inbox.closed => return Err(Undelivered::NoSuchAgent),

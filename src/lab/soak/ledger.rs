@@ -167,6 +167,11 @@ impl Ledger {
         }
     }
 
+    /// Forgets the orders, as the journals are now free to.
+    pub fn expire_orders(&mut self) {
+        self.orders.clear();
+    }
+
     /// Forgets all but the latest of what has just been checked.
     pub fn prune(&mut self) {
         while self.orders.len() > REMEMBERED {

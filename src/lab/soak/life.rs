@@ -33,6 +33,9 @@ const FAULTS_IN_ROUND: std::ops::RangeInclusive<u32> = 10..=40;
 /// The time between two faults. Most faults last longer, so they overlap.
 const LONGEST_GAP_MS: u64 = 400;
 const DRAIN_DEADLINE: Duration = Duration::from_millis(100);
+/// Now and then a deployment stays down for longer than its journals remember a goal.
+const OUTAGE: Duration = Duration::from_secs(25 * 60 * 60);
+const LIVES_BETWEEN_OUTAGES: u64 = 8;
 /// A soak that waits for episodes gives up after so many rounds without one.
 const MAX_BARREN_ROUNDS: u64 = 100;
 /// The components whose panics the soak can count. A world's own actors may panic as its trouble.
@@ -133,6 +136,7 @@ impl Course {
         let settings = deployment.world.take().filter(|_| !stands_in);
         let builder = Runtime::builder()
             .repeatable(self.random.random())
+            .after(self.report.simulated + OUTAGE * (self.lives / LIVES_BETWEEN_OUTAGES) as u32)
             .on_print(|_, _| {})
             .action_deadline(ACTION_DEADLINE)
             .metrics(&registry)
@@ -178,6 +182,9 @@ impl Life {
             self.course.usual_success = self.measure_usual_success().await;
         } else {
             self.audit_restart().await;
+        }
+        if self.course.lives.is_multiple_of(LIVES_BETWEEN_OUTAGES) {
+            self.course.ledger.expire_orders();
         }
         let end = loop {
             if self.course.closing || !self.course.report.violations.is_empty() {

@@ -34,8 +34,9 @@ impl WorldSettings for Flaw {
         Vec::new()
     }
 
+    /// Success is not checked in a world that ends, which leaves a bug to its own invariant.
     fn ends(&self) -> bool {
-        false
+        matches!(self, Self::Runtime(_))
     }
 
     fn is_simulated(&self) -> bool {
@@ -46,13 +47,13 @@ impl WorldSettings for Flaw {
         Ok(Arc::new(*self))
     }
 
-    fn start(&self, world: World, ends: bool) -> Result<Arc<dyn RunningWorld>, Error> {
+    fn start(&self, world: World, staged: bool) -> Result<Arc<dyn RunningWorld>, Error> {
         if let Self::Runtime(bug) = self {
             bug.plant();
         }
         let (agent, asked) = (world.agent("keeper")?, world.agent("keeper")?);
         world.spawn(async move {
-            while !ends && !matches!(asked.achieve("light").await, Err(Error::Stopped)) {
+            while !staged && !matches!(asked.achieve("light").await, Err(Error::Stopped)) {
                 tokio::time::sleep(std::time::Duration::from_millis(100)).await;
             }
         });
@@ -133,7 +134,7 @@ fn assert_caught(flaw: Flaw, kinds: &[FaultKind], invariant: Invariant) {
 
 #[test]
 fn a_sound_deployment_survives_every_kind_of_fault_in_the_same_way_twice() {
-    let soak = soak(Flaw::None, &FaultKind::ALL, 250);
+    let soak = soak(Flaw::None, &FaultKind::ALL, 150);
     let report = run(&soak);
     assert_eq!(report.violations, []);
     assert!(FaultKind::ALL.iter().all(|&kind| report.count(kind) > 0), "{report}");

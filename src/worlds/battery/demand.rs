@@ -16,6 +16,7 @@ const WINDOW: usize = 500;
 const CURVE_STEP: usize = 20;
 /// After a pause, no more than this much of the missed demand is made up.
 const CATCH_UP: Duration = Duration::from_millis(100);
+const REFUSAL_PAUSE: Duration = Duration::from_millis(1);
 /// So many requests met in a row count as a recovery.
 const RECOVERED_STREAK: u64 = 100;
 
@@ -45,6 +46,11 @@ impl Battery {
             {
                 Err(Error::Stopped | Error::Draining | Error::NoSuchAgent(_)) => return,
                 Err(_) if self.0.world.is_stopped() => return,
+                Err(Error::Overloaded(_)) => {
+                    // A refusal comes at once, so with no pause the controller would never run again.
+                    tokio::time::sleep(REFUSAL_PAUSE).await;
+                    false
+                }
                 outcome => outcome.is_ok(),
             };
             let mut state = self.state();
