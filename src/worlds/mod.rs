@@ -77,10 +77,10 @@ pub enum TroubleKind {
     FalseReading,
 }
 
-/// A change to a world, and the one that undoes it.
+/// A change to a world, and the one that undoes it unless it passes by itself.
 pub struct Trouble {
     pub change: serde_json::Value,
-    pub mend: serde_json::Value,
+    pub mend: Option<serde_json::Value>,
 }
 
 /// The results of one run.

@@ -42,6 +42,15 @@ fn the_battery_survives_its_changes_and_false_readings() {
 }
 
 #[test]
+fn the_site_survives_a_soak_and_plays_its_scenarios() {
+    let soak =
+        |options: [&str; 2]| run(conatus().args(["soak", "deployments/site.toml"]).args(options));
+    assert_eq!(faults_survived(&soak(["--faults", "15"])), 15);
+    assert_eq!(faults_survived(&soak(["--scenario", "late-meter"])), 1);
+    assert!(soak(["--scenario", "meteor"]).stderr.contains("late-meter"));
+}
+
+#[test]
 fn a_deployment_with_no_world_gets_its_own_goals_and_keeps_its_folder_clean() {
     let folder = deployment(SHOP, "");
     let ended = soak(&folder, "--faults 100");

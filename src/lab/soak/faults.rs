@@ -110,8 +110,8 @@ impl Life {
         let Some(world) = self.surroundings.world.clone() else { return };
         let Some(trouble) = world.trouble(kind, &mut self.course.random) else { return };
         self.change_world(trouble.change).await;
-        self.course.mends.retain(|mend| *mend != trouble.mend);
-        self.course.mends.push(trouble.mend);
+        self.course.mends.retain(|mend| Some(mend) != trouble.mend.as_ref());
+        self.course.mends.extend(trouble.mend);
     }
 
     pub(super) async fn change_world(&mut self, change: serde_json::Value) {

@@ -134,11 +134,12 @@ impl Course {
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
         let mut deployment: Deployment = self.soak.deployment.clone();
         let settings = deployment.world.take().filter(|_| !stands_in);
+        let deadline = settings.as_ref().and_then(|settings| settings.action_deadline());
         let builder = Runtime::builder()
             .repeatable(self.random.random())
             .after(self.report.simulated + OUTAGE * (self.lives / LIVES_BETWEEN_OUTAGES) as u32)
             .on_print(|_, _| {})
-            .action_deadline(ACTION_DEADLINE)
+            .action_deadline(deadline.unwrap_or(ACTION_DEADLINE))
             .metrics(&registry)
             .store(Store::on_disk(&self.disk)?);
         let (done, lived) = mpsc::channel();

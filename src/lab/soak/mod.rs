@@ -86,6 +86,9 @@ impl Soak {
         running.runtime.wait();
         let mut report = Report::default();
         report.inject(FaultKind::Change);
+        if running.runtime.is_stopped() {
+            report.violate(Invariant::World, "the agents stopped before the scenario had ended");
+        }
         for violation in running.world.iter().flat_map(|world| world.violations()) {
             report.violate(Invariant::World, violation);
         }

@@ -86,7 +86,7 @@ impl RunningWorld for Lamp {
     }
 
     fn trouble(&self, _: TroubleKind, _: &mut Random) -> Option<Trouble> {
-        Some(Trouble { change: true.into(), mend: false.into() })
+        Some(Trouble { change: true.into(), mend: Some(false.into()) })
     }
 
     fn violations(&self) -> Vec<String> {

@@ -32,6 +32,6 @@ impl BatterySettings {
                 (fade, json!({ "change": "replace", "module": module }))
             }
         };
-        Trouble { change, mend }
+        Trouble { change, mend: Some(mend) }
     }
 }

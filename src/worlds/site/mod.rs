@@ -31,6 +31,7 @@ mod simulation;
 pub mod sunspec;
 #[cfg(test)]
 mod tests;
+mod trouble;
 mod world;
 
 pub use device::{Command, Device, DeviceError, Meter, MeterReading, Reading};

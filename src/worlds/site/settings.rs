@@ -159,6 +159,16 @@ impl WorldSettings for SiteSettings {
         self.simulation.as_ref().is_some_and(Simulation::ends)
     }
 
+    fn is_simulated(&self) -> bool {
+        self.simulation.is_some()
+    }
+
+    fn scenario(&self, name: &str) -> Result<Arc<dyn WorldSettings>, String> {
+        let simulation = Some(Simulation::staging(name)?);
+        let (batteries, meter, battery_meter) = Default::default();
+        Ok(Arc::new(Self { simulation, batteries, meter, battery_meter, ..self.clone() }))
+    }
+
     fn action_deadline(&self) -> Option<Duration> {
         Some(Duration::from_secs_f64(TRIAL_S))
     }

@@ -67,6 +67,10 @@ impl Default for Simulation {
 }
 
 impl Simulation {
+    pub(super) fn staging(scenario: &str) -> Result<Self, String> {
+        Ok(Self { scenario: Some(Scenario::named(scenario)?.name.into()), ..Self::default() })
+    }
+
     pub(super) fn read_export(&mut self, folder: &Path) {
         self.profile = self.export.as_ref().map(|columns| {
             let (path, mut bytes) = (folder.join(&columns.file), Vec::new());

@@ -12,7 +12,9 @@ use super::meters::Meters;
 use super::plant::{Scheduled, SharedPlant};
 use super::saved::Saved;
 use super::settings::SiteSettings;
-use crate::worlds::{Record, RunningWorld};
+use super::trouble::trouble;
+use crate::learning::Random;
+use crate::worlds::{Record, RunningWorld, Trouble, TroubleKind};
 use crate::{Error, World};
 
 impl From<SettingError> for Error {
@@ -116,6 +118,14 @@ impl RunningWorld for Site {
 
     fn inject(&self, change: Value) -> BoxFuture<'static, Result<(), String>> {
         Box::pin(std::future::ready(self.strike(change)))
+    }
+
+    fn trouble(&self, kind: TroubleKind, random: &mut Random) -> Option<Trouble> {
+        Some(trouble(kind, self.0.bank.len(), random))
+    }
+
+    fn violations(&self) -> Vec<String> {
+        self.lock().journal.as_ref().and_then(|it| it.violations.clone()).unwrap_or_default()
     }
 
     fn record(&self) -> Record {
