@@ -6,9 +6,9 @@ mod plot;
 mod report;
 mod results;
 mod significance;
+mod soak;
 mod statistics;
 mod study;
-mod soak;
 
 pub use experiment::Experiment;
 pub use soak::{FaultKind, Limits, Report, Soak};

@@ -51,6 +51,12 @@ fn the_site_survives_a_soak_and_plays_its_scenarios() {
 }
 
 #[test]
+fn the_survival_agent_survives_a_soak() {
+    let ended = run(conatus().args(["soak", "deployments/survival.toml", "--faults", "15"]));
+    assert_eq!(faults_survived(&ended), 15);
+}
+
+#[test]
 fn a_deployment_with_no_world_gets_its_own_goals_and_keeps_its_folder_clean() {
     let folder = deployment(SHOP, "");
     let ended = soak(&folder, "--faults 100");

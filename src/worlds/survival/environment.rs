@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
@@ -14,8 +15,9 @@ use super::meters::Meters;
 use super::settings::Change;
 use super::simulation::{Simulation, Snapshot};
 use super::{Action, Metrics, Outcome, Settings, score};
+use crate::learning::Random;
 use crate::term::{Symbol, Term, symbol};
-use crate::worlds::{Record, RunningWorld};
+use crate::worlds::{Record, RunningWorld, Trouble, TroubleKind};
 use crate::{ActionFuture, AgentHandle, Environment, Error, Failure, World};
 
 /// The name of its state in the store.
@@ -195,6 +197,18 @@ impl RunningWorld for Survival {
         };
         let change = serde_json::from_value(change).map_err(|error| error.to_string());
         Box::pin(std::future::ready(change.and_then(inject)))
+    }
+
+    /// Other predators. The agent's senses never lie.
+    fn trouble(&self, kind: TroubleKind, random: &mut Random) -> Option<Trouble> {
+        let mut strength = || random.random_range(1..=6);
+        let predator = |_| serde_json::json!({ "health": strength(), "damage": strength() });
+        let usual = &self.0.settings.predators;
+        let others: Vec<_> = usual.iter().map(predator).collect();
+        matches!(kind, TroubleKind::Change).then(|| Trouble {
+            change: serde_json::json!({ "predators": others }),
+            mend: Some(serde_json::json!({ "predators": usual })),
+        })
     }
 
     fn record(&self) -> Record {

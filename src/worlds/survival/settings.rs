@@ -268,6 +268,10 @@ impl WorldSettings for SurvivalSettings {
         self.iterations.is_some()
     }
 
+    fn is_simulated(&self) -> bool {
+        true
+    }
+
     fn start(&self, world: World, recording: bool) -> Result<Arc<dyn RunningWorld>, Error> {
         let solve = |kind| self.solved.get_or_init(|| Adviser::solve(kind, self)).clone();
         let adviser = self.planner.map(solve).transpose();
