@@ -5,6 +5,8 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use anstream::{eprintln, print, println};
+
 use super::Exit;
 use crate::Term;
 use crate::lab::{FaultKind, Limits, Report, Soak};

@@ -20,6 +20,8 @@ use prometheus::Registry;
 pub use deployment::{Deployment, name_problem};
 pub use document::Document;
 pub use served_world::ServedWorld;
+#[cfg(feature = "lab")]
+pub use signals::watch_for_stop;
 
 use crate::{Builder, Error, World};
 

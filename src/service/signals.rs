@@ -31,6 +31,19 @@ pub(super) fn listen() -> std::io::Result<(Signal, Signal)> {
     Ok((stops.boxed_local(), stream::pending().boxed_local()))
 }
 
+/// From now on SIGTERM, SIGHUP and Ctrl-C no longer end the process. The function tells of them.
+#[cfg(feature = "lab")]
+pub fn watch_for_stop() -> std::io::Result<impl FnMut() -> bool> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let (stops, hangups) = runtime.block_on(async { listen() })?;
+    let mut signals = stream::select(stops, hangups);
+    // A signal is taken in only while the runtime waits.
+    let glance = Duration::from_millis(1);
+    Ok(move || {
+        runtime.block_on(async { tokio::time::timeout(glance, signals.next()).await.is_ok() })
+    })
+}
+
 impl Signals {
     pub fn listen() -> Result<Self, Error> {
         let (stops, hangups) = listen().map_err(|error| Error::Start(error.to_string()))?;

@@ -49,6 +49,9 @@ pub struct Service {
 impl Service {
     fn spawn(command: &mut Command, log: PathBuf) -> io::Result<Self> {
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
+        // Ctrl-C is for the soak, which still has checks to make.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(command, 0);
         Ok(Self { child: command.spawn()?, log })
     }
 

@@ -18,6 +18,7 @@ use super::report::{Invariant, Report};
 use super::{FaultKind, Soak};
 use crate::Error;
 use crate::learning::Random;
+use crate::service::watch_for_stop;
 
 const CLIENTS: u64 = 4;
 /// How long the load runs before a fault, and how long a freeze lasts.
@@ -38,6 +39,8 @@ impl Soak {
         if kinds.is_empty() || self.limits.kills.is_some() && !kinds.contains(&FaultKind::Crash) {
             return Err(Error::Refused("the faults of a process are `crash` and `stall`".into()));
         }
+        // A soak that died of a signal would leave its children running.
+        let mut is_signalled = watch_for_stop().map_err(|error| Error::Start(error.to_string()))?;
         let (goals, site) = (self.goals()?, Site::new(program, file)?);
         let service = site.serve(self.seed)?;
         let prometheus = site.watch()?;
@@ -45,7 +48,10 @@ impl Soak {
         let clients = (0..CLIENTS).map(|index| Client::new(index, random.random())).collect();
         let report = Report::default();
         let mut trial = Trial { soak: self, site: &site, goals, service, clients, random, report };
-        while trial.report.violations.is_empty() && !self.limits.reached(&trial.report) {
+        while trial.report.violations.is_empty()
+            && !self.limits.reached(&trial.report)
+            && !is_signalled()
+        {
             let kind = kinds.choose(&mut trial.random).copied().unwrap_or(FaultKind::Crash);
             trial.round(kind)?;
             (self.progress)(&trial.report);
