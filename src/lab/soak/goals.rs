@@ -70,7 +70,7 @@ impl Target {
             random.random_range(0..5),
             constants.choose(random),
         ) {
-            (0, _) => Term::Variable(variable.clone()),
+            (0, _) => Term::Variable(variable),
             (1 | 2, Some(constant)) => constant.clone(),
             _ => random.random_range(0..=LARGEST_NUMBER).into(),
         })
