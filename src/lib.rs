@@ -47,6 +47,9 @@ mod runtime;
 #[cfg(feature = "service")]
 mod worlds;
 
+#[cfg(feature = "cluster")]
+mod cluster;
+
 #[cfg(feature = "service")]
 mod service;
 

@@ -136,6 +136,9 @@ pub enum Undelivered {
     NoSuchAgent,
     #[error("its inbox is full")]
     InboxFull,
+    #[cfg(feature = "cluster")]
+    #[error("the message is too large to send to another node")]
+    TooLarge,
 }
 
 /// The rarer things that an agent asks of the system that it lives in.

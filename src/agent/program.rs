@@ -69,6 +69,15 @@ impl Program {
         Ok(())
     }
 
+    /// Its text and what it includes, with nothing that depends on where the files are.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn contents(&self) -> Vec<Term> {
+        let plans = self.library.plans().flat_map(|(_, it)| it.term.arguments().iter().skip(1));
+        let beliefs = self.library.beliefs.iter().map(|belief| &belief.literal);
+        let parts = plans.chain(beliefs).chain(self.library.goals.iter()).cloned();
+        parts.chain([self.source.text.replace('\r', "").into()]).collect()
+    }
+
     /// Its `learn` plans.
     pub(crate) fn profiles(&self) -> impl Iterator<Item = &PlanProfile> {
         self.library.plans().filter_map(|(_, clause)| clause.plan.profile.as_deref())

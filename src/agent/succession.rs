@@ -10,6 +10,11 @@ impl Agent {
         self.mind.beliefs.restore(&self.library, shelves, true);
     }
 
+    /// Has a new agent number its waits from here, so that answers to an earlier life wake nothing.
+    pub fn number_waits_from(&mut self, serial: u32) {
+        self.mind.waiting = super::waiting::Waiting::new(serial);
+    }
+
     /// Whether its beliefs differ from those that were last taken for the store.
     #[inline]
     pub fn has_unsaved(&self) -> bool {

@@ -9,7 +9,7 @@ use anstream::println;
 use futures_executor::block_on;
 
 use super::{Exit, FileKind};
-use crate::service::{Deployment, serve};
+use crate::service::{Deployment, serve, serve_in_cluster};
 use crate::worlds::link::LinkSettings;
 use crate::{Builder, Decision, Policy, Program, Project, Runtime, Store};
 
@@ -41,6 +41,11 @@ pub struct Options {
     /// Have a deployment start afresh, and keep nothing
     #[arg(long, conflicts_with = "data")]
     no_data: bool,
+    /// This node's name in the cluster
+    #[arg(long, value_name = "NAME", requires = "nats", conflicts_with_all = ["data", "no_data"])]
+    node: Option<String>,
+    #[command(flatten)]
+    cluster: super::cluster::Options,
 }
 
 impl Options {
@@ -63,6 +68,11 @@ impl Options {
             deployment.world = Some(std::sync::Arc::new(link));
         }
         deployment.learning.policy = self.policy.unwrap_or(deployment.learning.policy);
+        if let Some(settings) = self.cluster.settings(&self.file)? {
+            let node = self.node.as_deref().ok_or("--nats needs --node NAME")?;
+            let status = serve_in_cluster(&deployment, &settings, node, self.seed)?;
+            return Ok(ExitCode::from(status as u8));
+        }
         let mut builder = self.seed.into_iter().fold(Runtime::builder(), Builder::seed);
         if !self.no_data {
             let usual = Path::new("conatus-data").join(self.file.file_stem().unwrap_or_default());
@@ -78,6 +88,9 @@ impl Options {
     fn run_to_end(&self, mut builder: Builder) -> Exit {
         if self.data.is_some() {
             return Err("--data is for a deployment (.toml): a program stores nothing".into());
+        }
+        if self.cluster.is_given() {
+            return Err("--nats is for a deployment (.toml)".into());
         }
         if let Some(seed) = self.seed {
             builder = builder.repeatable(seed);

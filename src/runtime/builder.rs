@@ -33,7 +33,7 @@ pub struct Group {
     pub(crate) name: String,
     pub(crate) program: Program,
     count: Option<usize>,
-    pub(super) shares_learner: bool,
+    pub(crate) shares_learner: bool,
     pub(super) unloaded: bool,
 }
 
@@ -110,7 +110,7 @@ type Task = Box<dyn FnOnce(&World) + Send>;
 /// Describes a [`Runtime`].
 #[must_use]
 pub struct Builder {
-    options: Options,
+    pub(super) options: Options,
     repeatable: bool,
     elapsed: Duration,
     threads: usize,
@@ -332,6 +332,7 @@ impl Runtime {
             learning: Settings::default(),
             action_deadline: ACTION_DEADLINE,
             printer,
+            remote: None,
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let (registry, store, groups, environments, tasks) = Default::default();

@@ -91,6 +91,8 @@ impl Error {
         match why {
             Undelivered::NoSuchAgent => Self::NoSuchAgent(agent.to_string()),
             Undelivered::InboxFull => Self::Overloaded(agent.to_string()),
+            #[cfg(feature = "cluster")]
+            Undelivered::TooLarge => Self::Refused(why.to_string()),
         }
     }
 }

@@ -161,9 +161,10 @@ impl Host for AgentHost {
     }
 
     fn request(&mut self, request: Request) -> Result<Term, String> {
+        self.system.permit(&request)?;
         match request {
             Request::Names => {
-                return Ok(Term::list(self.system.names().into_iter().map(Term::Atom)));
+                return Ok(Term::list(self.system.everyone().into_iter().map(Term::Atom)));
             }
             Request::Reinforce { threshold, feedback, ticket } => {
                 self.learner().reinforce(threshold, feedback, ticket)
@@ -192,6 +193,11 @@ impl Host for AgentHost {
 
     fn learn(&mut self, trace: Trace) {
         self.system.events.publish(|| Event::episode(&self.mailbox.name, &trace));
+        if let Some(remote) = self.system.options.remote.as_ref()
+            && self.kind.shares_learner
+        {
+            remote.teach(&self.kind.name, &trace);
+        }
         self.learner().teach(trace);
     }
 

@@ -240,13 +240,19 @@ impl LearnerActor {
         numbered.flat_map(explain).collect()
     }
 
-    fn learn(&mut self, trace: Trace, context: &mut Context<Self>) {
-        let (learner, before) = (self.knowledge.learner(), self.model.clone());
-        if learner.learn(&trace) {
+    /// Learns from an episode, whether it ran here or on another node.
+    pub fn absorb(&mut self, trace: &Trace, context: &mut Context<Self>) {
+        let learner = self.knowledge.learner();
+        if learner.learn(trace) {
             self.model = learner.model();
         }
-        self.episodes += 1;
         self.save_soon(context);
+    }
+
+    fn learn(&mut self, trace: Trace, context: &mut Context<Self>) {
+        let before = self.model.clone();
+        self.absorb(&trace, context);
+        self.episodes += 1;
         if let Some(meters) = &mut self.meters {
             meters.count(&trace);
             if !std::mem::replace(&mut self.gauges_due, true) {

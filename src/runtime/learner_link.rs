@@ -67,11 +67,27 @@ impl LearnerLink {
     }
 
     pub fn teach(&mut self, trace: Trace) {
+        if self.make_room() {
+            self.address.do_send(Learn(Some(trace), self.agent.clone()));
+        }
+    }
+
+    /// Passes on an episode that another node has run, and counted.
+    #[cfg(feature = "cluster")]
+    pub fn overhear(&mut self, trace: Trace) {
+        if self.make_room() {
+            self.visit(move |learner, context| learner.absorb(&trace, context));
+            self.address.do_send(Learn(None, self.agent.clone()));
+        }
+    }
+
+    fn make_room(&mut self) -> bool {
         if self.unanswered >= MAX_UNANSWERED {
-            return self.meters.iter().for_each(|meters| meters.traces_dropped.inc());
+            self.meters.iter().for_each(|meters| meters.traces_dropped.inc());
+            return false;
         }
         self.unanswered += 1;
-        self.address.do_send(Learn(Some(trace), self.agent.clone()));
+        true
     }
 
     /// Takes an answer, and gives its model if that reflects all of the agent's episodes.

@@ -25,6 +25,7 @@ mod population;
 mod project;
 #[cfg(feature = "service")]
 mod relay;
+mod remote;
 mod restart;
 mod supervision;
 mod system;
@@ -46,6 +47,8 @@ pub(crate) use metrics::register;
 pub use project::Project;
 #[cfg(feature = "service")]
 pub(crate) use relay::Relayed;
+#[cfg(feature = "cluster")]
+pub(crate) use remote::Remote;
 pub use supervision::{Fault, Supervisor};
 pub use testing::TestReport;
 pub use upkeep::Health;

@@ -16,6 +16,9 @@ use super::supervision::{Backoff, Panic, contain};
 use super::system::Kind;
 use crate::agent::Token;
 
+/// How soon an agent whose lease has run out looks whether it has been renewed.
+const LEASE_PAUSE: Duration = Duration::from_millis(200);
+
 /// What an agent remembers of its panics.
 #[derive(Default)]
 pub(super) struct Upset {
@@ -37,6 +40,9 @@ impl Resident {
     }
 
     pub fn is_paused(&mut self, context: &mut Context<'_>) -> bool {
+        if self.host.system.options.remote.as_ref().is_some_and(|remote| !remote.may_act()) {
+            self.pause_until(Instant::now() + LEASE_PAUSE);
+        }
         self.upset.as_mut().is_some_and(|upset| {
             upset.pause.take_if(|pause| pause.poll_unpin(context).is_ready());
             upset.pause.is_some()

@@ -18,6 +18,7 @@ use super::learner_actor::LearnerActor;
 use super::mailbox::{Activity, Letter, Mailbox};
 use super::metrics::{KindMeters, Metrics};
 use super::population::Population;
+use super::remote::Remote;
 use super::upkeep::Unsaved;
 use super::{Environment, Error, Group};
 use crate::agent::{Agent, Congestion, Program, Undelivered};
@@ -34,6 +35,8 @@ pub(super) struct Options {
     pub learning: learning::Settings,
     pub action_deadline: Duration,
     pub printer: Printer,
+    /// Set if these agents are only a part of a cluster's.
+    pub remote: Option<Arc<dyn Remote>>,
 }
 
 /// What the agents of one group have in common.
@@ -138,7 +141,8 @@ impl System {
     /// [`Resident::start`]ed.
     #[expect(clippy::vec_box, reason = "each goes on to its actor in its box")]
     pub fn enrol(self: &Arc<Self>, group: Group) -> Result<Vec<Box<Resident>>, Error> {
-        let names = if group.unloaded { Vec::new() } else { group.names() };
+        let mut names = if group.unloaded { Vec::new() } else { group.names() };
+        names.retain(|name| self.options.remote.as_ref().is_none_or(|it| it.is_here(name)));
         let roster = self.roster(group, true);
         self.rosters.insert(roster.group.name.clone(), roster.clone());
         let residents: Vec<_> =
@@ -192,7 +196,10 @@ impl System {
         let mailbox =
             Mailbox::new(name.clone(), self.created.fetch_add(1, Relaxed), self.activity.clone());
         entry.insert(mailbox.clone());
-        let agent = Agent::new(name.clone(), &kind.program, self.seed_for(name.as_str()));
+        let mut agent = Agent::new(name.clone(), &kind.program, self.seed_for(name.as_str()));
+        if let Some(remote) = &self.options.remote {
+            agent.number_waits_from(PlanId::of(&remote.fence().to_string()).0 as u32);
+        }
         let mut resident = Resident::new(agent, self.clone(), kind.clone(), mailbox, meters);
         resident.restore().inspect_err(|_| drop(self.directory.remove(&name)))?;
         Ok(resident)
@@ -220,7 +227,11 @@ impl System {
 
     pub fn send(&self, to: &Symbol, letter: Letter) -> Result<Congestion, Undelivered> {
         // Sending wakes a task and runs nothing, so the directory's guard is safe to hold.
-        let sent = self.directory.get(to).ok_or(Undelivered::NoSuchAgent)?.send(letter);
+        let sent = match (self.directory.get(to), &self.options.remote, letter) {
+            (Some(mailbox), _, letter) => mailbox.send(letter),
+            (None, Some(remote), Letter::Input(input)) => remote.send(to, input),
+            (None, ..) => Err(Undelivered::NoSuchAgent),
+        };
         if let (Err(Undelivered::InboxFull), Some(metrics)) = (sent, &self.metrics) {
             metrics.inbox_refusals.inc();
         }

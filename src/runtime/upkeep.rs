@@ -75,7 +75,7 @@ impl System {
     }
 
     /// Runs an errand at each of these agents: with `patience`, once its posted goals have ended.
-    async fn at_each(
+    pub(super) async fn at_each(
         &self,
         names: &[Symbol],
         patience: Option<Duration>,

@@ -1,6 +1,8 @@
 //! A deployment as a long-running service, with its HTTP interface.
 
 mod api;
+#[cfg(feature = "cluster")]
+mod clustered;
 mod deployment;
 mod document;
 mod page;
@@ -9,14 +11,19 @@ mod reload;
 mod served_world;
 mod signals;
 
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
 
+use actix_web::body::BoxBody;
+use actix_web::dev::{Server, ServiceFactory, ServiceRequest, ServiceResponse};
 use actix_web::guard::{Any, Get, Head};
+use actix_web::middleware::from_fn;
 use actix_web::{App, HttpServer, web};
 use prometheus::Registry;
 
+#[cfg(feature = "cluster")]
+pub use clustered::serve_in_cluster;
 pub use deployment::{Deployment, name_problem};
 pub use document::Document;
 pub use served_world::ServedWorld;
@@ -34,49 +41,81 @@ struct Node {
     registry: Registry,
 }
 
-/// Runs the deployment from `file` until it is signalled, or stops itself, and gives its exit status.
-pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
-    let listen = deployment.service.listen;
-    let cannot_listen = |error| {
-        Error::Start(format!(
-            "cannot listen on {listen}: {error}; choose another address with --listen"
-        ))
-    };
-    let guard = api::Guard::new(listen, deployment.service.token_file.as_deref())?;
-    let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
-    let address = listener.local_addr().map_err(cannot_listen)?;
+/// A deployment's port, open before its agents start so that a mistake there costs nothing.
+struct Door {
+    guard: api::Guard,
+    listener: TcpListener,
+    address: SocketAddr,
+    registry: Registry,
+}
 
-    let registry = Registry::new();
-    #[cfg(target_os = "linux")]
-    registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
-    let running = deployment.start(builder.metrics(&registry), false)?;
-    let node =
-        web::Data::new(Node { agents: World::clone(&running.runtime), registry: registry.clone() });
+impl Door {
+    fn open(deployment: &Deployment) -> Result<Self, Error> {
+        let listen = deployment.service.listen;
+        let cannot_listen = |error| {
+            Error::Start(format!(
+                "cannot listen on {listen}: {error}; choose another address with --listen"
+            ))
+        };
+        let guard = api::Guard::new(listen, deployment.service.token_file.as_deref())?;
+        let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
+        let (address, registry) = (listener.local_addr().map_err(cannot_listen)?, Registry::new());
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        Ok(Self { guard, listener, address, registry })
+    }
 
-    let reloader = Arc::new(reload::Reloader::new(file, &deployment.groups, &registry)?);
-    let api = api::Api::new(guard, deployment, &running, reloader.clone());
-    let history = api::keep_history(api.clone());
-    let app = move || {
-        App::new()
-            .app_data(node.clone())
-            .wrap(actix_web::middleware::from_fn(api::protect))
-            .configure(probes::routes)
-            .configure(|routes| api::routes(&api, routes))
-            .route("/", get_or_head().to(page::show))
-    };
-    let server = HttpServer::new(app)
-        .disable_signals()
-        .tcp_nodelay(true)
-        .shutdown_timeout(SHUTDOWN_SECONDS)
-        .listen(listener)
-        .map_err(cannot_listen)?;
-    let status = actix::System::new().block_on(async {
-        let server = server.run();
-        let (control, signals) = (server.handle(), signals::Signals::listen()?);
-        actix::spawn(server);
-        actix::spawn(history);
+    /// Answers requests with the routes that every service has, added to those of `app`.
+    fn serve<T>(
+        self,
+        deployment: &Deployment,
+        agents: &World,
+        api: web::Data<api::Api>,
+        app: impl Fn() -> App<T> + Clone + Send + 'static,
+    ) -> Result<Server, Error>
+    where
+        T: ServiceFactory<
+                ServiceRequest,
+                Config = (),
+                Response = ServiceResponse<BoxBody>,
+                Error = actix_web::Error,
+                InitError = (),
+            > + 'static,
+    {
+        let Self { listener, address, registry, .. } = self;
+        let node = web::Data::new(Node { agents: agents.clone(), registry });
+        let app = move || {
+            app()
+                .app_data(node.clone())
+                .wrap(from_fn(api::protect))
+                .configure(probes::routes)
+                .configure(|routes| api::routes(&api, routes))
+                .route("/", get_or_head().to(page::show))
+        };
+        let server = HttpServer::new(app)
+            .disable_signals()
+            .tcp_nodelay(true)
+            .shutdown_timeout(SHUTDOWN_SECONDS)
+            .listen(listener)
+            .map_err(|error| Error::Start(format!("cannot listen on {address}: {error}")))?;
         tracing::info!(policy = %deployment.learning.policy, "listening on http://{address}");
         tracing::info!("point Prometheus at http://{address}/metrics; Ctrl-C stops");
+        Ok(server.run())
+    }
+}
+
+/// Runs the deployment from `file` until it is signalled, or stops itself, and gives its exit status.
+pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
+    let door = Door::open(deployment)?;
+    let running = deployment.start(builder.metrics(&door.registry), false)?;
+    let reloader = Arc::new(reload::Reloader::new(Some(file), &deployment.groups, &door.registry)?);
+    let api = api::Api::new(door.guard.clone(), deployment, &running, reloader.clone());
+    let status = actix::System::new().block_on(async {
+        let signals = signals::Signals::listen()?;
+        actix::spawn(api::keep_history(api.clone()));
+        let server = door.serve(deployment, &running.runtime, api, App::new)?;
+        let control = server.handle();
+        actix::spawn(server);
         let saved = signals.obey(&running.runtime, &reloader).await;
         control.stop(true).await;
         saved?;

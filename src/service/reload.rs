@@ -15,21 +15,22 @@ use crate::{Error, Group, World};
 pub const GOAL_DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct Reloader {
-    file: PathBuf,
+    /// `None` in a cluster, whose nodes must all run the same programs.
+    file: Option<PathBuf>,
     /// The groups that are running. A reload holds the lock, so that two cannot mix their programs.
     groups: Mutex<Vec<Group>>,
     reloads: IntCounterVec,
 }
 
 impl Reloader {
-    pub fn new(file: &Path, groups: &[Group], registry: &Registry) -> Result<Self, Error> {
+    pub fn new(file: Option<&Path>, groups: &[Group], registry: &Registry) -> Result<Self, Error> {
         let options =
             Opts::new("conatus_reloads_total", "Times that the programs were read again.");
         let reloads = register(registry, IntCounterVec::new(options, &["outcome"]))?;
         for outcome in ["applied", "refused"] {
             reloads.with_label_values(&[outcome]);
         }
-        Ok(Self { file: file.into(), groups: groups.to_vec().into(), reloads })
+        Ok(Self { file: file.map(Into::into), groups: groups.to_vec().into(), reloads })
     }
 
     /// Changes all the programs, or if any has a mistake, none. It logs and counts which.
@@ -45,7 +46,9 @@ impl Reloader {
     }
 
     async fn apply(&self, agents: &World) -> Result<(), Error> {
-        let (running, file) = (self.groups.lock().await, self.file.clone());
+        let refusal =
+            || Error::Refused("a cluster takes new programs by restarting its nodes".into());
+        let (running, file) = (self.groups.lock().await, self.file.clone().ok_or_else(refusal)?);
         let compiled = tokio::task::spawn_blocking(move || Deployment::load(&file)).await;
         let groups = compiled.map_err(|error| Error::Refused(error.to_string()))??.groups;
         if !groups.iter().map(Group::membership).eq(running.iter().map(Group::membership)) {

@@ -45,7 +45,7 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 }
 
 /// The value that takes up exactly these bytes.
-pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     postcard::take_from_bytes(bytes).ok().and_then(|(value, rest)| rest.is_empty().then_some(value))
 }
 

@@ -9,6 +9,7 @@ mod adaptive;
 mod api;
 mod architecture;
 mod bad_input;
+mod cluster;
 mod engine;
 mod experiments;
 mod fuzz;

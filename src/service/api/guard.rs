@@ -16,6 +16,7 @@ const TOKEN_VARIABLE: &str = "CONATUS_TOKEN";
 /// They tell nothing about the deployment, and those who ask for them cannot send a token.
 const OPEN_PATHS: [&str; 3] = ["/", "/healthz", "/readyz"];
 
+#[derive(Clone)]
 pub struct Guard {
     token: Option<Token>,
 }

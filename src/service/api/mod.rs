@@ -13,6 +13,8 @@ mod places;
 mod quota;
 mod refusal;
 mod request;
+#[cfg(feature = "cluster")]
+pub mod routing;
 mod world;
 
 use std::sync::Arc;

@@ -100,15 +100,20 @@ impl Position {
     }
 }
 
-/// Reads a JSON body. A mistake is answered with `example`.
-pub async fn body<T: DeserializeOwned>(payload: web::Payload, example: &str) -> Answer<T> {
-    let bytes = tokio::time::timeout(BODY_DEADLINE, payload.to_bytes_limited(MAX_BODY_BYTES))
+/// Reads a body, within its limits of size and time.
+pub async fn bytes(payload: web::Payload) -> Answer<web::Bytes> {
+    tokio::time::timeout(BODY_DEADLINE, payload.to_bytes_limited(MAX_BODY_BYTES))
         .await
         .map_err(|_| {
             Cause::SlowRequest.because(format!("no whole body came in {BODY_DEADLINE:?}"))
         })?
         .map_err(|_| Cause::TooLarge.because(format!("a body may have {MAX_BODY_BYTES} bytes")))?
-        .map_err(|error| Cause::BadRequest.because(error))?;
+        .map_err(|error| Cause::BadRequest.because(error))
+}
+
+/// Reads a JSON body. A mistake is answered with `example`.
+pub async fn body<T: DeserializeOwned>(payload: web::Payload, example: &str) -> Answer<T> {
+    let bytes = bytes(payload).await?;
     serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).map_err(
         |error| Cause::BadRequest.because(format!("expected JSON such as {example}: {error}")),
     )

@@ -121,7 +121,8 @@ impl Link {
     async fn greet(&self, reader: &mut Reader, writer: &mut Writer) -> Result<(), String> {
         let agents = self.0.world.agents().iter().map(|agent| agent.name().into()).collect();
         let token = self.0.token.as_ref().map(|token| token.reveal());
-        writer.send(&Message::Hello { protocol: VERSION, agents, token, fence: 0 }).await?;
+        let fence = self.0.world.fence();
+        writer.send(&Message::Hello { protocol: VERSION, agents, token, fence }).await?;
         loop {
             match reader.next().await? {
                 Message::Welcome => return Ok(()),

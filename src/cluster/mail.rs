@@ -1,0 +1,228 @@
+//! Messages and shared episodes between shards: in order, and never twice.
+//!
+//! Each letter has a stamp that rises along its lane, from one shard to another. The sender repeats a
+//! batch until it is acknowledged. The receiver stores the lane's highest stamp before it delivers,
+//! so neither it nor a successor takes a letter again.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_nats::{Message, Subscriber};
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::layout::SHARDS;
+use super::log::Log;
+use super::meters::Meters;
+use super::nats::{MAX_PART_BYTES, Nats};
+use super::{Shard, Trouble, lock};
+use crate::World;
+use crate::agent::{Congestion, Input, Undelivered};
+use crate::learning::Trace;
+use crate::store::{Backend, Key, Section, decode, encode};
+use crate::term::Symbol;
+
+/// The owner of the mail's own records in a shard's store. No agent can have this name.
+pub const OWNER: &str = "{mail}";
+/// A batch is closed once it has this much.
+const BATCH_BYTES: usize = 128 << 10;
+const MAX_LETTER_BYTES: usize = 512 << 10;
+const _: () = assert!(BATCH_BYTES + MAX_LETTER_BYTES < MAX_PART_BYTES);
+/// A lane holds as many requests as an inbox, and slows its senders down as one does.
+const FULL_LANE: usize = 10_000;
+const CROWDED_LANE: usize = 9_000;
+/// Past this, a lane refuses answers too.
+const MAX_LANE_BYTES: usize = 16 << 20;
+/// The wait before a shard that did not answer is tried again.
+const RESEND_PAUSE: Duration = Duration::from_millis(100);
+const FULL_INBOX_PAUSE: Duration = Duration::from_millis(2);
+
+/// The sender's fence, and a count.
+type Stamp = (u64, u64);
+
+#[derive(Serialize, Deserialize)]
+pub enum Content {
+    Input(Input),
+    Episode(Trace),
+}
+
+#[derive(Default)]
+struct Queue {
+    /// Encoded, and kept until they are acknowledged.
+    letters: VecDeque<Vec<u8>>,
+    bytes: usize,
+    count: u64,
+}
+
+#[derive(Default)]
+struct Lane {
+    queue: Mutex<Queue>,
+    filled: Notify,
+}
+
+fn key(item: &[u8]) -> Key {
+    Key { owner: OWNER.into(), section: Section::World, item: item.into() }
+}
+
+/// What one shard has yet to get to the others.
+pub struct Outbox {
+    from: Shard,
+    fence: u64,
+    lanes: [Lane; SHARDS as usize],
+    meters: Meters,
+}
+
+impl Outbox {
+    /// It starts with what the last owner left unsent.
+    pub fn new(from: Shard, fence: u64, log: &Log, meters: Meters) -> Result<Self, Trouble> {
+        let outbox = Self { from, fence, lanes: Default::default(), meters };
+        for (_, left) in log.read(OWNER, Section::World)?.iter().filter(|(item, _)| item.is_empty())
+        {
+            let left: Vec<Vec<Vec<u8>>> = decode(left).ok_or("the unsent mail is damaged")?;
+            for (lane, letters) in outbox.lanes.iter().zip(left) {
+                letters.into_iter().for_each(|it| outbox.push(&mut lock(&lane.queue), it));
+            }
+        }
+        Ok(outbox)
+    }
+
+    /// Stores what is unsent, for the next owner.
+    pub async fn bequeath(&self, log: &Log) -> Result<(), Trouble> {
+        let left: Vec<_> = self.lanes.iter().map(|it| lock(&it.queue).letters.clone()).collect();
+        log.write([(key(&[]), Some(encode(&left)))].into()).await
+    }
+
+    pub fn post(
+        &self,
+        shard: Shard,
+        to: &Symbol,
+        content: &Content,
+    ) -> Result<Congestion, Undelivered> {
+        let lane = &self.lanes[usize::from(shard)];
+        let mut queue = lock(&lane.queue);
+        let is_answer = matches!(content, Content::Input(input) if !input.is_request());
+        if queue.bytes >= MAX_LANE_BYTES || (queue.letters.len() >= FULL_LANE && !is_answer) {
+            return Err(Undelivered::InboxFull);
+        }
+        queue.count += 1;
+        let letter = encode(&((self.fence, queue.count), to, content));
+        if letter.len() > MAX_LETTER_BYTES {
+            return Err(Undelivered::TooLarge);
+        }
+        self.push(&mut queue, letter);
+        lane.filled.notify_one();
+        Ok(if queue.letters.len() < CROWDED_LANE { Congestion::Clear } else { Congestion::Crowded })
+    }
+
+    fn push(&self, queue: &mut Queue, letter: Vec<u8>) {
+        queue.bytes += letter.len();
+        queue.letters.push_back(letter);
+        self.meters.mail_waiting.inc();
+    }
+
+    /// Sends one lane's letters, for as long as it is polled.
+    pub async fn carry(self: Arc<Self>, nats: Nats, to: Shard) {
+        let (lane, subject) = (&self.lanes[usize::from(to)], nats.subject("mail", to));
+        loop {
+            let (mut batch, mut count) = (vec![self.from], 0);
+            for letter in &lock(&lane.queue).letters {
+                if batch.len() >= BATCH_BYTES {
+                    break;
+                }
+                batch.extend(letter);
+                count += 1;
+            }
+            let bytes = batch.len() - 1;
+            if count == 0 {
+                lane.filled.notified().await;
+            } else if nats.client.request(subject.clone(), batch.into()).await.is_ok() {
+                let mut queue = lock(&lane.queue);
+                queue.letters.drain(..count);
+                queue.bytes -= bytes;
+                self.meters.mail_waiting.sub(count as i64);
+            } else {
+                sleep(RESEND_PAUSE).await;
+            }
+        }
+    }
+}
+
+impl Drop for Outbox {
+    fn drop(&mut self) {
+        let left: usize = self.lanes.iter().map(|lane| lock(&lane.queue).letters.len()).sum();
+        self.meters.mail_waiting.sub(left as i64);
+    }
+}
+
+/// Where the other shards' letters come in.
+pub struct Intake {
+    nats: Nats,
+    log: Log,
+    world: World,
+    meters: Meters,
+    /// The highest stamp taken from each shard, locked while a batch of its is being delivered.
+    taken: [tokio::sync::Mutex<Stamp>; SHARDS as usize],
+}
+
+impl Intake {
+    pub fn new(nats: Nats, log: Log, world: World, meters: Meters) -> Result<Self, Trouble> {
+        let mut taken = [Stamp::default(); SHARDS as usize];
+        for (item, stamp) in log.read(OWNER, Section::World)? {
+            if let Some(taken) = item.first().and_then(|&from| taken.get_mut(usize::from(from))) {
+                *taken = decode(&stamp).ok_or("a mail stamp is damaged")?;
+            }
+        }
+        Ok(Self { nats, log, world, meters, taken: taken.map(Into::into) })
+    }
+
+    /// Takes batches until `closing` ends, and then finishes those that it has begun.
+    pub async fn serve(self, batches: Subscriber, closing: impl Future) {
+        let (intake, mut deliveries) = (Arc::new(self), JoinSet::new());
+        let mut batches = Box::pin(batches.take_until(closing));
+        while let Some(batch) = batches.next().await {
+            while deliveries.try_join_next().is_some() {}
+            let intake = intake.clone();
+            deliveries.spawn(async move {
+                if let Err(error) = intake.take(batch).await {
+                    tracing::debug!("a batch of mail will have to come again: {error}");
+                }
+            });
+        }
+        drop(batches);
+        while deliveries.join_next().await.is_some() {}
+    }
+
+    async fn take(&self, batch: Message) -> Result<(), Trouble> {
+        let (&from, mut rest) = batch.payload.split_first().ok_or("it is empty")?;
+        let mut taken = self.taken.get(usize::from(from)).ok_or("it has no sender")?.try_lock()?;
+        let mut letters: Vec<(Stamp, Symbol, Content)> = Vec::new();
+        while !rest.is_empty() {
+            let (letter, after) = postcard::take_from_bytes(rest)?;
+            letters.push(letter);
+            rest = after;
+        }
+        letters.retain(|(stamp, ..)| *stamp > *taken);
+        if let Some(&(last, ..)) = letters.last() {
+            self.log.write([(key(&[from]), Some(encode(&last)))].into()).await?;
+            *taken = last;
+        }
+        self.meters.mail_received.inc_by(letters.len() as u64);
+        for (_, to, content) in letters {
+            match content {
+                Content::Episode(trace) => self.world.overhear(&to, trace),
+                Content::Input(input) => {
+                    while self.world.deliver(&to, input.clone()) == Err(Undelivered::InboxFull) {
+                        sleep(FULL_INBOX_PAUSE).await;
+                    }
+                }
+            }
+        }
+        drop(taken);
+        let reply = batch.reply.ok_or("it has no return address")?;
+        Ok(self.nats.client.publish(reply, Vec::new().into()).await?)
+    }
+}
