@@ -32,6 +32,11 @@ impl System {
         spread.map_or_else(|| self.names(), <[Symbol]>::to_vec)
     }
 
+    /// Always, on a lone node.
+    pub fn may_act(&self) -> bool {
+        self.options.remote.as_ref().is_none_or(|remote| remote.may_act())
+    }
+
     /// Refuses what would silently reach only this part of a cluster.
     pub fn permit(&self, request: &Request) -> Result<(), String> {
         use Request::{Clone, Create, Directory, Kill, Stop};
@@ -50,6 +55,11 @@ impl System {
 impl super::World {
     pub(crate) fn everyone(&self) -> Vec<Symbol> {
         self.system.everyone()
+    }
+
+    /// Whether no other node can have taken these agents over.
+    pub(crate) fn may_act(&self) -> bool {
+        self.system.may_act()
     }
 
     /// What a world outside can tell these agents from their earlier owners by; 0 on a lone node.

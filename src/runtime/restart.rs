@@ -40,7 +40,7 @@ impl Resident {
     }
 
     pub fn is_paused(&mut self, context: &mut Context<'_>) -> bool {
-        if self.host.system.options.remote.as_ref().is_some_and(|remote| !remote.may_act()) {
+        if !self.host.system.may_act() {
             self.pause_until(Instant::now() + LEASE_PAUSE);
         }
         self.upset.as_mut().is_some_and(|upset| {

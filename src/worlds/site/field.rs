@@ -43,8 +43,11 @@ impl Site {
             settings.meter.as_ref().ok_or_else(|| Error::Start("the site has no meter".into()))?;
         let battery = settings.battery_meter.as_ref().map(GridMeter::new).transpose()?;
         let meters = Meters { grid: GridMeter::new(grid)?, battery };
-        let batteries =
-            settings.batteries.iter().cloned().map(Battery::new).collect::<Result<_, _>>()?;
+        let leased = |settings| {
+            let world = world.clone();
+            Battery::new(settings).map(|battery| battery.only_while(move || world.may_act()))
+        };
+        let batteries = settings.batteries.iter().cloned().map(leased).collect::<Result<_, _>>()?;
         let patience =
             Duration::from_secs_f64((settings.limits.stale_s / 2.0).max(LEAST_PATIENCE_S));
         let (saved, now_s) = (Saved::load(&world, "")?, world.now().as_secs_f64());

@@ -66,6 +66,7 @@ impl BatterySettings {
 pub struct Battery {
     pub(super) settings: BatterySettings,
     pub(super) link: Link,
+    may_write: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl Battery {
@@ -76,7 +77,13 @@ impl Battery {
         Ok(Self {
             link: Link::new(&settings.address, settings.unit, settings.deadline_s, settings.live)?,
             settings,
+            may_write: Box::new(|| true),
         })
+    }
+
+    /// Has it ask before each write, since a device cannot itself refuse a controller that is stale.
+    pub fn only_while(self, may_write: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { may_write: Box::new(may_write), ..self }
     }
 
     pub(super) async fn registers(&mut self) -> Result<Registers, DeviceError> {
@@ -133,6 +140,9 @@ impl Device for Battery {
         }
         let power_w = signed(command.power_w, self.settings.invert_setpoint);
         for (point, words) in control.writes(&registers, power_w, command.revert_s)? {
+            if !(self.may_write)() {
+                return Err(DeviceError::Link("this node's lease has run out".into()));
+            }
             self.link.write(point.model, point.offset, &words).await?;
         }
         Ok(())

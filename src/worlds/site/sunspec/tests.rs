@@ -132,6 +132,8 @@ async fn nothing_is_written_in_shadow_mode_or_without_a_timer() {
         probe::exercise(&mut shadow, Duration::ZERO).await.unwrap_err(),
         DeviceError::Shadow
     );
+    let stale = battery(peer.port).only_while(|| false).command(hold(500.0)).await;
+    assert!(stale.unwrap_err().to_string().contains("lease"));
     peer.change(json!({"704.WSetRvrtTms": null}));
     assert!(
         battery(peer.port)
