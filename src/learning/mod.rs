@@ -12,6 +12,7 @@ mod paper;
 pub mod planning;
 mod policy;
 mod report;
+mod roster;
 mod search;
 pub mod threshold;
 mod trace;

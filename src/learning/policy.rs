@@ -9,6 +9,7 @@ use super::Learner;
 use super::adaptive::{Adaptive, AdaptiveSettings};
 use super::baseline::Baseline;
 use super::paper::{Paper, PaperSettings};
+use super::roster::{Absences, Labels};
 
 /// How an agent chooses among the options of its `learn` plans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +92,20 @@ impl Knowledge {
             (Self::Adaptive(learner), Policy::Adaptive) => learner.adopt(&settings.adaptive),
             (knowledge, _) => *knowledge = Self::new(settings),
         }
+    }
+
+    /// Goes on under a program with these plans, and says what became of the others' learning.
+    pub(crate) fn follow(&mut self, plans: Labels) -> Absences {
+        let tried = self.learner().plans();
+        let roster = match self {
+            Self::Baseline(_) => return Absences::default(),
+            Self::Paper(learner) => &mut learner.roster,
+            Self::Adaptive(learner) => &mut learner.roster,
+        };
+        let absences = roster.follow(plans, |label| tried.iter().any(|it| it.plan == label));
+        let roster = roster.clone();
+        self.learner().forget(&|plan| !roster.keeps(plan.id));
+        absences
     }
 
     /// The learner that holds it.

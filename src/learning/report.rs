@@ -24,6 +24,8 @@ pub struct Rule {
     pub when: Vec<String>,
     /// Whether the counts are of how the episode went on, after the plan's own first step worked.
     pub later: bool,
+    /// Whether it mostly fails there, and yet no other option does better.
+    pub best: bool,
     /// How often the plan succeeded there.
     pub successes: u64,
     /// How often it failed there.
@@ -34,12 +36,15 @@ pub struct Rule {
 
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { plan, when, later, successes, failures, since_episode } = self;
+        let Self { plan, when, later, best, successes, failures, since_episode } = self;
         let (fails, works) =
             if *later { ("leads to failure", "leads to success") } else { ("fails", "works") };
         let (verb, count) =
-            if failures > successes { (fails, failures) } else { (works, successes) };
+            if failures > successes && !best { (fails, failures) } else { (works, successes) };
         write!(f, "{plan} {verb}")?;
+        if *best {
+            f.write_str(if *later { " most often" } else { " best" })?;
+        }
         if !when.is_empty() {
             write!(f, " when {}", when.join(" and "))?;
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::Guide;
 use crate::term::Term;
 
 /// A plan's identity: a hash of its text, so it outlasts restarts and edits to other plans.
@@ -81,6 +82,19 @@ impl Trace {
     /// The episode's outcome.
     pub fn succeeded(&self) -> bool {
         self.choices.first().is_some_and(|choice| choice.succeeded == Some(true))
+    }
+
+    /// Whether look-ahead went on below a choice, whose option was not the cheapest by itself.
+    pub(crate) fn was_decided_ahead(&self, index: usize, guide: &dyn Guide) -> bool {
+        let (choice, mut costs) = (&self.choices[index], Vec::new());
+        // An option that is priced alone draws no lot.
+        for options in choice.options.chunks(1) {
+            let earlier = &self.choices[..index];
+            guide.costs(&Situation { earlier, parent: choice.parent, options }, 0, &mut costs);
+        }
+        let (own, next) = (costs.swap_remove(choice.chosen), self.choices.get(index + 1));
+        next.is_some_and(|next| next.foreseen && next.parent == Some(index))
+            && costs.iter().any(|&other| other <= own)
     }
 }
 

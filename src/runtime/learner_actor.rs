@@ -16,7 +16,7 @@ use super::supervision::{Backoff, contain};
 use super::system::{Kind, System};
 use crate::agent::Program;
 use crate::learning::threshold::Thresholds;
-use crate::learning::{Knowledge, Model, PlanProfile, Situation, Trace};
+use crate::learning::{Knowledge, Model, Situation, Trace};
 use crate::store::{Batch, Writer};
 use crate::term::Symbol;
 
@@ -152,9 +152,20 @@ impl LearnerActor {
         context.run_later(delay, move |learner, context| learner.supervise(context, work));
     }
 
-    /// Keeps only what the plans and thresholds of this program have learnt.
+    /// Goes on with the plans and thresholds of this program.
     pub fn follow(&mut self, program: Program) {
-        self.forget(&|plan| program.profiles().all(|known| known.id != plan.id));
+        let plans = program.profiles().map(|plan| (plan.id, plan.name.clone()));
+        let absences = self.knowledge.follow(plans.collect());
+        self.model = self.knowledge.learner().model();
+        for (plans, fate) in [
+            (absences.dormant, "is set aside; it comes back if the next edit restores their text"),
+            (absences.dropped, "was set aside at the edit before, and is now dropped"),
+        ] {
+            if !plans.is_empty() {
+                let plans = plans.join(", ");
+                tracing::warn!(learner = %self.name, plans, "the learning of edited or removed plans {fate}");
+            }
+        }
         let declared = program.library.declarations.thresholds.iter();
         let seed = self.system.seed_for(&format!("thresholds {}", self.name));
         self.thresholds.declare(declared.map(|(name, it)| (name.as_str(), *it)), seed);
@@ -163,14 +174,10 @@ impl LearnerActor {
 
     /// Forgets all about the plans with this label, and stores that at once.
     pub fn reset(&mut self, label: &str) {
-        self.forget(&|plan| plan.name == label);
+        self.knowledge.learner().forget(&|plan| plan.name == label);
+        self.model = self.knowledge.learner().model();
         self.unsaved = true;
         self.save();
-    }
-
-    fn forget(&mut self, doomed: &dyn Fn(&PlanProfile) -> bool) {
-        self.knowledge.learner().forget(doomed);
-        self.model = self.knowledge.learner().model();
     }
 
     pub fn save(&mut self) {
@@ -212,8 +219,13 @@ impl LearnerActor {
                     parent: choice.parent,
                     options: &choice.options,
                 };
-                let options = choice.options.iter().zip(model.estimates(&situation)).map(
-                    |(option, estimate)| Weighed {
+                let mut estimates = model.estimates(&situation);
+                if model.guide().is_some_and(|guide| trace.was_decided_ahead(index, guide)) {
+                    estimates[choice.chosen].reason += "; look-ahead decided, by the steps below: \
+                        alone it ranks no higher than another option";
+                }
+                let options =
+                    choice.options.iter().zip(estimates).map(|(option, estimate)| Weighed {
                         plan: option.plan.name.clone(),
                         features: option
                             .plan
@@ -224,8 +236,7 @@ impl LearnerActor {
                             .collect(),
                         weight: estimate.weight,
                         reason: estimate.reason,
-                    },
-                );
+                    });
                 let goal = choice.taken().plan.goal.clone();
                 Decision {
                     episode,

@@ -148,7 +148,9 @@ impl Agent {
             batch.goal(name, &id, Some(&PostedGoal { sequence, posted_seconds, goal, status }));
         }
         for (item, Learning { state, .. }) in self.learning {
-            rules(&item, &state.0).ok_or_else(|| format!("the learning `{item}` is damaged"))?;
+            rules(&item, &state.0).ok_or_else(|| {
+                format!("the learning `{item}` is damaged; delete its entry to import the rest")
+            })?;
             batch.set(name, Section::Learning, item.as_bytes(), Some(state.0));
         }
         Ok(())
@@ -156,7 +158,7 @@ impl Agent {
 }
 
 impl Store {
-    /// Writes all that it holds as JSON.
+    /// Writes all that it holds as JSON. Learning that cannot be read is written raw, with a warning.
     pub fn export(&self, mut out: impl Write) -> Result<(), StoreError> {
         let mut export =
             Export { format: FORMAT, agents: BTreeMap::new(), worlds: BTreeMap::new() };
@@ -190,7 +192,15 @@ impl Store {
         }
         for (item, state) in self.backend.read(name, Section::Learning)? {
             let item = String::from_utf8_lossy(&item).into_owned();
-            let rules = rules(&item, &state).ok_or_else(|| self.unreadable("learning", name))?;
+            let rules = rules(&item, &state).unwrap_or_else(|| {
+                tracing::warn!(
+                    learner = name,
+                    record = item,
+                    "this learning cannot be read, and is exported as raw hex; \
+                     delete its entry to import the rest"
+                );
+                Vec::new()
+            });
             agent.learning.insert(item, Learning { rules, state: Bytes(state) });
         }
         Ok(agent)

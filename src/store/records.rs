@@ -14,6 +14,8 @@ use crate::term::Term;
 const SEPARATOR: u8 = 0xff;
 /// The item, beside those named after policies, that holds a learner's thresholds.
 pub(super) const THRESHOLDS: &str = "thresholds";
+/// What an error calls a policy's record.
+const LEARNING: &str = "learning";
 
 /// How far a journalled goal has come.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,7 +110,10 @@ impl Batch {
 
 impl Store {
     pub(super) fn unreadable(&self, what: &str, owner: &str) -> StoreError {
-        let reason = format!("the {what} of `{owner}` cannot be read");
+        let mut reason = format!("the {what} of `{owner}` cannot be read");
+        if [LEARNING, THRESHOLDS].contains(&what) {
+            reason += " (`conatus export` still works, and writes that record as raw hex)";
+        }
         StoreError::Damaged { place: self.backend.place().to_owned(), reason }
     }
 
@@ -149,7 +154,7 @@ impl Store {
         policy: Policy,
     ) -> Result<(Option<Knowledge>, Option<Thresholds>), StoreError> {
         let policy = policy.to_string();
-        let knowledge = self.value(learner, Section::Learning, policy.as_bytes(), "learning")?;
+        let knowledge = self.value(learner, Section::Learning, policy.as_bytes(), LEARNING)?;
         Ok((knowledge, self.value(learner, Section::Learning, THRESHOLDS.as_bytes(), THRESHOLDS)?))
     }
 

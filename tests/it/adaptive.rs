@@ -1,5 +1,8 @@
 //! The adaptive policy on the programs in `benches/tasks`, one seed each.
 
+use futures_executor::block_on;
+
+use crate::storage::agent_with;
 use crate::support::{conatus, run};
 
 /// What a task printed: the two figures of its result, and the rules learnt.
@@ -53,4 +56,25 @@ fn only_what_changed_is_forgotten() {
 fn choices_with_effects_between_them_share_the_blame() {
     let Played { losses, second: operations, .. } = play("corridor");
     assert!(losses <= 150 && operations == 6000, "{losses} failures in {operations}");
+}
+
+#[test]
+fn a_choice_returned_through_an_argument_informs_later_ones() {
+    let Played { losses, rules, .. } = play("lend");
+    assert!(losses <= 60, "{losses} failures");
+    assert!(rules.iter().any(|line| line.contains("room.R = 2")), "{rules:#?}");
+    assert!(!rules.iter().any(|line| line.contains(".plan")), "{rules:#?}");
+}
+
+#[test]
+fn a_decision_says_when_look_ahead_made_it() {
+    let program = "@top[learn] +!top : .range(A, 0, 3) <- !leaf(A).
+        @leaf[learn, commit] +!leaf(A) : A == 2.";
+    let runtime = agent_with(program).repeatable(1).start().unwrap();
+    let agent = runtime.agent("agent").unwrap();
+    block_on(agent.achieve("top")).unwrap();
+    let decisions = block_on(agent.decisions()).unwrap();
+    let options = decisions.iter().flat_map(|decision| &decision.options);
+    let marked: Vec<bool> = options.map(|it| it.reason.contains("look-ahead decided")).collect();
+    assert_eq!(marked, [false, false, true, false, false]);
 }

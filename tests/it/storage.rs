@@ -255,6 +255,30 @@ fn unchanged_plans_keep_their_learning_and_so_does_a_policy_not_in_use() {
 }
 
 #[test]
+fn an_edited_plans_learning_lies_dormant_through_one_edit() {
+    let edit = |value: &str| {
+        LEARNER.replace("two : option(X)", &format!("two : option(X) & X \\== {value}"))
+    };
+    for policy in [Policy::default(), Policy::Paper] {
+        let disk = Disk::default();
+        let known_after = |program: &str| {
+            let (_runtime, agent) = start_built(&disk, agent_with(program).policy(policy));
+            let (known, rules) = (plans_known(&agent), block_on(agent.rules()).unwrap());
+            assert!(rules.iter().all(|rule| known.contains(&rule.plan)), "{rules:?}");
+            train(&agent);
+            known
+        };
+        known_after(LEARNER);
+        assert_eq!(known_after(&edit("a")), ["one"]);
+        // A restart with the same plans is no edit.
+        assert_eq!(known_after(&edit("a")), ["one", "two"]);
+        assert_eq!(known_after(LEARNER), ["one", "two"]);
+        assert_eq!(known_after(&edit("c")), ["one"]);
+        assert_eq!(known_after(&edit("a")), ["one"]);
+    }
+}
+
+#[test]
 fn resetting_a_plan_is_durable_and_spares_the_others() {
     let disk = Disk::default();
     let (_runtime, agent) = start(&disk, LEARNER);

@@ -97,6 +97,28 @@ fn an_export_imports_to_the_same_state_but_never_over_another() {
 }
 
 #[test]
+fn learning_that_cannot_be_read_is_still_exported() {
+    let folder = filled();
+    let database = redb::Database::open(folder.path().join("state.redb")).unwrap();
+    let records = redb::TableDefinition::<(&str, u8, &[u8]), &[u8]>::new("records");
+    let edit = database.begin_write().unwrap();
+    let key = ("agent", 2, &b"adaptive"[..]);
+    edit.open_table(records).unwrap().insert(key, &[0xde, 0xad][..]).unwrap();
+    edit.commit().unwrap();
+    drop(database);
+    let started = agent_with(LEARNER).store(Store::open(folder.path()).unwrap()).start();
+    let error = started.map(drop).unwrap_err().to_string();
+    assert!(error.contains("`conatus export` still works"), "{error}");
+
+    let mut json: serde_json::Value = serde_json::from_str(&export(folder.path())).unwrap();
+    let copy = Store::on_disk(&conatus::Disk::default()).unwrap();
+    assert!(copy.import(&json.to_string()).unwrap_err().to_string().contains("delete its entry"));
+    let learning = json["agents"]["agent"]["learning"].as_object_mut().unwrap();
+    assert_eq!(learning.remove("adaptive").unwrap()["state"], "dead");
+    copy.import(&json.to_string()).unwrap();
+}
+
+#[test]
 fn a_store_in_use_is_refused_until_its_runtime_is_dropped() {
     let folder = tempdir().unwrap();
     let runtime = start(folder.path(), Policy::Paper);

@@ -1,7 +1,7 @@
 //! The plans met so far, and the column that each of their features goes in.
 //!
 //! The plans of one goal share columns: arguments by position, context variables by name. The
-//! bindings of the episode's earlier choices have columns too.
+//! features of the episode's earlier choices have columns too.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -51,7 +51,15 @@ pub struct Schema {
     /// For each column, its source and its place there.
     pub columns: Vec<(usize, usize)>,
     /// The sources that an earlier plan lends, for each value of [`Origin::Earlier::back`].
-    lent: BTreeMap<PlanId, [Vec<usize>; LENDERS]>,
+    lent: BTreeMap<PlanId, [Option<Loan>; LENDERS]>,
+}
+
+/// The sources that an earlier choice fills.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Loan {
+    plan: usize,
+    /// One for each feature. An argument has none for as long as it has told nothing new.
+    features: Vec<Option<usize>>,
 }
 
 /// A plan, and the sources of its features.
@@ -78,11 +86,11 @@ pub fn plan_code(plan: PlanId) -> Code {
 ///
 /// A recursive goal carries its state in its arguments, so its own ancestors lend nothing.
 #[derive(Clone, Copy)]
-pub struct Lenders<'a>([Option<(&'a Candidate, usize)>; LENDERS]);
+pub struct Lenders<'a>([Option<(&'a Choice, usize)>; LENDERS]);
 
 impl<'a> Lenders<'a> {
     pub fn of(plan: &PlanProfile, earlier: &'a [Choice], mut parent: Option<usize>) -> Self {
-        let (mut lenders, mut count) = ([None::<(&Candidate, usize)>; LENDERS], 0);
+        let (mut lenders, mut count) = ([None::<(&Choice, usize)>; LENDERS], 0);
         for (index, choice) in earlier.iter().enumerate().rev().take(REACH) {
             let (taken, is_ancestor) = (choice.taken(), parent == Some(index));
             if is_ancestor {
@@ -91,21 +99,30 @@ impl<'a> Lenders<'a> {
             let repeats = is_ancestor && taken.plan.goal == plan.goal;
             if count < LENDERS && !repeats && (is_ancestor || choice.succeeded != Some(false)) {
                 let peers = lenders.iter().flatten();
-                let back = peers.filter(|(peer, _)| peer.plan.goal == taken.plan.goal).count();
-                lenders[count] = Some((taken, back));
+                let back =
+                    peers.filter(|(peer, _)| peer.taken().plan.goal == taken.plan.goal).count();
+                lenders[count] = Some((choice, back));
                 count += 1;
             }
         }
         Self(lenders)
     }
 
-    fn iter(&self) -> impl Iterator<Item = (&'a Candidate, usize)> {
+    fn iter(&self) -> impl Iterator<Item = (&'a Choice, usize)> {
         self.0.into_iter().flatten()
     }
 }
 
-fn bindings(option: &Candidate) -> &[Term] {
-    option.values.get(option.plan.arity..).unwrap_or_default()
+/// Whether an earlier choice's argument has a value that `option` was not given itself. Most are
+/// only handed down, and columns for those would slow the search for causes.
+fn is_news(earlier: &Choice, index: usize, option: &Candidate) -> bool {
+    let (lender, argument) = (earlier.taken(), &earlier.taken().values[index]);
+    // What the same goal was given before, such as a step's number, its own arguments supersede.
+    let was_chosen =
+        || earlier.options.iter().any(|other| other.values.get(index) != Some(argument));
+    !matches!(argument, Term::Variable(_))
+        && !option.values.iter().take(option.plan.arity).any(|own| own == argument)
+        && (lender.plan.goal != option.plan.goal || was_chosen())
 }
 
 /// Calls `visit` on the whole of a term at place 0, and on each element at its place from 1.
@@ -152,18 +169,19 @@ impl Schema {
         });
     }
 
-    /// Writes terms into their columns, and says whether all of them had one.
+    /// Writes a term into its columns, and says whether all its parts had one.
     #[inline]
-    fn fill(&self, sources: &[usize], terms: &[Term], row: &mut [Code]) -> bool {
-        let mut fits = true;
-        for (&source, term) in sources.iter().zip(terms) {
-            let columns = &self.sources[source].columns;
-            parts(term, |place, code| match columns.get(place) {
-                Some(&column) => row[column] = code,
-                None => fits = false,
-            });
-        }
+    fn fill(&self, source: usize, term: &Term, row: &mut [Code]) -> bool {
+        let (columns, mut fits) = (&self.sources[source].columns, true);
+        parts(term, |place, code| match columns.get(place) {
+            Some(&column) => row[column] = code,
+            None => fits = false,
+        });
         fits || self.columns.len() == MAX_COLUMNS
+    }
+
+    fn loan(&self, lender: &Candidate, back: usize) -> Option<&Loan> {
+        self.lent.get(&lender.plan.id)?[back].as_ref()
     }
 
     pub fn source_of(&self, column: usize) -> &Source {
@@ -199,16 +217,24 @@ impl Catalog {
         row.clear();
         row.resize(schema.columns.len(), Code::MISSING);
         row[PLAN] = plan_code(option.plan.id);
-        let mut fits = schema.fill(&entry.sources, &option.values, row);
-        for (lender, back) in from.iter() {
-            match schema.lent.get(&lender.plan.id).and_then(|lent| lent[back].split_first()) {
-                Some((&plan, variables)) => {
-                    if let Some(&column) = schema.sources[plan].columns.first() {
-                        row[column] = plan_code(lender.plan.id);
-                    }
-                    fits &= schema.fill(variables, bindings(lender), row);
-                }
-                None => fits = false,
+        let mut fits = true;
+        for (&source, term) in entry.sources.iter().zip(&option.values) {
+            fits &= schema.fill(source, term, row);
+        }
+        for (earlier, back) in from.iter() {
+            let lender = earlier.taken();
+            let Some(loan) = schema.loan(lender, back) else {
+                fits = false;
+                continue;
+            };
+            if let Some(&column) = schema.sources[loan.plan].columns.first() {
+                row[column] = plan_code(lender.plan.id);
+            }
+            for (index, (source, term)) in loan.features.iter().zip(&lender.values).enumerate() {
+                fits &= match *source {
+                    Some(source) => schema.fill(source, term, row),
+                    None => !is_news(earlier, index, option),
+                };
             }
         }
         fits
@@ -220,17 +246,26 @@ impl Catalog {
         for (&source, term) in sources.iter().zip(&option.values) {
             self.schemas[goal].widen(source, term);
         }
-        for (lender, back) in from.iter() {
+        for (earlier, back) in from.iter() {
+            let lender = earlier.taken();
             let (plan, theirs) = (&lender.plan, self.enter(&lender.plan).goal);
             let schema = &mut self.schemas[goal];
             let origin = |variable| Origin::Earlier { goal: theirs, back, variable };
-            let mut sources = vec![schema.source(origin(None))];
-            for (name, term) in plan.features.iter().skip(plan.arity).zip(bindings(lender)) {
-                let source = schema.source(origin(Some(name.clone())));
-                schema.widen(source, term);
-                sources.push(source);
+            let mut loan = schema.loan(lender, back).cloned().unwrap_or_else(|| Loan {
+                plan: schema.source(origin(None)),
+                features: vec![None; plan.features.len()],
+            });
+            for (index, (name, term)) in plan.features.iter().zip(&lender.values).enumerate() {
+                if index >= plan.arity
+                    || loan.features[index].is_some()
+                    || is_news(earlier, index, option)
+                {
+                    let source = schema.source(origin(Some(name.clone())));
+                    schema.widen(source, term);
+                    loan.features[index] = Some(source);
+                }
             }
-            schema.lent.entry(plan.id).or_default()[back] = sources;
+            schema.lent.entry(plan.id).or_default()[back] = Some(loan);
         }
     }
 

@@ -1,116 +1,20 @@
-//! What has been learnt, in the program's own names.
+//! What has been learnt, as rules and as the evidence for an option.
 
-use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use super::Adaptive;
-use super::catalog::{Catalog, Lenders, Origin, plan_code};
-use super::code::{Code, Relation, Row, Test};
-use super::ledger::{Scope, Span};
+use super::catalog::{Lenders, Origin, plan_code};
+use super::code::{Code, PLAN, Row, Test};
+use super::ledger::Scope;
 use super::model::Snapshot;
 use super::suspect::Suspect;
-use super::table::{Leaf, Split};
-use crate::learning::features::MAX_LIST_ITEMS;
+use super::table::{Leaf, Path};
+use super::wording::Wording;
+use super::{Adaptive, UNHEARD_OF};
 use crate::learning::{Candidate, Estimate, PlanProfile, Rule, Situation};
-use crate::term::Term;
 
 /// A suspect is reported as a rule from this belief up.
 const REPORTED: f32 = 0.3;
-/// Longer values are cut short in a rule.
-const MAX_NAME_CHARS: usize = 80;
-
-/// The text of the categories in use.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Names(pub imbl::OrdMap<Code, String>);
-
-impl Names {
-    /// Notes the text of a term and of its elements.
-    pub fn note(&mut self, term: &Term) {
-        let whole = (!term.is_list()).then_some(term);
-        let elements = term.items().chain(term.arguments()).take(MAX_LIST_ITEMS);
-        for part in whole.into_iter().chain(elements).filter(|part| part.as_number().is_none()) {
-            if !self.0.contains_key(&Code::of(part)) {
-                self.0.insert(
-                    Code::of(part),
-                    part.to_string().chars().take(MAX_NAME_CHARS).collect(),
-                );
-            }
-        }
-    }
-}
-
-/// Puts what is known of one plan into words.
-struct Wording<'a> {
-    catalog: &'a Catalog,
-    names: &'a Names,
-    plan: &'a PlanProfile,
-    scope: Scope,
-}
-
-impl Wording<'_> {
-    fn value(&self, code: Code) -> String {
-        let plan = || self.catalog.plans.values().find(|entry| plan_code(entry.profile.id) == code);
-        let number = code.as_number().map(|number| Term::Number(number).to_string());
-        let category = || self.names.0.get(&code).filter(|_| code != Code::MISSING).cloned();
-        let text = number.or_else(category).or_else(|| Some(plan()?.profile.name.clone()));
-        text.unwrap_or_else(|| "_".to_owned())
-    }
-
-    fn variable(&self, column: usize) -> String {
-        match &self.catalog.schemas[self.scope.goal].source_of(column).origin {
-            Origin::Plan => "plan".to_owned(),
-            Origin::Argument(index) => self.plan.features.get(*index).cloned().unwrap_or_default(),
-            Origin::Variable(name) => name.clone(),
-            Origin::Earlier { goal, back, variable } => {
-                let goal = &self.catalog.schemas[*goal].goal;
-                let functor = goal.rsplit_once('/').map_or(&**goal, |(functor, _)| functor);
-                let distance = if *back == 0 { String::new() } else { format!("[-{}]", back + 1) };
-                format!("{functor}{distance}.{}", variable.as_deref().unwrap_or("plan"))
-            }
-        }
-    }
-
-    fn feature(&self, column: usize) -> String {
-        let (schema, name) = (&self.catalog.schemas[self.scope.goal], self.variable(column));
-        match schema.columns[column].1 {
-            0 if schema.source_of(column).is_list => format!("length({name})"),
-            0 => name,
-            place => format!("{name}[{place}]"),
-        }
-    }
-
-    fn test(&self, test: &Test) -> String {
-        let (feature, value) = (self.feature(test.column), self.value(test.value()));
-        match test.relation {
-            Relation::Is => format!("{feature} = {value}"),
-            Relation::IsNot => format!("{feature} \\== {value}"),
-            Relation::AtLeast => format!("{feature} >= {value}"),
-            Relation::AtMost => format!("{feature} <= {value}"),
-            Relation::Holds => format!("{value} in {}", self.variable(test.column)),
-            Relation::Lacks => format!("{value} not in {}", self.variable(test.column)),
-        }
-    }
-
-    fn rule(&self, when: Vec<String>, successes: u64, failures: u64, since_episode: u64) -> Rule {
-        let later = self.scope.span == Span::Later;
-        Rule { plan: self.plan.name.clone(), when, later, successes, failures, since_episode }
-    }
-
-    fn suspect(&self, suspect: &Suspect) -> Rule {
-        let when = suspect.condition.iter().skip(1).map(|test| self.test(test)).collect();
-        self.rule(when, suspect.successes, suspect.failures, suspect.since)
-    }
-
-    fn leaf(&self, splits: &[Split], leaf: &Leaf) -> Rule {
-        let branch = |(split, &code): (&Split, &Code)| {
-            let side = if code == Code::number(0.0) { "<" } else { ">=" };
-            let (relation, value) = split.cut.map_or(("=", code), |cut| (side, cut));
-            format!("{} {relation} {}", self.feature(split.column), self.value(value))
-        };
-        let branches =
-            splits.iter().zip(&leaf.path[1..]).filter(|(_, code)| **code != Code::MISSING);
-        self.rule(branches.map(branch).collect(), leaf.successes, leaf.failures, leaf.since)
-    }
-}
 
 impl Adaptive {
     /// The believed causes of a plan's failures, each with its chance of striking. Suspects that
@@ -158,25 +62,80 @@ impl Adaptive {
         1 + Scope::of(goal).map(nodes).iter().sum::<usize>()
     }
 
-    /// The causes, the surest first; then the leaves, the most used first.
+    /// Whether the table has it that the plan mostly works where a cause holds, and fails often
+    /// enough there for the cause's failures to be bad luck.
+    fn is_contradicted(&self, plan: &PlanProfile, cause: &Suspect) -> bool {
+        let splits = &self.ledgers[cause.scope.index()].table.splits;
+        let passes = |leaf: &Leaf, test: &Test| {
+            let place = splits.iter().position(|it| it.column == test.column && it.cut.is_none());
+            test.is_on_set() || place.is_none_or(|place| test.accepts(leaf.path[place + 1]))
+        };
+        let (successes, failures) = self
+            .leaves(plan, cause.scope)
+            .filter(|leaf| cause.condition[PLAN + 1..].iter().all(|test| passes(leaf, test)))
+            .fold((0, 0), |sum, leaf| (sum.0 + leaf.successes, sum.1 + leaf.failures));
+        let rate = failures as f32 / (successes + failures) as f32;
+        successes > failures && rate.powf(cause.failures as f32) > UNHEARD_OF
+    }
+
+    /// Of each set of leaves that differ only in what the agent chooses, the one believed best.
+    fn favourites(&self, scope: Scope) -> Vec<&Path> {
+        let (table, schema) =
+            (&self.ledgers[scope.index()].table, &self.catalog.schemas[scope.goal]);
+        let is_given = |column| !matches!(schema.source_of(column).origin, Origin::Variable(_));
+        let mut rivals: BTreeMap<Path, Vec<&Leaf>> = BTreeMap::new();
+        for leaf in table.leaves.values().filter(|leaf| !self.is_dormant(&leaf.path)) {
+            let branches = table.splits.iter().zip(&leaf.path[1..]);
+            let given = branches.filter(|(split, _)| is_given(split.column)).map(|(_, code)| *code);
+            rivals.entry(given.collect()).or_default().push(leaf);
+        }
+        let best = rivals.into_values().filter(|leaves| leaves.len() > 1).filter_map(|leaves| {
+            leaves.into_iter().min_by(|a, b| a.rate.mean().total_cmp(&b.rate.mean()))
+        });
+        best.filter(|leaf| (1..leaf.failures).contains(&leaf.successes))
+            .map(|leaf| &leaf.path)
+            .collect()
+    }
+
+    /// Whether any of these values names a plan that the program no longer has.
+    fn is_dormant(&self, values: &[Code]) -> bool {
+        self.roster.dormant().any(|plan| values.contains(&plan_code(plan)))
+    }
+
+    /// The causes, the surest first; then the leaves, the most used first, save that the best of a
+    /// bad lot go ahead; then the causes that the leaves contradict.
     pub(super) fn explain(&self) -> Vec<Rule> {
         let (mut causes, mut leaves) = (Vec::new(), Vec::new());
-        for entry in self.catalog.plans.values() {
-            for scope in Scope::of(entry.goal) {
-                let (plan, splits) = (&*entry.profile, &self.ledgers[scope.index()].table.splits);
-                let words = Wording { catalog: &self.catalog, names: &self.names, plan, scope };
-                causes.extend(
-                    self.causes(plan, scope)
-                        .into_iter()
-                        .map(|(hazard, cause)| (hazard, words.suspect(cause))),
+        for scope in (0..self.catalog.schemas.len()).flat_map(Scope::of) {
+            let (table, favourites) = (&self.ledgers[scope.index()].table, self.favourites(scope));
+            let plans = self.catalog.plans_of(scope.goal);
+            for plan in plans.filter(|plan| !self.roster.is_dormant(plan.id)) {
+                let words =
+                    Wording { catalog: &self.catalog, names: &self.names, plan, scope, table };
+                for (hazard, cause) in self.causes(plan, scope) {
+                    if !cause.condition[1..].iter().any(|test| self.is_dormant(&[test.value()])) {
+                        causes.push((
+                            hazard,
+                            self.is_contradicted(plan, cause),
+                            words.suspect(cause),
+                        ));
+                    }
+                }
+                let rule = |leaf: &Leaf| Rule {
+                    best: favourites.contains(&&leaf.path),
+                    ..words.leaf(leaf)
+                };
+                leaves.extend(
+                    self.leaves(plan, scope).filter(|leaf| !self.is_dormant(&leaf.path)).map(rule),
                 );
-                leaves.extend(self.leaves(plan, scope).map(|leaf| words.leaf(splits, leaf)));
             }
         }
         causes.sort_by(|a, b| b.0.total_cmp(&a.0));
         leaves.retain(|rule| rule.successes + rule.failures > 0);
-        leaves.sort_by_key(|rule| std::cmp::Reverse(rule.successes + rule.failures));
-        causes.into_iter().map(|(_, rule)| rule).chain(leaves).collect()
+        leaves.sort_by_key(|rule| Reverse((rule.best, rule.successes + rule.failures)));
+        let (doubtful, sound): (Vec<_>, Vec<_>) = causes.into_iter().partition(|cause| cause.1);
+        let rules = |causes: Vec<(f32, bool, Rule)>| causes.into_iter().map(|(_, _, rule)| rule);
+        rules(sound).chain(leaves).chain(rules(doubtful)).collect()
     }
 }
 
@@ -186,8 +145,8 @@ impl Snapshot {
         let lenders = Lenders::of(&option.plan, situation.earlier, situation.parent);
         let (mut weight, mut reasons) = (1.0, Vec::new());
         self.consult(option, lenders, &mut Row::new(), |scope, sheet, row| {
-            let words =
-                Wording { catalog: &self.catalog, names: &self.names, plan: &option.plan, scope };
+            let (plan, table) = (&*option.plan, &sheet.table);
+            let words = Wording { catalog: &self.catalog, names: &self.names, plan, scope, table };
             let suspects = || self.holding(scope, sheet, row);
             weight *= 1.0 - f64::from(suspects().map(Suspect::hazard).sum::<f32>().min(1.0));
             if let Some(worst) = suspects().max_by(|a, b| a.hazard().total_cmp(&b.hazard())) {
@@ -197,10 +156,20 @@ impl Snapshot {
             }
             if let Some(rate) = sheet.table.rate(row, self.now, &self.settings) {
                 weight *= 1.0 - f64::from(rate.mean());
-                let leaf = sheet.table.leaf(row).map(|leaf| words.leaf(&sheet.table.splits, leaf));
-                let evidence = leaf.map_or("untried here".to_owned(), |rule| rule.to_string());
+                let leaf = table.leaf(row);
+                let evidence = match leaf {
+                    None => "untried here".to_owned(),
+                    Some(leaf) if leaf.successes + leaf.failures == 0 => {
+                        format!("untried here since the change at episode {}", leaf.since)
+                    }
+                    Some(leaf) => words.leaf(leaf).to_string(),
+                };
                 let hope = 1.0 - rate.index(&self.settings);
                 reasons.push(format!("{evidence}: ranked as {hope:.3} for what a try may teach"));
+                let comeback = leaf.and_then(|leaf| leaf.comeback(self.now, &self.settings));
+                if let Some(revived) = comeback.map(|index| 1.0 - index).filter(|&it| it > hope) {
+                    reasons.push(format!("it used to work, so a probe ranks as {revived:.3}"));
+                }
             }
         });
         let reason = if reasons.is_empty() {

@@ -24,6 +24,7 @@ mod suspects;
 mod table;
 #[cfg(test)]
 mod tests;
+mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -33,11 +34,12 @@ use serde::{Deserialize, Serialize};
 use self::blame::Vigilance;
 use self::catalog::{Catalog, plan_code};
 use self::code::{Code, PLAN, Relation, Test};
-use self::explain::Names;
 use self::ledger::Ledger;
 pub use self::settings::AdaptiveSettings;
 use self::suspect::Suspect;
 use self::suspects::Suspects;
+use self::wording::Names;
+use super::roster::Roster;
 use super::{Learner, Model, PlanId, PlanProfile, PlanReport, Rule, Trace};
 
 /// A column with more values than this is taken to be continuous, or a name.
@@ -83,6 +85,7 @@ pub struct Adaptive {
     settings: AdaptiveSettings,
     catalog: Arc<Catalog>,
     names: Names,
+    pub(super) roster: Roster,
     /// By [`ledger::Scope::index`].
     ledgers: Vec<Ledger>,
     suspects: Suspects,
@@ -145,7 +148,7 @@ impl Learner for Adaptive {
 
     fn plans(&self) -> Vec<PlanReport> {
         let report = |(id, standing): (&PlanId, &Standing)| {
-            let entry = self.catalog.plans.get(id)?;
+            let entry = self.catalog.plans.get(id).filter(|_| !self.roster.is_dormant(*id))?;
             Some(PlanReport {
                 plan: entry.profile.name.clone(),
                 confidence: f64::from(standing.confidence),

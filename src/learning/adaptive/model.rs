@@ -7,11 +7,11 @@ use rand::RngExt;
 use super::Adaptive;
 use super::catalog::{Catalog, Lenders, plan_code};
 use super::code::{Code, Row, scramble};
-use super::explain::Names;
 use super::ledger::{Ledger, Scope};
 use super::settings::AdaptiveSettings;
 use super::suspect::Suspect;
 use super::table::Table;
+use super::wording::Names;
 use crate::learning::{Candidate, Estimate, Guide, Model, Random, Situation};
 
 /// A hazard below this is left out of a model, and a change below it is not published at once.
@@ -126,9 +126,13 @@ impl Snapshot {
         let Some(rate) = sheet.table.rate(row, self.now, &self.settings) else {
             return (suspicion, suspicion.min(1.0));
         };
-        let usual = (cost(rate.index(&self.settings)) - sheet.baseline).max(0.0);
+        let excess = |index: f32| (cost(index) - sheet.baseline).max(0.0);
+        let usual = excess(rate.index(&self.settings));
         let suspicion = suspicion * (-sheet.baseline).exp();
         let total = usual.max(suspicion) + OVERLAP * usual.min(suspicion);
+        let comeback =
+            sheet.table.leaf(row).and_then(|leaf| leaf.comeback(self.now, &self.settings));
+        let total = comeback.map_or(total, |index| total.min(excess(index)));
         (total, suspicion.min(1.0).max(f64::from(rate.mean())))
     }
 }

@@ -32,6 +32,12 @@ impl Rate {
     /// What is believed of an option in a world of unknown kind.
     pub const UNKNOWN: Self = Self([0.4, 0.05, 0.06, 0.05, 0.04, 0.04, 0.04, 0.04, 0.03, 0.25]);
 
+    /// Certainty of the first fixed rate from this one up.
+    pub fn near(rate: f32) -> Self {
+        let level = RATES.partition_point(|&other| other < rate).min(LEVELS - 1);
+        Self(std::array::from_fn(|other| f32::from(u8::from(other == level))))
+    }
+
     /// This belief, with a share of `other` in it.
     #[inline]
     pub fn blend(&self, other: &Self, share: f32) -> Self {

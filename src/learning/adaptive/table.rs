@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::code::{Code, PLAN};
+use super::code::{Code, PLAN, scramble};
 use super::rate::Rate;
 use super::settings::AdaptiveSettings;
 
@@ -19,6 +19,12 @@ const DOUBT: f32 = 0.9;
 /// A leaf with nothing but failures may be out of order, and one try will tell if it is mended. So
 /// it ages this many times faster.
 const OUTAGE_PACE: u64 = 10;
+/// An option that used to work is as likely as not to be mended after this share of a lifetime.
+/// Each further failure in a row adds a little to that wait, so a lasting fault costs few probes.
+const MENDING_LIFETIMES: f32 = 0.007;
+const MENDING_BACKOFF: f32 = 0.125;
+/// That hope counts only from this index down. Among poor options it would take the turns of others.
+const RIPE: f32 = 0.2;
 /// Counts start afresh once there are this many, and they are this far from the belief.
 const SETTLED_COUNTS: u64 = 20;
 const DISCORD: f32 = 0.3;
@@ -58,6 +64,17 @@ pub struct Leaf {
     pub since: u64,
     /// The episode of its last use.
     pub used: u64,
+    heyday: Option<Heyday>,
+    /// The failures since its last success.
+    streak: u32,
+}
+
+/// The best that a leaf's settled counts have ever been. It outlasts changes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Heyday {
+    rate: f32,
+    /// The episodes from one use to the next.
+    spacing: f32,
 }
 
 /// The tree. Copies share their leaves.
@@ -133,12 +150,24 @@ impl Table {
             if let Err(place) = self.plans.binary_search(&path[0]) {
                 self.plans.insert(place, path[0]);
             }
-            let leaf = Leaf { path, rate: prior, successes: 0, failures: 0, since: now, used: now };
+            let leaf = Leaf {
+                path,
+                rate: prior,
+                successes: 0,
+                failures: 0,
+                since: now,
+                used: now,
+                heyday: None,
+                streak: 0,
+            };
             self.leaves.insert(key, Arc::new(leaf));
         }
         let Some(leaf) = self.leaves.get_mut(&key).map(Arc::make_mut) else { return prior.mean() };
         leaf.rate = leaf.aged(&prior, now, settings);
         let expected = leaf.rate.mean();
+        if !failed && let Some((heyday, odds)) = leaf.mending(now, settings) {
+            leaf.rate = leaf.rate.blend(&Rate::near(heyday), odds / (1.0 + odds));
+        }
         leaf.rate.observe(failed);
         leaf.used = now;
         leaf.count(failed);
@@ -150,7 +179,8 @@ impl Table {
         let doubted = self.leaves.iter().map(|(&key, leaf)| {
             let rate = leaf.rate.blend(&self.prior, DOUBT);
             let (path, used) = (leaf.path.clone(), leaf.used.min(onset));
-            (key, Arc::new(Leaf { path, rate, successes: 0, failures: 0, since: onset, used }))
+            let leaf = Leaf { path, rate, successes: 0, failures: 0, since: onset, used, ..**leaf };
+            (key, Arc::new(leaf))
         });
         self.leaves = doubted.collect();
     }
@@ -174,6 +204,28 @@ impl Leaf {
         self.rate.blend(prior, settings.drift(now.saturating_sub(self.used).saturating_mul(pace)))
     }
 
+    /// For an option that used to work and was left after a failure, the index of the hope that it
+    /// is as good as ever. It falls towards the old rate, so a wider gap brings a probe sooner.
+    pub fn comeback(&self, now: u64, settings: &AdaptiveSettings) -> Option<f32> {
+        let (heyday, odds) = self.mending(now, settings)?;
+        let index = heyday + (1.0 - heyday) / (1.0 + settings.horizon as f32 * odds);
+        (index < RIPE).then_some(index)
+    }
+
+    /// The rate that such an option used to have, and the odds that it has it again.
+    fn mending(&self, now: u64, settings: &AdaptiveSettings) -> Option<(f32, f32)> {
+        let Heyday { rate, spacing } = self.heyday.filter(|_| self.streak > 0)?;
+        // Probes at even intervals could keep step with a fault that comes and goes.
+        let jitter = 0.75 + 0.5 * f32::from(scramble(self.used) as u8) / f32::from(u8::MAX);
+        let backoff = 1.0 + MENDING_BACKOFF * self.streak as f32;
+        // An option that is seldom needed loses little by waiting.
+        let wait = MENDING_LIFETIMES * settings.lifetime_episodes as f32 * spacing.sqrt();
+        // The square makes the interval go with the root of the gap, which balances the cost of
+        // probes against that of being late. The cap lets a perfect alternative win for ever.
+        let odds = (now.saturating_sub(self.used) as f32 / (wait * backoff * jitter)).powi(2);
+        Some((rate, odds.min(1.0)))
+    }
+
     /// Adds to the counts, which start afresh once they no longer describe the belief.
     fn count(&mut self, failed: bool) {
         let counted =
@@ -184,6 +236,14 @@ impl Leaf {
             (self.successes, self.failures, self.since) = (0, 0, self.used);
         }
         *if failed { &mut self.failures } else { &mut self.successes } += 1;
+        self.streak = if failed { self.streak.saturating_add(1) } else { 0 };
+        if self.successes >= SETTLED_COUNTS {
+            let rate = (self.failures + 1) as f32 / (self.failures + self.successes + 2) as f32;
+            let spacing = self.used.saturating_sub(self.since) as f32 / self.successes as f32;
+            if self.heyday.is_none_or(|heyday| rate < heyday.rate) {
+                self.heyday = Some(Heyday { rate, spacing: spacing.max(1.0) });
+            }
+        }
     }
 }
 

@@ -4,6 +4,11 @@ use std::sync::Arc;
 
 use rand::{RngExt, SeedableRng};
 
+use super::catalog::plan_code;
+use super::code::{Code, PLAN, Relation, Test};
+use super::ledger::Scope;
+use super::rate::Rate;
+use super::suspect::Suspect;
 use super::{Adaptive, AdaptiveSettings};
 use crate::learning::{
     Candidate, Choice, Learner, Model, PlanId, PlanProfile, Random, Situation, Trace,
@@ -88,6 +93,61 @@ fn an_avoided_option_is_found_to_work_again_while_the_others_are_imperfect() {
     assert!(count(&player.play(2000, north(0.0)), 0) < 30);
     player.play(1500, north(1.0));
     assert!(count(&player.play(500, north(1.0)), 0) > 490);
+}
+
+#[test]
+fn the_best_option_is_soon_found_again_beside_one_that_is_nearly_as_good() {
+    let mut player = Player::new();
+    let north = |chance: f64| move |_, way: usize| [chance, 0.9, 0.6][way];
+    player.play(1000, north(0.99));
+    let (mut wasted, mut used) = (0, 0);
+    for _ in 0..6 {
+        wasted += count(&player.play(500, north(0.0)), 0);
+        used += count(&player.play(500, north(0.99)), 0);
+    }
+    assert!(wasted < 80 && used > 1800, "{wasted} wasted, {used} used");
+}
+
+#[test]
+fn the_best_of_a_bad_lot_does_not_read_as_a_failure() {
+    let mut player = Player::new();
+    player.play(3000, |_, way| [0.05, 0.35, 0.05][way]);
+    let rules = player.learner.rules();
+    assert!(rules[0].to_string().starts_with("plan1 works best when Way = east ("), "{rules:?}");
+}
+
+#[test]
+fn a_rule_has_at_most_two_bounds_on_a_feature() {
+    let mut player = Player::new();
+    for episode in 0..3000 {
+        let size = episode * 7 % 30;
+        player.episode(1, Term::from(size), |way| if way == size / 5 % 3 { 0.9 } else { 0.2 });
+    }
+    let cuts = player.learner.ledgers[0].table.splits.iter().filter(|split| split.cut.is_some());
+    assert!(cuts.count() > 2);
+    let rules = player.learner.rules();
+    assert!(rules.iter().all(|rule| rule.when.len() <= 3), "{rules:?}");
+}
+
+#[test]
+fn a_cause_that_the_table_contradicts_comes_last() {
+    let mut player = Player::new();
+    player.play(2000, |_, way| [0.1, 0.7, 0.1][way]);
+    let plan = plan_code(PlanId(1));
+    let condition = [(PLAN, plan), (2, Code::of(&Term::atom("east")))]
+        .map(|(column, value)| Test::new(column, Relation::Is, value));
+    let mut place_with = |failures| {
+        let mut cause = Suspect::new(Scope::default(), condition.into_iter().collect(), 2000);
+        (cause.belief, cause.strength, cause.failures) = (0.9, 1.0, failures);
+        cause.implicate(plan);
+        player.learner.suspects.all = vec![cause];
+        player.learner.ledgers[0].table.prior = Rate::UNKNOWN;
+        player.learner.ledgers[0].table.prior.observe(false);
+        let rules = player.learner.rules();
+        rules.iter().position(|rule| rule.since_episode == 0).map(|at| (at, rules.len()))
+    };
+    assert!(matches!(place_with(3), Some((at, length)) if at > 0 && at == length - 1));
+    assert!(matches!(place_with(30), Some((0, _))));
 }
 
 #[test]

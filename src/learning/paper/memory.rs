@@ -188,7 +188,8 @@ impl Memory {
                 |class: u32| counts.get(class as usize).map_or(0, |runs| runs.round() as u64);
             let (successes, failures) = (runs(SUCCESS), runs(FAILURE));
             let (plan, since_episode) = (self.profile.name.clone(), self.tree_since_episode);
-            let rule = Rule { plan, when, later: false, successes, failures, since_episode };
+            let rule =
+                Rule { plan, when, later: false, best: false, successes, failures, since_episode };
             (successes > 0 || failures > 0).then_some(rule)
         })
     }

@@ -22,11 +22,13 @@ use self::confidence::Stability;
 use self::memory::{Memory, Upkeep, world_of};
 use self::selection::PaperModel;
 pub use self::settings::PaperSettings;
+use super::roster::Roster;
 use super::{Candidate, Choice, Learner, Model, PlanId, PlanProfile, PlanReport, Rule, Trace};
 
 /// The paper's learner.
 #[derive(Serialize, Deserialize)]
 pub struct Paper {
+    pub(super) roster: Roster,
     settings: Arc<PaperSettings>,
     episode: u64,
     #[serde(with = "indexmap::map::serde_seq")]
@@ -48,10 +50,21 @@ struct Subgoal<'a> {
 }
 
 impl Paper {
+    /// The memories of the plans that are not dormant.
+    fn awake(&self) -> impl Iterator<Item = &Memory> {
+        self.plans.values().filter(|plan| !self.roster.is_dormant(plan.profile.id))
+    }
+
     /// A learner that has seen nothing.
     pub fn new(settings: &PaperSettings) -> Self {
         let settings = Arc::new(settings.clone());
-        Self { settings, episode: 0, plans: IndexMap::default(), model: None }
+        Self {
+            roster: Roster::default(),
+            settings,
+            episode: 0,
+            plans: IndexMap::default(),
+            model: None,
+        }
     }
 
     /// Keeps what has been learnt, and goes on under other settings.
@@ -178,11 +191,11 @@ impl Learner for Paper {
     }
 
     fn plans(&self) -> Vec<PlanReport> {
-        self.plans.values().map(Memory::report).collect()
+        self.awake().map(Memory::report).collect()
     }
 
     fn rules(&self) -> Vec<Rule> {
-        let mut rules: Vec<Rule> = self.plans.values().flat_map(Memory::rules).collect();
+        let mut rules: Vec<Rule> = self.awake().flat_map(Memory::rules).collect();
         // Where a plan fails is what its written context does not already say.
         rules.sort_by_key(|rule| {
             Reverse((rule.failures > rule.successes, rule.failures.abs_diff(rule.successes)))
