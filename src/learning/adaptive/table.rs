@@ -218,8 +218,8 @@ impl Leaf {
         // Probes at even intervals could keep step with a fault that comes and goes.
         let jitter = 0.75 + 0.5 * f32::from(scramble(self.used) as u8) / f32::from(u8::MAX);
         let backoff = 1.0 + MENDING_BACKOFF * self.streak as f32;
-        // An option that is seldom needed loses little by waiting.
-        let wait = MENDING_LIFETIMES * settings.lifetime_episodes as f32 * spacing.sqrt();
+        // The wait is counted in the uses that were missed, so a seldom needed option waits longer.
+        let wait = MENDING_LIFETIMES * settings.lifetime_episodes as f32 * spacing;
         // The square makes the interval go with the root of the gap, which balances the cost of
         // probes against that of being late. The cap lets a perfect alternative win for ever.
         let odds = (now.saturating_sub(self.used) as f32 / (wait * backoff * jitter)).powi(2);

@@ -9,6 +9,7 @@ use super::code::{Code, PLAN, Relation, Test};
 use super::ledger::Scope;
 use super::rate::Rate;
 use super::suspect::Suspect;
+use super::table::Split;
 use super::{Adaptive, AdaptiveSettings};
 use crate::learning::{
     Candidate, Choice, Learner, Model, PlanId, PlanProfile, Random, Situation, Trace,
@@ -119,14 +120,13 @@ fn the_best_of_a_bad_lot_does_not_read_as_a_failure() {
 #[test]
 fn a_rule_has_at_most_two_bounds_on_a_feature() {
     let mut player = Player::new();
-    for episode in 0..3000 {
-        let size = episode * 7 % 30;
-        player.episode(1, Term::from(size), |way| if way == size / 5 % 3 { 0.9 } else { 0.2 });
-    }
-    let cuts = player.learner.ledgers[0].table.splits.iter().filter(|split| split.cut.is_some());
-    assert!(cuts.count() > 2);
-    let rules = player.learner.rules();
-    assert!(rules.iter().all(|rule| rule.when.len() <= 3), "{rules:?}");
+    player.episode(1, Term::from(0), |_| 1.0);
+    let table = &mut player.learner.ledgers[0].table;
+    let cut = |at| Split { column: 1, cut: Some(Code::number(at)) };
+    table.splits = [3.0, 5.0, 8.0, 12.0].map(cut).into();
+    table.leaves.clear();
+    player.episode(1, Term::from(6), |_| 1.0);
+    assert_eq!(player.learner.rules()[0].when, ["World >= 5", "World < 8"]);
 }
 
 #[test]
