@@ -65,6 +65,9 @@ impl State {
     pub fn new(settings: &SiteSettings, modules: usize) -> Result<Self, SettingError> {
         let mut guard = Guard::new(settings.limits.clone(), modules)?;
         (0..modules).filter(|&slot| settings.is_shadow(slot)).for_each(|slot| guard.shadow(slot));
+        if settings.meter.is_some() {
+            guard.poll_meter();
+        }
         let baseline = Baseline::new(settings.baseline)?;
         Ok(Self {
             target_w: None,

@@ -36,7 +36,7 @@ pub struct MeterReading {
     pub at_s: f64,
     /// The power drawn from the grid.
     pub grid_w: f64,
-    /// The power of all modules together at the same moment, where that is metered.
+    /// The power of all modules together, where that is metered. A real site reads it apart from the grid.
     pub battery_w: Option<f64>,
 }
 

@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use tokio::time::MissedTickBehavior;
 
 use super::actor::Bank;
+use super::census::Census;
 use super::control::{Moment, Site};
 use super::saved::Saved;
 use super::settings::SiteSettings;
@@ -74,10 +75,14 @@ impl Site {
         let mut ticks = tokio::time::interval(Duration::from_secs_f64(cycle_s));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (clock_s, mut silent, mut save_s) = (|| self.0.world.now().as_secs_f64(), false, 0.0);
+        let mut census = Census::new(&self.0.settings);
         while !self.0.world.is_stopped() {
             ticks.tick().await;
             let read_s = clock_s();
-            let (meter, readings) = tokio::join!(meters.read(read_s), self.read(read_s));
+            let (meter, mut readings) = tokio::join!(meters.read(read_s), self.read(read_s));
+            for warning in census.review(&mut readings) {
+                tracing::warn!("{warning}");
+            }
             match (&meter, std::mem::replace(&mut silent, meter.is_err())) {
                 (Err(error), false) => tracing::warn!("the meter cannot be read: {error}"),
                 (Ok(_), true) => tracing::info!("the meter can be read again"),

@@ -10,6 +10,7 @@
 mod actions;
 mod actor;
 mod baseline;
+mod census;
 mod control;
 mod device;
 mod field;
@@ -56,8 +57,11 @@ fn within(name: &str, value: f64, low: f64, high: f64) -> Result<(), SettingErro
     if (low..=high).contains(&value) {
         return Ok(());
     }
-    let range =
-        if high == f64::MAX { format!("at least {low}") } else { format!("from {low} to {high}") };
+    let range = match (high == f64::MAX, value.is_finite()) {
+        (true, true) => format!("at least {low}"),
+        (true, false) => format!("a finite number, at least {low}"),
+        (false, _) => format!("from {low} to {high}"),
+    };
     Err(SettingError(format!("`{name}` is {value}, but must be {range}")))
 }
 

@@ -1,6 +1,8 @@
 //! What the battery is for: the rule that turns the building's net load into a request.
 
-use serde::{Deserialize, Serialize};
+use serde::de::value::{MapAccessDeserializer, StrDeserializer};
+use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{SettingError, at_least, within};
 
@@ -49,6 +51,40 @@ impl Mode {
                 net_load_w - net_load_w.max(recharge_below_w).min(above_w)
             }
             Self::Target { grid_w } => net_load_w - grid_w,
+        }
+    }
+}
+
+/// Reads a mode, and shows the settings of one that was given by its name alone.
+pub(super) fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Mode, D::Error> {
+    deserializer.deserialize_any(ModeVisitor)
+}
+
+struct ModeVisitor;
+
+impl<'de> Visitor<'de> for ModeVisitor {
+    type Value = Mode;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("\"self_consumption\", or a table with `peak_shaving` or `target`")
+    }
+
+    fn visit_str<E: Error>(self, name: &str) -> Result<Mode, E> {
+        let settings = match name {
+            "peak_shaving" => "above_w = 40000, recharge_below_w = 20000",
+            "target" => "grid_w = 5000",
+            _ => return Mode::deserialize(StrDeserializer::new(name)),
+        };
+        Err(E::custom(format!(
+            "this mode needs its settings, as in `mode = {{ {name} = {{ {settings} }} }}`"
+        )))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Mode, A::Error> {
+        let mode = Mode::deserialize(MapAccessDeserializer::new(&mut map))?;
+        match map.next_key::<IgnoredAny>()? {
+            Some(_) => Err(A::Error::custom("a site has only one mode")),
+            None => Ok(mode),
         }
     }
 }

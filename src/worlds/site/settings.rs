@@ -25,6 +25,7 @@ pub struct SiteSettings {
     /// The agent that is sent the requests.
     pub controller: String,
     pub strategy: Strategy,
+    #[serde(deserialize_with = "super::mode::read")]
     pub mode: Mode,
     /// The time between decisions.
     pub cycle_s: Option<f64>,

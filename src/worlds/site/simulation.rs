@@ -88,11 +88,14 @@ impl Simulation {
 
     pub(super) fn problems(&self) -> Vec<Problem> {
         let unread = self.profile.as_ref().and_then(|profile| profile.as_ref().err());
+        let unzoned = self.export.as_ref().and_then(|columns| columns.time_zone().err());
         let unknown = self.scenario.as_deref().and_then(|name| Scenario::named(name).err());
         let own = [
             Problem::range("speed", self.speed, 1.0..=f64::INFINITY),
             self.days.and_then(|days| Problem::range("days", days, 1..=MAX_DAYS)),
-            unread.map(|message| Problem::new("export.file", message)),
+            unzoned
+                .map(|error| Problem::new("export.zone", error.to_string()))
+                .or(unread.map(|message| Problem::new("export.file", message))),
             unknown.map(|message| Problem::new("scenario", message)),
         ];
         let mut problems: Vec<_> = own.into_iter().flatten().collect();

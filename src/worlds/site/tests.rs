@@ -3,7 +3,8 @@
 use super::plant::{Fault, Metering, ModuleSpec, Plant};
 use super::profile::Profile;
 use super::rig::{Rig, plant, strike};
-use super::{Mode, Share, split};
+use super::{Mode, Share, SiteSettings, split};
+use crate::worlds::WorldSettings;
 
 /// Four modules that have been serving 6 kW when the fault strikes.
 fn struck(modules: &[usize], for_s: Option<f64>, fault: Fault) -> Rig {
@@ -166,4 +167,24 @@ fn a_healthy_fleet_of_any_size_leaves_little_unserved() {
             "{count}: {score:?}"
         );
     }
+}
+
+#[test]
+fn a_bad_setting_is_explained_where_it_stands() {
+    let read = toml::from_str::<SiteSettings>;
+    let refusal = |text| read(text).unwrap_err().to_string();
+    assert!(refusal("mode = 'peak_shaving'").contains("above_w = 40000, recharge_below_w"));
+    assert!(refusal("mode = { target.grid_w = 1, z = 1 }").contains("only one mode"));
+    assert_eq!(read("mode.target.grid_w = 1").unwrap().mode, Mode::Target { grid_w: 1.0 });
+    assert_eq!(read("mode = 'self_consumption'").unwrap().mode, Mode::SelfConsumption);
+
+    let problems = |text| {
+        let settings = read(text).unwrap().prepared(".".as_ref());
+        format!("{:?}", settings.problems(&["controller".into()]))
+    };
+    assert!(problems("limits.settle_s = inf").contains("must be a finite number"));
+    let zone = problems(
+        "simulation.export = { file = 'a', time = 't', load = 'l', unit = 'W', zone = 'Mars' }",
+    );
+    assert!(zone.contains("export.zone") && !zone.contains("export.file"), "{zone}");
 }

@@ -166,6 +166,11 @@ impl Guard {
         }
     }
 
+    /// Marks the meter as one that is polled, whose values are dated by their last change.
+    pub fn poll_meter(&mut self) {
+        self.net_load.polled = true;
+    }
+
     /// The survey that started this cycle.
     pub fn last_survey(&self) -> &Survey {
         &self.survey
@@ -238,18 +243,23 @@ impl Guard {
         let now_s = self.survey.now_s;
         // A silent module still has to ramp down after its timer has run out.
         let lately_s = now_s - self.limits.settle_s;
-        let mut modules = self.slots.iter().zip(&self.survey.modules);
-        let opposed = modules.any(|(slot, view)| {
-            slot.runs_unchecked(view.as_ref(), direction.opposite(), now_s, lately_s)
-        });
+        let opposes = |shadow| {
+            self.slots.iter().zip(&self.survey.modules).any(|(slot, view)| {
+                slot.shadow == shadow
+                    && slot.runs_unchecked(view.as_ref(), direction.opposite(), now_s, lately_s)
+            })
+        };
+        // Modules in shadow are decided for as if they all obeyed, so they oppose only live ones.
+        let (by_live, by_shadow) = (opposes(false), opposes(true));
+        let opposed = |index: usize| by_live || (by_shadow && !self.slots[index].shadow);
 
         // Until `write`, a verdict's setpoint is a magnitude in `direction`.
         let wish_w = |index| wishes_w.get(index).copied().unwrap_or(0.0) * direction.sign();
         let mut verdicts: Vec<_> = (0..self.slots.len())
-            .map(|index| self.limit_module(index, wish_w(index), direction, opposed))
+            .map(|index| self.limit_module(index, wish_w(index), direction, opposed(index)))
             .collect();
         let mut slack_w = self.limit_site(&mut verdicts, direction);
-        if opposed {
+        if by_live {
             slack_w = 0.0;
         }
         for (index, verdict) in verdicts.iter_mut().enumerate() {
@@ -297,33 +307,53 @@ impl Guard {
         };
         let connection_w =
             Directions { charge: self.limits.import_w, discharge: self.limits.export_w }[direction];
-        let (mut held_w, mut silent_w) = (0.0, 0.0);
+        let (mut held_w, mut unruly_w, mut shadow_w) = (0.0, 0.0, 0.0);
         for (slot, view) in self.slots.iter().zip(&self.survey.modules) {
-            match view {
-                Some(_) if !slot.astray => {
-                    held_w += (slot.held_w(now_s) * direction.sign()).max(0.0)
-                }
-                None if self.total_is_metered => silent_w += slot.may_run_w(direction, now_s),
-                _ => {}
+            if view.is_some() && !slot.astray {
+                held_w += (slot.held_w(now_s) * direction.sign()).max(0.0);
+            }
+            // Without a metered total, a silent module's power is already part of the net load.
+            if view.is_some() || self.total_is_metered {
+                let sum_w = if slot.shadow { &mut shadow_w } else { &mut unruly_w };
+                *sum_w += slot.unchecked_w(view.as_ref(), direction, now_s);
             }
         }
         let grid_w = connection_w.map_or(f64::INFINITY, |limit_w| {
-            (limit_w + net_load_w * direction.sign() - silent_w).max(0.0)
+            (limit_w + net_load_w * direction.sign() - unruly_w).max(0.0)
         });
         let ramp_w = self.limits.ramp_w_per_s.map_or(f64::INFINITY, |ramp_w_per_s| {
             held_w + ramp_w_per_s * self.admitted_s.map_or(cycle_s, |admitted_s| now_s - admitted_s)
         });
         let (most_w, refusal) =
             if grid_w <= ramp_w { (grid_w, Refusal::Grid) } else { (ramp_w, Refusal::Ramp) };
-        let total_w: f64 = verdicts.iter().map(|verdict| verdict.setpoint_w).sum();
+        let slack_w = self.fit(verdicts, most_w, refusal, |_| true);
+        if shadow_w == 0.0 {
+            return slack_w;
+        }
+        let live_w = (grid_w - shadow_w).max(0.0);
+        slack_w.min(self.fit(verdicts, live_w, Refusal::Grid, |slot| !slot.shadow))
+    }
+
+    /// Fits the total of the chosen modules within `most_w`, and returns how much of it is left.
+    fn fit(
+        &self,
+        verdicts: &mut [Verdict],
+        most_w: f64,
+        refusal: Refusal,
+        chosen: impl Fn(&Slot) -> bool,
+    ) -> f64 {
+        let indices = || (0..self.slots.len()).filter(|&index| chosen(&self.slots[index]));
+        let total_w: f64 = indices().map(|index| verdicts[index].setpoint_w).sum();
         if total_w > most_w {
-            let share = |(verdict, view): (&Verdict, &Option<ModuleView>)| Share {
-                minimum_w: view.as_ref().map_or(0.0, |view| view.reading.minimum_w),
-                most_w: verdict.setpoint_w,
+            let share = |index: usize| Share {
+                minimum_w: self.survey.modules[index]
+                    .as_ref()
+                    .map_or(0.0, |view| view.reading.minimum_w),
+                most_w: verdicts[index].setpoint_w,
             };
-            let shares: Vec<_> = verdicts.iter().zip(&self.survey.modules).map(share).collect();
-            for (verdict, part_w) in verdicts.iter_mut().zip(split(most_w, &shares)) {
-                verdict.cut(part_w, refusal);
+            let shares: Vec<_> = indices().map(share).collect();
+            for (index, part_w) in indices().zip(split(most_w, &shares)) {
+                verdicts[index].cut(part_w, refusal);
             }
         }
         (most_w - total_w).max(0.0)

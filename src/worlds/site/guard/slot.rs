@@ -85,7 +85,7 @@ impl Slot {
         }
         (self.setpoint_w, self.written_s, self.expires_s) =
             (command.power_w, now_s, now_s + command.revert_s);
-        if command.power_w != 0.0 {
+        if command.power_w != 0.0 && !self.shadow {
             let direction = Direction::of(command.power_w);
             let most_w = self.may_run_w(direction, now_s).max(command.power_w.abs());
             self.may_run[direction] = (most_w, self.may_run[direction].1.max(self.expires_s));
@@ -101,7 +101,18 @@ impl Slot {
         if now_s < until_s { most_w } else { 0.0 }
     }
 
-    /// Whether the module may be running in `direction` with no sure way to stop it.
+    /// The power that the module may be moving in `direction` with no sure way to stop it.
+    pub fn unchecked_w(&self, view: Option<&ModuleView>, direction: Direction, now_s: f64) -> f64 {
+        match view {
+            None => self.may_run_w(direction, now_s),
+            Some(view) if self.shadow || self.astray || self.is_locked_out(now_s) => {
+                running_w(&view.reading, direction)
+            }
+            Some(_) => 0.0,
+        }
+    }
+
+    /// Whether that is more than standby draw, or lately was in a module that is now silent.
     pub fn runs_unchecked(
         &self,
         view: Option<&ModuleView>,
@@ -112,11 +123,7 @@ impl Slot {
         let Some(ModuleView { reading, .. }) = view else {
             return self.may_run_w(direction, lately_s) > 0.0;
         };
-        let running = reading
-            .power_w
-            .or(reading.setpoint_w)
-            .is_some_and(|power_w| power_w * direction.sign() > STRAY_FRACTION * size_w(reading));
-        running && (self.astray || self.is_locked_out(now_s))
+        self.unchecked_w(view, direction, now_s) > STRAY_FRACTION * size_w(reading)
     }
 
     /// Takes in a fresh reading. `None` if it is incomplete.
@@ -140,6 +147,14 @@ impl Slot {
         }
         if self.last.as_ref().is_some_and(|last| last.serial != reading.serial) {
             *self = Self { spent: self.spent, shadow: self.shadow, ..Self::default() };
+        }
+        if self.shadow {
+            // Should it fall silent, what it last did says more than commands that it never got.
+            self.may_run = Directions::from_fn(|direction| {
+                let power_w = running_w(reading, direction);
+                let runs = power_w > STRAY_FRACTION * size_w(reading);
+                (if runs { power_w } else { 0.0 }, now_s + span_s)
+            });
         }
         let mut counted = None;
         if self.last.as_ref().is_none_or(|last| reading.at_s > last.at_s) {
@@ -218,4 +233,9 @@ impl Slot {
 
 fn size_w(reading: &Reading) -> f64 {
     reading.limit_w.charge.max(reading.limit_w.discharge)
+}
+
+/// The magnitude of a module's power in `direction`: as measured, or else as it says it is set.
+fn running_w(reading: &Reading, direction: Direction) -> f64 {
+    (reading.power_w.or(reading.setpoint_w).unwrap_or(0.0) * direction.sign()).max(0.0)
 }

@@ -21,6 +21,14 @@ struct Cycle {
     calls: Vec<Vec<f64>>,
 }
 
+/// Why the guard has no hold on a module that it can see.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Rogue {
+    Shadow,
+    Astray,
+    LockedOut,
+}
+
 fn cycles() -> impl Strategy<Value = Vec<Cycle>> {
     use proptest::option::weighted;
     use proptest::sample::select;
@@ -109,6 +117,39 @@ proptest! {
             prop_assert!(plant.modules().iter().all(|module| (window.low - 1e-3..window.high + 1e-3).contains(&module.charge)), "charge");
         }
     }
+
+    #[test]
+    fn the_others_make_way_for_a_module_that_the_guard_cannot_stop(
+        rogue in proptest::sample::select(vec![Rogue::Shadow, Rogue::Astray, Rogue::LockedOut]),
+        rogue_w in prop_oneof![500.0..4000.0, -4000.0..-500.0_f64],
+        cycles in vec((-9000.0..9000.0, vec(-4000.0..4000.0, MODULES)), 1..10),
+    ) {
+        let limits = Limits { import_w: Some(6000.0), export_w: Some(1000.0), ..Limits::default() };
+        let (mut plant, mut guard) = (plant(MODULES, Metering::PerModule), Guard::new(limits, MODULES).unwrap());
+        if rogue == Rogue::Shadow {
+            guard.shadow(0);
+        }
+        // Two cycles at rest, in which the guard tells the rogue to stop and sees that it does not.
+        let rest = std::iter::repeat_n((0.0, Vec::new()), 2);
+        for (net_load_w, wishes_w) in rest.chain(cycles) {
+            let mut readings: Vec<_> = (0..MODULES).map(|slot| plant.read(slot)).collect();
+            let reading = readings[0].as_mut().unwrap();
+            reading.power_w = Some(rogue_w);
+            // No wish is as large as 4,500 W, so that echo never matches a command.
+            reading.setpoint_w = Some(if rogue == Rogue::Astray { 4500.0 } else { 0.0 });
+            let (at_s, battery_w) = (plant.now_s(), plant.battery_w() + rogue_w);
+            let meter = MeterReading { at_s, grid_w: net_load_w - battery_w, battery_w: Some(battery_w) };
+            guard.survey(at_s, 20.0, Some(meter), &readings);
+            for (slot, verdict) in guard.admit(&wishes_w).into_iter().enumerate().skip(1) {
+                verdict.command.map(|command| plant.command(slot, command));
+            }
+            let sign = rogue_w.signum();
+            let most_w = if sign > 0.0 { 1000.0 + net_load_w } else { 6000.0 - net_load_w };
+            prop_assert_eq!(reachable_w(&plant, -sign), 0.0, "cross charge");
+            prop_assert!(reachable_w(&plant, sign) <= (most_w - rogue_w.abs()).max(0.0) + SLACK, "grid");
+            plant.advance(20.0);
+        }
+    }
 }
 
 #[test]
@@ -167,5 +208,44 @@ fn a_module_in_shadow_is_decided_for_but_never_judged() {
         let verdict = guard.admit(&[1000.0])[0];
         assert_eq!((verdict.setpoint_w, verdict.refusal), (1000.0, None));
         plant.advance(1.0);
+    }
+}
+
+/// The battery's power in each second of self-consumption, behind a meter polled each second that
+/// takes a new value every `period_s`.
+fn behind_polled_meter(metering: Metering, period_s: usize, load_w: fn(usize) -> f64) -> Vec<f64> {
+    let (mut plant, mut guard) = (plant(1, metering), Guard::new(Limits::default(), 1).unwrap());
+    guard.poll_meter();
+    let mut meter = MeterReading { at_s: 0.0, grid_w: load_w(0), battery_w: None };
+    let cycle = |second| {
+        let grid_w = (load_w(second) - plant.battery_w()).round();
+        if second % period_s == 0 && grid_w != meter.grid_w {
+            (meter.at_s, meter.grid_w) = (plant.now_s(), grid_w);
+        }
+        meter.battery_w = (metering == Metering::TotalOnly).then(|| plant.battery_w());
+        let survey = guard.survey(plant.now_s(), 1.0, Some(meter), &[plant.read(0)]);
+        let wish_w = survey.net_load_w.unwrap_or(0.0);
+        guard.admit(&[wish_w])[0].command.map(|command| plant.command(0, command));
+        plant.advance(1.0);
+        plant.battery_w()
+    };
+    (0..900).map(cycle).collect()
+}
+
+#[test]
+fn a_polled_meter_may_be_steady_or_slow_but_not_frozen() {
+    let within = |powers_w: &[f64], low_w, high_w| {
+        assert!(powers_w.iter().all(|w| (low_w..high_w).contains(w)), "{powers_w:.0?}");
+    };
+    for metering in [Metering::PerModule, Metering::TotalOnly] {
+        within(&behind_polled_meter(metering, 1, |_| 500.0)[20..], 480.0, 520.0);
+
+        let slow = behind_polled_meter(metering, 60, |second| 500.0 + second as f64 / 60.0);
+        within(&slow, 0.0, 535.0);
+        within(&slow[200..], 480.0, 535.0);
+
+        let frozen = behind_polled_meter(metering, usize::MAX, |_| 500.0);
+        within(&frozen, 0.0, 520.0);
+        within(&frozen[60..], 0.0, 1.0);
     }
 }

@@ -31,6 +31,18 @@ impl ProfileError {
     }
 }
 
+impl Columns {
+    /// The time zone that `zone` names.
+    pub fn time_zone(&self) -> Result<TimeZone, ProfileError> {
+        TimeZone::get(&self.zone).map_err(|_| {
+            ProfileError(format!(
+                "`zone` is {:?}, which is not a time zone such as \"Europe/Zurich\"",
+                self.zone
+            ))
+        })
+    }
+}
+
 /// Mean powers over one step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
@@ -56,12 +68,7 @@ pub struct Profile {
 impl Profile {
     /// Reads the bytes of a CSV export.
     pub fn from_csv(bytes: &[u8], columns: &Columns) -> Result<Self, ProfileError> {
-        let zone = TimeZone::get(&columns.zone).map_err(|_| {
-            ProfileError(format!(
-                "`zone` is {:?}, which is not a time zone such as \"Europe/Zurich\"",
-                columns.zone
-            ))
-        })?;
+        let zone = columns.time_zone()?;
         timeline::arrange(table::read(bytes, columns)?, columns.unit, zone)
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::battery::signed;
 use super::link::{Link, default_deadline_s, default_unit};
-use super::points::GRID_POWER;
+use super::points::{GRID_POWER, Registers};
 use crate::worlds::site::{DeviceError, Meter, MeterReading, SettingError};
 
 /// How to reach a meter.
@@ -28,29 +28,41 @@ pub struct MeterSettings {
 pub struct GridMeter {
     link: Link,
     invert_power: bool,
+    /// The registers on show, and when they were first seen. SunSpec gives a value no time of its own.
+    shown: Option<(Registers, f64)>,
 }
 
 impl GridMeter {
     /// Checks the settings, and connects to nothing yet.
     pub fn new(settings: &MeterSettings) -> Result<Self, SettingError> {
         let link = Link::new(&settings.address, settings.unit, settings.deadline_s, false)?;
-        Ok(Self { link, invert_power: settings.invert_power })
+        Ok(Self { link, invert_power: settings.invert_power, shown: None })
+    }
+
+    pub(super) fn reading(&mut self, registers: Registers, now_s: f64) -> Option<MeterReading> {
+        let grid_w = signed(registers.first(GRID_POWER)?, self.invert_power);
+        self.shown.take_if(|(shown, _)| shown.0 != registers.0);
+        let &mut (_, at_s) = self.shown.get_or_insert((registers, now_s));
+        Some(MeterReading { at_s, grid_w, battery_w: None })
     }
 }
 
-pub(super) async fn grid_power_w(link: &mut Link) -> Result<Option<f64>, DeviceError> {
+async fn registers(link: &mut Link) -> Result<Registers, DeviceError> {
     let models: Vec<u16> = GRID_POWER.iter().map(|point| point.model).collect();
-    Ok(link.read(&models).await?.first(GRID_POWER))
+    link.read(&models).await
+}
+
+pub(super) async fn grid_power_w(link: &mut Link) -> Result<Option<f64>, DeviceError> {
+    Ok(registers(link).await?.first(GRID_POWER))
 }
 
 impl Meter for GridMeter {
     async fn read(&mut self, now_s: f64) -> Result<MeterReading, DeviceError> {
-        let missing = || {
+        let registers = registers(&mut self.link).await?;
+        self.reading(registers, now_s).ok_or_else(|| {
             DeviceError::Unsupported(
                 "the meter gives no power in models 201 to 204 or 211 to 214".into(),
             )
-        };
-        let grid_w = grid_power_w(&mut self.link).await?.ok_or_else(missing)?;
-        Ok(MeterReading { at_s: now_s, grid_w: signed(grid_w, self.invert_power), battery_w: None })
+        })
     }
 }

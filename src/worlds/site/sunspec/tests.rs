@@ -41,6 +41,18 @@ fn a_value_that_does_not_fit_its_register_is_refused() {
     assert_eq!(Registers(vec![(704, vec![0; 23])]).get(SET_WATTS), None);
 }
 
+#[test]
+fn a_meter_value_keeps_its_time_until_a_register_changes() {
+    let mut meter = meter(502);
+    let reads = [(1.0, 230), (2.0, 230), (3.0, 231), (4.0, 231)];
+    let times_s = reads.map(|(now_s, volts)| {
+        let mut words = vec![0; 105];
+        (words[5], words[16]) = (volts, 500);
+        meter.reading(Registers(vec![(203, words)]), now_s).unwrap().at_s
+    });
+    assert_eq!(times_s, [1.0, 1.0, 3.0, 3.0]);
+}
+
 #[tokio::test]
 async fn a_short_or_empty_reply_is_a_broken_link() {
     for reply in [&[0, 0, 0, 0, 0, 5, 1, 3, 2, 0x53, 0x75][..], &[0, 0, 0, 0, 0, 1, 1], &[]] {
