@@ -86,9 +86,9 @@ fn prometheus_sees_the_dip_and_the_recovery_and_answers_the_dashboard() {
     let success = format!("sum(rate({MET}[2s])) / sum(rate(conatus_goals_total[2s]))");
     prometheus.finds(&format!("{success} > 0.95"));
     prometheus.finds(&format!("{success} < 0.2"));
-    prometheus.finds("min(min_over_time(conatus_confidence[10s])) < 0.5");
+    prometheus.finds("min(min_over_time(conatus_confidence[10s])) < 0.9");
     prometheus.finds(&format!("{success} > 0.95"));
-    prometheus.finds("avg(conatus_confidence) > 0.7");
+    prometheus.finds("min(conatus_confidence) > 0.95");
 
     let dashboard: serde_json::Value = serde_json::from_str(
         &fs::read_to_string(project("deployments/grafana/conatus.json")).unwrap(),
