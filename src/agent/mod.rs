@@ -16,6 +16,7 @@ mod inspect;
 mod intention;
 mod lifecycle;
 mod machine;
+mod percepts;
 mod program;
 mod succession;
 mod sweep;

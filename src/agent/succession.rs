@@ -1,7 +1,7 @@
 //! Carrying an agent's beliefs over: to a store, from one, or to the agent that takes its place.
 
 use super::beliefs::{BeliefChange, Shelf};
-use super::inputs::as_percept;
+use super::percepts::as_percept;
 use super::{Agent, Host, Input, Program, Token};
 
 impl Agent {
