@@ -31,6 +31,22 @@
 //! }
 //! # Ok(()) }
 //! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | Give agents a world | [`Builder::action`], [`Builder::sensor`], [`Environment`] |
+//! | Post goals, and read what was learnt | [`AgentHandle`] |
+//! | Run a program's `@[test]` plans | [`Builder::test`] |
+//! | Carry on after a restart | [`Builder::store`] |
+//! | Have the HTTP API, the page and the metrics | `Builder::serve`, with the feature `service` |
+
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+// Experiments, soaks and clusters have hooks in the layers above them, which only the command calls.
+#![cfg_attr(all(feature = "service", not(feature = "cli")), allow(dead_code, unused_imports))]
+
+// It is the binary's allocator.
+#[cfg(feature = "cli")]
+use mimalloc as _;
 
 pub mod term;
 
@@ -47,13 +63,13 @@ mod runtime;
 #[cfg(feature = "service")]
 mod worlds;
 
-#[cfg(feature = "cluster")]
+#[cfg(feature = "cli")]
 mod cluster;
 
 #[cfg(feature = "service")]
 mod service;
 
-#[cfg(feature = "lab")]
+#[cfg(feature = "cli")]
 mod lab;
 
 #[cfg(feature = "cli")]

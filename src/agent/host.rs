@@ -136,7 +136,7 @@ pub enum Undelivered {
     NoSuchAgent,
     #[error("its inbox is full")]
     InboxFull,
-    #[cfg(feature = "cluster")]
+    #[cfg(feature = "cli")]
     #[error("the message is too large to send to another node")]
     TooLarge,
 }

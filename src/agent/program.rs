@@ -70,7 +70,7 @@ impl Program {
     }
 
     /// Its text and what it includes, with nothing that depends on where the files are.
-    #[cfg(feature = "cluster")]
+    #[cfg(feature = "cli")]
     pub(crate) fn contents(&self) -> Vec<Term> {
         let plans = self.library.plans().flat_map(|(_, it)| it.term.arguments().iter().skip(1));
         let beliefs = self.library.beliefs.iter().map(|belief| &belief.literal);

@@ -7,6 +7,7 @@ use crate::service::name_problem;
 
 #[derive(clap::Args)]
 #[group(id = "clustering")]
+#[command(next_help_heading = "Cluster")]
 pub struct Options {
     /// The NATS servers of a cluster, with commas between them
     #[arg(long, value_name = "URL", value_delimiter = ',')]

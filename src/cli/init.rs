@@ -8,13 +8,13 @@ use anstream::println;
 use clap::builder::PossibleValuesParser;
 use include_dir::{Dir, File, include_dir};
 
-use super::Exit;
+use super::{Exit, FileKind};
 
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/deployments");
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The deployment
+    /// The deployment. `starter` is one small agent with a test, to make your own from
     #[arg(value_parser = PossibleValuesParser::new(names()))]
     name: String,
     /// The folder, which is made if it is not there. No file in it is overwritten
@@ -34,10 +34,16 @@ fn files(name: &str) -> Vec<&'static File<'static>> {
 
 impl Options {
     pub fn run(self) -> Exit {
-        let files: Vec<_> = files(&self.name)
-            .into_iter()
-            .map(|file| (self.folder.join(file.path()), file.contents()))
-            .collect();
+        let schema = format!("{}.schema.json", self.name);
+        // Editors with TOML support take the schema from this comment.
+        let directive = format!("#:schema ./{schema}\n\n");
+        let written = |file: &File<'_>| {
+            let is_deployment = FileKind::of(file.path()) == Ok(FileKind::Deployment);
+            let head = if is_deployment { directive.as_bytes() } else { &[] };
+            (self.folder.join(file.path()), [head, file.contents()].concat())
+        };
+        let mut files: Vec<_> = files(&self.name).into_iter().map(written).collect();
+        files.push((self.folder.join(schema), crate::lab::schema().into_bytes()));
         if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
             return Err(
                 format!("{} is there already, so nothing was written", path.display()).into()

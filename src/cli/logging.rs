@@ -8,6 +8,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 #[derive(Args)]
+#[command(next_help_heading = "Logging")]
 pub struct Options {
     /// What to log: a level such as `debug`, or levels for targets such as `warn,conatus=debug`
     /// [default: warn,conatus=info; for a soak, off]

@@ -13,6 +13,7 @@ mod test;
 mod world;
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anstream::eprintln;
@@ -22,7 +23,7 @@ use crate::Error;
 
 /// BDI agents that learn which of their plans work, and learn again when the world changes.
 #[derive(Parser)]
-#[command(name = "conatus", version)]
+#[command(name = "conatus", version, after_help = "To begin: conatus init starter DIR")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -38,7 +39,7 @@ enum Command {
     Check(check::Options),
     /// Write a shipped deployment into a folder, to run or to start from
     Init(init::Options),
-    /// Run the `@[test]` plans in a file or a folder
+    /// Run the `@[test]` plans of a program, a folder or a deployment
     Test(test::Options),
     /// Print the reference page of the internal actions and functions
     Actions,
@@ -52,7 +53,10 @@ enum Command {
     Export(state::Export),
     /// Fill a new data folder from an export
     Import(state::Import),
+    /// Print the JSON Schema of deployment and experiment files, for an editor
+    Schema,
     /// Print the completions for a shell
+    #[command(after_help = "For bash, put this in ~/.bashrc: source <(conatus completions bash)")]
     Completions { shell: clap_complete::Shell },
     /// List what a SunSpec battery or meter offers, and on request check that it obeys
     Probe(probe::Options),
@@ -77,6 +81,7 @@ pub fn main() -> ExitCode {
         Command::World(options) => options.run(),
         Command::Export(options) => options.run(),
         Command::Import(options) => options.run(),
+        Command::Schema => print(crate::lab::schema().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "conatus", &mut script);
@@ -98,6 +103,11 @@ fn print(text: &[u8]) -> Exit {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Where a deployment keeps its state unless it is told otherwise.
+fn usual_data_folder(deployment: &Path) -> PathBuf {
+    Path::new("conatus-data").join(deployment.file_stem().unwrap_or_default())
+}
+
 /// What a file is, by its extension.
 #[derive(Clone, Copy, PartialEq)]
 enum FileKind {
@@ -107,7 +117,7 @@ enum FileKind {
 }
 
 impl FileKind {
-    fn of(path: &std::path::Path) -> Result<Self, String> {
+    fn of(path: &Path) -> Result<Self, String> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("asl") => Ok(Self::Program),
             Some("mas2j") => Ok(Self::Project),

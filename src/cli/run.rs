@@ -2,16 +2,16 @@
 
 use std::io::Write;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstream::println;
 use futures_executor::block_on;
 
-use super::{Exit, FileKind};
-use crate::service::{Deployment, serve, serve_in_cluster};
+use super::{Exit, FileKind, usual_data_folder};
+use crate::service::{Deployment, listen_address, serve, serve_in_cluster};
 use crate::worlds::link::LinkSettings;
-use crate::{Builder, Decision, Policy, Program, Project, Runtime, Store};
+use crate::{Builder, Decision, Error, Policy, Program, Project, Runtime, Store, World};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,7 +20,7 @@ pub struct Options {
     /// Seed all randomness. A program then repeats exactly, on one thread and in virtual time
     #[arg(long)]
     seed: Option<u64>,
-    /// How to choose among the options of `learn` plans: adaptive, paper, first or random
+    /// How to choose among the options of `learn` plans
     #[arg(long)]
     policy: Option<Policy>,
     /// At the end, print what each agent has learnt
@@ -30,7 +30,7 @@ pub struct Options {
     #[arg(long)]
     explain: bool,
     /// The address that a deployment listens on, in place of the file's
-    #[arg(long, value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
     listen: Option<SocketAddr>,
     /// Reach the deployment's world over the link at this address, in place of the file's world
     #[arg(long, value_name = "HOST:PORT", value_parser = LinkSettings::to)]
@@ -42,7 +42,8 @@ pub struct Options {
     #[arg(long, conflicts_with = "data")]
     no_data: bool,
     /// This node's name in the cluster
-    #[arg(long, value_name = "NAME", requires = "nats", conflicts_with_all = ["data", "no_data"])]
+    #[arg(long, value_name = "NAME", requires = "nats", help_heading = "Cluster")]
+    #[arg(conflicts_with_all = ["data", "no_data", "rules", "explain"])]
     node: Option<String>,
     #[command(flatten)]
     cluster: super::cluster::Options,
@@ -55,7 +56,11 @@ impl Options {
             FileKind::Project => Runtime::builder().project(&Project::load(&self.file)?),
             FileKind::Program => {
                 let name = self.file.file_stem().unwrap_or_default().to_string_lossy();
-                Runtime::builder().agent(name, &Program::load(&self.file)?)
+                let program = Program::load(&self.file)?;
+                if program.library.goals.is_empty() {
+                    tracing::info!("{name} has no initial goal, which is written as `!start.`");
+                }
+                Runtime::builder().agent(name, &program)
             }
         };
         self.run_to_end(builder)
@@ -75,13 +80,13 @@ impl Options {
         }
         let mut builder = self.seed.into_iter().fold(Runtime::builder(), Builder::seed);
         if !self.no_data {
-            let usual = Path::new("conatus-data").join(self.file.file_stem().unwrap_or_default());
+            let usual = usual_data_folder(&self.file);
             let folder = self.data.as_ref().unwrap_or(&usual);
             let verb = if Store::exists(folder) { "resuming from" } else { "keeping state in" };
             builder = builder.store(Store::open(folder)?);
             tracing::info!("{verb} {}", folder.display());
         }
-        let status = serve(&self.file, &deployment, builder)?;
+        let status = serve(&self.file, &deployment, builder, |world| self.report(world))?;
         Ok(ExitCode::from(status as u8))
     }
 
@@ -89,8 +94,14 @@ impl Options {
         if self.data.is_some() {
             return Err("--data is for a deployment (.toml): a program stores nothing".into());
         }
-        if self.cluster.is_given() {
-            return Err("--nats is for a deployment (.toml)".into());
+        let given = [
+            ("--listen", self.listen.is_some()),
+            ("--link", self.link.is_some()),
+            ("--nats", self.cluster.is_given()),
+        ];
+        if let Some((option, _)) = given.into_iter().find(|(_, is_given)| *is_given) {
+            let help = "`conatus init starter DIR` writes one";
+            return Err(format!("{option} is for a deployment (.toml); {help}").into());
         }
         if let Some(seed) = self.seed {
             builder = builder.repeatable(seed);
@@ -98,7 +109,15 @@ impl Options {
         let runtime =
             builder.policy(self.policy.unwrap_or_default()).on_print(print_or_exit).start()?;
         let status = runtime.wait();
-        for agent in if self.rules || self.explain { runtime.agents() } else { Vec::new() } {
+        self.report(&runtime)?;
+        // Taking 100,000 agents apart one by one would only delay the exit.
+        std::mem::forget(runtime);
+        Ok(ExitCode::from(status as u8))
+    }
+
+    /// Prints what `--rules` and `--explain` ask for.
+    fn report(&self, world: &World) -> Result<(), Error> {
+        for agent in if self.rules || self.explain { world.agents() } else { Vec::new() } {
             if self.rules {
                 block_on(agent.rules())?
                     .iter()
@@ -111,9 +130,7 @@ impl Options {
                 explain(agent.name(), &block_on(agent.decisions())?);
             }
         }
-        // Taking 100,000 agents apart one by one would only delay the exit.
-        std::mem::forget(runtime);
-        Ok(ExitCode::from(status as u8))
+        Ok(())
     }
 }
 

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 
 use anstream::println;
 
-use super::{Exit, cluster};
+use super::{Exit, FileKind, cluster, usual_data_folder};
 use crate::service::Deployment;
 use crate::{Error, Store};
 
 #[derive(clap::Args)]
 pub struct Export {
-    /// The data folder of a deployment that is not running; with --nats, the deployment's file
+    /// The data folder of a deployment that is not running, or its file. With --nats, its file
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     #[command(flatten)]
@@ -27,13 +27,14 @@ impl Export {
                 .export(BufWriter::new(std::io::stdout().lock()))?;
             return Ok(ExitCode::SUCCESS);
         }
-        if !Store::exists(&self.folder) {
-            let folder = self.folder.display();
+        let folder = data_folder(self.folder);
+        if !Store::exists(&folder) {
+            let folder = folder.display();
             return Err(
                 format!("there is no store in {folder}; `run` logs where it keeps one").into()
             );
         }
-        Store::open(&self.folder)?.export(BufWriter::new(std::io::stdout().lock()))?;
+        Store::open(&folder)?.export(BufWriter::new(std::io::stdout().lock()))?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -42,7 +43,7 @@ impl Export {
 pub struct Import {
     /// What `conatus export` wrote
     file: PathBuf,
-    /// A data folder that is new, or holds no state; with --nats, the deployment's file
+    /// A data folder that is new, or holds no state, or a deployment's file. With --nats, its file
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     #[command(flatten)]
@@ -60,8 +61,15 @@ impl Import {
             println!("imported {} into the cluster `{}`", file.display(), settings.name);
             return Ok(ExitCode::SUCCESS);
         }
+        let folder = data_folder(folder);
         Store::open(&folder)?.import(&json)?;
         println!("imported {}; use it with `--data {}`", file.display(), folder.display());
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The folder that was named, or the one in which `run` keeps the state of the file that was.
+fn data_folder(named: PathBuf) -> PathBuf {
+    let is_deployment = named.is_file() && FileKind::of(&named) == Ok(FileKind::Deployment);
+    if is_deployment { usual_data_folder(&named) } else { named }
 }

@@ -2,22 +2,27 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use anstream::{eprintln, println};
 
 use super::{Exit, FileKind};
 use crate::runtime::read_source;
-use crate::{Error, Program, Runtime};
+use crate::service::Deployment;
+use crate::{ActionFuture, Environment, Error, Failure, Group, Program, Runtime, Term, TestReport};
+
+/// A linked world that was started just before the tests has this long to come up.
+const WORLD_DEADLINE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A program, or a folder to search for programs
+    /// A program; a folder to search for programs; or a deployment, to test its agents in their world
     path: PathBuf,
     /// Another folder to look for included files in
     #[arg(long, value_name = "DIR")]
     source_path: Vec<PathBuf>,
-    /// How many seconds of virtual time one test may take
+    /// How many seconds one test may take. They are virtual, except in a deployment
     #[arg(long, default_value_t = 30, value_name = "SECONDS")]
     deadline: u32,
 }
@@ -52,22 +57,81 @@ impl Options {
     }
 
     fn run_file(&self, file: &Path, tally: &mut Tally) -> Result<(), Error> {
+        if FileKind::of(file) == Ok(FileKind::Deployment) {
+            return self.run_deployment(file, tally);
+        }
         let program = Program::load_with(file, self.source_path.clone())?;
         if program.tests().is_empty() {
             return Ok(());
         }
         let name = file.file_stem().unwrap_or_default().to_string_lossy();
-        for report in
-            Runtime::builder().test(&name, &program, Duration::from_secs(self.deadline.into()))?
-        {
-            let test = format!("{} {}", file.display(), report.name);
-            match &report.failure {
-                None => println!("ok     {test} (assertions: {})", report.assertions),
-                Some(why) => println!("FAILED {test}\n       {why}"),
-            }
-            *if report.failure.is_none() { &mut tally.passed } else { &mut tally.failed } += 1;
+        let no_world = Arc::new(NoWorld::default());
+        let (world, failed_before) = (no_world.clone(), tally.failed);
+        let builder = Runtime::builder().environment(|_| Ok(world));
+        for report in builder.test(&name, &program, self.deadline())? {
+            tally.count(file, &report);
+        }
+        if let Some(action) = no_world.missed.get().filter(|_| tally.failed > failed_before) {
+            println!(
+                "note:  the action {action} needs a world: test a deployment (.toml) that has one"
+            );
         }
         Ok(())
+    }
+
+    /// The first agent of each group runs its program's tests, beside all the others and the world.
+    fn run_deployment(&self, file: &Path, tally: &mut Tally) -> Result<(), Error> {
+        let deployment = Deployment::load(file)?;
+        if deployment.world.as_ref().is_some_and(|it| !it.is_simulated() && !it.is_linked()) {
+            return Err(Error::Refused("tests do not run on real devices".into()));
+        }
+        let running = deployment.start(Runtime::builder().seed(0), false)?;
+        let begun = Instant::now();
+        while let Some(why) = running.world.as_ref().and_then(|world| world.absence()) {
+            if begun.elapsed() > WORLD_DEADLINE.min(self.deadline()) {
+                return Err(Error::Start(why));
+            }
+            std::thread::sleep(WORLD_DEADLINE / 200);
+        }
+        let first =
+            |group: &Group| Some((group.names().first()?.to_string(), group.program.clone()));
+        let agents = deployment.groups.iter().filter_map(first).collect();
+        for report in running.runtime.test(agents, self.deadline()) {
+            tally.count(file, &report?);
+        }
+        Ok(())
+    }
+
+    fn deadline(&self) -> Duration {
+        Duration::from_secs(self.deadline.into())
+    }
+}
+
+impl Tally {
+    fn count(&mut self, file: &Path, report: &TestReport) {
+        let test = format!("{} {}", file.display(), report.name);
+        match &report.failure {
+            None => println!("ok     {test} (assertions: {})", report.assertions),
+            Some(why) => println!("FAILED {test}\n       {why}"),
+        }
+        *if report.failure.is_none() { &mut self.passed } else { &mut self.failed } += 1;
+    }
+}
+
+/// Has no actions, and remembers the first that was wanted: a `-!g` plan may hide that failure.
+#[derive(Default)]
+struct NoWorld {
+    missed: OnceLock<String>,
+}
+
+impl Environment for NoWorld {
+    fn offers(&self, name: &str, arity: usize) -> bool {
+        self.missed.get_or_init(|| format!("{name}/{arity}"));
+        false
+    }
+
+    fn act(&self, _: &str, _: Term) -> ActionFuture {
+        Box::pin(async { Err(Failure::new("there is no world")) })
     }
 }
 

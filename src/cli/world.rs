@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anstream::println;
 
 use super::Exit;
-use crate::service::{Deployment, ServedWorld};
+use crate::service::{Deployment, ServedWorld, listen_address};
 use crate::worlds::link::Server;
 use crate::{Builder, Runtime};
 
@@ -16,7 +16,7 @@ pub struct Options {
     /// The deployment whose world to serve
     file: PathBuf,
     /// The address to listen on. Off loopback it needs a token
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9471")]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9471", value_parser = listen_address)]
     listen: SocketAddr,
     /// Seed the world's randomness
     #[arg(long)]
@@ -29,6 +29,10 @@ pub struct Options {
 impl Options {
     pub fn run(self) -> Exit {
         let deployment = Deployment::load(&self.file)?;
+        if deployment.world.as_ref().is_some_and(|world| world.is_linked()) {
+            let file = self.file.display();
+            return Err(format!("the world of {file} is another program: start that").into());
+        }
         let server = Server::bind(self.listen, self.token_file.as_deref())?;
         let (address, builder) =
             (server.address, self.seed.into_iter().fold(Runtime::builder(), Builder::seed));

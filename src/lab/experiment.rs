@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use indicatif::ProgressBar;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::results::{Results, VariantResults};
@@ -23,14 +24,17 @@ struct File {
 }
 
 /// The `[experiment]` section. The rest of the file is a deployment.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Design {
+    /// The heading of the report.
     pub title: String,
+    /// The text under that heading.
     #[serde(default)]
     pub description: String,
     /// How many runs each variant gets, with the seeds from `first_seed` up.
     pub seeds: u64,
+    /// The seed of the first run.
     #[serde(default = "one")]
     pub first_seed: u64,
     /// Points to draw beside the curves.
@@ -38,7 +42,9 @@ pub struct Design {
     pub published: Vec<(u64, f64)>,
     /// The variant that is tested against the others, if not the first.
     pub reference: Option<String>,
+    /// A published study to compare the results with.
     pub study: Option<Study>,
+    /// What to compare: the deployment, with some of its settings changed.
     variants: Vec<Variant>,
 }
 
@@ -47,8 +53,9 @@ fn one() -> u64 {
 }
 
 /// A variant's other keys, but for `grid`, override the deployment's.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 struct Variant {
+    /// What the report calls it.
     name: String,
 }
 

@@ -5,10 +5,12 @@ mod html;
 mod plot;
 mod report;
 mod results;
+mod schema;
 mod significance;
 mod soak;
 mod statistics;
 mod study;
 
 pub use experiment::Experiment;
+pub use schema::schema;
 pub use soak::{FaultKind, Limits, Report, Soak};

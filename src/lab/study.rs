@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::html::Page;
@@ -14,7 +15,7 @@ use crate::worlds::{Problem, Record};
 const MAX_ROWS: usize = 20;
 
 /// The `[experiment.study]` section.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Study {
     /// The variant that the study is about.
@@ -23,19 +24,22 @@ pub struct Study {
     runs: usize,
     /// The number of its table of means.
     first_table: u16,
+    /// The metrics that it compared.
     metrics: Vec<String>,
+    /// What it found, against each other variant.
     published: Vec<Claim>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Claim {
+    /// The other variant.
     against: String,
     /// One for each metric.
     found: Vec<Found>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Found {
     Lower = -1,

@@ -13,6 +13,7 @@ use super::roster::{Absences, Labels};
 
 /// How an agent chooses among the options of its `learn` plans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum, schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Policy {
     /// Looks ahead, reacts to the first failure, and forgets only what changed.
@@ -42,13 +43,14 @@ impl FromStr for Policy {
 
 /// A policy and its parameters.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The policy.
     pub policy: Policy,
-    /// The parameters of [`Policy::Adaptive`].
+    /// The parameters of policy `adaptive`.
     pub adaptive: AdaptiveSettings,
-    /// The parameters of [`Policy::Paper`].
+    /// The parameters of policy `paper`.
     pub paper: PaperSettings,
 }
 

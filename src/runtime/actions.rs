@@ -50,6 +50,14 @@ macro_rules! whole_numbers {
                 term.as_number().filter(|&number| number as Self as f64 == number).map(|number| number as Self)
             }
         }
+
+        impl ActionResult for $integer {
+            const HAS_VALUE: bool = true;
+
+            fn into_value(self) -> Result<Option<Term>, Failure> {
+                (self as f64).into_value()
+            }
+        }
     )*};
 }
 whole_numbers!(i32, i64, u32, u64, usize);
@@ -103,7 +111,15 @@ macro_rules! values {
         }
     )*};
 }
-values!(Term, f64, i32, usize, String);
+values!(Term, f64, String);
+
+impl<T: Into<Term>> ActionResult for Vec<T> {
+    const HAS_VALUE: bool = true;
+
+    fn into_value(self) -> Result<Option<Term>, Failure> {
+        Term::list(self.into_iter().map(Into::into)).into_value()
+    }
+}
 
 /// A function of up to six arguments, each of them [`FromTerm`].
 pub trait Handler<Arguments>: Send + Sync + 'static {

@@ -223,7 +223,7 @@ impl Builder {
     }
 
     /// Starts the clock so much later, as after an earlier run.
-    #[cfg(feature = "lab")]
+    #[cfg(feature = "cli")]
     pub(crate) fn after(self, elapsed: Duration) -> Self {
         Self { elapsed, ..self }
     }
@@ -356,7 +356,7 @@ impl Runtime {
     }
 
     /// Ends it with no last save, as a crash would.
-    #[cfg(feature = "lab")]
+    #[cfg(feature = "cli")]
     pub(crate) fn abandon(mut self) {
         self.end();
     }

@@ -91,7 +91,7 @@ impl Error {
         match why {
             Undelivered::NoSuchAgent => Self::NoSuchAgent(agent.to_string()),
             Undelivered::InboxFull => Self::Overloaded(agent.to_string()),
-            #[cfg(feature = "cluster")]
+            #[cfg(feature = "cli")]
             Undelivered::TooLarge => Self::Refused(why.to_string()),
         }
     }

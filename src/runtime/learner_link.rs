@@ -73,7 +73,7 @@ impl LearnerLink {
     }
 
     /// Passes on an episode that another node has run, and counted.
-    #[cfg(feature = "cluster")]
+    #[cfg(feature = "cli")]
     pub fn overhear(&mut self, trace: Trace) {
         if self.make_room() {
             self.visit(move |learner, context| learner.absorb(&trace, context));

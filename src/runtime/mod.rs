@@ -40,14 +40,14 @@ pub use error::Error;
 pub(crate) use files::read_source;
 pub use handle::{AgentHandle, ToTerm, World};
 pub use learner_actor::{Decision, Weighed};
-#[cfg(feature = "lab")]
+#[cfg(feature = "cli")]
 pub(crate) use mailbox::FULL_INBOX;
 #[cfg(feature = "service")]
 pub(crate) use metrics::register;
 pub use project::Project;
 #[cfg(feature = "service")]
 pub(crate) use relay::Relayed;
-#[cfg(feature = "cluster")]
+#[cfg(feature = "cli")]
 pub(crate) use remote::Remote;
 pub use supervision::{Fault, Supervisor};
 pub use testing::TestReport;

@@ -68,7 +68,7 @@ impl super::World {
     }
 }
 
-#[cfg(feature = "cluster")]
+#[cfg(feature = "cli")]
 impl super::Builder {
     pub(crate) fn remote(mut self, remote: std::sync::Arc<dyn Remote>) -> Self {
         self.options.remote = Some(remote);
@@ -76,7 +76,7 @@ impl super::Builder {
     }
 }
 
-#[cfg(feature = "cluster")]
+#[cfg(feature = "cli")]
 impl super::World {
     /// Puts an input from another node in an inbox.
     pub(crate) fn deliver(&self, to: &Symbol, input: Input) -> Result<Congestion, Undelivered> {

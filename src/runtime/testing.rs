@@ -33,21 +33,48 @@ impl Builder {
         program: &Program,
         deadline: Duration,
     ) -> Result<Vec<TestReport>, Error> {
-        let (tests, (sender, reports)) = (program.tests(), mpsc::channel());
-        let (count, agent) = (tests.len(), name.to_owned());
+        let (begin, reports) = prepare(vec![(name.to_owned(), program.clone())], deadline);
         let mut builder = self.agent(name, program).repeatable(0);
-        builder.tasks.push(Box::new(move |world| {
-            let world = world.clone();
-            actix::spawn(async move {
-                let Ok(agent) = world.agent(&agent) else { return };
-                for test in tests {
-                    let _ = sender.send(run(&world, &agent, test, deadline).await);
-                }
-            });
-        }));
+        builder.tasks.push(Box::new(begin));
         let _running = builder.start()?;
-        (0..count).map(|_| reports.recv().map_err(|_| Error::Stopped)).collect()
+        reports.collect()
     }
+}
+
+#[cfg(feature = "cli")]
+impl World {
+    /// Has each of these running agents run its program's tests. The reports come as they end.
+    pub(crate) fn test(&self, agents: Vec<(String, Program)>, deadline: Duration) -> Reports {
+        let (world, (begin, reports)) = (self.clone(), prepare(agents, deadline));
+        self.spawn(async move { begin(&world) });
+        reports
+    }
+}
+
+/// The reports of tests that are under way.
+type Reports = Box<dyn Iterator<Item = Result<TestReport, Error>>>;
+
+/// What begins the tests, to be called on the runtime's thread, and their reports.
+fn prepare(
+    agents: Vec<(String, Program)>,
+    deadline: Duration,
+) -> (impl FnOnce(&World) + Send, Reports) {
+    let tests_of = |(name, program): (String, Program)| {
+        program.tests().into_iter().map(move |test| (name.clone(), test))
+    };
+    let tests: Vec<_> = agents.into_iter().flat_map(tests_of).collect();
+    let (count, (sender, reports)) = (tests.len(), mpsc::channel());
+    let begin = move |world: &World| {
+        let world = world.clone();
+        let agents: Vec<_> = tests.iter().map(|(name, _)| world.agent(name)).collect();
+        actix::spawn(async move {
+            for (agent, (_, test)) in agents.into_iter().zip(tests) {
+                let Ok(agent) = agent else { return };
+                let _ = sender.send(run(&world, &agent, test, deadline).await);
+            }
+        });
+    };
+    (begin, Box::new((0..count).map(move |_| reports.recv().map_err(|_| Error::Stopped))))
 }
 
 async fn run(world: &World, agent: &AgentHandle, test: TestPlan, deadline: Duration) -> TestReport {

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::document::Document;
 use crate::learning;
@@ -27,22 +27,32 @@ const MAX_GOALS: NonZeroU32 = NonZeroU32::new(100_000).unwrap();
 
 /// A deployment as it is written.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-struct File {
+pub struct File {
+    /// The HTTP API, the page and the metrics.
     #[serde(default)]
     service: ServiceSettings,
     #[serde(default)]
     learning: learning::Settings,
+    /// One agent, or one group of agents, each.
     agents: Vec<Agents>,
+    /// As the world, a simulated battery whose modules break.
     battery: Option<BatterySettings>,
+    /// As the world, a simulated terrain with predators and food.
     survival: Option<SurvivalSettings>,
+    /// As the world, another process.
     link: Option<LinkSettings>,
+    /// As the world, a site with batteries, simulated or real.
     site: Option<SiteSettings>,
 }
 
 #[derive(Clone, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ServiceSettings {
+    /// The address to listen on. Beyond loopback it needs a token.
+    #[serde(deserialize_with = "address")]
     pub listen: SocketAddr,
     /// Holds the token that callers must send, unless the environment has one.
     pub token_file: Option<PathBuf>,
@@ -63,12 +73,28 @@ impl Default for ServiceSettings {
     }
 }
 
+/// An address to listen on. No name but `localhost` is taken, as another may have several addresses.
+pub fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:");
+    let address = port.map_or_else(|| text.parse(), |port| format!("127.0.0.1:{port}").parse());
+    address.map_err(|_| "expected an IP address and a port, as in 127.0.0.1:9470")
+}
+
+fn address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> {
+    listen_address(&String::deserialize(input)?).map_err(serde::de::Error::custom)
+}
+
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Agents {
+    /// A letter, then letters, digits, `_` or `-`.
     name: String,
+    /// An `.asl` file, from the folder of this one.
     program: PathBuf,
+    /// Makes a group of so many, with the numbers from 1 after the name.
     count: Option<usize>,
+    /// Whether the group teaches one learner, and all choose by it.
     #[serde(default)]
     share_learner: bool,
     /// Thresholds of the program to hold at these values, whatever their rewards.

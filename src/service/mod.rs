@@ -1,13 +1,14 @@
 //! A deployment as a long-running service, with its HTTP interface.
 
 mod api;
-#[cfg(feature = "cluster")]
+#[cfg(feature = "cli")]
 mod clustered;
 mod deployment;
 mod document;
 mod page;
 mod probes;
 mod reload;
+#[cfg(feature = "cli")]
 mod served_world;
 mod signals;
 
@@ -22,13 +23,15 @@ use actix_web::middleware::from_fn;
 use actix_web::{App, HttpServer, web};
 use prometheus::Registry;
 
-#[cfg(feature = "cluster")]
-pub use clustered::serve_in_cluster;
-pub use deployment::{Deployment, name_problem};
-pub use document::Document;
-pub use served_world::ServedWorld;
-#[cfg(feature = "lab")]
-pub use signals::watch_for_stop;
+pub use deployment::Deployment;
+#[cfg(feature = "cli")]
+pub use {
+    clustered::serve_in_cluster,
+    deployment::{File as DeploymentFile, listen_address, name_problem},
+    document::Document,
+    served_world::ServedWorld,
+    signals::watch_for_stop,
+};
 
 use crate::{Builder, Error, World};
 
@@ -54,7 +57,7 @@ impl Door {
         let listen = deployment.service.listen;
         let cannot_listen = |error| {
             Error::Start(format!(
-                "cannot listen on {listen}: {error}; choose another address with --listen"
+                "cannot listen on {listen}: {error}; choose another with --listen, or as `listen` under [service]"
             ))
         };
         let guard = api::Guard::new(listen, deployment.service.token_file.as_deref())?;
@@ -104,8 +107,29 @@ impl Door {
     }
 }
 
+impl Builder {
+    /// Serves a deployment file as `conatus run` does, with this builder's actions, sensors and store.
+    ///
+    /// The file names the agents and the policy. This blocks until SIGTERM, Ctrl-C or `.stopMAS`, and
+    /// gives the exit status. The metrics go to `/metrics`, and [`World::registry`] takes more.
+    pub fn serve(self, file: impl AsRef<Path>) -> Result<i32, Error> {
+        let (file, deployment) = (file.as_ref(), Deployment::load(file.as_ref())?);
+        // The caller's thread may have an executor, and the server's cannot start inside another.
+        let served = std::thread::scope(|scope| {
+            scope.spawn(|| serve(file, &deployment, self, |_| Ok(()))).join()
+        });
+        served.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
 /// Runs the deployment from `file` until it is signalled, or stops itself, and gives its exit status.
-pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i32, Error> {
+/// `at_end` gets a last look at the agents once they are saved.
+pub fn serve(
+    file: &Path,
+    deployment: &Deployment,
+    builder: Builder,
+    at_end: impl FnOnce(&World) -> Result<(), Error>,
+) -> Result<i32, Error> {
     let door = Door::open(deployment)?;
     let running = deployment.start(builder.metrics(&door.registry), false)?;
     let reloader = Arc::new(reload::Reloader::new(Some(file), &deployment.groups, &door.registry)?);
@@ -125,6 +149,8 @@ pub fn serve(file: &Path, deployment: &Deployment, builder: Builder) -> Result<i
     if running.runtime.health().blocked_for.is_some() {
         // Dropping it would wait for the blocked thread.
         std::mem::forget(running);
+    } else if status.is_ok() {
+        at_end(&running.runtime)?;
     }
     status
 }

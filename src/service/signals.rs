@@ -32,7 +32,7 @@ pub(super) fn listen() -> std::io::Result<(Signal, Signal)> {
 }
 
 /// From now on SIGTERM, SIGHUP and Ctrl-C no longer end the process. The function tells of them.
-#[cfg(feature = "lab")]
+#[cfg(feature = "cli")]
 pub fn watch_for_stop() -> std::io::Result<impl FnMut() -> bool> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (stops, hangups) = runtime.block_on(async { listen() })?;

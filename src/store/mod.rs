@@ -20,7 +20,7 @@ pub use error::StoreError;
 pub use records::GoalStatus;
 pub(crate) use records::{Batch, PostedGoal, encode};
 pub(crate) use writer::{Observer, Writer};
-#[cfg(feature = "cluster")]
+#[cfg(feature = "cli")]
 pub(crate) use {
     backend::Key, backend::Records, backend::Section, backend::Writes, records::decode,
 };

@@ -32,6 +32,11 @@ pub trait WorldSettings: Send + Sync {
         false
     }
 
+    /// Whether it is another process, on the other end of the link.
+    fn is_linked(&self) -> bool {
+        false
+    }
+
     /// A simulated world that plays the scenario of this name, and then ends.
     fn scenario(&self, _name: &str) -> Result<Arc<dyn WorldSettings>, String> {
         Err("this deployment's world has no scenarios".into())
@@ -45,6 +50,11 @@ pub trait WorldSettings: Send + Sync {
 pub trait RunningWorld: Environment {
     /// How it stands, for a person to look at.
     fn state(&self) -> serde_json::Value;
+
+    /// Why it cannot be reached just now, if it cannot.
+    fn absence(&self) -> Option<String> {
+        None
+    }
 
     /// Makes a change now, written as in the world's schedule but with no time.
     fn inject(&self, change: serde_json::Value) -> BoxFuture<'static, Result<(), String>>;

@@ -1,6 +1,8 @@
 //! `conatus init` writes deployments that work away from the checkout.
 
 use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::server::Service;
 use crate::support::{conatus, project, run};
@@ -19,6 +21,10 @@ fn every_shipped_deployment_is_written_whole_and_serves() {
         let file = format!("new/{name}.toml");
         assert_eq!(inside(&["init", &name, "new"]).status, Some(0));
         assert_eq!(inside(&["check", &file]).stderr, "");
+        let read = |path: &str| fs::read_to_string(folder.path().join(path)).unwrap();
+        let text = read(&file);
+        let schema = text.lines().next().unwrap().strip_prefix("#:schema ").unwrap();
+        assert_eq!(read(&format!("new/{schema}")), inside(&["schema"]).stdout);
         assert_eq!(
             Service::start(folder.path(), file.as_ref(), &[]).get("/readyz").trim(),
             "ready"
@@ -34,4 +40,33 @@ fn every_shipped_deployment_is_written_whole_and_serves() {
 fn the_starter_passes_its_own_test() {
     let ended = run(conatus().args(["test", "deployments/starter.asl"]));
     assert!(ended.stdout.ends_with("1 passed, 0 failed\n"), "{}{}", ended.stdout, ended.stderr);
+}
+
+fn files_under(path: PathBuf) -> Vec<PathBuf> {
+    match fs::read_dir(&path) {
+        Ok(entries) => entries.flat_map(|entry| files_under(entry.unwrap().path())).collect(),
+        Err(_) => vec![path],
+    }
+}
+
+#[test]
+#[ignore = "needs cargo"]
+fn the_crate_holds_all_that_the_build_reads_and_no_tests() {
+    let mut cargo = Command::new(env!("CARGO"));
+    let ended = run(cargo.args(["package", "--list", "--allow-dirty"]).current_dir(project("")));
+    let packed: Vec<_> = ended.stdout.lines().map(|it| project(it).canonicalize().ok()).collect();
+    let include = regex_lite::Regex::new(r#"include_(?:str|bytes)!\(\s*"([^"]+)""#).unwrap();
+    let embedded_by = |source: &Path| -> Vec<PathBuf> {
+        let text = fs::read_to_string(source).unwrap_or_default();
+        include.captures_iter(&text).map(|it| source.with_file_name(&it[1])).collect()
+    };
+    for file in ["src", "deployments"].into_iter().flat_map(|it| files_under(project(it))) {
+        for needed in embedded_by(&file).into_iter().chain([file]) {
+            let needed = Some(needed.canonicalize().unwrap());
+            assert!(packed.contains(&needed), "{needed:?} is not packed\n{}", ended.stderr);
+        }
+    }
+    let unwanted =
+        |line: &&str| ["tests/", "benches/", ".ci/"].iter().any(|it| line.starts_with(it));
+    assert_eq!(ended.stdout.lines().find(unwanted), None);
 }

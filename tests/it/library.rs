@@ -21,6 +21,8 @@ async fn outcome(runtime: &Runtime, goal: &str) -> String {
 async fn actions_take_typed_arguments_and_give_values() {
     let runtime = with("+!do(Action) <- Action.")
         .action("total", |numbers: Vec<f64>| numbers.iter().sum::<f64>())
+        .action("twice", |number: u32| 2 * number)
+        .action("pair", |name: String| vec![name; 2])
         .action("even", |number: u32| number.is_multiple_of(2))
         .async_action("greet", |name: String| async move {
             if name.is_empty() { Err("nobody") } else { Ok(format!("hi {name}")) }
@@ -30,6 +32,8 @@ async fn actions_take_typed_arguments_and_give_values() {
     for (action, expected) in [
         ("total([1, 2], X)", "do(total([1,2],3))"),
         ("total([1, 2], 4)", "the goal failed: the action failed (action_failed)"),
+        ("twice(2, X)", "do(twice(2,4))"),
+        ("pair(a, X)", "do(pair(a,[\"a\",\"a\"]))"),
         ("even(2)", "do(even(2))"),
         ("even(3)", "the goal failed: the action failed (action_failed)"),
         ("even(2.5)", "the goal failed: argument 1 is `2.5`, not a u32 (wrong_arguments)"),

@@ -79,7 +79,7 @@ impl Machine<'_> {
         let frame = self.intention.top();
         let (trigger, relevant) =
             (frame.trigger, !self.library.relevant(frame.trigger, frame.predicate).is_empty());
-        let (error, message) = match trigger {
+        let (error, message): (_, std::borrow::Cow<str>) = match trigger {
             Trigger::BeliefAdded | Trigger::BeliefRemoved | Trigger::GoalState => {
                 return self.pop_frame();
             }
@@ -89,13 +89,22 @@ impl Machine<'_> {
             {
                 return self.fail(fault);
             }
-            Trigger::Test => {
-                (symbol!("test_goal_failed"), "no belief, rule or plan answers the test goal")
-            }
+            Trigger::Test => (
+                symbol!("test_goal_failed"),
+                "no belief, rule or plan answers the test goal".into(),
+            ),
             Trigger::Achieve if relevant => {
-                (symbol!("no_applicable"), "no plan for the goal is applicable")
+                (symbol!("no_applicable"), "no plan for the goal is applicable".into())
             }
-            Trigger::Achieve => (symbol!("no_relevant"), "there is no plan for the goal"),
+            Trigger::Achieve => {
+                let goal = self.intention.top().literal(self.library, &self.intention.bindings);
+                let (name, arity) =
+                    (goal.functor().map_or("", |it| it.as_str()), goal.arguments().len());
+                (
+                    symbol!("no_relevant"),
+                    format!("there is no plan for the goal {name}/{arity}").into(),
+                )
+            }
         };
         let (frames, bindings) = (&self.intention.frames, &self.intention.bindings);
         let goal = bindings.detach(&self.intention.top().literal(self.library, bindings));

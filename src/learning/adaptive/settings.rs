@@ -5,6 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 /// The parameters of [`Policy::Adaptive`](crate::learning::Policy). The defaults need no tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct AdaptiveSettings {
     /// How many choices one look-ahead may weigh, from 1 to 10,000.

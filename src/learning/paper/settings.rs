@@ -13,6 +13,7 @@ const MAX_WORLDS: u32 = 10_000_000;
 
 /// The parameters of policy `paper`. The defaults are the paper's, where it gives one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct PaperSettings {
     /// k: the attempts that a plan needs in a world before it can be stable there.
@@ -50,7 +51,7 @@ pub struct PaperSettings {
     /// A plan's tree is built again after this many of its runs.
     #[serde(deserialize_with = "positive")]
     pub rebuild_every: u32,
-    /// Trees train only on worlds met within this many episodes; `None` is all that are remembered.
+    /// Trees train only on worlds met within this many episodes; without it, on all that are remembered.
     #[serde(deserialize_with = "optional_positive")]
     pub training_window: Option<u32>,
     /// The most worlds that each plan remembers.
@@ -63,7 +64,7 @@ pub struct PaperSettings {
     /// The runs that two branches of a split must each cover: J48's `-M`.
     #[serde(deserialize_with = "positive")]
     pub min_leaf: u32,
-    /// Prunes trees with this confidence factor, J48's `-C`; `None` leaves them unpruned.
+    /// Prunes trees with this confidence factor, J48's `-C`; without it they are unpruned.
     #[serde(deserialize_with = "confidence_factor")]
     pub pruning: Option<f64>,
 }

@@ -13,7 +13,7 @@ mod places;
 mod quota;
 mod refusal;
 mod request;
-#[cfg(feature = "cluster")]
+#[cfg(feature = "cli")]
 pub mod routing;
 mod world;
 

@@ -14,10 +14,12 @@ const MAX_MODULES: usize = 16;
 const MAX_CAPACITY: u32 = 1_000;
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct BatterySettings {
     /// The agent that is sent the requests.
     pub controller: String,
+    /// How many modules it has.
     pub modules: usize,
     /// The charge of a full, healthy module. Each period moves a charge by one.
     pub capacity: u32,
@@ -25,6 +27,7 @@ pub struct BatterySettings {
     pub requests_per_second: f64,
     /// How many requests to make, if not for ever.
     pub requests: Option<u64>,
+    /// What happens to it, and when.
     pub schedule: Vec<Change>,
     /// The schedule starts again after this many requests.
     pub repeat_every: Option<u64>,
@@ -46,21 +49,26 @@ impl Default for BatterySettings {
 
 /// Something that happens to the battery.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Change {
     /// The number of requests made before it.
     #[serde(default)]
     pub at: u64,
+    /// What happens.
     pub change: Kind,
     /// From 1; all of them if absent.
     pub module: Option<usize>,
+    /// For `fade`, the new capacity.
     pub capacity: Option<u32>,
     /// A fade sets in only when the module has discharged this many times in its life.
     pub after_discharges: Option<u64>,
+    /// For `noise`, the share of readings that are off by one.
     pub share: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// A module stops charging at a lower `capacity`.

@@ -19,7 +19,7 @@ use crate::{AgentHandle, Error, Failure, Term};
 
 /// The pause before connecting again doubles from the first of these to the second.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How many messages of percepts may wait for one result.
 const MAX_HELD: usize = 64;
 

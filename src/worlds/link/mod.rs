@@ -32,10 +32,12 @@ const DOWN_PAUSE: Duration = Duration::from_secs(1);
 
 /// The `[link]` section.
 #[derive(Clone, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct LinkSettings {
     /// Where the world listens, as `host:port`.
     address: String,
+    /// The time for connecting, for the greeting, and for each action.
     #[serde(default = "default_deadline")]
     deadline_seconds: f64,
     /// Holds the token, unless the environment has one.
@@ -78,6 +80,10 @@ impl WorldSettings for LinkSettings {
 
     fn ends(&self) -> bool {
         false
+    }
+
+    fn is_linked(&self) -> bool {
+        true
     }
 
     fn start(&self, world: World, _: bool) -> Result<Arc<dyn RunningWorld>, Error> {
@@ -212,6 +218,12 @@ impl Environment for Link {
 }
 
 impl RunningWorld for Link {
+    fn absence(&self) -> Option<String> {
+        let state = Link::state(self);
+        let why = state.trouble.as_deref().unwrap_or("it has not answered");
+        state.outbox.is_none().then(|| format!("the link to {} is down: {why}", self.0.address))
+    }
+
     fn state(&self) -> serde_json::Value {
         let state = Link::state(self);
         serde_json::json!({ "link": {

@@ -11,6 +11,7 @@ const MAX_TARGET_W: f64 = 1e9;
 
 /// The site's purpose.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Mode {
     /// Store surplus solar power, and use it in place of the grid.

@@ -41,6 +41,7 @@ impl Direction {
 
 /// One value for each direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Directions<T> {
     /// The value for charging.
@@ -78,6 +79,7 @@ impl<T> IndexMut<Direction> for Directions<T> {
 
 /// The range of charge that modules are kept in.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ChargeWindow {
     /// No discharging below this.

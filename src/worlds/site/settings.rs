@@ -20,6 +20,7 @@ use crate::{Error, World};
 const SHORTEST_CYCLE_S: f64 = 0.1;
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct SiteSettings {
     /// The agent that is sent the requests.
@@ -33,7 +34,9 @@ pub struct SiteSettings {
     pub baseline: Tuning,
     /// A site is simulated unless it names real batteries.
     pub simulation: Option<Simulation>,
+    /// The real batteries, reached over SunSpec Modbus.
     pub batteries: Vec<BatterySettings>,
+    /// The meter at the grid connection of a real site.
     pub meter: Option<MeterSettings>,
     /// Measures all the batteries together, where they do not report their own power.
     pub battery_meter: Option<MeterSettings>,
@@ -41,6 +44,7 @@ pub struct SiteSettings {
 
 /// Who splits a request among the modules.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
     /// The controller's plans.

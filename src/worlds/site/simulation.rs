@@ -28,10 +28,12 @@ const DEFAULT_CYCLE_S: f64 = 900.0;
 
 /// The `[site.simulation]` section.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Simulation {
-    /// How many modules the seed makes up, and what they hold together.
+    /// How many modules the seed makes up.
     modules: usize,
+    /// What those hold together.
     capacity_wh: f64,
     /// Particular modules, in place of those.
     fleet: Vec<ModuleSpec>,
@@ -40,7 +42,9 @@ pub struct Simulation {
     speed: f64,
     /// How long to run: otherwise to the end of the export, or for ever.
     days: Option<u16>,
+    /// What goes wrong, and when.
     faults: Vec<Scheduled>,
+    /// A CSV file of real load and solar power, in place of generated ones.
     export: Option<Columns>,
     /// A field fault to stage, in place of all the above.
     scenario: Option<String>,

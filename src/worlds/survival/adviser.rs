@@ -10,6 +10,7 @@ use crate::learning::planning::{Belief, PlanningError};
 use crate::term::Term;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum PlannerKind {
     Mdp,

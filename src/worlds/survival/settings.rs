@@ -25,6 +25,7 @@ const MAX_COUNT: u32 = 1_000;
 const MAX_ACTION_SECONDS: f64 = 5.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Predator {
     /// The blows that it takes to kill it.
@@ -35,8 +36,10 @@ pub struct Predator {
 
 /// The food at the start of an iteration.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Food {
+    /// How many places have food.
     pub sites: usize,
     /// The meals at each site.
     pub units: u32,
@@ -52,17 +55,21 @@ impl Default for Food {
 
 /// A change to the world, of which the agent is not told.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Change {
     /// The number of iterations before it.
     #[serde(default)]
     pub at: u64,
+    /// The predators from then on.
     pub predators: Option<Vec<Predator>>,
+    /// The food from then on.
     pub food: Option<Food>,
 }
 
 /// The defaults are the paper's, where it gives any.
 #[derive(Clone, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct SurvivalSettings {
     /// The agent that has the body.
@@ -93,6 +100,7 @@ pub struct SurvivalSettings {
     pub bite_chance: f64,
     /// The chance that a chasing predator takes a step in a tick. The agent always does.
     pub predator_speed: f64,
+    /// How far a predator sees, in cells.
     pub predator_sight: u32,
     /// How many places there are to flee to.
     pub refuges: usize,
@@ -100,8 +108,10 @@ pub struct SurvivalSettings {
     pub time_limit_ticks: u32,
     /// The longest that one action lasts.
     pub action_ticks: u32,
+    /// The predators at the start of an iteration.
     pub predators: Vec<Predator>,
     pub food: Food,
+    /// Changes to the predators and the food.
     pub schedule: Vec<Change>,
     /// The schedule starts again, from the first predators and food, after this many iterations.
     pub repeat_every: Option<u64>,

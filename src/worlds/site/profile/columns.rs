@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Where an export keeps its data. Names match whatever their letter case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Columns {
     /// The export, from the deployment's folder.
@@ -32,6 +33,7 @@ pub struct Columns {
 
 /// Mean power over a step, or energy during it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub enum Unit {
     /// Watts.
     #[serde(rename = "W", alias = "w")]
@@ -61,6 +63,7 @@ impl Unit {
 
 /// How to read 01/02/2024.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum DateOrder {
     /// The first of February.
@@ -71,6 +74,7 @@ pub enum DateOrder {
 
 /// The mark before a number's fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Decimal {
     /// 1,234.5

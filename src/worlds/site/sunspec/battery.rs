@@ -14,6 +14,7 @@ const CONTROL_MODELS: &[u16] = &[702, 704, 124];
 
 /// How to reach a battery, and what its registers do not say.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct BatterySettings {
     /// Its host and port.

@@ -9,6 +9,7 @@ use crate::worlds::site::{DeviceError, Meter, MeterReading, SettingError};
 
 /// How to reach a meter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct MeterSettings {
     /// Its host and port.
