@@ -34,3 +34,4 @@ mod storage;
 mod store_files;
 mod survival;
 mod thresholds;
+mod tutorial;
