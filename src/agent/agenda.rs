@@ -7,7 +7,6 @@ use std::collections::VecDeque;
 
 use slab::Slab;
 
-use super::bindings::Mark;
 use super::intention::{Intention, IntentionId, Resume, Stage};
 
 /// Keeps a flood of goals from using up memory. Past it `!!goal` fails, and mail waits.
@@ -54,6 +53,12 @@ impl Agenda {
         (self.events.len(), self.ready.len())
     }
 
+    /// Whether no intention is in line, or holds the lock.
+    #[inline]
+    pub fn is_quiet(&self) -> bool {
+        self.events.len() + self.ready.len() + self.atomic.len() == 0 && !self.is_locked()
+    }
+
     /// Whether another intention has a claim to the next turn.
     #[inline]
     pub fn has_rival(&self, of: &Intention) -> bool {
@@ -63,6 +68,7 @@ impl Agenda {
     }
 
     /// An empty intention, to fill and then [`Agenda::put`].
+    #[inline]
     pub fn create(&mut self) -> Box<Intention> {
         let mut intention = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
         self.serial = self.serial.wrapping_add(1);
@@ -101,20 +107,20 @@ impl Agenda {
     }
 
     /// Lends out the intention whose turn it is.
+    #[inline]
     pub fn next(&mut self) -> Option<Box<Intention>> {
         loop {
             let id = self.next_id()?;
-            let Some(intention) = self.get_mut(id.index).filter(|intention| intention.id == id)
-            else {
-                continue;
-            };
+            let Some(entry) = self.intentions.get_mut(id.index as usize) else { continue };
+            let Some(intention) = entry.as_mut().filter(|it| it.id == id) else { continue };
             intention.queued = false;
             if !intention.suspended {
-                return self.take(id.index);
+                return entry.take();
             }
         }
     }
 
+    #[inline]
     fn next_id(&mut self) -> Option<IntentionId> {
         if self.is_locked() || !self.atomic.is_empty() {
             return self.atomic.pop_front();
@@ -151,13 +157,11 @@ impl Agenda {
         self.set_lock(&mut intention, false);
         self.intentions.remove(intention.id.index as usize);
         if intention.bindings.capacity().max(intention.frames.capacity()) <= SPARE_SLOTS {
-            intention.frames.clear();
-            intention.bindings.rewind(Mark::default());
-            intention.bindings.largest = 0;
-            let Intention { frames, bindings, .. } = *intention;
-            *intention = Intention { frames, bindings, ..Intention::default() };
+            intention.clear();
             SPARES.with_borrow_mut(|spares| {
-                spares.extend((spares.len() < MAX_SPARES).then_some(intention))
+                if spares.len() < MAX_SPARES {
+                    spares.push(intention);
+                }
             });
         }
     }

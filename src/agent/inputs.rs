@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Mind;
 use super::beliefs::{Annotations, Belief};
-use super::bindings::Bindings;
+use super::bindings::{Bindings, shift};
 use super::host::{Failure, Host, Input, Level, Message};
 use super::intention::{Event, Origin};
 use super::waiting::Awaited;
@@ -48,6 +48,15 @@ impl Mind {
     /// Takes inputs in order, up to and including one request. That waits until the events before it
     /// have plans, so a busy agent leaves mail in its inbox and its senders feel it.
     pub(super) fn admit(&mut self, library: &Library, host: &mut dyn Host) {
+        // The usual case, which is much the quickest to tell.
+        if self.inputs.held.is_empty()
+            && self.agenda.is_quiet()
+            && !self.agenda.is_full()
+            && self.inputs.arrived.len() == 1
+            && let Some(input) = self.inputs.arrived.pop_front()
+        {
+            return self.take_in(library, host, input);
+        }
         let blocked = self.is_blocked();
         let mut due = !blocked && (self.inputs.patience == 0 || self.agenda.queued() == (0, 0));
         loop {
@@ -61,21 +70,30 @@ impl Mind {
                 continue;
             }
             self.take_in(library, host, input);
-            if is_request {
-                let (events, ready) = self.agenda.queued();
-                self.inputs.patience =
-                    2 * (events + if ready > BUSY_INTENTIONS { ready } else { 0 });
-                due = false;
-            }
+            due &= !is_request;
         }
     }
 
+    #[inline]
     fn take_in(&mut self, library: &Library, host: &mut dyn Host, input: Input) {
+        let is_request = input.is_request();
+        match &input {
+            Input::Message(message) => self.receive(library, host, message),
+            _ => self.carry_out(library, host, input),
+        }
+        if is_request {
+            let (events, ready) = self.agenda.queued();
+            self.inputs.patience = 2 * (events + if ready > BUSY_INTENTIONS { ready } else { 0 });
+        }
+    }
+
+    #[inline(never)]
+    fn carry_out(&mut self, library: &Library, host: &mut dyn Host, input: Input) {
         let not_a_literal = |term: &Term| {
             Failure::named(symbol!("wrong_arguments"), format!("`{term}` is not a literal"))
         };
         match input {
-            Input::Message(message) => self.receive(library, host, message),
+            Input::Message(message) => self.receive(library, host, &message),
             Input::Percepts(percepts) => self.perceive(library, host, percepts),
             Input::Thresholds(values) => self.set_thresholds(library, host, values),
             Input::Outcome { ticket, outcome, committed } => {
@@ -111,44 +129,39 @@ impl Mind {
         }
     }
 
-    fn receive(&mut self, library: &Library, host: &mut dyn Host, message: Message) {
+    fn receive(&mut self, library: &Library, host: &mut dyn Host, message: &Message) {
         let Message { from, performative, content, reply_with, in_reply_to } = message;
-        if let Some(ticket) = in_reply_to
+        if let Some(ticket) = *in_reply_to
             && self.waiter(ticket).is_some_and(|it| {
                 it.wait.as_ref().is_some_and(|wait| matches!(wait.awaited, Awaited::Answer))
             })
         {
-            let answer = if performative == symbol!("untell") {
+            let answer = if *performative == symbol!("untell") {
                 false.into()
             } else {
-                with_sender(&content, &from)
+                with_sender(content, from)
             };
             return self.wake(ticket, Ok(answer));
         }
         if in_reply_to.is_some() {
             return host.log(Level::Debug, &format!("an answer from {from} came too late"));
         }
-        if let Some(ticket) = reply_with.filter(|_| performative == symbol!("delegate")) {
+        if let Some(ticket) = reply_with.filter(|_| *performative == symbol!("delegate")) {
             return self.adopt(
                 library,
                 host,
                 Trigger::Achieve,
-                &from,
-                &content,
+                from,
+                content,
                 Origin::Delegator(from.clone(), ticket),
             );
         }
-        if library.handles_mail() || !self.obey(library, host, &from, &performative, &content) {
+        if library.handles_mail() || !self.obey(library, host, from, performative, content) {
             let id = reply_with.map_or(Term::Atom(symbol!("mid")), |ticket| ticket.to_term());
-            let arguments =
-                [Term::Atom(from), Term::Atom(performative), content, id].into_iter().collect();
-            let content = Belief::fact(arguments, Annotations::own());
-            self.post(
-                library,
-                host,
-                Event { trigger: Trigger::Achieve, predicate: PredicateId::MAIL, content },
-                Origin::Own,
-            );
+            let (from, performative) = (Term::Atom(from.clone()), Term::Atom(performative.clone()));
+            let (goal, arguments) =
+                ((Trigger::Achieve, PredicateId::MAIL), [from, performative, content.clone(), id]);
+            self.post_parts(library, host, goal, &arguments, Annotations::own(), Origin::Own);
         }
     }
 
@@ -210,12 +223,15 @@ impl Mind {
         literal: &Term,
         origin: Origin,
     ) {
-        let Some((predicate, arguments)) = library.split(literal) else {
-            return host
-                .log(Level::Warning, &format!("{from} sent `{literal}`, which is not a literal"));
-        };
-        let content = Belief::fact(arguments, Annotations::sent_by(from, literal));
-        self.post(library, host, Event { trigger, predicate, content }, origin);
+        let annotations = Annotations::sent_by(from, literal);
+        if let Some(predicate) = library.predicate_of(literal) {
+            let arguments = literal.arguments();
+            self.post_parts(library, host, (trigger, predicate), arguments, annotations, origin);
+        } else if let Some((predicate, arguments)) = library.split(literal) {
+            self.post_parts(library, host, (trigger, predicate), &arguments, annotations, origin);
+        } else {
+            host.log(Level::Warning, &format!("{from} sent `{literal}`, which is not a literal"));
+        }
     }
 
     /// Adds a belief at the front, with an event if anything about it is new.
@@ -272,25 +288,34 @@ impl Mind {
     ) -> usize {
         let mut bindings = Bindings::default();
         bindings.reserve(pattern.ceiling());
-        let mut doomed = Vec::new();
-        let mut consider = |predicate, fact: &Belief| {
-            let (mark, literal) =
-                (bindings.mark(), bindings.attach(&fact.literal(library, predicate)));
-            if !fact.is_rule && bindings.unify(pattern, &literal) {
-                doomed.push((
-                    predicate,
-                    Belief::fact(fact.arguments.clone(), only.unwrap_or(&fact.annotations).clone()),
-                ));
-            }
-            bindings.rewind(mark);
+        let content = |fact: &Belief| {
+            Belief::fact(fact.arguments.clone(), only.unwrap_or(&fact.annotations).clone())
         };
-        match library.split(pattern) {
-            Some((predicate, arguments)) => self
-                .beliefs
-                .candidates(predicate, &arguments)
-                .for_each(|fact| consider(predicate, fact)),
-            None => self.beliefs.iter().for_each(|(predicate, fact)| consider(predicate, fact)),
-        }
+        let doomed: Vec<_> = match library.split(pattern) {
+            Some((predicate, arguments)) => {
+                let wanted = pattern.annotations();
+                bindings.push_all(&arguments);
+                let matches = |fact: &&Belief| {
+                    let mark = bindings.mark();
+                    let found = fact.unify(&mut bindings, pattern.ceiling()).is_some_and(|base| {
+                        wanted.is_nil()
+                            || bindings
+                                .unify_annotations(wanted, &shift(&fact.annotations.list(), base))
+                    });
+                    bindings.rewind(mark);
+                    found && !fact.is_rule
+                };
+                let facts = self.beliefs.candidates(predicate, &arguments).filter(matches);
+                facts.map(|fact| (predicate, content(fact))).collect()
+            }
+            None => (self.beliefs.iter())
+                .filter(|(predicate, fact)| {
+                    !fact.is_rule
+                        && bindings.matches_alone(pattern, &fact.literal(library, *predicate))
+                })
+                .map(|(predicate, fact)| (predicate, content(fact)))
+                .collect(),
+        };
         doomed
             .into_iter()
             .map(|(predicate, fact)| usize::from(self.disbelieve(library, host, predicate, fact)))

@@ -119,10 +119,10 @@ fn outline(library: &Library, clause: &Clause) -> Option<PlanOutline> {
         format!("{}{name}", trigger.sign())
     };
     let subgoals = clause.ops.iter().filter_map(|op| match op {
-        Op::Post(Trigger::Achieve, Subject::Known { predicate, .. }, _)
-        | Op::TailCall(Subject::Known { predicate, .. }) => {
+        Op::Post(Trigger::Achieve, Subject::Known { predicate, .. }, _) => {
             Some(event(Trigger::Achieve, Some(*predicate)))
         }
+        Op::TailCall(..) => Some(event(Trigger::Achieve, clause.predicate)),
         _ => None,
     });
     Some(PlanOutline {

@@ -1,5 +1,7 @@
 //! An intention: a stack of goals, each with the plan that is being run for it.
 
+use std::mem::take;
+
 use rustc_hash::FxHashSet;
 
 use super::beliefs::{Annotations, Belief};
@@ -205,12 +207,68 @@ pub struct Intention {
 impl Intention {
     /// Gives an empty intention its event.
     #[inline]
-    pub fn begin(&mut self, Event { trigger, predicate, content }: Event) {
+    pub fn begin(
+        &mut self,
+        trigger: Trigger,
+        predicate: PredicateId,
+        arguments: &[Term],
+        annotations: Annotations,
+    ) {
         let bindings = &mut self.bindings;
-        bindings.reserve(content.ceiling());
+        bindings.reserve(arguments.iter().map(Term::ceiling).fold(annotations.ceiling(), u32::max));
         let floor = bindings.mark();
-        content.arguments.into_iter().for_each(|argument| bindings.push(argument));
-        self.frames.push(Frame::new(trigger, predicate, content.annotations, floor, bindings));
+        bindings.push_all(arguments);
+        self.push_frame(trigger, predicate, floor, || annotations);
+    }
+
+    /// Adds a frame for the event whose arguments are the slots above `floor`.
+    #[inline(always)]
+    pub fn push_frame(
+        &mut self,
+        trigger: Trigger,
+        predicate: PredicateId,
+        floor: Mark,
+        annotations: impl FnOnce() -> Annotations,
+    ) {
+        // Unlike `push`, this builds the frame in its place.
+        let frame = || Frame::new(trigger, predicate, annotations(), floor, &self.bindings);
+        self.frames.extend(std::iter::once_with(frame));
+    }
+
+    /// Makes it as new, but for the room in its buffers. Most have used little else.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.frames.clear();
+        self.bindings.rewind(Mark::default());
+        self.bindings.largest = 0;
+        if let Self {
+            id: _,
+            frames: _,
+            bindings: _,
+            attempts,
+            episode: Episode { choices, open: None, spoilt: false },
+            origin: Origin::Own,
+            result: Term::Nil,
+            is_goal,
+            resume: resume @ Resume::Continue,
+            wait: None,
+            fault: None,
+            committed_depth: 0,
+            ever_committed: false,
+            atomic_depth: None,
+            blind_depth: None,
+            holds_lock: false,
+            queued: false,
+            suspended: false,
+            suspended_itself: false,
+        } = self
+            && attempts.capacity() + choices.capacity() == 0
+        {
+            (*is_goal, *resume) = (false, Resume::Select);
+        } else {
+            let (frames, bindings) = (take(&mut self.frames), take(&mut self.bindings));
+            *self = Self { frames, bindings, ..Self::default() };
+        }
     }
 
     #[inline]
@@ -249,14 +307,28 @@ impl Intention {
     }
 
     /// Forgets the goals from `depth` up. A choice still open among them was cut off.
-    #[inline]
+    #[inline(always)]
     pub fn forget_goals(&mut self, depth: usize) {
         self.release(depth);
         self.committed_depth = self.committed_depth.min(depth);
         self.blind_depth.take_if(|blind| *blind >= depth);
+        if !self.attempts.is_empty() {
+            self.forget_attempts(depth);
+        }
+    }
+
+    fn forget_attempts(&mut self, depth: usize) {
         while let Some(attempts) = self.attempts.pop_if(|attempts| attempts.depth >= depth) {
             attempts.choice.into_iter().for_each(|choice| self.cut_off(choice));
         }
+    }
+
+    /// Forgets what the top goal has tried. An atomic plan stays atomic through what follows it.
+    #[inline(always)]
+    pub fn reuse_top(&mut self) {
+        let atomic_depth = self.atomic_depth;
+        self.forget_goals(self.depth());
+        self.atomic_depth = atomic_depth;
     }
 
     pub fn cut_off(&mut self, choice: usize) {
@@ -267,7 +339,7 @@ impl Intention {
     }
 
     /// Drops the frames from `depth` up, and leaves their bindings to the caller.
-    #[inline]
+    #[inline(always)]
     pub fn truncate(&mut self, depth: usize) {
         self.forget_goals(depth);
         self.frames.truncate(depth);

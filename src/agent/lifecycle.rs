@@ -2,7 +2,7 @@
 
 use super::Mind;
 use super::agenda::MAX_INTENTIONS;
-use super::beliefs::Annotations;
+use super::beliefs::{Annotations, Belief};
 use super::host::{Failure, Host, Input, Level, Outcome, Ticket};
 use super::intention::{Event, Intention, IntentionId, Origin, Resume};
 use super::waiting::{Awaited, Wait};
@@ -28,31 +28,34 @@ impl Mind {
         &mut self,
         library: &Library,
         host: &mut dyn Host,
-        event: Event,
+        Event { trigger, predicate, content }: Event,
         origin: Origin,
     ) {
-        if self.is_watched(event.predicate) {
-            self.notify(library, &event);
+        let Belief { arguments, annotations, .. } = content;
+        self.post_parts(library, host, (trigger, predicate), &arguments, annotations, origin);
+    }
+
+    /// As [`Mind::post`], for arguments that are part of something else.
+    pub(super) fn post_parts(
+        &mut self,
+        library: &Library,
+        host: &mut dyn Host,
+        (trigger, predicate): (Trigger, PredicateId),
+        arguments: &[Term],
+        annotations: Annotations,
+        origin: Origin,
+    ) {
+        let content = || Belief::fact(arguments.into(), annotations.clone());
+        if self.is_watched(predicate) {
+            self.notify(library, &Event { trigger, predicate, content: content() });
         }
-        let Event { trigger, predicate, content } = event;
         let is_goal = trigger == Trigger::Achieve;
         if !is_goal && library.relevant(trigger, predicate).is_empty() {
             return;
         }
         // Requests and `!!` stop at the limit; events that cannot be refused get some room past it.
         if !is_goal && self.agenda.len() >= 2 * MAX_INTENTIONS {
-            self.counts.events_lost += 1;
-            if self.counts.events_lost.is_power_of_two() {
-                host.log(
-                    Level::Error,
-                    &format!(
-                        "{} events lost: {}",
-                        self.counts.events_lost,
-                        too_many_intentions().message
-                    ),
-                );
-            }
-            return;
+            return self.lose_event(host);
         }
         let mut intention = self.agenda.create();
         if is_goal && !library.is_hidden_goal(predicate) {
@@ -66,20 +69,27 @@ impl Mind {
             host.goal_began(intention.id.index, name);
         }
         if !matches!(origin, Origin::Own) {
-            intention.result = library.join(predicate, content.arguments.clone(), Term::Nil);
+            intention.result = library.join(predicate, arguments.into(), Term::Nil);
+            intention.origin = origin;
         }
-        intention.origin = origin;
         if is_goal && self.goals.is_some() {
-            self.adopt_goal(library, &mut intention, predicate, &content);
+            self.adopt_goal(library, &mut intention, predicate, &content());
         }
-        intention.begin(Event { trigger, predicate, content });
-        if is_goal
-            && (library.watches_goals
-                || matches!(intention.top().annotations, Annotations::List(_)))
-        {
+        let is_observed = library.watches_goals || matches!(annotations, Annotations::List(_));
+        intention.begin(trigger, predicate, arguments, annotations);
+        if is_goal && is_observed {
             self.goals_are(library, host, &intention, 0, Progress::Pending);
         }
         self.agenda.put(intention);
+    }
+
+    #[cold]
+    fn lose_event(&mut self, host: &mut dyn Host) {
+        self.counts.events_lost += 1;
+        let (lost, why) = (self.counts.events_lost, too_many_intentions().message);
+        if lost.is_power_of_two() {
+            host.log(Level::Error, &format!("{lost} events lost: {why}"));
+        }
     }
 
     /// Retires an intention that is lent out, and tells whoever waits for it.
@@ -89,10 +99,15 @@ impl Mind {
         mut intention: Box<Intention>,
         failure: Option<Failure>,
     ) {
-        self.cancel_wait(host, &mut intention);
+        if intention.wait.is_some() {
+            self.cancel_wait(host, &mut intention);
+        }
         self.release_goal(intention.id);
         if intention.is_goal {
             host.goal_ended(intention.id.index, failure.is_none());
+        }
+        if let Origin::Own = intention.origin {
+            return self.agenda.retire(intention);
         }
         let (id, committed) = (intention.id, intention.ever_committed);
         let origin = std::mem::take(&mut intention.origin);

@@ -138,6 +138,7 @@ impl Agent {
         Self { library: program.library.clone(), mind, unfinished: None, started: false }
     }
 
+    #[inline]
     pub fn deliver(&mut self, input: Input) {
         let arrived = &mut self.mind.inputs.arrived;
         if arrived.capacity() == 0 {
@@ -277,6 +278,7 @@ impl Agent {
         self.mind.inputs.patience = 2 * self.mind.agenda.len();
     }
 
+    #[inline]
     fn next_turn(&mut self, host: &mut dyn Host) -> Option<Box<Intention>> {
         self.mind.inputs.patience = self.mind.inputs.patience.saturating_sub(1);
         if self.mind.inputs.len() > 0 {

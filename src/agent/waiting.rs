@@ -191,7 +191,7 @@ impl Mind {
 
     #[inline]
     pub(super) fn is_watched(&self, predicate: PredicateId) -> bool {
-        self.waiting.interest & interest(predicate) != 0
+        self.waiting.interest != 0 && self.waiting.interest & interest(predicate) != 0
     }
 
     /// Wakes the intentions that wait for this event, or for a formula that it may have made true.

@@ -70,6 +70,7 @@ impl Trigger {
 
 /// A term to build or to match, whose variables count from the base of a frame.
 #[derive(Debug)]
+#[repr(u8)]
 pub enum Pattern {
     Constant(Term),
     Variable(Variable),
@@ -176,8 +177,8 @@ pub enum Op {
     EndStatement,
     /// Posts an achievement or a test goal.
     Post(Trigger, Subject, Focus),
-    /// Posts the plan's own goal again, in its own frame.
-    TailCall(Subject),
+    /// Posts the plan's own goal again, in its own frame, with these arguments and annotations.
+    TailCall(Box<[Pattern]>, Option<Pattern>),
     /// Adds a belief at the front, or else at the end.
     Add {
         belief: Subject,
@@ -261,7 +262,6 @@ impl Clause {
         let subjects = self.ops.iter().filter_map(|op| match op {
             Op::Query(subject)
             | Op::Post(_, subject, _)
-            | Op::TailCall(subject)
             | Op::Add { belief: subject, .. }
             | Op::Remove(subject, _)
             | Op::Replace(subject) => Some(subject),
@@ -271,6 +271,12 @@ impl Clause {
             if let Subject::Known { predicate, .. } = subject { Some(*predicate) } else { None }
         };
         subjects.filter_map(known).chain(self.predicate)
+    }
+
+    /// Whether arguments with these shapes might match its head.
+    #[inline(always)]
+    pub fn may_fit(&self, shape_at: impl Fn(u32) -> Option<u32>) -> bool {
+        self.shapes.iter().all(|&(offset, wanted)| shape_at(offset).is_none_or(|it| it == wanted))
     }
 
     /// The statement that holds this instruction.
@@ -312,6 +318,12 @@ fn structure_shape(functor: &Symbol, arity: usize) -> u32 {
 }
 
 impl Pattern {
+    /// Whether it is a constant or a variable, and so has nothing to work out.
+    #[inline]
+    pub fn is_simple(&self) -> bool {
+        matches!(self, Self::Constant(_) | Self::Variable(_) | Self::Anonymous(_))
+    }
+
     /// The [`shape`] of all that it matches, if they have one.
     pub fn shape(&self) -> Option<u32> {
         match self {

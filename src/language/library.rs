@@ -1,17 +1,19 @@
 //! The plan library: compiled clauses, indexed by predicate and kind of event.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{Equivalent, IndexMap};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::code::{Clause, ClauseId, PredicateId, Trigger};
 use super::declarations::Declarations;
 use super::loader::RuleFunction;
-use crate::term::{Arguments, Literal, Symbol, Term, symbol};
+use super::relevant::Relevant;
+use crate::term::{Arguments, Literal, Symbol, Term, gather, mix, symbol};
 
 /// What literals must share for one to be a belief about, or a plan for, the other.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Predicate {
     pub namespace: Option<Symbol>,
     pub negated: bool,
@@ -42,6 +44,33 @@ impl Predicate {
     }
 }
 
+impl Hash for Predicate {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Bare(&self.functor, self.arity).hash(state);
+        self.namespace.iter().for_each(|namespace| namespace.hash(state));
+    }
+}
+
+/// A predicate with no namespace or negation, by which to look one up without copying its name.
+struct Bare<'a>(&'a Symbol, usize);
+
+impl Hash for Bare<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(mix(self.0.fingerprint(), self.1 as u32));
+    }
+}
+
+impl Equivalent<Predicate> for Bare<'_> {
+    #[inline]
+    fn equivalent(&self, other: &Predicate) -> bool {
+        *self.0 == other.functor
+            && self.1 == other.arity
+            && other.namespace.is_none()
+            && !other.negated
+    }
+}
+
 impl std::fmt::Display for Predicate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.namespace.iter().try_for_each(|namespace| write!(f, "{namespace}::"))?;
@@ -49,8 +78,8 @@ impl std::fmt::Display for Predicate {
     }
 }
 
-/// The plans for each kind of event, with `learn` plans first.
-type Relevant = [Vec<ClauseId>; Trigger::ALL.len()];
+/// A predicate's plans, by the kind of event.
+type ByTrigger = [Relevant; Trigger::ALL.len()];
 
 /// A fact or a rule that an agent starts with.
 #[derive(Clone, Debug)]
@@ -72,7 +101,7 @@ pub enum Position {
 /// A compiled program. All agents of a kind share one, until one of them edits its own plans.
 #[derive(Clone, Debug)]
 pub struct Library {
-    predicates: IndexMap<Predicate, Relevant, FxBuildHasher>,
+    predicates: IndexMap<Predicate, ByTrigger, FxBuildHasher>,
     clauses: Vec<Arc<Clause>>,
     /// Places in `clauses` that nothing refers to any more.
     vacant: Vec<ClauseId>,
@@ -103,7 +132,7 @@ impl Library {
         Self {
             predicates: fixed
                 .into_iter()
-                .map(|predicate| (predicate, Relevant::default()))
+                .map(|predicate| (predicate, ByTrigger::default()))
                 .collect(),
             clauses: Vec::new(),
             vacant: Vec::new(),
@@ -142,18 +171,20 @@ impl Library {
 
     /// The plans that may handle an event, in the order to try them.
     #[inline]
-    pub fn relevant(&self, trigger: Trigger, predicate: PredicateId) -> &[ClauseId] {
+    pub fn relevant(&self, trigger: Trigger, predicate: PredicateId) -> &Relevant {
         &self.predicates[predicate.0 as usize][trigger as usize]
     }
 
     /// Whether the program has plans of its own for messages.
+    #[inline]
     pub fn handles_mail(&self) -> bool {
-        let mut plans =
+        let plans =
             self.relevant(Trigger::Achieve, PredicateId::MAIL).iter().map(|&id| self.clause(id));
-        plans.any(|plan| !plan.hidden && plan.predicate.is_some())
+        plans.take_while(|plan| !plan.hidden).any(|plan| plan.predicate.is_some())
     }
 
     /// Whether this goal is the engine's own business.
+    #[inline]
     pub fn is_hidden_goal(&self, predicate: PredicateId) -> bool {
         self.relevant(Trigger::Achieve, predicate).last().is_some_and(|&id| self.clause(id).hidden)
     }
@@ -163,14 +194,25 @@ impl Library {
         self.plans.iter().map(|&id| (id, self.clause(id)))
     }
 
+    /// The predicate of a literal, if the program names it.
+    #[inline]
+    pub fn predicate_of(&self, literal: &Term) -> Option<PredicateId> {
+        let bare = match literal {
+            Term::Atom(name) => Bare(name, 0),
+            Term::Structure(it) if it.is_plain() => Bare(&it.functor, it.arguments.len()),
+            _ => return self.find(&Predicate::of(literal)?),
+        };
+        self.predicates.get_index_of(&bare).map(|index| PredicateId(index as u32))
+    }
+
     /// Splits a literal into its predicate and arguments; `None` if it is not a literal.
     pub fn split(&self, literal: &Term) -> Option<(PredicateId, Arguments)> {
-        Some(match self.find(&Predicate::of(literal)?) {
-            Some(id) => (id, literal.arguments().iter().cloned().collect()),
-            None => {
-                (PredicateId::UNKNOWN, [literal.with_annotations(Term::Nil)].into_iter().collect())
-            }
-        })
+        match self.predicate_of(literal) {
+            Some(id) => Some((id, gather(literal.arguments().iter().cloned()))),
+            None => Predicate::of(literal).map(|_| {
+                (PredicateId::UNKNOWN, gather([literal.with_annotations(Term::Nil)].into_iter()))
+            }),
+        }
     }
 
     /// The reverse of [`Library::split`].
@@ -238,27 +280,24 @@ impl Library {
                 (true, Position::First) => 0,
                 (false, Position::Last) if hidden(&id) => plans.len(),
                 (false, Position::Last) => plans.partition_point(|id| !hidden(id)),
-                _ => plans.partition_point(learns),
+                _ => plans.learned,
             };
-            plans.insert(index, id);
+            plans.insert(index, id, learns(&id));
         }
         self.plans.insert(if position == Position::First { 0 } else { self.plans.len() }, id);
     }
 
     pub fn remove_plan(&mut self, id: ClauseId) {
-        for plans in
-            lists(&mut self.predicates, &self.clauses[id.0 as usize]).chain([&mut self.plans])
-        {
-            plans.retain(|&other| other != id);
-        }
+        lists(&mut self.predicates, &self.clauses[id.0 as usize]).for_each(|it| it.remove(id));
+        self.plans.retain(|&other| other != id);
     }
 }
 
 /// The lists that a plan belongs in: one, or one for each predicate if it is generic.
 fn lists<'a>(
-    predicates: &'a mut IndexMap<Predicate, Relevant, FxBuildHasher>,
+    predicates: &'a mut IndexMap<Predicate, ByTrigger, FxBuildHasher>,
     clause: &Clause,
-) -> impl Iterator<Item = &'a mut Vec<ClauseId>> + use<'a> {
+) -> impl Iterator<Item = &'a mut Relevant> + use<'a> {
     let range = clause.predicate.map_or(0..predicates.len(), |id| id.0 as usize..id.0 as usize + 1);
     let trigger = clause.plan.trigger;
     predicates[range]

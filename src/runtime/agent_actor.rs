@@ -12,17 +12,20 @@ use tokio::time::{Instant, Sleep};
 use super::host::{AgentHost, Caller};
 use super::mailbox::{Letter, Mailbox};
 use super::metrics::{AgentMeters, KindMeters};
+use super::neighbours::Seat;
 use super::restart::{Settling, Upset};
 use super::supervision::contain;
 use super::system::{Kind, System};
 use crate::agent::{Agent, Input, Status, Token};
 
 /// The instructions in one slice: about a quarter of a millisecond.
-const SLICE_FUEL: u32 = 30_000;
+pub(super) const SLICE_FUEL: u32 = 30_000;
 /// What it costs to pass an input on, so that a slice of mere inputs ends too.
 const ROUND_FUEL: u32 = 50;
 /// After this many full slices in a row, an agent counts as busy.
 const BUSY_SLICES: u8 = 4;
+/// How many inputs an agent may be handed by its neighbours before more must go through its inbox.
+const HANDED_INPUTS: usize = 64;
 /// How long a learned choice waits for the learner before it uses the last model.
 const LEARNER_DEADLINE: Duration = Duration::from_millis(500);
 
@@ -96,8 +99,11 @@ impl Resident {
             .run(arbiter, move || drop(AgentActor(Some(self)).start()));
     }
 
+    #[inline]
     fn read_letters(&mut self) {
-        while let Some(letter) = self.host.mailbox.next() {
+        while self.host.mailbox.has_letters()
+            && let Some(letter) = self.host.mailbox.next()
+        {
             self.read(letter);
         }
     }
@@ -132,8 +138,27 @@ impl Resident {
         self.agent.deliver(input);
     }
 
-    fn slice(&mut self, context: &mut task::Context<'_>) -> Slice {
+    /// Whether a neighbour may hand it an input without that passing another, or piling up.
+    #[inline]
+    pub fn is_receptive(&self) -> bool {
+        !self.host.mailbox.has_letters()
+            && self.full_slices == 0
+            && self.agent.backlog() < HANDED_INPUTS
+    }
+
+    /// Runs a slice, and gives the fuel that is left. After a panic the agent starts afresh.
+    pub fn run(&mut self, context: &mut task::Context<'_>) -> u32 {
         let mut fuel = SLICE_FUEL;
+        match contain(|| self.slice(context, &mut fuel)) {
+            Ok(Slice::UsedUp) => return 0,
+            Ok(Slice::Idle | Slice::Waiting) => {}
+            Err(panic) => self.recover(&panic),
+        }
+        fuel.max(1)
+    }
+
+    #[inline]
+    fn slice(&mut self, context: &mut task::Context<'_>, fuel: &mut u32) -> Slice {
         self.read_letters();
         let slice = loop {
             if self.killed || self.host.system.is_stopping() {
@@ -143,8 +168,8 @@ impl Resident {
             if self.is_paused(context) {
                 break Slice::Waiting;
             }
-            let status = self.agent.run(&mut self.host, &mut fuel);
-            fuel = fuel.saturating_sub(ROUND_FUEL);
+            let status = self.agent.run(&mut self.host, fuel);
+            *fuel = fuel.saturating_sub(ROUND_FUEL);
             let had_outcomes = self.take_outcomes(context);
             match status {
                 Status::Busy => break Slice::UsedUp,
@@ -164,11 +189,11 @@ impl Resident {
         if self.settling.is_some() {
             self.poll_settled(context);
         }
-        let backlog = self.agent.backlog().min(self.handed_over);
-        let taken = std::mem::replace(&mut self.handed_over, backlog) - backlog;
-        self.host.mailbox.end_slice(taken, slice == Slice::Idle);
+        let backlog = self.agent.backlog();
+        let counted = std::mem::replace(&mut self.handed_over, backlog);
+        self.host.mailbox.end_slice(counted, backlog, slice == Slice::Idle);
         self.host.meters.observe(&self.agent);
-        self.host.system.clock.spend(SLICE_FUEL - fuel);
+        self.host.system.clock.spend(SLICE_FUEL - *fuel);
         slice
     }
 
@@ -244,14 +269,12 @@ impl Actor for AgentActor {
         if let Some(resident) = self.0.as_mut().filter(|resident| resident.host.kind.learns) {
             resident.host.learner();
         }
-        context.spawn(Slices { listening: false });
+        context.spawn(Slices(None));
     }
 }
 
 /// Runs a slice whenever the agent is woken. When it ends, the actor does.
-struct Slices {
-    listening: bool,
-}
+struct Slices(Option<Seat>);
 
 impl ActorFuture<AgentActor> for Slices {
     type Output = ();
@@ -262,17 +285,18 @@ impl ActorFuture<AgentActor> for Slices {
         _: &mut Context<AgentActor>,
         context: &mut task::Context<'_>,
     ) -> Poll<()> {
-        let Some(resident) = actor.0.as_mut() else { return Poll::Ready(()) };
-        if !std::mem::replace(&mut self.listening, true) {
+        if let Some(resident) = actor.0.take() {
             resident.host.mailbox.listen(context.waker());
+            self.0 = Some(Seat::take(resident, context.waker()));
         }
-        let slice = contain(|| resident.slice(context));
-        let used_up = matches!(slice.map_err(|panic| resident.recover(&panic)), Ok(Slice::UsedUp));
+        let Some(mut seat) = self.0.as_ref().map(Seat::occupant) else { return Poll::Ready(()) };
+        let Some(resident) = seat.as_mut() else { return Poll::Ready(()) };
+        let used_up = resident.run(context) == 0;
         if resident.killed {
             return Poll::Ready(());
         }
         if let Some(arbiter) = resident.balance(used_up) {
-            actor.0.take().into_iter().for_each(|resident| resident.move_to(arbiter));
+            seat.take().into_iter().for_each(|resident| resident.move_to(arbiter));
             return Poll::Ready(());
         }
         if used_up {

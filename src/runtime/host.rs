@@ -16,7 +16,7 @@ use super::learner_link::LearnerLink;
 use super::mailbox::{Letter, Mailbox, Reply};
 use super::metrics::AgentMeters;
 use super::system::{Kind, System};
-use super::{Environment, Error};
+use super::{Environment, Error, neighbours};
 use crate::agent::{
     Congestion, Failure, Host, Input, Level, Outcome, Program, Request, Ticket, Token, Undelivered,
 };
@@ -144,7 +144,11 @@ impl Host for AgentHost {
     }
 
     fn send(&mut self, to: &Symbol, input: Input) -> Result<Congestion, Undelivered> {
-        self.system.send(to, Letter::Input(input))
+        let Some(neighbour) = neighbours::find(to) else {
+            return self.system.send(to, Letter::Input(input));
+        };
+        neighbour.hand(input);
+        Ok(Congestion::Clear)
     }
 
     fn act(&mut self, action: Term, ticket: Ticket) -> Result<(), Failure> {

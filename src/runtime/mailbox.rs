@@ -2,7 +2,7 @@
 //! through this queue, and all that reaches the actor is one wake-up.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
@@ -77,6 +77,10 @@ pub(super) struct Mailbox {
     /// Its place in the order of creation.
     pub number: u64,
     inbox: Mutex<Inbox>,
+    /// These two change only under the lock, and save taking it when there is nothing to do.
+    has_letters: AtomicBool,
+    /// Whether the agent is left out of the count of activity.
+    resting: AtomicBool,
     activity: Arc<Activity>,
 }
 
@@ -85,8 +89,6 @@ struct Inbox {
     letters: VecDeque<Letter>,
     /// Inputs sent and not yet taken in by the agent.
     waiting: usize,
-    /// Whether the agent is left out of the count of activity.
-    resting: bool,
     closed: bool,
     waker: Option<Waker>,
 }
@@ -94,7 +96,8 @@ struct Inbox {
 impl Mailbox {
     pub fn new(name: Symbol, number: u64, activity: Arc<Activity>) -> Arc<Self> {
         activity.begin();
-        Arc::new(Self { name, number, inbox: Mutex::default(), activity })
+        let (has_letters, resting) = (false.into(), false.into());
+        Arc::new(Self { name, number, inbox: Mutex::default(), has_letters, resting, activity })
     }
 
     fn inbox(&self) -> MutexGuard<'_, Inbox> {
@@ -126,7 +129,8 @@ impl Mailbox {
             inbox.letters.reserve_exact(1);
         }
         inbox.letters.push_back(letter);
-        self.rouse(&mut inbox);
+        self.has_letters.store(true, Relaxed);
+        self.rouse(&inbox);
         Ok(congestion)
     }
 
@@ -137,14 +141,19 @@ impl Mailbox {
 
     /// Has the agent run another slice.
     pub fn wake(&self) {
-        self.rouse(&mut self.inbox());
+        self.rouse(&self.inbox());
     }
 
-    fn rouse(&self, inbox: &mut Inbox) {
-        if std::mem::take(&mut inbox.resting) {
-            self.activity.begin();
-        }
+    fn rouse(&self, inbox: &Inbox) {
+        self.set_resting(inbox, false);
         inbox.waker.iter().for_each(Waker::wake_by_ref);
+    }
+
+    fn set_resting(&self, inbox: &Inbox, resting: bool) {
+        if resting != self.resting.load(Relaxed) && !inbox.closed {
+            self.resting.store(resting, Relaxed);
+            if resting { self.activity.end() } else { self.activity.begin() }
+        }
     }
 
     /// Names the task that runs the agent.
@@ -152,26 +161,39 @@ impl Mailbox {
         self.inbox().waker = Some(waker.clone());
     }
 
-    pub fn next(&self) -> Option<Letter> {
-        self.inbox().letters.pop_front()
+    #[inline]
+    pub fn has_letters(&self) -> bool {
+        self.has_letters.load(Relaxed)
     }
 
-    /// A slice is over, in which the agent took in so many inputs. It may have nothing left to do.
-    pub fn end_slice(&self, taken: usize, idle: bool) {
+    pub fn next(&self) -> Option<Letter> {
         let mut inbox = self.inbox();
-        inbox.waiting -= taken;
-        if idle && inbox.letters.is_empty() && !std::mem::replace(&mut inbox.resting, true) {
-            inbox.letters.shrink_to(SPARE_LETTERS);
-            self.activity.end();
+        self.has_letters.store(inbox.letters.len() > 1, Relaxed);
+        inbox.letters.pop_front()
+    }
+
+    /// A slice is over. Of the inputs that the agent has been given, `counted` were counted as
+    /// waiting, and `backlog` still are. It may have nothing left to do.
+    #[inline]
+    pub fn end_slice(&self, counted: usize, backlog: usize, idle: bool) {
+        if counted == backlog && idle == self.resting.load(Relaxed) {
+            return;
         }
+        let mut inbox = self.inbox();
+        inbox.waiting = inbox.waiting + backlog - counted;
+        let rests = idle && inbox.letters.is_empty();
+        if rests {
+            inbox.letters.shrink_to(SPARE_LETTERS);
+        }
+        self.set_resting(&inbox, rests);
     }
 
     /// The agent is gone. Whoever waits on a letter that is still here learns so.
     pub fn close(&self) {
-        let closed = Inbox { closed: true, ..Inbox::default() };
-        let last = std::mem::replace(&mut *self.inbox(), closed);
-        if !last.resting {
-            self.activity.end();
-        }
+        let mut inbox = self.inbox();
+        self.set_resting(&inbox, true);
+        let last = std::mem::replace(&mut *inbox, Inbox { closed: true, ..Inbox::default() });
+        drop(inbox);
+        drop(last);
     }
 }

@@ -15,6 +15,7 @@ use prometheus::{
 use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 use tracing::Span;
+use tracing::level_filters::LevelFilter;
 
 use self::declared::{DeclaredMetrics, GoalGauges};
 use super::events::Event;
@@ -245,7 +246,14 @@ impl AgentMeters {
         self.kind.clone()
     }
 
+    #[inline]
     pub fn goal_began(&mut self, agent: &Symbol, index: u32, goal: &Symbol) {
+        if self.kind.is_some() || LevelFilter::current() >= LevelFilter::DEBUG {
+            self.follow(agent, index, goal);
+        }
+    }
+
+    fn follow(&mut self, agent: &Symbol, index: u32, goal: &Symbol) {
         let span = tracing::debug_span!("goal", %agent, %goal);
         let meters = self.kind.as_ref().map(|kind| (kind.goal(goal), Instant::now()));
         if meters.is_some() || !span.is_none() {
@@ -262,12 +270,14 @@ impl AgentMeters {
         Some(Event::Goal { agent: agent.clone(), goal: meters.goal.clone(), outcome, seconds })
     }
 
+    #[inline]
     pub fn goal_ended(&mut self, index: u32, achieved: bool) {
-        let Some(RunningGoal { span, meters }) =
-            self.goals.get_mut(index as usize).and_then(Option::take)
-        else {
-            return;
-        };
+        if let Some(goal) = self.goals.get_mut(index as usize).and_then(Option::take) {
+            Self::count(goal, achieved);
+        }
+    }
+
+    fn count(RunningGoal { span, meters }: RunningGoal, achieved: bool) {
         tracing::debug!(parent: &span, achieved, "goal ended");
         if let Some((meters, start)) = meters {
             meters.outcomes[usize::from(achieved)].inc();

@@ -19,6 +19,7 @@ mod learner_actor;
 mod learner_link;
 mod mailbox;
 mod metrics;
+mod neighbours;
 #[cfg(test)]
 pub(crate) mod planted;
 mod population;

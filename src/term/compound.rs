@@ -12,6 +12,19 @@ use super::{Symbol, Term, deep, symbol};
 /// The arguments of a structure; the usual few need no allocation of their own.
 pub type Arguments = SmallVec<[Term; 3]>;
 
+/// As `collect`, which takes several times as long over the usual few.
+#[inline(always)]
+pub(crate) fn gather(items: impl ExactSizeIterator<Item = Term>) -> Arguments {
+    let (mut few, count) = ([const { Term::Nil }; 3], items.len());
+    if count > few.len() {
+        return Arguments::from_vec(items.collect());
+    }
+    few.iter_mut()
+        .zip(items)
+        .for_each(|(nil, item)| std::mem::forget(std::mem::replace(nil, item)));
+    Arguments::from_buf_and_len(few, count)
+}
+
 /// The functor of `X[a]`, `~X` or `ns::X` while `X` is unbound. Its one argument is the variable.
 pub(crate) const DECORATED: &str = "{decorated}";
 
@@ -74,6 +87,13 @@ pub struct Structure {
     pub(super) size: u32,
 }
 
+impl Structure {
+    #[inline]
+    pub(crate) fn is_ground(&self) -> bool {
+        self.ceiling == 0
+    }
+}
+
 impl std::ops::Deref for Structure {
     type Target = Literal;
 
@@ -84,32 +104,51 @@ impl std::ops::Deref for Structure {
 }
 
 impl From<Literal> for Term {
-    fn from(mut literal: Literal) -> Self {
-        if literal.is_decorated_variable() && !matches!(literal.arguments[0], Term::Variable(_)) {
-            return literal.decorate();
+    #[inline(always)]
+    fn from(literal: Literal) -> Self {
+        if literal.is_plain() && !literal.arguments.is_empty() && !literal.is_decorated_variable() {
+            literal.seal()
+        } else {
+            literal.normalise()
         }
-        let names_default = literal.namespace == Some(Term::Atom(symbol!("default")));
+    }
+}
+
+impl Literal {
+    /// The one term for a literal that can be written in several ways.
+    fn normalise(mut self) -> Term {
+        if self.is_decorated_variable() && !matches!(self.arguments[0], Term::Variable(_)) {
+            return self.decorate();
+        }
+        let names_default = self.namespace == Some(Term::Atom(symbol!("default")));
         // `default::X` says more than `X`, which may take a literal from any namespace.
-        literal.namespace.take_if(|_| names_default && literal.functor != symbol!(DECORATED));
-        if matches!(literal.annotations, Term::Cons(ref cell) if !cell.tail.is_nil()) {
-            literal.annotations = literal.annotations.union(&Term::Nil);
+        self.namespace.take_if(|_| names_default && self.functor != symbol!(DECORATED));
+        if matches!(self.annotations, Term::Cons(ref cell) if !cell.tail.is_nil()) {
+            self.annotations = self.annotations.union(&Term::Nil);
         }
-        if literal.is_plain() && literal.arguments.is_empty() {
-            return Term::Atom(literal.functor);
+        if self.is_plain() && self.arguments.is_empty() {
+            return Term::Atom(self.functor);
         }
-        if literal.is_decorated_variable() && literal.is_plain() {
-            return literal.arguments.remove(0);
+        if self.is_decorated_variable() && self.is_plain() {
+            return self.arguments.remove(0);
         }
+        self.seal()
+    }
+
+    #[inline(always)]
+    fn seal(self) -> Term {
         // Annotations stay out of the fingerprint, since terms unify without having the same ones.
-        let mut fingerprint = literal.functor.fingerprint();
-        let mut ceiling = literal.annotations.ceiling();
-        let mut size = literal.annotations.size().saturating_add(1);
-        for part in literal.arguments.iter().chain(&literal.namespace) {
+        let mut fingerprint = self.functor.fingerprint();
+        let mut ceiling = self.annotations.ceiling();
+        let mut size = self.annotations.size().saturating_add(1);
+        for part in self.arguments.iter().chain(&self.namespace) {
             fingerprint = mix(fingerprint, part.fingerprint());
-            ceiling = ceiling.max(part.ceiling());
-            size = size.saturating_add(part.size());
+            if !matches!(part, Term::Number(_)) {
+                ceiling = ceiling.max(part.ceiling());
+                size = size.saturating_add(part.size());
+            }
         }
-        Term::Structure(Arc::new(Structure { literal, ceiling, fingerprint, size }))
+        Term::Structure(Arc::new(Structure { literal: self, ceiling, fingerprint, size }))
     }
 }
 
@@ -184,6 +223,9 @@ pub(crate) fn mix(state: u32, part: u32) -> u32 {
     (state.rotate_left(13) ^ part).wrapping_mul(0x9e37_79b1).wrapping_add(1)
 }
 
+/// A term of at most this size cannot be deep enough to trouble the native stack.
+const SHALLOW: u32 = 16;
+
 /// Frees a part of a term without trusting the native stack to be deep enough.
 #[inline]
 fn release(part: &mut Term) {
@@ -198,16 +240,22 @@ fn release(part: &mut Term) {
 }
 
 impl Drop for Structure {
+    #[inline]
     fn drop(&mut self) {
-        self.literal.arguments.iter_mut().for_each(release);
-        release(&mut self.literal.annotations);
+        if self.size > SHALLOW {
+            self.literal.arguments.iter_mut().for_each(release);
+            release(&mut self.literal.annotations);
+        }
     }
 }
 
 impl Drop for Cons {
+    #[inline]
     fn drop(&mut self) {
-        release(&mut self.head);
-        release_tail(&mut self.tail);
+        if self.size > SHALLOW {
+            release(&mut self.head);
+            release_tail(&mut self.tail);
+        }
     }
 }
 

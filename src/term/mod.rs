@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use compound::{Arguments, Cons, Literal, Structure};
-pub(crate) use compound::{DECORATED, mix};
+pub(crate) use compound::{DECORATED, gather, mix};
 pub(crate) use order::same_number;
 pub(crate) use print::Code;
 pub(crate) use symbol::{Name, symbol};
@@ -173,6 +173,16 @@ impl Term {
         match self {
             Term::String(text) => text.as_str().into(),
             other => other.to_string().into(),
+        }
+    }
+
+    /// Whether it has a share in something that must be freed.
+    #[inline(always)]
+    pub(crate) fn is_counted(&self) -> bool {
+        match self {
+            Term::Atom(name) => name.is_counted(),
+            Term::String(_) | Term::Structure(_) | Term::Cons(_) => true,
+            Term::Number(_) | Term::Variable(_) | Term::Nil => false,
         }
     }
 

@@ -76,6 +76,11 @@ impl Symbol {
         Self(Storage::Interned(name))
     }
 
+    #[inline(always)]
+    pub(super) fn is_counted(&self) -> bool {
+        matches!(self.0, Storage::Counted(_))
+    }
+
     #[inline]
     fn name(&self) -> &Name {
         match &self.0 {
@@ -85,6 +90,7 @@ impl Symbol {
     }
 
     /// The text.
+    #[inline]
     pub fn as_str(&self) -> &str {
         &self.name().text
     }
@@ -113,7 +119,8 @@ impl Hash for Symbol {
 
 impl Ord for Symbol {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.as_str().cmp(other.as_str())
+        let (this, other) = (self.name(), other.name());
+        if std::ptr::eq(this, other) { Ordering::Equal } else { this.text.cmp(&other.text) }
     }
 }
 

@@ -195,3 +195,27 @@ fn a_missed_deadline_is_learnt_as_a_failure() {
         @[learn] +!g : .range(X, 1, 3) <- if (X < 3) { +slow(math.random); .wait(100) }.";
     assert_eq!(printed(program), ["learnt"]);
 }
+
+#[test]
+fn many_plans_for_one_goal_are_tried_in_order_as_they_come_and_go() {
+    let plans = (0..40).map(|key| match key {
+        20 => "+!g(_, Key) : .ground(Key) & Key > 29 <- .print(any). ".to_owned(),
+        _ => format!("@p{key} +!g(x, {key}) <- .print({key}). "),
+    });
+    let main = "!m. +!m <- !g(x, 3); !g(x, 25); !g(x, 35); !g(x, Open); .remove_plan(p3);
+                           .add_plan({ +!g(x, 25) <- .print(new) }, self, begin); !g(x, 25); !g(x, 3).
+                -!m[error(E)] <- .print(E).";
+    let lines = printed(&(plans.collect::<String>() + main));
+    assert_eq!(lines, ["3", "25", "any", "0", "new", "no_applicable"]);
+}
+
+#[test]
+fn replacing_the_only_belief_of_its_kind_is_seen_by_plans_waits_and_sources() {
+    let program = "
+        quiet(0). heard(0). awaited(0). told(0)[source(other)].
+        +heard(1) <- .print(heard).
+        !w. +!w <- .wait(awaited(1)); .print(awaited).
+        !m. +!m <- .wait(1); -+quiet(f(1)); -+heard(1); -+awaited(1); .wait(1); -+told(1);
+                   ?quiet(Q); .findall([X, S], told(X)[source(S)], L); .print(Q, L).";
+    assert_eq!(printed(program), ["heard", "awaited", "f(1)[[1,self],[0,other]]"]);
+}

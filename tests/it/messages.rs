@@ -76,3 +76,23 @@ fn the_dispatcher_learns_whom_to_ask() {
         ended.stderr
     );
 }
+
+#[test]
+fn agents_that_pass_a_message_for_ever_do_not_hold_up_a_timer_or_lose_their_own() {
+    let player = "+!ball(N)[source(From)] <- .send(From, achieve, ball(N + 1)).
+                  +!nap <- .wait(20); .print(woke); .send(clock, tell, woke).";
+    let server = format!("!m. +!m <- .send(b, achieve, nap); .send(b, achieve, ball(0)). {player}");
+    let clock = "+woke <- .wait(20); .print(done); .stopMAS.";
+    assert_eq!(printed(&[("b", player), ("a", &server), ("clock", clock)]), ["woke", "done"]);
+}
+
+#[test]
+fn a_message_reaches_the_agent_that_has_the_name_now() {
+    let boss =
+        "!m. +!m <- .wait(1); .send(old, achieve, greet); .wait(1); .kill_agent(old); !greet;
+                           .create_agent(old); .send(old, tellHow, \"+!greet <- .print(second).\");
+                           .wait(1); !greet.
+                +!greet <- .send(old, achieve, greet). -!greet <- .print(nobody).";
+    let lines = printed(&[("boss", boss), ("old", "+!greet <- .print(first).")]);
+    assert_eq!(lines, ["first", "nobody", "second"]);
+}

@@ -78,47 +78,47 @@ pub(super) fn without_sources(literal: &Term) -> Term {
     annotated(literal, literal.annotations(), is_source)
 }
 
+#[inline]
 pub(super) fn name(term: &Term) -> Result<Symbol, String> {
     term.to_symbol().map_or_else(|| wrong("a name", term), Ok)
 }
 
-fn message(machine: &mut Machine<'_>, performative: Symbol, content: &Term) -> Message {
-    let content = machine.bindings().detach(content);
-    Message {
-        from: machine.mind.name.clone(),
-        performative,
-        content,
-        reply_with: None,
-        in_reply_to: None,
-    }
+/// A message for any number of receivers.
+struct Draft<'a> {
+    performative: Symbol,
+    content: &'a Term,
+    reply_with: Option<Ticket>,
+    in_reply_to: Option<Ticket>,
 }
 
-fn deliver(
-    machine: &mut Machine<'_>,
-    to: &Term,
-    mut message: Message,
-) -> Result<Congestion, String> {
-    let mut to = name(to)?;
-    if to == symbol!("self") || to == machine.mind.name {
-        (to, message.from) = (machine.mind.name.clone(), symbol!("self"));
+impl<'a> Draft<'a> {
+    #[inline(always)]
+    fn new(performative: Symbol, content: &'a Term) -> Self {
+        Self { performative, content, reply_with: None, in_reply_to: None }
     }
-    machine
-        .host
-        .send(&to, Input::Message(message))
-        .map_err(|why| format!("cannot send to {to}: {why}"))
-}
 
-/// Sends to each receiver, even if one cannot be reached.
-fn deliver_all(
-    machine: &mut Machine<'_>,
-    receivers: &Term,
-    message: Message,
-) -> Result<Congestion, String> {
-    if !receivers.is_list() {
-        return deliver(machine, receivers, message);
+    fn deliver(&self, machine: &mut Machine<'_>, to: &Term) -> Result<Congestion, String> {
+        let (to, own, me) = (name(to)?, symbol!("self"), &machine.mind.name);
+        let (to, from) = if to == own || to == *me { (me, &own) } else { (&to, me) };
+        let message = Input::Message(Message {
+            content: machine.intention.bindings.detach(self.content),
+            from: from.clone(),
+            performative: self.performative.clone(),
+            reply_with: self.reply_with,
+            in_reply_to: self.in_reply_to,
+        });
+        machine.host.send(to, message).map_err(|why| format!("cannot send to {to}: {why}"))
     }
-    let results = receivers.items().map(|to| deliver(machine, to, message.clone()));
-    results.reduce(|worst, result| Ok(worst?.max(result?))).unwrap_or(Ok(Congestion::Clear))
+
+    /// Sends to each receiver, even if one cannot be reached.
+    #[inline]
+    fn deliver_all(&self, machine: &mut Machine<'_>, to: &Term) -> Result<Congestion, String> {
+        if !to.is_list() {
+            return self.deliver(machine, to);
+        }
+        let results = to.items().map(|to| self.deliver(machine, to));
+        results.reduce(|worst, result| Ok(worst?.max(result?))).unwrap_or(Ok(Congestion::Clear))
+    }
 }
 
 /// Slows a sender down to what its receiver can take.
@@ -138,12 +138,12 @@ fn pace(machine: &mut Machine<'_>, congestion: Congestion) -> Flow {
 }
 
 fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let mut message = message(machine, name(&arguments[1])?, &arguments[2]);
+    let mut message = Draft::new(name(&arguments[1])?, &arguments[2]);
     let Some(answer) =
         arguments.get(3).filter(|_| message.performative.as_str().starts_with("ask"))
     else {
         message.in_reply_to = arguments.get(3).and_then(Ticket::from_term);
-        let congestion = deliver_all(machine, &arguments[0], message)?;
+        let congestion = message.deliver_all(machine, &arguments[0])?;
         return Ok(pace(machine, congestion));
     };
     if arguments[0].is_list() {
@@ -159,7 +159,7 @@ fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         ..Wait::new(machine.ticket(), Awaited::Answer)
     };
     message.reply_with = Some(wait.ticket);
-    deliver(machine, &arguments[0], message)?;
+    message.deliver(machine, &arguments[0])?;
     Ok(machine.wait(wait))
 }
 
@@ -177,8 +177,7 @@ fn delegate(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let deadline = machine.after(arguments.get(2).map_or(Ok(DELEGATE_DEADLINE_MS), number)?);
     let target = Some(goal.with_annotations(Term::Nil));
     let wait = Wait { target, deadline, ..Wait::new(machine.ticket(), Awaited::Delegation) };
-    let message =
-        Message { reply_with: Some(wait.ticket), ..message(machine, symbol!("delegate"), goal) };
-    deliver(machine, &arguments[0], message)?;
+    let message = Draft { reply_with: Some(wait.ticket), ..Draft::new(symbol!("delegate"), goal) };
+    message.deliver(machine, &arguments[0])?;
     Ok(machine.wait(wait))
 }

@@ -168,7 +168,7 @@ fn list(term: &Term) -> Result<Vec<Term>, String> {
 }
 
 /// The elements of a list that outlive the borrow of it.
-fn elements(list: &Term) -> impl Iterator<Item = Term> + use<> {
+pub(super) fn elements(list: &Term) -> impl Iterator<Item = Term> + use<> {
     let mut rest = list.clone();
     let next = move || {
         let Term::Cons(cell) = std::mem::take(&mut rest) else { return None };

@@ -13,7 +13,15 @@ impl Annotations {
     /// `[source(self)]`
     #[inline]
     pub fn own() -> Self {
-        Self::Source(symbol!("self"))
+        Self::Source(own_name())
+    }
+
+    /// Becomes [`Annotations::own`], which it mostly is already.
+    #[inline(always)]
+    pub fn make_own(&mut self) {
+        if !matches!(self, Self::Source(name) if *name == own_name()) {
+            *self = Self::own();
+        }
     }
 
     /// `[source(percept)]`
@@ -67,15 +75,6 @@ impl Annotations {
         (!kept.is_empty()).then(|| Self::exactly(&Term::list(kept)))
     }
 
-    /// If these are one plain source and `wanted` is `[source(X)]`: `X`, and that source's name.
-    #[inline]
-    pub fn only_source<'a>(&self, wanted: &'a Term) -> Option<(&'a Term, Term)> {
-        let (Self::Source(name), Term::Cons(cell)) = (self, wanted) else { return None };
-        let plain =
-            cell.tail.is_nil() && is_source(&cell.head) && cell.head.as_literal()?.is_plain();
-        plain.then(|| (&cell.head.arguments()[0], Term::Atom(name.clone())))
-    }
-
     pub fn has_source(&self) -> bool {
         matches!(self, Self::Source(_)) || self.list().items().any(is_source)
     }
@@ -100,6 +99,11 @@ impl Annotations {
     pub fn ceiling(&self) -> u32 {
         if let Self::List(list) = self { list.ceiling() } else { 0 }
     }
+}
+
+#[inline(always)]
+fn own_name() -> Symbol {
+    symbol!("self")
 }
 
 fn source(name: &Symbol) -> Term {

@@ -50,15 +50,20 @@ impl Belief {
     }
 
     /// Unifies its arguments with the slots from `arguments` up. Gives where its variables went.
-    #[inline]
+    #[inline(always)]
     pub fn unify(&self, bindings: &mut Bindings, arguments: u32) -> Option<u32> {
-        let (base, variables) = (bindings.len(), self.ceiling());
-        let mut pairs = (arguments..).zip(&self.arguments);
-        if variables == 0 {
-            return pairs.all(|(slot, own)| bindings.unify_slot(slot, own)).then_some(base);
+        let base = bindings.len();
+        bindings.reserve(base + self.annotations.ceiling());
+        for (slot, own) in (arguments..).zip(&self.arguments) {
+            let unified = if own.is_ground() {
+                bindings.unify_slot(slot, own)
+            } else {
+                bindings.reserve(base + own.ceiling());
+                bindings.unify_slot_fully(slot, &shift(own, base))
+            };
+            unified.then_some(())?;
         }
-        bindings.reserve(base + variables);
-        pairs.all(|(slot, own)| bindings.unify_slot(slot, &shift(own, base))).then_some(base)
+        Some(base)
     }
 }
 
@@ -103,6 +108,24 @@ impl Beliefs {
         Arc::make_mut(self.tables[index].get_or_insert_default())
     }
 
+    /// A predicate's only entry, if that is a ground fact. Most hold just one value at a time.
+    #[inline]
+    pub fn sole_fact(&self, predicate: PredicateId) -> Option<&Belief> {
+        let (_, only) = self.table(predicate)?.only()?;
+        (only.clause.is_none() && only.arguments.iter().all(Term::is_ground)).then_some(only)
+    }
+
+    /// Gives the [`Beliefs::sole_fact`] other arguments.
+    #[inline]
+    pub fn overwrite(&mut self, predicate: PredicateId, arguments: Arguments) {
+        let Some((rank, fact)) = self.table_mut(predicate).only_mut() else { return };
+        fact.arguments = arguments;
+        if self.ledger.is_some() {
+            let lasts = self.sole_fact(predicate).is_some_and(Belief::lasts);
+            self.ledger.iter_mut().for_each(|ledger| ledger.note(predicate, rank, lasts, lasts));
+        }
+    }
+
     pub fn watch(&mut self, predicates: Interest) {
         self.watched = predicates;
     }
@@ -142,10 +165,11 @@ impl Beliefs {
     }
 
     fn annotate(&mut self, predicate: PredicateId, rank: Rank, annotations: Annotations) {
+        let is_stored = self.ledger.is_some();
         let Some(belief) = self.table_mut(predicate).get_mut(rank) else { return };
-        let before = belief.lasts();
+        let before = is_stored && belief.lasts();
         belief.annotations = annotations;
-        let after = belief.lasts();
+        let after = is_stored && belief.lasts();
         self.ledger.iter_mut().for_each(|ledger| ledger.note(predicate, rank, before, after));
     }
 

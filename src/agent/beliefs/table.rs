@@ -70,6 +70,19 @@ impl Table {
         self.entries.get(usize::try_from(rank.checked_sub(self.first)?).ok()?)?.as_ref()
     }
 
+    /// Its entry, if it has just one.
+    #[inline]
+    pub fn only(&self) -> Option<(Rank, &Belief)> {
+        Some((self.first, self.entries.front().filter(|_| self.live == 1)?.as_ref()?))
+    }
+
+    /// As [`Table::only`], to change in any way.
+    #[inline]
+    pub fn only_mut(&mut self) -> Option<(Rank, &mut Belief)> {
+        self.indexes.take();
+        Some((self.first, self.entries.front_mut().filter(|_| self.live == 1)?.as_mut()?))
+    }
+
     pub fn get_mut(&mut self, rank: Rank) -> Option<&mut Belief> {
         self.entries.get_mut(usize::try_from(rank - self.first).ok()?)?.as_mut()
     }
@@ -132,6 +145,10 @@ impl Table {
         from: Rank,
         mut wanted: &mut dyn FnMut(&Belief) -> bool,
     ) -> Option<Rank> {
+        let from = from.max(self.first);
+        if from - self.first >= self.entries.len() as Rank {
+            return None;
+        }
         // Entries with one key are often neighbours.
         let is_under_key =
             |belief: &&Belief| belief.fingerprint(key.column as usize) == Some(key.fingerprint);

@@ -12,7 +12,9 @@ use crate::term::{Arguments, Term, Variable, deep};
 
 #[derive(Debug, Default)]
 pub struct Bindings {
+    /// Those from `len` up are all unbound, so adding slots is only a matter of counting.
     slots: Vec<Option<Term>>,
+    len: u32,
     trail: Vec<u32>,
     /// The size of the largest argument that has been pushed.
     pub largest: u32,
@@ -52,7 +54,7 @@ impl Renaming {
 impl Bindings {
     #[inline]
     pub fn len(&self) -> u32 {
-        self.slots.len() as u32
+        self.len
     }
 
     #[inline]
@@ -62,16 +64,45 @@ impl Bindings {
 
     #[inline]
     pub fn push(&mut self, value: Term) {
+        let slot = self.len;
         self.largest = self.largest.max(value.size());
-        self.slots.push(Some(value));
+        self.reserve(slot + 1);
+        self.fill(slot, value);
+    }
+
+    /// Puts a copy of each term in a new slot.
+    #[inline]
+    pub fn push_all(&mut self, values: &[Term]) {
+        let first = self.len;
+        self.reserve(first + values.len() as u32);
+        for (slot, value) in (first..).zip(values) {
+            if let Term::Number(number) = value {
+                self.fill_number(slot, *number);
+            } else {
+                self.largest = self.largest.max(value.size());
+                self.fill(slot, value.clone());
+            }
+        }
     }
 
     /// Adds unbound slots until there are `length`.
     #[inline(always)]
     pub fn reserve(&mut self, length: u32) {
-        if self.len() < length {
-            self.slots.extend((self.len()..length).map(|_| None));
+        self.make_room(length);
+        self.len = self.len.max(length);
+    }
+
+    /// Lets the slots up to `length` be read, without adding them.
+    #[inline(always)]
+    pub fn make_room(&mut self, length: u32) {
+        if self.slots.len() < length as usize {
+            self.grow(length as usize);
         }
+    }
+
+    #[cold]
+    fn grow(&mut self, length: usize) {
+        self.slots.resize(length + length / 8 + 2, None);
     }
 
     /// The value in a slot, followed to its end. An unbound slot gives some variable.
@@ -100,22 +131,25 @@ impl Bindings {
         std::mem::forget(self.slots[slot as usize].replace(value));
     }
 
+    /// As [`Bindings::fill`]. A term that is built first and then copied in stalls the processor.
     #[inline(always)]
-    fn bind(&mut self, slot: u32, value: Term) {
-        self.fill(slot, value);
+    fn fill_number(&mut self, slot: u32, number: f64) {
+        let slot = &mut self.slots[slot as usize];
+        std::mem::forget(slot.replace(Term::Number(number)));
+    }
+
+    #[inline(always)]
+    fn bind(&mut self, slot: u32, value: &Term) {
+        let place = &mut self.slots[slot as usize];
+        std::mem::forget(place.replace(value.clone()));
         self.trail.push(slot);
     }
 
-    /// Most slots hold nothing that needs dropping, and looking is quicker than the call.
     #[inline(always)]
-    fn truncate(&mut self, length: usize) {
-        while self.slots.len() > length {
-            match self.slots.last() {
-                Some(None | Some(Term::Number(_) | Term::Variable(_))) => {
-                    std::mem::forget(self.slots.pop())
-                }
-                _ => self.slots.truncate(self.slots.len() - 1),
-            }
+    fn truncate(&mut self, length: u32) {
+        if let Some(dropped) = self.slots.get_mut(length as usize..self.len as usize) {
+            dropped.iter_mut().for_each(unbind);
+            self.len = length;
         }
     }
 
@@ -125,9 +159,9 @@ impl Bindings {
         while self.trail.len() > mark.trail as usize
             && let Some(slot) = self.trail.pop()
         {
-            self.slots[slot as usize] = None;
+            unbind(&mut self.slots[slot as usize]);
         }
-        self.truncate(mark.slots as usize);
+        self.truncate(mark.slots);
     }
 
     /// Follows a variable to its value, or to the unbound variable at the end of its chain.
@@ -144,7 +178,11 @@ impl Bindings {
     /// The term with all its bound variables replaced by their values.
     #[inline]
     pub fn resolve(&self, term: &Term) -> Term {
-        self.copy(term, &mut Renaming::new(u32::MAX, 0))
+        if term.is_ground() {
+            term.clone()
+        } else {
+            self.copy(term, &mut Renaming::new(u32::MAX, 0))
+        }
     }
 
     /// Resolves a term, and renames what is left unbound.
@@ -172,8 +210,9 @@ impl Bindings {
     }
 
     /// A copy of the term that stands alone.
+    #[inline(always)]
     pub fn detach(&self, term: &Term) -> Term {
-        self.copy(term, &mut Renaming::new(0, 0))
+        if term.is_ground() { term.clone() } else { self.copy(term, &mut Renaming::new(0, 0)) }
     }
 
     /// A copy of a term that stands alone, with new slots for its variables.
@@ -185,25 +224,41 @@ impl Bindings {
     }
 
     /// Drops the slots added since the mark, but keeps what older slots were bound to meanwhile.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, mark: Mark) {
-        if self.trail.len() == mark.trail as usize {
-            return self.truncate(mark.slots as usize);
+        if self.trail.len() > mark.trail as usize && self.prune_trail(mark) {
+            return self.settle_open(mark);
         }
+        self.truncate(mark.slots);
+    }
+
+    #[inline(never)]
+    fn settle_open(&mut self, mark: Mark) {
         self.settle_with(mark, &mut Renaming::new(mark.slots, mark.slots));
     }
 
+    /// Takes the slots newer than the mark off the trail. Says whether an older one mentions any.
+    #[inline(never)]
+    fn prune_trail(&mut self, mark: Mark) -> bool {
+        let (mut kept, mut reaches_past) = (mark.trail as usize, false);
+        for entry in kept..self.trail.len() {
+            let slot = self.trail[entry];
+            if slot < mark.slots {
+                self.trail[kept] = slot;
+                kept += 1;
+                reaches_past |= self.slot(slot).ceiling() > mark.slots;
+            }
+        }
+        self.trail.truncate(kept);
+        reaches_past
+    }
+
+    /// Settles once the trail is pruned.
     fn settle_with(&mut self, mark: Mark, renaming: &mut Renaming) {
         // Values are replaced only at the end, since a renamed variable must not be renamed again.
         let mut replacements = Vec::new();
-        let mut kept = mark.trail as usize;
         for entry in mark.trail as usize..self.trail.len() {
             let slot = self.trail[entry];
-            if slot >= mark.slots {
-                continue;
-            }
-            self.trail[kept] = slot;
-            kept += 1;
             if self.slot(slot).ceiling() > mark.slots {
                 match self.copy_from(mark.slots, self.slot(slot), renaming) {
                     value if value.ceiling() <= mark.slots => self.overwrite(slot, value),
@@ -211,34 +266,56 @@ impl Bindings {
                 }
             }
         }
-        self.trail.truncate(kept);
-        self.truncate(mark.slots as usize);
+        self.truncate(mark.slots);
         self.reserve(renaming.next);
         while let Some((slot, value)) = replacements.pop() {
             self.overwrite(slot, value);
         }
     }
 
-    /// Settles, and moves the slots from `arguments` up, and `also`, down to what is left.
-    #[inline]
-    pub fn settle_under(&mut self, mark: Mark, arguments: u32, also: &mut Term) {
-        let (floor, start) = (mark.slots as usize, arguments as usize);
-        let untouched = |term: &Term| term.ceiling() <= mark.slots;
-        if self.trail.len() == mark.trail as usize
-            && untouched(also)
-            && self.slots[start..].iter().flatten().all(untouched)
+    /// As [`Bindings::settle_under`], if nothing that is kept mentions a slot newer than the mark.
+    #[inline(always)]
+    pub fn slide_under(&mut self, mark: Mark, arguments: u32) -> bool {
+        let (floor, start, end) = (mark.slots as usize, arguments as usize, self.len as usize);
+        let is_old = |slot: &Option<Term>| match slot {
+            Some(Term::Number(_)) | None => true,
+            Some(term) => term.ceiling() <= mark.slots,
+        };
+        if !self.slots[start..end].iter().all(is_old)
+            || (self.trail.len() > mark.trail as usize && self.reaches_past(mark))
         {
-            let arity = self.slots.len() - start;
-            (0..arity).for_each(|index| self.slots.swap(floor + index, start + index));
-            return self.truncate(floor + arity);
+            return false;
         }
+        if self.trail.len() > mark.trail as usize {
+            self.prune_trail(mark);
+        }
+        let slots = &mut self.slots[floor..end];
+        let gap = start - floor;
+        slots[..gap].iter_mut().for_each(unbind);
+        for from in gap..slots.len() {
+            if let Some(Term::Number(number)) = slots[from] {
+                std::mem::forget(slots[from].take());
+                std::mem::forget(slots[from - gap].replace(Term::Number(number)));
+            } else {
+                slots.swap(from - gap, from);
+            }
+        }
+        self.len -= gap as u32;
+        true
+    }
+
+    /// Settles, and moves the slots from `arguments` up, and `also`, down to what is left.
+    pub fn settle_under(&mut self, mark: Mark, arguments: u32, also: &mut Term) {
         let mut renaming = Renaming::new(mark.slots, mark.slots);
         let mut moved = |term: &Term| self.copy_from(mark.slots, term, &mut renaming);
         let values: smallvec::SmallVec<[Term; 8]> =
-            self.slots[start..].iter().flatten().map(&mut moved).collect();
+            (arguments..self.len).map(|slot| moved(self.slot(slot))).collect();
         *also = moved(also);
+        self.prune_trail(mark);
         self.settle_with(mark, &mut renaming);
-        self.slots.extend(values.into_iter().map(Some));
+        let first = self.len;
+        self.reserve(first + values.len() as u32);
+        (first..).zip(values).for_each(|(slot, value)| self.fill(slot, value));
     }
 
     /// Whether a slot older than the mark is bound to something that mentions a newer one.
@@ -252,13 +329,23 @@ impl Bindings {
     #[inline]
     pub fn has_large_open_argument(&self, first: u32) -> bool {
         const LARGE: u32 = 64;
-        let mut arguments = self.slots[first as usize..].iter().flatten();
+        let mut arguments = (first..self.len).map(|slot| self.slot(slot));
         self.largest > LARGE && arguments.any(|it| it.size() > LARGE && !it.is_ground())
     }
 
     /// The room that it holds on to, in slots.
     pub fn capacity(&self) -> usize {
         self.slots.capacity()
+    }
+}
+
+/// Most slots hold nothing that needs dropping, and looking is quicker than the call.
+#[inline(always)]
+fn unbind(slot: &mut Option<Term>) {
+    if slot.as_ref().is_some_and(Term::is_counted) {
+        *slot = None;
+    } else {
+        std::mem::forget(slot.take());
     }
 }
 

@@ -1,19 +1,23 @@
 //! Building and matching compiled patterns, whose variables count from a frame's `base`.
 
+use std::cmp::Ordering;
+
 use super::Bindings;
-use crate::language::arithmetic::Formula;
+use crate::language::arithmetic::{Formula, Function};
 use crate::language::code::{Pattern, Side};
-use crate::term::{Literal, Symbol, Term};
+use crate::term::{Arguments, Literal, Symbol, Term, gather};
 
 impl Bindings {
     /// The pattern's value if it is a number, without making a term.
     #[inline(always)]
     pub fn number(&self, base: u32, pattern: &Pattern) -> Option<f64> {
         match pattern {
-            Pattern::Constant(constant) => constant.as_number(),
-            Pattern::Variable(variable) => {
-                self.value(self.slots[(base + variable.slot) as usize].as_ref()?).as_number()
+            Pattern::Variable(variable)
+                if let Some(Term::Number(number)) = self.slots[(base + variable.slot) as usize] =>
+            {
+                Some(number)
             }
+            Pattern::Constant(constant) => constant.as_number(),
             _ => self.calculate(base, pattern),
         }
     }
@@ -23,28 +27,49 @@ impl Bindings {
             Pattern::Arithmetic(operator, operands) => Some(
                 operator.apply(self.number(base, &operands[0])?, self.number(base, &operands[1])?),
             ),
-            Pattern::Function(function, arguments) => match function.formula {
-                Formula::OfNumber(formula) => self.number(base, &arguments[0]).map(formula),
-                Formula::OfTerms(formula) if let [only] = &arguments[..] => {
-                    formula(&[self.evaluate(base, only)])
-                }
-                Formula::OfTerms(formula) if let [left, right] = &arguments[..] => {
-                    formula(&[self.evaluate(base, left), self.evaluate(base, right)])
-                }
-                _ => function.apply(&[]),
-            },
+            Pattern::Variable(variable) => self.argument(base + variable.slot).as_number(),
+            Pattern::Function(function, arguments) => self.apply(base, function, arguments),
             _ => None,
         }
     }
 
+    #[inline(never)]
+    fn apply(&self, base: u32, function: &Function, arguments: &[Pattern]) -> Option<f64> {
+        match (&function.formula, arguments) {
+            (Formula::OfNumber(formula), _) => self.number(base, &arguments[0]).map(formula),
+            (Formula::OfTerms(formula), [only]) => formula(&[self.evaluate(base, only)]),
+            (Formula::OfTerms(formula), [left, right]) => {
+                formula(&[self.evaluate(base, left), self.evaluate(base, right)])
+            }
+            _ => function.apply(&[]),
+        }
+    }
+
+    /// How the values of two patterns compare, if both are numbers.
+    #[inline(always)]
+    pub fn order(&self, base: u32, left: &Pattern, right: &Pattern) -> Option<Ordering> {
+        self.number(base, left)?.partial_cmp(&self.number(base, right)?)
+    }
+
     /// The pattern as a term in which no bound variable is left.
-    #[inline]
+    #[inline(always)]
     pub fn evaluate(&self, base: u32, pattern: &Pattern) -> Term {
-        let term = self.build(base, pattern);
-        if term.is_ground() || matches!(term, Term::Variable(_)) {
-            term
-        } else {
-            self.resolve(&term)
+        match pattern {
+            Pattern::Constant(constant) if constant.is_ground() => constant.clone(),
+            Pattern::Variable(variable)
+                if let Some(value) = &self.slots[(base + variable.slot) as usize] =>
+            {
+                self.resolve(value)
+            }
+            _ => self.work_out(base, pattern),
+        }
+    }
+
+    fn work_out(&self, base: u32, pattern: &Pattern) -> Term {
+        match self.build(base, pattern) {
+            Term::Structure(ground) if ground.is_ground() => Term::Structure(ground),
+            Term::Number(number) => Term::Number(number),
+            term => self.resolve(&term),
         }
     }
 
@@ -71,20 +96,23 @@ impl Bindings {
         }
     }
 
-    /// Puts the pattern's value in a new slot. A number is written straight there: building it
-    /// elsewhere and copying it costs more than all the rest of a simple call.
+    /// Puts the value of each pattern in a new slot.
     #[inline(always)]
-    pub fn push_pattern(&mut self, base: u32, pattern: &Pattern) {
-        let slot = self.len();
-        self.reserve(slot + 1);
-        match self.number(base, pattern) {
-            Some(number) => self.fill(slot, Term::Number(number)),
-            None => {
-                let value = self.build(base, pattern);
-                self.largest = self.largest.max(value.size());
-                self.fill(slot, value);
+    pub fn push_patterns(&mut self, base: u32, patterns: &[Pattern]) {
+        let first = self.len();
+        self.reserve(first + patterns.len() as u32);
+        for (slot, pattern) in (first..).zip(patterns) {
+            match self.known_number(base, pattern) {
+                Some(number) => self.fill_number(slot, number),
+                None => self.build_into(slot, base, pattern),
             }
         }
+    }
+
+    fn build_into(&mut self, slot: u32, base: u32, pattern: &Pattern) {
+        let value = self.build(base, pattern);
+        self.largest = self.largest.max(value.size());
+        self.fill(slot, value);
     }
 
     /// Matches a pattern against the argument in a slot.
@@ -108,17 +136,51 @@ impl Bindings {
         value: &Pattern,
     ) -> bool {
         if let Pattern::Variable(variable) = pattern
-            && self.slots[(base + variable.slot) as usize].is_none()
+            && let Some(slot) = self.unbound_end(base + variable.slot)
             && let Some(number) = self.number(base, value)
         {
-            self.bind(base + variable.slot, Term::Number(number));
+            self.bind(slot, &Term::Number(number));
             return true;
         }
         self.matches(base, pattern, side, &self.build(base, value))
     }
 
+    /// The unbound slot that this one is, or leads to.
+    #[inline(always)]
+    fn unbound_end(&self, mut slot: u32) -> Option<u32> {
+        loop {
+            match &self.slots[slot as usize] {
+                None => return Some(slot),
+                Some(Term::Variable(next)) => slot = next.slot,
+                Some(_) => return None,
+            }
+        }
+    }
+
+    /// Builds over `[]`. As with [`Bindings::fill_number`], a number goes straight to its place.
+    #[inline(always)]
+    fn build_at(&self, place: &mut Term, base: u32, pattern: &Pattern) {
+        match self.known_number(base, pattern) {
+            Some(number) => std::mem::forget(std::mem::replace(place, Term::Number(number))),
+            None => std::mem::forget(std::mem::replace(place, self.build(base, pattern))),
+        }
+    }
+
+    /// As [`Bindings::number`], but it gives up on a variable that is bound to another.
+    #[inline(always)]
+    fn known_number(&self, base: u32, pattern: &Pattern) -> Option<f64> {
+        match pattern {
+            Pattern::Variable(variable) => {
+                self.slots[(base + variable.slot) as usize].as_ref()?.as_number()
+            }
+            Pattern::Constant(constant) => constant.as_number(),
+            Pattern::Arithmetic(..) | Pattern::Function(..) => self.calculate(base, pattern),
+            _ => None,
+        }
+    }
+
     fn build_compound(&self, base: u32, pattern: &Pattern) -> Term {
-        let parts = |parts: &[Pattern]| parts.iter().map(|part| self.build(base, part)).collect();
+        let parts = |parts: &[Pattern]| gather(parts.iter().map(|part| self.build(base, part)));
         let literal = match pattern {
             Pattern::List(items, tail) if let [head] = &items[..] => {
                 return Term::cons(self.build(base, head), self.build(base, tail));
@@ -130,6 +192,15 @@ impl Bindings {
                 );
             }
             Pattern::Structure(functor, arguments) => {
+                let mut few = [const { Term::Nil }; 3];
+                if let Some(places) = few.get_mut(..arguments.len()) {
+                    places
+                        .iter_mut()
+                        .zip(arguments)
+                        .for_each(|(to, it)| self.build_at(to, base, it));
+                    let arguments = Arguments::from_buf_and_len(few, arguments.len());
+                    return Literal::new(functor.clone(), arguments).into();
+                }
                 Literal::new(functor.clone(), parts(arguments))
             }
             Pattern::Arithmetic(operator, operands) => {
@@ -157,6 +228,12 @@ impl Bindings {
             Pattern::Anonymous(_) => true,
             Pattern::Fresh(variable) => {
                 self.fill(base + variable.slot, self.value(term).clone());
+                true
+            }
+            Pattern::Variable(variable)
+                if term.is_ground() && self.slots[(base + variable.slot) as usize].is_none() =>
+            {
+                self.bind(base + variable.slot, term);
                 true
             }
             Pattern::Variable(variable) => {

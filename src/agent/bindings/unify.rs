@@ -48,24 +48,41 @@ impl Bindings {
     }
 
     /// Unifies what an argument's slot holds, on the left, with a term.
-    #[inline]
+    #[inline(always)]
     pub fn unify_slot(&mut self, slot: u32, right: &Term) -> bool {
+        match (self.slot(slot), right) {
+            (Term::Number(left), Term::Number(right)) => same_number(*left, *right),
+            (Term::Atom(left), Term::Atom(right)) => left == right,
+            (&Term::Variable(Variable { slot, .. }), _)
+                if right.is_ground() && self.slots[slot as usize].is_none() =>
+            {
+                self.bind(slot, right);
+                true
+            }
+            _ => self.unify_slot_fully(slot, right),
+        }
+    }
+
+    #[inline(never)]
+    pub fn unify_slot_fully(&mut self, slot: u32, right: &Term) -> bool {
         self.unify(&Term::Variable(Variable::unnamed(slot)), right)
     }
 
     /// Binds an unbound variable to a value that has been followed to its end.
     #[inline]
     pub(super) fn assign(&mut self, variable: Variable, value: Term) -> bool {
-        match value {
-            _ if value.is_ground() => self.bind(variable.slot, value),
-            Term::Variable(other) if other.slot == variable.slot => {}
+        let (slot, value) = match value {
+            _ if value.is_ground() => (variable.slot, value),
+            Term::Variable(other) if other.slot == variable.slot => return true,
             // The newer points to the older, so that the newer can be dropped first.
             Term::Variable(other) if other.slot > variable.slot => {
-                self.bind(other.slot, Term::Variable(variable))
+                (other.slot, Term::Variable(variable))
             }
             _ if self.occurs(variable.slot, &value) => return false,
-            _ => self.bind(variable.slot, value),
-        }
+            _ => (variable.slot, value),
+        };
+        self.fill(slot, value);
+        self.trail.push(slot);
         true
     }
 

@@ -268,7 +268,7 @@ impl Intention {
         self.truncate(0);
         self.bindings.rewind(Mark::default());
         (self.resume, self.fault) = (Resume::Select, None);
-        self.begin(Event { trigger: Trigger::Achieve, predicate, content });
+        self.begin(Trigger::Achieve, predicate, &content.arguments, content.annotations);
     }
 }
 

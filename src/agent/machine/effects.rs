@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
 use super::{Edit, Flow, Machine, Stop};
 use crate::agent::actions::{Action, Actions, Kind};
 use crate::agent::bindings::{Mark, Renaming};
@@ -17,11 +15,19 @@ use crate::language::code::{ActionId, Address, Focus, Pattern, Subject, Trigger}
 use crate::term::{Term, Variable, symbol};
 
 impl Machine<'_> {
-    #[inline]
+    #[inline(never)]
     pub(super) fn internal(&mut self, action: ActionId, arguments: &[Pattern]) -> Flow {
-        let mut values = SmallVec::<[Term; 4]>::new();
-        arguments.iter().for_each(|argument| values.push(self.evaluate(argument)));
-        self.call(Actions::get(action), &values)
+        let (action, value) = (Actions::get(action), |argument| self.evaluate(argument));
+        // Arrays of the usual sizes are filled in place, unlike any kind of vector.
+        match arguments {
+            [] => self.call(action, &[]),
+            [only] => self.call(action, &[value(only)]),
+            [first, second] => self.call(action, &[value(first), value(second)]),
+            [first, second, third] => {
+                self.call(action, &[value(first), value(second), value(third)])
+            }
+            _ => self.call(action, &arguments.iter().map(value).collect::<Vec<_>>()),
+        }
     }
 
     pub fn internal_by_name(&mut self, name: &str, arguments: &[Term]) -> Flow {
@@ -31,7 +37,6 @@ impl Machine<'_> {
         }
     }
 
-    #[inline]
     fn call(&mut self, action: &Action, arguments: &[Term]) -> Flow {
         let run = |machine: &mut Self| {
             (action.run)(machine, arguments)

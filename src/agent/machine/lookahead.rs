@@ -48,10 +48,12 @@ impl Machine<'_> {
         if self.looking
             && let Some(elsewhere) = self.arrive()
         {
-            elsewhere
-        } else {
-            step(self)
+            return elsewhere;
         }
+        self.alone = false;
+        let flow = step(self);
+        self.alone = false;
+        flow
     }
 
     /// Whether the top frame is the one that the search began in.
@@ -71,6 +73,7 @@ impl Machine<'_> {
             return Flow::Fail;
         };
         let (ahead, episode) = (&mut chooser.ahead, &self.intention.episode);
+        self.alone = false;
         if !std::mem::replace(&mut self.looking, true) {
             (ahead.depth, ahead.choices, ahead.spoilt) =
                 (Some(self.intention.depth()), episode.choices.len(), episode.spoilt);
@@ -161,8 +164,7 @@ impl Machine<'_> {
         self.intention.blind_depth = Some(depth);
         let frame = self.intention.top_mut();
         let plans = self.library.relevant(frame.trigger, frame.predicate);
-        frame.considered =
-            plans.partition_point(|&id| self.library.clause(id).plan.profile.is_some()) as u32;
+        frame.considered = plans.learned as u32;
         let menu = self.ahead().menus[0].clone();
         self.choose_blindly(&menu).unwrap_or(Flow::Fail)
     }

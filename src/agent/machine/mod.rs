@@ -75,7 +75,10 @@ pub struct Machine<'a> {
     pub host: &'a mut dyn Host,
     pub fuel: u32,
     place: Place,
+    clause: &'a Clause,
     ops: &'a [Op],
+    /// Whether nothing else is known to want a turn. Only an effect can change that.
+    alone: bool,
     /// Whether this is look-ahead, which must stop short of any effect.
     looking: bool,
     /// Whether it is testing a formula for the engine, in the middle of a statement.
@@ -94,8 +97,9 @@ impl<'a> Machine<'a> {
     ) -> Self {
         let place = mind.solver.paused.map_or(intention.top().place, |(place, _)| place);
         let looking = mind.chooser.as_ref().is_some_and(|chooser| chooser.is_looking());
-        let ops = &library.clause(place.clause).ops;
-        Self { library, mind, intention, host, fuel, place, ops, looking, asking: false }
+        let clause = library.clause(place.clause);
+        let (ops, alone, asking) = (&clause.ops, false, false);
+        Self { library, mind, intention, host, fuel, place, clause, ops, alone, looking, asking }
     }
 
     pub fn run(
@@ -182,7 +186,7 @@ impl<'a> Machine<'a> {
             Op::Applicable => self.applicable(),
             Op::EndStatement => self.end_statement(),
             Op::Post(trigger, goal, focus) => self.post(*trigger, goal, *focus),
-            Op::TailCall(goal) => self.tail_call(goal),
+            Op::TailCall(arguments, annotations) => self.tail_call(arguments, annotations.as_ref()),
             Op::Add { belief, front, focus } => {
                 self.effect(|machine| machine.add(belief, *front, *focus))
             }
@@ -223,13 +227,13 @@ impl<'a> Machine<'a> {
 
     #[inline]
     fn clause(&self) -> &'a Clause {
-        self.library.clause(self.place.clause)
+        self.clause
     }
 
     #[inline(always)]
     fn go_to(&mut self, place: Place) {
-        self.place = place;
-        self.ops = &self.clause().ops;
+        let clause = self.library.clause(place.clause);
+        (self.place, self.clause, self.ops) = (place, clause, &clause.ops);
     }
 
     /// Starts a clause whose variables count from `base`.
@@ -248,13 +252,13 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn compare(&self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
-        let number = |pattern| self.intention.bindings.number(self.place.base, pattern);
-        match number(left).and_then(|left| left.partial_cmp(&number(right)?)) {
+        match self.intention.bindings.order(self.place.base, left, right) {
             Some(order) => relation.admits(order),
             None => self.compare_terms(relation, left, right),
         }
     }
 
+    #[inline(never)]
     fn compare_terms(&self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
         relation.holds(&self.evaluate(left), &self.evaluate(right))
     }
@@ -295,16 +299,29 @@ impl<'a> Machine<'a> {
 
     /// Whether to let something else run. With nothing else to do, a turn never ends.
     #[inline(always)]
-    fn should_yield(&self) -> bool {
-        !self.looking
-            && (self.mind.agenda.has_rival(self.intention)
-                || (self.mind.inputs.len() > 0 && self.mind.can_admit())
-                || self.mind.beliefs.has_changes()
-                || self.fuel < LOW_FUEL)
+    fn should_yield(&mut self) -> bool {
+        !self.may_go_on() && !self.looking && (self.has_rival() || self.fuel < LOW_FUEL)
+    }
+
+    #[inline(always)]
+    fn may_go_on(&self) -> bool {
+        self.alone && self.fuel >= LOW_FUEL
+    }
+
+    #[inline]
+    fn has_rival(&mut self) -> bool {
+        let Mind { agenda, inputs, beliefs, goals, .. } = &*self.mind;
+        self.alone = agenda.is_quiet() && inputs.len() == 0 && goals.is_none();
+        !self.alone
+            && (agenda.has_rival(self.intention) || self.mind.can_admit() || beliefs.has_changes())
     }
 
     #[inline(always)]
     fn end_turn(&mut self) -> Flow {
+        if self.may_go_on() { Flow::Next } else { self.offer_turn() }
+    }
+
+    fn offer_turn(&mut self) -> Flow {
         if self.looking {
             return self.look_further();
         }

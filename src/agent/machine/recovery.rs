@@ -206,9 +206,7 @@ impl Machine<'_> {
 
     /// Turns the failed goal's frame into its handler's. If that succeeds, the caller carries on.
     fn handle(&mut self, trigger: Trigger, fault: Box<Fault>) -> Flow {
-        let (depth, atomic_depth) = (self.intention.depth(), self.intention.atomic_depth);
-        self.intention.forget_goals(depth);
-        self.intention.atomic_depth = atomic_depth;
+        self.intention.reuse_top();
         self.mind.counts.handlers += u64::from(!self.looking);
         let handlers = self.library.relevant(trigger, self.intention.top().predicate);
         if handlers.iter().any(|&id| self.library.clause(id).plan.reads_annotations) {

@@ -3,13 +3,14 @@
 use super::{Flow, MAX_DEPTH, MAX_SLOTS, Machine, Stop};
 use crate::agent::beliefs::{Annotations, Belief};
 use crate::agent::bindings::{Mark, Renaming};
-use crate::agent::intention::{Event, Frame, Origin, Resume, Stage};
+use crate::agent::intention::{Event, Intention, Origin, Resume, Stage};
 use crate::agent::lifecycle::too_many_intentions;
 use crate::agent::watching::Progress;
+use crate::language::Relevant;
 use crate::language::code::{
-    Clause, ClauseId, Focus, Pattern, PredicateId, Subject, Trigger, shape,
+    Address, Clause, ClauseId, Focus, Op, Pattern, PredicateId, Subject, Trigger, shape,
 };
-use crate::term::Term;
+use crate::term::{Term, gather};
 
 impl Machine<'_> {
     /// Puts a literal's arguments in new slots. `None` if it is not a literal, or is too large.
@@ -17,32 +18,35 @@ impl Machine<'_> {
     pub(super) fn push_subject(&mut self, subject: &Subject) -> Option<(PredicateId, Annotations)> {
         let pushed = match subject {
             Subject::Known { predicate, arguments, annotations } => {
-                for argument in arguments {
-                    self.push(argument);
-                }
-                let sourced = |list| Annotations::sourced(&self.evaluate(list));
-                (*predicate, annotations.as_ref().map_or_else(Annotations::own, sourced))
+                self.push(arguments);
+                (*predicate, self.annotations(annotations.as_ref()))
             }
-            Subject::Computed(pattern) => {
-                let literal = self.evaluate(pattern);
-                let Some((predicate, content)) = Belief::of(self.library, &literal) else {
-                    self.mind.solver.complaint =
-                        Some(format!("`{}` is not a literal", literal.brief()));
-                    return None;
-                };
-                content.arguments.into_iter().for_each(|argument| self.bindings().push(argument));
-                (predicate, content.annotations)
-            }
+            Subject::Computed(pattern) => self.push_computed(pattern)?,
         };
         (!self.is_overgrown()).then_some(pushed)
+    }
+
+    #[inline(always)]
+    fn annotations(&self, list: Option<&Pattern>) -> Annotations {
+        list.map_or_else(Annotations::own, |list| Annotations::sourced(&self.evaluate(list)))
+    }
+
+    #[inline(never)]
+    fn push_computed(&mut self, pattern: &Pattern) -> Option<(PredicateId, Annotations)> {
+        let literal = self.evaluate(pattern);
+        let Some((predicate, content)) = Belief::of(self.library, &literal) else {
+            self.mind.solver.complaint = Some(format!("`{}` is not a literal", literal.brief()));
+            return None;
+        };
+        content.arguments.into_iter().for_each(|argument| self.bindings().push(argument));
+        Some((predicate, content.annotations))
     }
 
     /// The slots from `floor` up, with these annotations, as content that stands alone.
     pub(super) fn detach(&self, floor: u32, annotations: &Annotations) -> Belief {
         let (bindings, mut renaming) = (&self.intention.bindings, Renaming::new(0, 0));
-        let arguments = (floor..bindings.len())
-            .map(|slot| bindings.copy(bindings.slot(slot), &mut renaming))
-            .collect();
+        let slots = floor..bindings.len();
+        let arguments = gather(slots.map(|it| bindings.copy(bindings.slot(it), &mut renaming)));
         Belief::fact(arguments, annotations.map(|list| bindings.copy(list, &mut renaming)))
     }
 
@@ -53,6 +57,20 @@ impl Machine<'_> {
         }
         self.end_query();
         let floor = self.bindings().mark();
+        match goal {
+            Subject::Known { predicate, arguments, annotations: None }
+                if self.mind.goals.is_none() =>
+            {
+                self.push(arguments);
+                self.push_frame(trigger, *predicate, floor, Annotations::own)
+            }
+            _ => self.post_any(trigger, goal, floor),
+        }
+    }
+
+    /// The rest of [`Machine::post`], for a goal that may be computed, annotated or declared.
+    #[inline(never)]
+    fn post_any(&mut self, trigger: Trigger, goal: &Subject, floor: Mark) -> Flow {
         let Some((predicate, annotations)) = self.push_subject(goal) else { return Flow::Fail };
         if self.mind.goals.is_some()
             && trigger == Trigger::Achieve
@@ -60,15 +78,10 @@ impl Machine<'_> {
         {
             return flow;
         }
-        self.push_frame(Frame::new(
-            trigger,
-            predicate,
-            annotations,
-            floor,
-            &self.intention.bindings,
-        ))
+        self.push_frame(trigger, predicate, floor, || annotations)
     }
 
+    #[inline(never)]
     fn spawn(&mut self, trigger: Trigger, goal: &Subject) -> Flow {
         if self.mind.agenda.is_full() {
             return self.fail_statement(Some(too_many_intentions()));
@@ -81,30 +94,61 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn push_frame(&mut self, frame: Frame) -> Flow {
-        if self.intention.frames.len() >= MAX_DEPTH || frame.top >= MAX_SLOTS {
-            return self.exceed(format!(
-                "goals nest more than {MAX_DEPTH} plans, or {MAX_SLOTS} variables, deep"
-            ));
+    pub(super) fn push_frame(
+        &mut self,
+        trigger: Trigger,
+        predicate: PredicateId,
+        floor: Mark,
+        annotations: impl FnOnce() -> Annotations,
+    ) -> Flow {
+        let Intention { frames, bindings, .. } = &*self.intention;
+        if frames.len() >= MAX_DEPTH || bindings.len() >= MAX_SLOTS || self.is_overgrown() {
+            return self.refuse_goal();
         }
         self.intention.top_mut().place = self.place;
-        self.intention.frames.push(frame);
-        self.posted()
+        self.intention.push_frame(trigger, predicate, floor, annotations);
+        self.posted(predicate)
+    }
+
+    #[cold]
+    fn refuse_goal(&mut self) -> Flow {
+        if self.is_overgrown() {
+            return self.refuse_overgrown();
+        }
+        self.exceed(format!(
+            "goals nest more than {MAX_DEPTH} plans, or {MAX_SLOTS} variables, deep"
+        ))
     }
 
     /// Reuses the frame, so that a plan can loop for ever by posting its own goal.
     #[inline(never)]
-    pub(super) fn tail_call(&mut self, goal: &Subject) -> Flow {
+    pub(super) fn tail_call(&mut self, arguments: &[Pattern], list: Option<&Pattern>) -> Flow {
         self.end_query();
-        let (depth, first) = (self.intention.depth(), self.bindings().len());
-        let Some((_, mut annotations)) = self.push_subject(goal) else { return Flow::Fail };
-        // An atomic plan stays atomic through its last subgoal.
-        let atomic_depth = self.intention.atomic_depth;
-        self.intention.forget_goals(depth);
-        self.intention.atomic_depth = atomic_depth;
+        let first = self.bindings().len();
+        self.push(arguments);
+        if self.is_overgrown() {
+            return self.refuse_overgrown();
+        }
+        let floor = self.intention.top().floor;
+        if list.is_none() && self.bindings().slide_under(floor, first) {
+            self.intention.top_mut().annotations.make_own();
+        } else if let Some(failed) = self.keep_open_arguments(first, list) {
+            return failed;
+        }
+        self.intention.reuse_top();
+        let (start, frame) = (self.bindings().mark(), self.intention.top_mut());
+        (frame.stage, frame.start, frame.top) = (Stage::Selecting, start, start.slots);
+        frame.arguments = start.slots - arguments.len() as u32;
+        let predicate = frame.predicate;
+        self.posted(predicate)
+    }
 
-        let (frame, bindings) = (&mut self.intention.frames[depth], &mut self.intention.bindings);
-        let arity = bindings.len() - first;
+    /// Clears the frame for a tail call that passes on annotations or unbound variables.
+    #[inline(never)]
+    fn keep_open_arguments(&mut self, first: u32, list: Option<&Pattern>) -> Option<Flow> {
+        let mut annotations = self.annotations(list);
+        let Intention { frames, bindings, .. } = &mut *self.intention;
+        let frame = frames.last_mut()?;
         // A term that is still being built keeps its variables in place, or each call would copy it.
         let mark = if bindings.reaches_past(frame.floor) || bindings.has_large_open_argument(first)
         {
@@ -112,31 +156,24 @@ impl Machine<'_> {
         } else {
             frame.floor
         };
-        let mut none = Term::Nil;
-        bindings.settle_under(
-            mark,
-            first,
-            if let Annotations::List(list) = &mut annotations { list } else { &mut none },
-        );
-        (frame.stage, frame.annotations, frame.start) =
-            (Stage::Selecting, annotations, bindings.mark());
-        (frame.arguments, frame.top) = (bindings.len() - arity, bindings.len());
-        if frame.top >= MAX_SLOTS {
-            return self.exceed(format!("the goal's result has more than {MAX_SLOTS} variables"));
+        match &mut annotations {
+            Annotations::List(list) => bindings.settle_under(mark, first, list),
+            Annotations::Source(_) => bindings.settle_under(mark, first, &mut Term::Nil),
         }
-        self.posted()
+        frame.annotations = annotations;
+        (bindings.len() >= MAX_SLOTS)
+            .then(|| self.exceed(format!("the goal's result has more than {MAX_SLOTS} variables")))
     }
 
     /// The top frame is a new event. It joins the agent's queue, unless nothing else is going on.
     #[inline(always)]
-    fn posted(&mut self) -> Flow {
+    fn posted(&mut self, predicate: PredicateId) -> Flow {
         if self.library.watches_goals
             && let Some(elsewhere) = self.observe(Progress::Pending)
         {
             return elsewhere;
         }
-
-        if self.mind.is_watched(self.intention.top().predicate) {
+        if self.mind.is_watched(predicate) {
             return self.effect(Self::announce);
         }
         self.await_selection()
@@ -170,38 +207,72 @@ impl Machine<'_> {
     }
 
     /// Goes into the head and context of the next plan that may fit. If they fail, it is called again.
-    #[inline]
+    #[inline(never)]
     pub(super) fn next_plan(&mut self) -> Flow {
         let frame = self.intention.top();
         let (plans, start) = (self.library.relevant(frame.trigger, frame.predicate), frame.start);
-        let (arguments, mut considered) = (frame.arguments, frame.considered as usize);
         self.bindings().rewind(start);
-        if considered == 0
-            && plans.first().is_some_and(|&id| self.library.clause(id).plan.profile.is_some())
-            && let Some(flow) = self.before_learned_choice()
+        if plans.learned > 0
+            && let Some(flow) = self.next_learned_plan(plans)
         {
             return flow;
         }
+        if self.open_first_fit(plans, plans.len()) { Flow::Next } else { self.no_plan() }
+    }
+
+    /// The `learn` plans come first, and each offers its options before one is chosen.
+    #[inline(never)]
+    fn next_learned_plan(&mut self, plans: &Relevant) -> Option<Flow> {
+        if self.intention.top().considered == 0
+            && let Some(flow) = self.before_learned_choice()
+        {
+            return Some(flow);
+        }
+        if self.open_first_fit(plans, plans.learned) {
+            return Some(Flow::Next);
+        }
+        self.mind.chooser.as_ref().is_some_and(|it| it.has_offers()).then(|| self.choose())?
+    }
+
+    /// Looks on among the plans before `end`, and opens the first that the arguments may fit.
+    #[inline(always)]
+    fn open_first_fit(&mut self, plans: &Relevant, end: usize) -> bool {
+        let frame = self.intention.top();
+        let (arguments, mut position) = (frame.arguments, frame.considered as usize);
         loop {
-            let plan = plans.get(considered).map(|&id| (id, self.library.clause(id)));
-            if self.mind.chooser.as_ref().is_some_and(|chooser| chooser.has_offers())
-                && plan.is_none_or(|(_, clause)| clause.plan.profile.is_none())
-                && let Some(flow) = self.choose()
-            {
-                return flow;
-            }
-            let Some((id, clause)) = plan else { return self.no_plan() };
-            considered += 1;
             let bindings = &self.intention.bindings;
-            let fits = |&(offset, wanted): &(u32, u32)| {
-                shape(bindings.argument(arguments + offset)).is_none_or(|it| it == wanted)
-            };
-            if clause.shapes.iter().all(fits) {
-                self.intention.top_mut().considered = considered as u32;
+            let shape_at = |offset| shape(bindings.argument(arguments + offset));
+            position = plans.skip_misfits(self.library, position, shape_at);
+            let Some(&id) = plans[..end].get(position) else { break };
+            let clause = self.library.clause(id);
+            position += 1;
+            if clause.may_fit(shape_at)
+                && let Some(next) = self.screen(clause, arguments)
+            {
                 self.open(id, clause);
-                return Flow::Next;
+                self.intention.top_mut().considered = position as u32;
+                self.place.next = next;
+                return true;
             }
         }
+        let considered = &mut self.intention.top_mut().considered;
+        *considered = (*considered).max(end as u32);
+        false
+    }
+
+    /// Makes the comparisons of numbers that a context begins with, which takes less than entering
+    /// the plan and backing out. Gives the instruction after them, unless one is false.
+    #[inline(always)]
+    fn screen(&mut self, clause: &Clause, base: u32) -> Option<Address> {
+        let (bindings, mut next) = (&mut self.intention.bindings, 0);
+        bindings.make_room(base + clause.slots);
+        while let Op::Compare(relation, left, right) = &clause.ops[next as usize]
+            && let Some(order) = bindings.order(base, left, right)
+        {
+            self.fuel = self.fuel.saturating_sub(1);
+            next = relation.admits(order).then_some(next + 1)?;
+        }
+        Some(next)
     }
 
     /// Gives a plan its slots in the top frame, which holds only its arguments.
@@ -211,15 +282,6 @@ impl Machine<'_> {
         let base = if clause.predicate.is_some() { frame.arguments } else { frame.start.slots };
         frame.top = base + clause.slots;
         self.enter(id, base);
-    }
-
-    pub(super) fn match_annotations(&mut self, pattern: &Pattern) -> Flow {
-        let (wanted, present) = (self.build(pattern), &self.intention.top().annotations);
-        if let Some((source, name)) = present.only_source(&wanted) {
-            return self.unify(source, &name);
-        }
-        let present = present.list();
-        self.bindings().unify_annotations(&wanted, &present).into()
     }
 
     pub(super) fn match_event(&mut self, pattern: &Pattern) -> Flow {

@@ -3,9 +3,9 @@
 use super::{Flow, Machine};
 use crate::agent::beliefs::{Annotations, Belief, Rank};
 use crate::agent::bindings::{Bindings, Mark, shift};
-use crate::agent::intention::{Event, Frame, Origin};
+use crate::agent::intention::{Event, Origin};
 use crate::language::code::{Focus, PredicateId, Subject, Trigger};
-use crate::term::{Term, Variable};
+use crate::term::{Term, Variable, gather};
 
 impl Machine<'_> {
     /// `+b`
@@ -42,6 +42,13 @@ impl Machine<'_> {
             return Flow::Fail;
         };
         let anything = self.bindings().mark();
+        if self.can_overwrite(floor.slots, predicate, &annotations) {
+            let bindings = &mut self.intention.bindings;
+            let values = (floor.slots..anything.slots).map(|slot| bindings.slot(slot).clone());
+            self.mind.beliefs.overwrite(predicate, gather(values));
+            bindings.rewind(floor);
+            return Flow::Next;
+        }
         if predicate == PredicateId::UNKNOWN {
             let Some(mut pattern) = self.bindings().slot(floor.slots).to_literal() else {
                 return Flow::Fail;
@@ -63,6 +70,19 @@ impl Machine<'_> {
         self.add_slots(floor, predicate, &annotations, true, Focus::Same)
     }
 
+    /// Whether `-+b` only gives new values to the one belief of its kind, and nothing takes notice.
+    #[inline]
+    fn can_overwrite(&self, floor: u32, predicate: PredicateId, annotations: &Annotations) -> bool {
+        let bindings = &self.intention.bindings;
+        self.mind.beliefs.sole_fact(predicate).is_some_and(|it| it.annotations == *annotations)
+            && (floor..bindings.len()).all(|slot| bindings.slot(slot).is_ground())
+            && annotations.ceiling() == 0
+            && predicate != PredicateId::UNKNOWN
+            && !self.is_heeded(Trigger::BeliefRemoved, predicate)
+            && !self.is_heeded(Trigger::BeliefAdded, predicate)
+    }
+
+    #[inline(always)]
     fn push_belief(&mut self, belief: &Subject) -> Option<(Mark, PredicateId, Annotations)> {
         self.end_query();
         let floor = self.bindings().mark();
@@ -142,12 +162,6 @@ impl Machine<'_> {
         let floor = bindings.mark();
         content.arguments.iter().for_each(|argument| bindings.push(shift(argument, base)));
         let annotations = content.annotations.map(|list: &Term| shift(list, base));
-        self.push_frame(Frame::new(
-            trigger,
-            predicate,
-            annotations,
-            floor,
-            &self.intention.bindings,
-        ))
+        self.push_frame(trigger, predicate, floor, || annotations)
     }
 }

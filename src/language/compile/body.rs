@@ -110,8 +110,8 @@ impl Compiler<'_> {
 
     fn achieve(&mut self, goal: &Node, tail: Tail) {
         let op = match self.event(goal) {
-            subject @ Subject::Known { predicate, .. } if Some(predicate) == tail => {
-                Op::TailCall(subject)
+            Subject::Known { predicate, arguments, annotations } if Some(predicate) == tail => {
+                Op::TailCall(arguments, annotations)
             }
             subject => Op::Post(Trigger::Achieve, subject, Focus::Same),
         };

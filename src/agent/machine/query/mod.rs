@@ -1,20 +1,21 @@
-//! Solving formulas: beliefs, rules, alternatives and the gathering of solutions.
+//! Solving formulas: beliefs, rules and alternatives.
 
+mod annotations;
+mod gathering;
+
+use self::annotations::Wanted;
+use self::gathering::Gathering;
 use super::{Flow, MAX_DEPTH, MAX_SLOTS, Machine, Stop};
 use crate::agent::actions::Actions;
 use crate::agent::beliefs::{Annotations, Belief, Key, Rank};
-use crate::agent::bindings::{Bindings, Mark, Renaming, shift};
+use crate::agent::bindings::{Bindings, Mark, shift};
 use crate::agent::intention::Place;
 use crate::agent::waiting::{INTENTIONS, Interest, interest};
 use crate::language::arithmetic::{Relation, evaluate, replace_count};
-use crate::language::code::{
-    Address, ClauseId, Gather, Pattern, PredicateId, Side, Subject, shape,
-};
+use crate::language::code::{Address, ClauseId, Pattern, PredicateId, Side, Subject, shape};
 use crate::language::{Library, Vocabulary};
-use crate::term::{Term, Variable, symbol};
+use crate::term::{Term, Variable, same_number, symbol};
 
-/// How many solutions `.findall`, `.setof` or `for` may hold.
-const MAX_SOLUTIONS: usize = 10_000_000;
 /// A rule that leaves no alternative gives back its slots once there are this many.
 const LOOSE_SLOTS: u32 = 64;
 /// The instructions that a formula tested by the engine itself may take, as it cannot be paused.
@@ -62,7 +63,7 @@ type Values = (Term, Box<dyn Iterator<Item = Term> + Send>);
 struct Goal {
     predicate: PredicateId,
     arguments: u32,
-    annotated: bool,
+    wanted: Wanted,
 }
 
 #[derive(Clone, Copy)]
@@ -72,13 +73,6 @@ struct Call {
     parent: u32,
     alternatives: u32,
     trail: u32,
-}
-
-struct Gathering {
-    solutions: Vec<Term>,
-    count: usize,
-    /// The slots that the solutions' own variables will have.
-    variables: std::ops::Range<u32>,
 }
 
 impl Solver {
@@ -119,18 +113,25 @@ impl Solver {
 fn may_match(library: &Library, bindings: &Bindings, arguments: u32, belief: &Belief) -> bool {
     let argument = |offset: u32| bindings.argument(arguments + offset);
     if let Some(clause) = belief.clause {
-        let shapes = &library.clause(clause).shapes;
-        return shapes
-            .iter()
-            .all(|&(offset, wanted)| shape(argument(offset)).is_none_or(|it| it == wanted));
+        return library.clause(clause).may_fit(|offset| shape(argument(offset)));
     }
-    (0..).zip(&belief.arguments).all(|(offset, own)| match (argument(offset), own) {
-        (Term::Variable(_), _) => true,
-        (Term::Number(asked), Term::Number(own)) => crate::term::same_number(*asked, *own),
-        (asked, own) => {
-            !(asked.is_ground() && own.is_ground()) || asked.fingerprint() == own.fingerprint()
+    for (offset, own) in (0..).zip(&belief.arguments) {
+        let differs = match (argument(offset), own) {
+            (Term::Variable(_), _) => false,
+            (Term::Number(asked), Term::Number(own)) => !same_number(*asked, *own),
+            (Term::Atom(asked), Term::Atom(own)) => asked.fingerprint() != own.fingerprint(),
+            (asked, own) => are_distinct(asked, own),
+        };
+        if differs {
+            return false;
         }
-    })
+    }
+    true
+}
+
+#[inline(never)]
+fn are_distinct(one: &Term, other: &Term) -> bool {
+    one.is_ground() && other.is_ground() && one.fingerprint() != other.fingerprint()
 }
 
 impl Machine<'_> {
@@ -204,18 +205,20 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn query(&mut self, subject: &Subject) -> Flow {
         match subject {
+            Subject::Known { predicate, arguments, annotations: None }
+                if let Some(fact) = self.mind.beliefs.sole_fact(*predicate)
+                    && arguments.iter().all(Pattern::is_simple) =>
+            {
+                self.mind.solver.read |= interest(*predicate);
+                let (bindings, base) = (&mut self.intention.bindings, self.place.base);
+                let mut pairs = arguments.iter().zip(&fact.arguments);
+                pairs.all(|(pattern, own)| bindings.matches(base, pattern, Side::Left, own)).into()
+            }
             Subject::Known { predicate, arguments, annotations } => {
-                if let Some(annotations) = annotations {
-                    self.push(annotations);
-                }
-                let goal = Goal {
-                    predicate: *predicate,
-                    arguments: self.bindings().len(),
-                    annotated: annotations.is_some(),
-                };
-                for argument in arguments {
-                    self.push(argument);
-                }
+                let wanted =
+                    annotations.as_ref().map_or(Wanted::Nothing, |it| self.push_wanted(it));
+                let goal = Goal { predicate: *predicate, arguments: self.bindings().len(), wanted };
+                self.push(arguments);
                 self.solve(goal)
             }
             Subject::Computed(formula) => self.query_term(&self.evaluate(formula)),
@@ -223,8 +226,8 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, pattern: &Pattern) {
-        self.intention.bindings.push_pattern(self.place.base, pattern);
+    pub(super) fn push(&mut self, patterns: &[Pattern]) {
+        self.intention.bindings.push_patterns(self.place.base, patterns);
     }
 
     /// Solves a formula that is a value. The prelude has rules for the connectives.
@@ -255,13 +258,9 @@ impl Machine<'_> {
                 facts.map(|(predicate, fact)| fact.literal(self.library, predicate)).collect(),
             );
         };
-        self.bindings().push(formula.annotations().clone());
-        let goal = Goal {
-            predicate,
-            arguments: self.bindings().len(),
-            annotated: !formula.annotations().is_nil(),
-        };
-        arguments.into_iter().for_each(|argument| self.bindings().push(argument));
+        let wanted = self.push_wanted_term(formula.annotations());
+        let goal = Goal { predicate, arguments: self.bindings().len(), wanted };
+        self.bindings().push_all(&arguments);
         self.solve(goal)
     }
 
@@ -316,7 +315,9 @@ impl Machine<'_> {
             });
         }
         let Some(belief) = table.get(rank) else { return Flow::Fail };
-        if let Some(clause) = belief.clause.filter(|_| belief.is_rule || !goal.annotated) {
+        if let Some(clause) =
+            belief.clause.filter(|_| belief.is_rule || goal.wanted == Wanted::Nothing)
+        {
             if solver.calls.len() >= MAX_DEPTH || mark.slots >= MAX_SLOTS {
                 return self.exceed(format!(
                     "rules nest more than {MAX_DEPTH} calls, or {MAX_SLOTS} variables, deep"
@@ -333,16 +334,16 @@ impl Machine<'_> {
             self.enter(clause, goal.arguments);
             return Flow::Next;
         }
-        match belief.unify(bindings, goal.arguments) {
-            Some(base) if goal.annotated => {
-                let wanted = bindings.argument(goal.arguments - 1).clone();
-                if let Some((source, name)) = belief.annotations.only_source(&wanted) {
-                    return bindings.unify(source, &name).into();
-                }
-                let present = shift(&belief.annotations.list(), base);
+        let Some(base) = belief.unify(bindings, goal.arguments) else { return Flow::Fail };
+        match (goal.wanted, &belief.annotations) {
+            (Wanted::Nothing, _) => Flow::Next,
+            (Wanted::Source, Annotations::Source(name)) => {
+                bindings.unify_slot(goal.arguments - 1, &Term::Atom(name.clone())).into()
+            }
+            (_, present) => {
+                let present = shift(&present.list(), base);
                 self.choose_annotations(goal, &present)
             }
-            unified => unified.is_some().into(),
         }
     }
 
@@ -350,8 +351,8 @@ impl Machine<'_> {
     pub(super) fn return_from_rule(&mut self, annotations: Option<&Pattern>) -> Flow {
         let index = self.mind.solver.call as usize - 1;
         let call = self.mind.solver.calls[index];
-        let present =
-            call.goal.annotated.then(|| annotations.map_or(Term::Nil, |list| self.evaluate(list)));
+        let present = (call.goal.wanted != Wanted::Nothing)
+            .then(|| annotations.map_or(Term::Nil, |list| self.evaluate(list)));
         self.go_to(call.caller);
         let solver = &mut self.mind.solver;
         solver.call = call.parent;
@@ -365,71 +366,6 @@ impl Machine<'_> {
             }
         }
         Flow::Next
-    }
-
-    /// Each way of finding the wanted annotations among those present is a solution of its own.
-    fn choose_annotations(&mut self, goal: Goal, present: &Term) -> Flow {
-        let bindings = self.bindings();
-        let wanted = bindings.resolve(bindings.slot(goal.arguments - 1));
-        let mut items = wanted.items();
-        let choices: Vec<Vec<Term>> = (items.by_ref())
-            .map(|item| {
-                present.items().filter(|other| bindings.unifiable(item, other)).cloned().collect()
-            })
-            .collect();
-        if !items.rest().is_nil() {
-            return bindings.unify_annotations(&wanted, present).into();
-        }
-        let combinations =
-            choices.iter().fold(1_usize, |product, choice| product.saturating_mul(choice.len()));
-        let combination = move |mut number: usize| {
-            let picked = choices.iter().map(|choice| {
-                let digit = number % choice.len();
-                number /= choice.len();
-                choice[digit].clone()
-            });
-            Term::list(picked.collect::<Vec<_>>())
-        };
-        self.each(&wanted, (0..combinations).map(combination))
-    }
-
-    pub(super) fn begin_gather(&mut self, target: Address) -> Flow {
-        let floor = self.bindings().len();
-        self.mind.solver.gatherings.push(Gathering {
-            solutions: Vec::new(),
-            count: 0,
-            variables: floor..floor,
-        });
-        self.either(target)
-    }
-
-    pub(super) fn keep(&mut self, template: Option<&Pattern>) -> Flow {
-        let template = template.map(|template| self.build(template));
-        let Some(gathering) = self.mind.solver.gatherings.last_mut() else { return Flow::Fail };
-        gathering.count += 1;
-        let Some(template) = template else { return Flow::Fail };
-        if gathering.count > MAX_SOLUTIONS {
-            return self.exceed(format!("the formula has more than {MAX_SOLUTIONS} solutions"));
-        }
-        let mut renaming = Renaming::new(gathering.variables.start, gathering.variables.end);
-        gathering.solutions.push(self.intention.bindings.copy(&template, &mut renaming));
-        gathering.variables.end = renaming.next;
-        Flow::Fail
-    }
-
-    pub(super) fn end_gather(&mut self, gather: Gather, result: &Pattern) -> Flow {
-        let Some(Gathering { mut solutions, count, variables }) = self.mind.solver.gatherings.pop()
-        else {
-            return Flow::Fail;
-        };
-        self.bindings().reserve(variables.end);
-        if let Gather::Set = gather {
-            solutions.sort();
-            solutions.dedup();
-        }
-        let value = if let Gather::Count = gather { count.into() } else { Term::list(solutions) };
-        let base = self.place.base;
-        self.bindings().matches(base, result, Side::Left, &value).into()
     }
 
     /// Takes the first solution of a formula, or says which predicates it would depend on.
