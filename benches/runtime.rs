@@ -101,20 +101,27 @@ fn cores() -> Result {
 }
 
 fn neighbour() -> Result {
-    let busy = Program::parse("!search. +!search : .range(X, 1, 1e15) & X < 0.")?;
-    let builder = Runtime::builder().threads(1).agent("busy", &busy);
-    let runtime = builder.agent("quiet", &Program::parse(SPIN)?).start()?;
-    let (quiet, mut delays) = (runtime.agent("quiet")?, Vec::new());
-    for _ in 0..2_000 {
-        let begun = Instant::now();
-        block_on(quiet.achieve("ping"))?;
-        delays.push(begun.elapsed());
-    }
-    delays.sort();
-    Ok(format!(
-        "beside an endless query: median {:.1?}, worst of 2,000 {:.1?}",
-        delays[1_000], delays[1_999]
-    ))
+    let sorting =
+        "!m. +!m <- .findall(X mod 97, .range(X, 1, 2000), L); while (true) { .sort(L, _) }.";
+    let query = "!search. +!search : .range(X, 1, 1e15) & X < 0.";
+    let player = "!m. +!m <- .send([left, right], achieve, ball).
+                  +!ball[source(From)] <- .send(From, achieve, ball).";
+    let beside = |(name, program): (&str, &str)| -> Result {
+        let busy = Program::parse(program)?;
+        let builder = Runtime::builder().threads(1).agent("left", &busy).agent("right", &busy);
+        let runtime = builder.agent("quiet", &Program::parse(SPIN)?).start()?;
+        let (quiet, mut delays) = (runtime.agent("quiet")?, Vec::new());
+        for _ in 0..2_000 {
+            let begun = Instant::now();
+            block_on(quiet.achieve("ping"))?;
+            delays.push(begun.elapsed());
+        }
+        delays.sort();
+        Ok(format!("{name}: median {:.1?}, worst {:.1?}", delays[1_000], delays[1_999]))
+    };
+    let busy = [("queries", query), ("sorts", sorting), ("messages", player)];
+    let figures: std::result::Result<Vec<_>, _> = busy.into_iter().map(beside).collect();
+    Ok(format!("2,000 goals beside two agents' endless {}", figures?.join("; ")))
 }
 
 fn flood() -> Result {

@@ -195,6 +195,8 @@ pub enum Level {
 pub trait Host {
     /// The time since the Unix epoch. It never goes back.
     fn now(&self) -> Duration;
+    /// Whether this slice has gone on for too long since the question was first put in it.
+    fn is_overdue(&mut self) -> bool;
     /// The program that the agent started from.
     fn program(&self) -> &Program;
     fn print(&mut self, text: &str);

@@ -69,6 +69,7 @@ impl Resident {
             callers: Default::default(),
             keeper: None,
             actions: None,
+            stopwatch: None,
         };
         Box::new(Self {
             agent,
@@ -149,6 +150,7 @@ impl Resident {
     /// Runs a slice, and gives the fuel that is left. After a panic the agent starts afresh.
     pub fn run(&mut self, context: &mut task::Context<'_>) -> u32 {
         let mut fuel = SLICE_FUEL;
+        self.host.stopwatch = None;
         match contain(|| self.slice(context, &mut fuel)) {
             Ok(Slice::UsedUp) => return 0,
             Ok(Slice::Idle | Slice::Waiting) => {}

@@ -36,13 +36,17 @@ impl Clock {
         Self { epoch: self.epoch + time, ..self }
     }
 
+    pub fn is_virtual(&self) -> bool {
+        self.owed_fuel.is_some()
+    }
+
     pub fn now(&self) -> Duration {
         self.epoch + self.origin.elapsed()
     }
 
     /// The fields of the local date and time. Virtual time is the same everywhere, so it is in UTC.
     pub fn calendar(&self) -> Result<Term, String> {
-        let zone = if self.owed_fuel.is_some() { TimeZone::UTC } else { TimeZone::system() };
+        let zone = if self.is_virtual() { TimeZone::UTC } else { TimeZone::system() };
         let now = Timestamp::UNIX_EPOCH.checked_add(self.now()).map_err(|why| why.to_string())?;
         let now = zone.to_datetime(now);
         let small = [now.month(), now.day(), now.hour(), now.minute(), now.second()].map(i16::from);

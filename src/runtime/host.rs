@@ -3,7 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture};
@@ -24,6 +24,9 @@ use crate::learning::Trace;
 use crate::store::{Batch, GoalStatus, StoreError, Writer};
 use crate::term::{Symbol, Term};
 
+/// A slice ends after this time even if it has fuel left, since an instruction may walk a large term.
+const LONGEST_SLICE: Duration = Duration::from_micros(500);
+
 /// Who waits for the agent's answer.
 pub(super) enum Caller {
     Goal(Reply<Term>),
@@ -42,6 +45,8 @@ pub(super) struct AgentHost {
     pub callers: Slab<Caller>,
     pub keeper: Option<Box<Keeper>>,
     pub actions: Option<FuturesUnordered<BoxFuture<'static, Input>>>,
+    /// When the agent first asked whether its present slice was overdue.
+    pub stopwatch: Option<Instant>,
 }
 
 impl AgentHost {
@@ -122,6 +127,13 @@ async fn perform(
 impl Host for AgentHost {
     fn now(&self) -> Duration {
         self.system.clock.now()
+    }
+
+    fn is_overdue(&mut self) -> bool {
+        !self.system.clock.is_virtual() && {
+            let now = Instant::now();
+            now - *self.stopwatch.get_or_insert(now) > LONGEST_SLICE
+        }
     }
 
     fn program(&self) -> &Program {

@@ -38,6 +38,7 @@ impl Machine<'_> {
     }
 
     fn call(&mut self, action: &Action, arguments: &[Term]) -> Flow {
+        arguments.iter().for_each(|argument| self.weigh(argument));
         let run = |machine: &mut Self| {
             (action.run)(machine, arguments)
                 .unwrap_or_else(|why| machine.complain(format!("{}: {why}", action.name)))

@@ -32,6 +32,13 @@ pub const MAX_SLOTS: u32 = 1 << 25;
 /// How large an argument may be. Recursion that doubles a term would use up memory within 40 steps.
 const MAX_TERM_SIZE: u32 = 10_000_000;
 
+/// With less fuel than this a turn ends between statements, where timers and mail can be seen to.
+const LOW_FUEL: u32 = 256;
+/// The clock is read once in so many instructions, which costs about a hundredth of their time.
+const CHECKPOINT: u32 = 256;
+/// Walking a term of this size takes about as long as the instructions between two checkpoints.
+const LARGE_TERM: usize = 128;
+
 /// What a step leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
@@ -136,7 +143,7 @@ impl<'a> Machine<'a> {
         loop {
             flow = match flow {
                 Flow::Stop(stop) => return stop,
-                _ if self.fuel == 0 => {
+                _ if self.fuel.is_multiple_of(CHECKPOINT) && self.is_spent() => {
                     self.mind.solver.paused = Some((self.place, flow));
                     return Stop::Pause;
                 }
@@ -151,6 +158,28 @@ impl<'a> Machine<'a> {
                     self.backtrack()
                 }
             };
+        }
+    }
+
+    /// Whether the slice is over: its fuel has run out, or its instructions have been slow ones.
+    #[cold]
+    fn is_spent(&mut self) -> bool {
+        if !self.asking && self.host.is_overdue() {
+            self.fuel = 0;
+        }
+        self.fuel == 0
+    }
+
+    /// A step may take as long as this term is large. If it is, the next checkpoint comes at once.
+    #[inline]
+    fn weigh(&mut self, term: &Term) {
+        let size = if let Term::String(text) = term {
+            text.as_str().len() / 8
+        } else {
+            term.size() as usize
+        };
+        if size > LARGE_TERM && !self.asking {
+            self.fuel -= self.fuel % CHECKPOINT;
         }
     }
 
@@ -365,6 +394,3 @@ impl<'a> Machine<'a> {
         self.unify(&template, &cell.head)
     }
 }
-
-/// With less fuel than this a turn ends between statements, where timers and mail can be seen to.
-const LOW_FUEL: u32 = 256;

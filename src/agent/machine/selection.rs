@@ -289,7 +289,9 @@ impl Machine<'_> {
         if self.library.is_hidden_goal(frame.predicate) {
             return Flow::Fail;
         }
-        self.unify(&self.build(pattern), &frame.literal(self.library, &self.intention.bindings))
+        let event = frame.literal(self.library, &self.intention.bindings);
+        self.weigh(&event);
+        self.unify(&self.build(pattern), &event)
     }
 
     /// The context holds.
