@@ -99,8 +99,11 @@ pub fn main() -> ExitCode {
 }
 
 fn print(text: &[u8]) -> Exit {
-    std::io::stdout().write_all(text)?;
-    Ok(ExitCode::SUCCESS)
+    match std::io::stdout().write_all(text) {
+        // A reader such as `head` has had all that it wants.
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }
 
 /// Where a deployment keeps its state unless it is told otherwise.
