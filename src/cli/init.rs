@@ -6,11 +6,26 @@ use std::process::ExitCode;
 
 use anstream::println;
 use clap::builder::PossibleValuesParser;
-use include_dir::{Dir, File, include_dir};
+use include_dir::{Dir, include_dir};
 
-use super::{Exit, FileKind};
+use super::Exit;
 
-static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/deployments");
+macro_rules! embedded {
+    ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../../deployments/", $path)))),*] };
+}
+
+/// Each file's path and text. They are named one by one, so that what a user has put beside them,
+/// such as the token for Compose, stays out of the binary.
+const SHIPPED: &[(&str, &str)] = embedded![
+    "battery.asl",
+    "battery.toml",
+    "site.asl",
+    "site.toml",
+    "starter.asl",
+    "starter.toml",
+    "survival.toml",
+];
+static SURVIVAL_AGENTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/deployments/survival");
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,13 +38,16 @@ pub struct Options {
 }
 
 fn names() -> impl Iterator<Item = &'static str> {
-    SHIPPED.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"))
+    SHIPPED.iter().filter_map(|(path, _)| path.strip_suffix(".toml"))
 }
 
 /// A deployment's files are those with its name, and those in the folder of its name.
-fn files(name: &str) -> Vec<&'static File<'static>> {
-    let named = SHIPPED.files().filter(|file| file.path().with_extension("") == Path::new(name));
-    named.chain(SHIPPED.get_dir(name).into_iter().flat_map(Dir::files)).collect()
+fn files(name: &str) -> impl Iterator<Item = (PathBuf, &'static str)> {
+    let agents = SURVIVAL_AGENTS
+        .files()
+        .filter_map(|file| Some((Path::new("survival").join(file.path()), file.contents_utf8()?)));
+    let all = SHIPPED.iter().map(|&(path, text)| (PathBuf::from(path), text)).chain(agents);
+    all.filter(move |(path, _)| path.with_extension("").starts_with(name))
 }
 
 impl Options {
@@ -37,13 +55,12 @@ impl Options {
         let schema = format!("{}.schema.json", self.name);
         // Editors with TOML support take the schema from this comment.
         let directive = format!("#:schema ./{schema}\n\n");
-        let written = |file: &File<'_>| {
-            let is_deployment = FileKind::of(file.path()) == Ok(FileKind::Deployment);
-            let head = if is_deployment { directive.as_bytes() } else { &[] };
-            (self.folder.join(file.path()), [head, file.contents()].concat())
+        let written = |(path, text): (PathBuf, &str)| {
+            let head = if path.extension() == Some("toml".as_ref()) { &directive } else { "" };
+            (self.folder.join(path), format!("{head}{text}"))
         };
-        let mut files: Vec<_> = files(&self.name).into_iter().map(written).collect();
-        files.push((self.folder.join(schema), crate::lab::schema().into_bytes()));
+        let mut files: Vec<_> = files(&self.name).map(written).collect();
+        files.push((self.folder.join(schema), crate::lab::schema()));
         if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
             return Err(
                 format!("{} is there already, so nothing was written", path.display()).into()

@@ -22,6 +22,11 @@ fn every_shipped_deployment_is_written_whole_and_serves() {
         assert_eq!(inside(&["init", &name, "new"]).status, Some(0));
         assert_eq!(inside(&["check", &file]).stderr, "");
         let read = |path: &str| fs::read_to_string(folder.path().join(path)).unwrap();
+        let programs = fs::read_dir(project("deployments").join(&name)).into_iter().flatten();
+        for program in programs.map(|entry| entry.unwrap().file_name()) {
+            let written = folder.path().join("new").join(&name).join(program);
+            assert!(written.exists(), "{written:?} is missing");
+        }
         let text = read(&file);
         let schema = text.lines().next().unwrap().strip_prefix("#:schema ").unwrap();
         assert_eq!(read(&format!("new/{schema}")), inside(&["schema"]).stdout);
@@ -60,7 +65,9 @@ fn the_crate_holds_all_that_the_build_reads_and_no_tests() {
         let text = fs::read_to_string(source).unwrap_or_default();
         include.captures_iter(&text).map(|it| source.with_file_name(&it[1])).collect()
     };
-    for file in ["src", "deployments"].into_iter().flat_map(|it| files_under(project(it))) {
+    let shipped = |file: &PathBuf| file.extension().is_some_and(|it| it == "asl" || it == "toml");
+    let deployments = files_under(project("deployments")).into_iter().filter(shipped);
+    for file in files_under(project("src")).into_iter().chain(deployments) {
         for needed in embedded_by(&file).into_iter().chain([file]) {
             let needed = Some(needed.canonicalize().unwrap());
             assert!(packed.contains(&needed), "{needed:?} is not packed\n{}", ended.stderr);
