@@ -241,7 +241,7 @@ impl Bindings {
     #[inline(never)]
     fn prune_trail(&mut self, mark: Mark) -> bool {
         let (mut kept, mut reaches_past) = (mark.trail as usize, false);
-        for entry in kept..self.trail.len() {
+        for entry in mark.trail as usize..self.trail.len() {
             let slot = self.trail[entry];
             if slot < mark.slots {
                 self.trail[kept] = slot;
