@@ -153,6 +153,7 @@ impl Adaptive {
                 tabled: taken.tabled && !excused,
             };
             ledger.root = root;
+            self.published.outdate(taken.scope);
             let change = ledger.observe(&taken.row, record, &self.settings);
             if taken.tabled {
                 ledger.tally(failed, episode);

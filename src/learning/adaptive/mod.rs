@@ -35,8 +35,8 @@ use self::blame::Vigilance;
 use self::catalog::{Catalog, plan_code};
 use self::code::{Code, PLAN, Relation, Test};
 use self::ledger::Ledger;
+use self::model::Published;
 pub use self::settings::AdaptiveSettings;
-use self::suspect::Suspect;
 use self::suspects::Suspects;
 use self::wording::Names;
 use super::roster::Roster;
@@ -101,9 +101,8 @@ pub struct Adaptive {
     changed: bool,
     #[serde(skip)]
     suspects_changed: bool,
-    /// The suspects of each scope in the last model.
     #[serde(skip)]
-    published: Vec<Arc<[Suspect]>>,
+    published: Published,
 }
 
 impl Adaptive {
@@ -174,7 +173,7 @@ impl Learner for Adaptive {
             self.suspects
                 .all
                 .retain(|suspect| suspect.condition[0] != Test::new(PLAN, Relation::Is, code));
-            self.suspects_changed = true;
+            (self.suspects_changed, self.published) = (true, Published::default());
         }
     }
 }

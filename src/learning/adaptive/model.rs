@@ -1,8 +1,9 @@
 //! The published view of what has been learnt, which prices options.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rand::RngExt;
+use smallvec::SmallVec;
 
 use super::Adaptive;
 use super::catalog::{Catalog, Lenders, plan_code};
@@ -30,8 +31,8 @@ const HOPELESS_STAKE: f64 = 0.4;
 pub struct Sheet {
     pub table: Table,
     suspects: Arc<[Suspect]>,
-    /// A cost that no path of its episodes can avoid. Without it the search could prune nothing.
-    baseline: f64,
+    /// The outermost goal of the episodes in which it is used.
+    root: usize,
     /// How far the suspects count. Where most leaves fail, causes are too many to list.
     weight: f64,
 }
@@ -41,8 +42,39 @@ pub struct Snapshot {
     pub catalog: Arc<Catalog>,
     pub names: Names,
     pub now: u64,
-    /// By [`Scope::index`]; none where nothing is known.
-    sheets: Vec<Option<Sheet>>,
+    sheets: Sheets,
+    /// For each outermost goal, worked out when it is first needed.
+    baselines: Box<[OnceLock<f64>]>,
+}
+
+/// By [`Scope::index`]; none where nothing is known. Models share those that did not change.
+type Sheets = imbl::Vector<Option<Arc<Sheet>>>;
+
+/// What the last model held, and where the next will differ.
+#[derive(Clone, Default)]
+pub struct Published {
+    sheets: Sheets,
+    /// The scopes whose sheets have suspects.
+    suspected: Vec<usize>,
+    stale: SmallVec<[usize; 8]>,
+}
+
+impl Published {
+    /// Notes that a scope's table has changed.
+    pub fn outdate(&mut self, scope: Scope) {
+        if !self.stale.contains(&scope.index()) {
+            self.stale.push(scope.index());
+        }
+    }
+}
+
+impl Sheet {
+    fn new(Ledger { table, root, .. }: &Ledger, suspects: Arc<[Suspect]>) -> Option<Arc<Self>> {
+        let working = if table.splits.is_empty() { 1.0 } else { 1.0 - table.prior.mean() };
+        let is_blank = table.plans.is_empty() && table.splits.is_empty() && suspects.is_empty();
+        let (root, weight) = (*root, f64::from(working * working));
+        (!is_blank).then(|| Arc::new(Self { table: table.clone(), suspects, root, weight }))
+    }
 }
 
 /// The cost of a chance of failure; costs add up as chances of success multiply.
@@ -52,33 +84,35 @@ fn cost(failure: f32) -> f64 {
 
 impl Adaptive {
     pub(super) fn snapshot(&mut self) -> Snapshot {
-        if self.suspects_changed || self.published.len() != self.ledgers.len() {
-            let heeded =
-                || self.suspects.all.iter().filter(|suspect| suspect.hazard() > NOTICEABLE);
-            let of = |scope| heeded().filter(|suspect| suspect.scope == scope).cloned().collect();
-            self.published = (0..self.catalog.schemas.len()).flat_map(Scope::of).map(of).collect();
+        let Published { sheets, suspected, stale } = &mut self.published;
+        let reviewed = self.suspects_changed || sheets.len() != self.ledgers.len();
+        let heeded = || self.suspects.all.iter().filter(|suspect| suspect.hazard() > NOTICEABLE);
+        if reviewed {
+            stale.extend(suspected.drain(..).chain(sheets.len()..self.ledgers.len()));
+            sheets.extend((sheets.len()..self.ledgers.len()).map(|_| None));
+            suspected.extend(heeded().map(|suspect| suspect.scope.index()));
+            suspected.sort_unstable();
+            suspected.dedup();
+            stale.extend_from_slice(suspected);
+            stale.sort_unstable();
+            stale.dedup();
+        }
+        for index in stale.drain(..) {
+            let suspects = if reviewed {
+                heeded().filter(|suspect| suspect.scope.index() == index).cloned().collect()
+            } else {
+                sheets[index].as_ref().map(|sheet| sheet.suspects.clone()).unwrap_or_default()
+            };
+            sheets[index] = Sheet::new(&self.ledgers[index], suspects);
         }
         (self.changed, self.suspects_changed) = (false, false);
-        let mut baselines = vec![1.0_f32; self.catalog.schemas.len()];
-        for Ledger { table, root, .. } in &self.ledgers {
-            baselines[*root] =
-                baselines[*root].min(table.least_index(self.episode, &self.settings));
-        }
-        let sheet = |(Ledger { table, root, .. }, suspects): (&Ledger, &Arc<[Suspect]>)| {
-            let working = if table.splits.is_empty() { 1.0 } else { 1.0 - table.prior.mean() };
-            (!table.plans.is_empty() || !suspects.is_empty()).then(|| Sheet {
-                table: table.clone(),
-                suspects: suspects.clone(),
-                baseline: cost(baselines[*root]),
-                weight: f64::from(working * working),
-            })
-        };
         Snapshot {
             settings: self.settings,
             catalog: self.catalog.clone(),
             names: self.names.clone(),
             now: self.episode,
-            sheets: self.ledgers.iter().zip(&self.published).map(sheet).collect(),
+            sheets: sheets.clone(),
+            baselines: self.catalog.schemas.iter().map(|_| OnceLock::new()).collect(),
         }
     }
 }
@@ -118,6 +152,15 @@ impl Snapshot {
         sheet.suspects.iter().filter(|suspect| schema.holds(&suspect.condition, row))
     }
 
+    /// A cost that no path of a goal's episodes can avoid. Without it the search could prune nothing.
+    fn baseline(&self, root: usize) -> f64 {
+        *self.baselines[root].get_or_init(|| {
+            let own = self.sheets.iter().flatten().filter(|sheet| sheet.root == root);
+            let indices = own.map(|sheet| sheet.table.least_index(self.now, &self.settings));
+            cost(indices.fold(1.0, f32::min))
+        })
+    }
+
     /// The cost of a row in one scope, and how likely it is to fail.
     fn price(&self, scope: Scope, sheet: &Sheet, row: &[Code]) -> (f64, f64) {
         let heeded = |suspect: &Suspect| cost(suspect.hazard().min(0.9)) * suspect.heed(self.now);
@@ -126,9 +169,10 @@ impl Snapshot {
         let Some(rate) = sheet.table.rate(row, self.now, &self.settings) else {
             return (suspicion, suspicion.min(1.0));
         };
-        let excess = |index: f32| (cost(index) - sheet.baseline).max(0.0);
+        let baseline = self.baseline(sheet.root);
+        let excess = |index: f32| (cost(index) - baseline).max(0.0);
         let usual = excess(rate.index(&self.settings));
-        let suspicion = suspicion * (-sheet.baseline).exp();
+        let suspicion = suspicion * (-baseline).exp();
         let total = usual.max(suspicion) + OVERLAP * usual.min(suspicion);
         let comeback =
             sheet.table.leaf(row).and_then(|leaf| leaf.comeback(self.now, &self.settings));
