@@ -21,6 +21,9 @@ const MARKS: [&str; 4] = ["learn", "retry", "commit", "atomic"];
 const EVENT_ANNOTATIONS: [&str; 7] =
     ["source", "error", "error_msg", "code_src", "code_line", "state", "hard_deadline"];
 
+/// Looking for a likely name reads all the others, so only this many warnings come with one.
+const MAX_SUGGESTIONS: usize = 100;
+
 /// A functor and an arity. Namespaces are left out, which can only hide a warning.
 type Signature<'a> = (&'a str, usize);
 
@@ -185,6 +188,7 @@ impl<'a> Checker<'a> {
         let warning = report.source.warning(goal.span.clone(), message);
         report.warnings.push(match other_arity(&self.goals, posted) {
             Some(other) => warning.with_help(format!("the plans are for `{name}/{other}`")),
+            None if report.warnings.len() >= MAX_SUGGESTIONS => warning,
             None => warning.suggesting(name, self.goals.iter().map(|(name, _)| *name)),
         });
     }
