@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use slab::Slab;
 
+use super::census::Census;
 use super::intention::{Intention, IntentionId, Resume, Stage};
 
 /// Keeps a flood of goals from using up memory. Past it `!!goal` fails, and mail waits.
@@ -33,6 +34,7 @@ pub struct Agenda {
     atomic: VecDeque<IntentionId>,
     lock_holders: u32,
     event_was_last: bool,
+    pub census: Option<Box<Census>>,
 }
 
 impl Agenda {
@@ -82,6 +84,9 @@ impl Agenda {
         self.set_lock(&mut intention, true);
         let id = intention.id;
         self.intentions[id.index as usize] = Some(intention);
+        if let Some(census) = &mut self.census {
+            census.touch(id.index);
+        }
         self.schedule(id.index);
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Mind;
-use super::actions::Collections;
+use super::actions::{Bookmarks, Collections};
 use super::intention::IntentionId;
 use crate::term::{Symbol, Term};
 
@@ -14,6 +14,7 @@ pub struct Extras {
     /// For the goal at a depth of an intention, the intention that waits out its `hard_deadline`.
     pub deadlines: FxHashMap<(IntentionId, usize), IntentionId>,
     pub collections: Collections,
+    pub bookmarks: Bookmarks,
     /// The properties of each namespace.
     pub properties: BTreeMap<Symbol, BTreeMap<Term, Term>>,
     /// The files that `.include` has brought in, and into which namespace.

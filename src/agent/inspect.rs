@@ -55,10 +55,9 @@ pub struct PlanOutline {
 impl Agent {
     /// Some of its facts, and how many it has in all.
     pub fn some_beliefs(&self, offset: usize, limit: usize) -> (Vec<Term>, usize) {
-        let facts = || self.mind.beliefs.iter().filter(|(_, belief)| !belief.is_rule);
-        let page = facts().skip(offset).take(limit);
+        let page = self.mind.beliefs.facts_after(offset).take(limit);
         let page = page.map(|(predicate, fact)| fact.literal(&self.library, predicate));
-        (page.collect(), facts().count())
+        (page.collect(), self.mind.beliefs.fact_count())
     }
 
     pub fn some_intentions(&self, offset: usize, limit: usize) -> Vec<IntentionReport> {

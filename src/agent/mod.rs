@@ -7,6 +7,7 @@ mod actions;
 mod agenda;
 mod beliefs;
 mod bindings;
+mod census;
 mod extras;
 mod goals;
 mod host;
@@ -21,15 +22,14 @@ mod program;
 mod succession;
 mod sweep;
 mod thresholds;
+mod topics;
 mod waiting;
 mod watching;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexSet;
 use rand::SeedableRng;
-use rustc_hash::FxBuildHasher;
 
 pub use actions::reference;
 pub(crate) use beliefs::{BeliefChange, Rank, Shelf, is_percept};
@@ -50,6 +50,7 @@ use self::goals::Goals;
 use self::inputs::Inputs;
 use self::intention::{Event, Intention, Origin, Resume};
 use self::machine::{Chooser, Edit, Machine, Solver, Stop};
+use self::percepts::Perceived;
 use self::waiting::{Awaited, INTENTIONS, Wait, Waiting};
 use crate::language::Library;
 use crate::language::code::Trigger;
@@ -85,8 +86,7 @@ pub(crate) struct Counts {
 struct Mind {
     name: Symbol,
     beliefs: Beliefs,
-    /// The percepts as they were given, from which to tell what has gone.
-    percepts: IndexSet<Term, FxBuildHasher>,
+    percepts: Perceived,
     agenda: Agenda,
     waiting: Waiting,
     inputs: Inputs,
@@ -122,7 +122,7 @@ impl Agent {
         let mind = Mind {
             name,
             beliefs: program.beliefs.clone(),
-            percepts: IndexSet::default(),
+            percepts: Perceived::default(),
             agenda: Agenda::default(),
             waiting: Waiting::new((seed >> 33) as u32),
             inputs: Inputs::default(),
@@ -177,7 +177,7 @@ impl Agent {
 
     /// Its facts, percepts included, with their annotations.
     pub fn beliefs(&self) -> impl Iterator<Item = Term> {
-        let facts = self.mind.beliefs.iter().filter(|(_, belief)| !belief.is_rule);
+        let facts = self.mind.beliefs.facts_after(0);
         facts.map(|(predicate, fact)| fact.literal(&self.library, predicate))
     }
 
@@ -219,7 +219,7 @@ impl Agent {
             if self.mind.waiting.interest & INTENTIONS != 0
                 && intention.wait.as_ref().is_none_or(|wait| Some(wait.ticket) != rechecked)
             {
-                self.mind.recheck_formulas(INTENTIONS);
+                self.mind.recheck_formulas(INTENTIONS, &[]);
             }
             match stop {
                 Stop::Yield => self.mind.agenda.put(intention),

@@ -50,7 +50,7 @@ impl Agent {
         let new = &mut agent.mind;
         new.beliefs.restore(library, old.beliefs.shelves(&self.library, &previous.beliefs), stored);
         new.percepts = std::mem::take(&mut old.percepts);
-        for (predicate, fact) in new.percepts.iter().filter_map(|it| as_percept(library, it)) {
+        for (predicate, fact) in new.percepts.iter().filter_map(|it| as_percept(library, &it)) {
             new.beliefs.add(predicate, fact, true);
         }
         (new.waiting, new.counts, new.random) =

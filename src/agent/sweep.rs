@@ -28,9 +28,10 @@ impl Mind {
             clauses.extend(belief.clause);
             seen += 1;
         }
-        let all = library.predicates().map(|(id, _)| id);
-        predicates.extend(all.filter(|&id| self.beliefs.table(id).is_some()));
-        library.keep_only(clauses, predicates);
+        predicates.extend(self.beliefs.in_use());
+        for (id, predicate) in library.keep_only(clauses, predicates) {
+            self.beliefs.release(id, &predicate);
+        }
         self.extras().edits_until_sweep = seen / SEEN_PER_EDIT;
     }
 }

@@ -1,11 +1,12 @@
 //! Intentions that wait: for time, an event, a formula, an answer, or their own branches.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Mind;
 use super::host::{Failure, Outcome, Ticket};
 use super::intention::{Event, Intention, IntentionId, Resume};
+use super::topics::{Topic, Watchers};
 use crate::language::Library;
 use crate::language::code::{PredicateId, Trigger};
 use crate::term::{Term, symbol};
@@ -44,7 +45,8 @@ pub enum Awaited {
 pub struct Wait {
     pub ticket: Ticket,
     pub awaited: Awaited,
-    pub interest: Interest,
+    /// The events that may end it. [`Waiting::begin`] takes them.
+    pub topics: Box<[Topic]>,
     /// What the outcome is unified with, if it is wanted.
     pub target: Option<Term>,
     pub deadline: Option<Duration>,
@@ -59,7 +61,7 @@ impl Wait {
         Self {
             ticket,
             awaited,
-            interest: 0,
+            topics: Box::default(),
             target: None,
             deadline: None,
             milliseconds: None,
@@ -86,8 +88,7 @@ impl Wait {
 pub struct Waiting {
     serial: u32,
     deadlines: BTreeSet<(Duration, u32, Ticket)>,
-    /// By the ticket's serial number first, so that the oldest wakes first.
-    watchers: BTreeMap<(u32, Ticket), Interest>,
+    watchers: Option<Box<Watchers>>,
     /// All that any watcher is interested in.
     pub interest: Interest,
 }
@@ -110,27 +111,29 @@ impl Waiting {
 
     /// Has each watcher look at every event, since predicates may have been given other numbers.
     pub fn widen(&mut self) {
-        for interest in self.watchers.values_mut() {
-            (*interest, self.interest) = (Interest::MAX, Interest::MAX);
-        }
+        self.change_watchers(Watchers::widen);
     }
 
-    fn watchers_of(&mut self, changed: Interest) -> Vec<Ticket> {
-        self.interest = self.watchers.values().fold(0, |all, wanted| all | wanted);
-        let interested = self.watchers.iter().filter(|(_, wanted)| **wanted & changed != 0);
-        interested.map(|((_, ticket), _)| *ticket).collect()
+    #[inline(never)]
+    fn change_watchers(&mut self, change: impl FnOnce(&mut Watchers)) {
+        let watchers = self.watchers.get_or_insert_default();
+        change(watchers);
+        self.interest = watchers.interest();
+    }
+
+    fn concerned(&self, channel: Interest, arguments: &[Term]) -> Vec<Ticket> {
+        self.watchers.as_ref().map_or(Vec::new(), |it| it.concerned(channel, arguments))
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {
         self.deadlines.first().map(|(deadline, ..)| *deadline)
     }
 
-    pub fn begin(&mut self, intention: &mut Intention, wait: Box<Wait>) {
+    pub fn begin(&mut self, intention: &mut Intention, mut wait: Box<Wait>) {
         self.deadlines
             .extend(wait.deadline.map(|deadline| (deadline, wait.ticket.serial, wait.ticket)));
-        if wait.interest != 0 {
-            self.watchers.insert((wait.ticket.serial, wait.ticket), wait.interest);
-            self.interest |= wait.interest;
+        if !wait.topics.is_empty() {
+            self.change_watchers(|it| it.add(wait.ticket, std::mem::take(&mut wait.topics)));
         }
         intention.wait = Some(wait);
     }
@@ -140,8 +143,8 @@ impl Waiting {
         if let Some(deadline) = wait.deadline {
             self.deadlines.remove(&(deadline, wait.ticket.serial, wait.ticket));
         }
-        if wait.interest != 0 {
-            self.watchers.remove(&(wait.ticket.serial, wait.ticket));
+        if matches!(wait.awaited, Awaited::Event(..) | Awaited::Formula(_)) {
+            self.change_watchers(|watchers| watchers.remove(wait.ticket));
         }
         Some(wait)
     }
@@ -196,11 +199,12 @@ impl Mind {
 
     /// Wakes the intentions that wait for this event, or for a formula that it may have made true.
     pub(super) fn notify(&mut self, library: &Library, event: &Event) {
+        let (channel, arguments) = (interest(event.predicate), &event.content.arguments);
         if matches!(event.trigger, Trigger::BeliefAdded | Trigger::BeliefRemoved) {
-            self.recheck_formulas(interest(event.predicate));
+            self.recheck_formulas(channel, arguments);
         }
         let literal = event.content.literal(library, event.predicate);
-        for ticket in self.waiting.watchers_of(interest(event.predicate)) {
+        for ticket in self.waiting.concerned(channel, arguments) {
             if let Some(Intention { wait: Some(wait), bindings, .. }) = self.waiter(ticket)
                 && let Awaited::Event(trigger, pattern) = &wait.awaited
                 && *trigger == event.trigger
@@ -215,9 +219,9 @@ impl Mind {
         }
     }
 
-    /// Has the awaited formulas that depend on any of these tested again.
-    pub(super) fn recheck_formulas(&mut self, changed: Interest) {
-        for ticket in self.waiting.watchers_of(changed) {
+    /// Has the awaited formulas tested again that depend on a belief, or on [`INTENTIONS`].
+    pub(super) fn recheck_formulas(&mut self, channel: Interest, arguments: &[Term]) {
+        for ticket in self.waiting.concerned(channel, arguments) {
             let wait = self.waiter(ticket).and_then(|intention| intention.wait.as_deref());
             if matches!(wait, Some(Wait { awaited: Awaited::Formula(_), .. })) {
                 self.resume(ticket, Resume::Recheck);

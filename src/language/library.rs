@@ -252,11 +252,12 @@ impl Library {
     }
 
     /// Frees what was added since the seal, unless it is given here or a plan in use needs it.
+    /// Gives the predicates that are gone.
     pub fn keep_only(
         &mut self,
         mut clauses: FxHashSet<ClauseId>,
         mut predicates: FxHashSet<PredicateId>,
-    ) {
+    ) -> Vec<(PredicateId, Predicate)> {
         clauses.extend(&self.plans);
         predicates.extend(clauses.iter().flat_map(|&id| self.clause(id).predicates()));
         let added = (self.sealed.0..self.clauses.len()).map(|index| ClauseId(index as u32));
@@ -266,10 +267,11 @@ impl Library {
         }
         let added = (self.sealed.1..self.predicates.len()).map(|index| PredicateId(index as u32));
         self.vacant_predicates = added.filter(|id| !predicates.contains(id)).collect();
-        for index in self.vacant_predicates.iter().map(|id| id.0 as usize) {
-            let _ =
-                self.predicates.replace_index(index, Predicate::new(symbol!("{vacant}"), index));
-        }
+        let vacate = |&id: &PredicateId| {
+            let vacant = Predicate::new(symbol!("{vacant}"), id.0 as usize);
+            Some((id, self.predicates.replace_index(id.0 as usize, vacant).ok()?))
+        };
+        self.vacant_predicates.iter().filter_map(vacate).collect()
     }
 
     pub fn add_plan(&mut self, id: ClauseId, position: Position) {

@@ -78,6 +78,7 @@ impl Batch {
     pub fn belief(&mut self, agent: &str, predicate: &str, change: BeliefChange) {
         let (rank, value) = match change {
             BeliefChange::Claim => (None, Some(Vec::new())),
+            BeliefChange::Release => (None, None),
             BeliefChange::Put(rank, fact) => (Some(rank_bytes(rank)), Some(encode(&fact))),
             BeliefChange::Remove(rank) => (Some(rank_bytes(rank)), None),
         };

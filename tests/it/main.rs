@@ -15,6 +15,7 @@ mod engine;
 mod experiments;
 mod fuzz;
 mod goals;
+mod indexes;
 mod init;
 mod language;
 mod library;

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::support::printed;
 
-fn config(cases: u32) -> ProptestConfig {
+pub fn config(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),

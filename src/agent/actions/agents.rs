@@ -80,7 +80,7 @@ fn clone(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let (mut library, mut beliefs) = (machine.library.clone(), machine.mind.beliefs.clone());
     (library.beliefs, library.goals) = Default::default();
     // Nothing would ever take a copied percept away.
-    for (predicate, values) in machine.mind.percepts.iter().filter_map(|it| library.split(it)) {
+    for (predicate, values) in machine.mind.percepts.iter().filter_map(|it| library.split(&it)) {
         if let Some(rank) = beliefs.position(predicate, &values) {
             beliefs.remove(predicate, rank, &Annotations::percept());
         }

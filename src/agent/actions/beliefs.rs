@@ -98,6 +98,7 @@ fn belief(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let Some((predicate, values)) = machine.library.split(&arguments[0]) else {
         return wrong("a literal", &arguments[0]);
     };
+    machine.mind.solver.reads(predicate, values.iter());
     let facts = machine.mind.beliefs.candidates(predicate, &values).filter(|it| !it.is_rule);
     let facts = facts.map(|fact| fact.literal(machine.library, predicate)).collect();
     Ok(machine.each_alone(&arguments[0], facts))

@@ -3,7 +3,8 @@
 use super::{Action, MANY, Reply, effect, number, one_or_many, pure, statement};
 use crate::agent::host::{Failure, Request};
 use crate::agent::machine::{Flow, Machine};
-use crate::agent::waiting::{Awaited, Interest, Wait, interest};
+use crate::agent::topics::Topic;
+use crate::agent::waiting::{Awaited, Wait};
 use crate::language::code::Trigger;
 use crate::language::parse_quoted;
 use crate::term::{Term, symbol};
@@ -78,10 +79,9 @@ fn wait(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         subject.arguments(),
     ) {
         (Some(trigger), [literal]) => {
-            wait.interest = machine
-                .library
-                .split(literal)
-                .map_or(Interest::MAX, |(predicate, _)| interest(predicate));
+            let split = machine.library.split(literal);
+            let topic = split.map(|(predicate, query)| Topic::new(predicate, query.iter()));
+            wait.topics = [topic.unwrap_or_else(Topic::any)].into();
             wait.awaited = Awaited::Event(trigger, literal.clone());
             Ok(machine.wait(wait))
         }

@@ -82,14 +82,14 @@ pub const ACTIONS: &[Action] = &[
     statement(".deadline_reached", 1..=1, "", deadline_reached),
 ];
 
-fn matching(machine: &Machine<'_>, goal: &Term) -> Result<Vec<Found>, String> {
+fn matching(machine: &mut Machine<'_>, goal: &Term) -> Result<Vec<Found>, String> {
     if goal.functor().is_none() && !matches!(goal, Term::Variable(_)) {
         return wrong("a goal", goal);
     }
     Ok(machine.find_goals(goal))
 }
 
-fn holders(machine: &Machine<'_>, goal: &Term) -> Result<Vec<IntentionId>, String> {
+fn holders(machine: &mut Machine<'_>, goal: &Term) -> Result<Vec<IntentionId>, String> {
     Ok(matching(machine, goal)?.iter().map(|found| found.id).collect())
 }
 

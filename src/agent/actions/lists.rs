@@ -1,5 +1,6 @@
 //! Lists.
 
+use super::bookmarks::STRIDE;
 use super::{Action, Reply, collections, elements, list, number, pure, wrong};
 use crate::agent::machine::{Flow, Machine};
 use crate::language::arithmetic::length;
@@ -71,7 +72,10 @@ fn nth(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         (_, Term::String(text)) => {
             text.as_str().chars().nth(number(index)? as usize).map(Term::string)
         }
-        _ if items.is_list() => items.items().nth(number(index)? as usize).cloned(),
+        _ if items.is_list() => match number(index)? as usize {
+            near @ ..STRIDE => items.items().nth(near).cloned(),
+            far => machine.mind.extras().bookmarks.nth(items, far),
+        },
         _ => return wrong("a list or a string", items),
     };
     Ok(found.map_or(Flow::Fail, |found| machine.unify(element, &found)))

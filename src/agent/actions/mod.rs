@@ -3,6 +3,7 @@
 mod agents;
 mod assertions;
 mod beliefs;
+mod bookmarks;
 mod chance;
 mod collections;
 mod control;
@@ -28,12 +29,13 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-pub use self::collections::Collections;
 pub use self::reference::reference;
 use super::machine::{Flow, Machine};
 use crate::language::Vocabulary;
 use crate::language::code::ActionId;
 use crate::term::Term;
+pub use bookmarks::Bookmarks;
+pub use collections::Collections;
 
 /// The subjects, in the order of the reference page.
 const SUBJECTS: &[(&str, &[Action])] = &[

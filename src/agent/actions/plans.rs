@@ -58,8 +58,10 @@ pub const ACTIONS: &[Action] = &[
         |machine, arguments| {
             let wanted = arguments[1].to_symbol().map_or(arguments[1].clone(), Term::Atom);
             let rows = own(machine.library)
+                .filter(|(_, clause)| may_be_called(clause, &wanted))
                 .map(|(id, clause)| Term::list([label(id, clause), view(id, clause)]));
-            Ok(machine.each_alone(&Term::list([wanted, arguments[0].clone()]), rows.collect()))
+            Ok(machine
+                .each_alone(&Term::list([wanted.clone(), arguments[0].clone()]), rows.collect()))
         },
     ),
     effect(
@@ -110,6 +112,13 @@ fn given_label(plan: &Term) -> Option<Term> {
     let label = &plan.arguments()[0];
     let made_up = |name: &str| name == "undefined" || name.starts_with(UNLABELLED);
     (!made_up(label.functor()?.as_str())).then(|| label.with_annotations(Term::Nil))
+}
+
+/// A quick test that spares making the labels of most plans.
+fn may_be_called(clause: &Clause, label: &Term) -> bool {
+    let is_open = |name: &str| name.starts_with(UNLABELLED) || name.starts_with('{');
+    let own = clause.term.arguments()[0].functor();
+    label.functor().is_none_or(|name| own == Some(name) || is_open(name.as_str()))
 }
 
 /// A plan's label as a program sees it: with a name, and with a source.
@@ -200,7 +209,9 @@ fn add(library: &mut Library, plan: &Term, position: Position) -> Result<(), Str
     let new = compile_quoted(library, &Actions, plan)?;
     let (text, name) = (&library.clause(new).term, given_label(plan));
     let rival = own(library).find(|(_, known)| {
-        known.term == *text || (name.is_some() && given_label(&known.term) == name)
+        known.term == *text
+            || (name.as_ref().is_some_and(|it| may_be_called(known, it))
+                && given_label(&known.term) == name)
     });
     let id = match (rival, name) {
         (Some((_, known)), Some(name)) if known.term.arguments()[1..] != text.arguments()[1..] => {
@@ -228,7 +239,8 @@ fn remove_plan(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         if wanted.functor().is_none() {
             return wrong("a label", &named);
         }
-        doomed.extend(own(machine.library).filter_map(|(id, clause)| {
+        let plans = own(machine.library).filter(|(_, clause)| may_be_called(clause, &wanted));
+        doomed.extend(plans.filter_map(|(id, clause)| {
             let label = label(id, clause);
             let is_meant = if is_plan(&wanted) {
                 wanted.arguments()[1..] == clause.term.arguments()[1..]

@@ -69,8 +69,8 @@ fn assert(machine: &mut Machine<'_>, belief: &Term, front: bool) -> Reply {
         let Some((predicate, fact)) = Belief::of(machine.library, &belief) else {
             return wrong("a literal or a rule", &belief);
         };
+        machine.mind.recheck_formulas(interest(predicate), &fact.arguments);
         machine.mind.beliefs.add(predicate, fact, front);
-        machine.mind.recheck_formulas(interest(predicate));
         return Ok(Flow::Next);
     }
     let (head, formula) = (&belief.arguments()[0], belief.arguments()[1].clone());

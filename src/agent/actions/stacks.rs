@@ -24,7 +24,7 @@ pub struct Found {
 impl Intention {
     /// The frames that a program can see, with their depths: not the engine's own, nor those that
     /// end at the next turn.
-    pub(super) fn visible<'a>(
+    pub fn visible<'a>(
         &'a self,
         library: &'a Library,
     ) -> impl DoubleEndedIterator<Item = (usize, &'a Frame)> {
@@ -68,12 +68,14 @@ impl Machine<'_> {
     }
 
     /// The achievement goals that match a pattern; those of one intention from the bottom up.
-    pub(super) fn find_goals(&self, pattern: &Term) -> Vec<Found> {
+    pub(super) fn find_goals(&mut self, pattern: &Term) -> Vec<Found> {
         let wanted = self.library.split(pattern).map(|(predicate, _)| predicate);
         let mut scratch = Bindings::default();
         let pattern = scratch.attach(&self.intention.bindings.detach(pattern));
         let mut found = Vec::new();
-        for intention in self.mind.agenda.iter().chain([&*self.intention]) {
+        let holders = self.mind.agenda.holders(self.library, &pattern);
+        let others = holders.into_iter().filter_map(|index| self.mind.agenda.get(index));
+        for intention in others.chain([&*self.intention]) {
             for (depth, frame) in intention.visible(self.library) {
                 let is_goal = matches!(frame.trigger, Trigger::Achieve | Trigger::AchieveFailed);
                 if !is_goal

@@ -1,12 +1,28 @@
 //! The annotations of a belief or an event.
 
+use std::sync::{Arc, OnceLock};
+
+use imbl::OrdSet;
+
 use crate::term::{Symbol, Term, symbol};
+
+/// Up to this many annotations, making a new list is quicker than changing a set.
+const SHORT_LIST: usize = 16;
 
 /// A sorted list of annotations. Nearly all are a single `source(name)`, which takes no allocation.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Annotations {
     Source(Symbol),
     List(Term),
+    /// Those that a belief has gathered, as when a crowd tells it. They are ground.
+    Many(Arc<Gathered>),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Gathered {
+    set: OrdSet<Term>,
+    /// Made when it is first asked for.
+    list: OnceLock<Term>,
 }
 
 impl Annotations {
@@ -64,25 +80,66 @@ impl Annotations {
         if more.is_nil() { self.clone() } else { Self::exactly(&self.list().union(more)) }
     }
 
+    /// A belief's annotations, once it has gained these too.
+    pub(super) fn joined_by(&self, more: &Self) -> Self {
+        let more = more.list();
+        let is_long = |list: &Term| list.is_ground() && list.list_length() > Some(SHORT_LIST);
+        let mut set = match self {
+            Self::Many(many) if more.is_ground() => many.set.clone(),
+            Self::List(list) if more.is_ground() && is_long(list) => {
+                list.items().cloned().collect()
+            }
+            _ => return self.with(&more),
+        };
+        set.extend(more.items().cloned());
+        Self::gathered(set)
+    }
+
+    fn gathered(set: OrdSet<Term>) -> Self {
+        if set.len() <= SHORT_LIST {
+            return Self::exactly(&Term::list(set.iter().cloned()));
+        }
+        Self::Many(Arc::new(Gathered { set, list: OnceLock::new() }))
+    }
+
     /// These without `others`; `None` if that leaves none.
     pub fn without(&self, others: &Self) -> Option<Self> {
-        if self == others {
-            return None;
-        }
-        let (own, others) = (self.list(), others.list());
-        let kept: Vec<Term> =
-            own.items().filter(|it| !others.items().any(|other| other == *it)).cloned().collect();
+        let kept: Vec<Term> = match (self, others) {
+            _ if self == others => return None,
+            (_, Self::Many(others)) => {
+                self.list().items().filter(|it| !others.set.contains(*it)).cloned().collect()
+            }
+            (Self::Many(own), _) => {
+                let mut set = own.set.clone();
+                others.list().items().for_each(|other| drop(set.remove(other)));
+                return (!set.is_empty()).then(|| Self::gathered(set));
+            }
+            _ => {
+                let (own, others) = (self.list(), others.list());
+                own.items()
+                    .filter(|it| !others.items().any(|other| other == *it))
+                    .cloned()
+                    .collect()
+            }
+        };
         (!kept.is_empty()).then(|| Self::exactly(&Term::list(kept)))
     }
 
     pub fn has_source(&self) -> bool {
-        matches!(self, Self::Source(_)) || self.list().items().any(is_source)
+        match self {
+            Self::Source(_) => true,
+            Self::List(list) => list.items().any(is_source),
+            Self::Many(many) => many.set.iter().any(is_source),
+        }
     }
 
     pub fn list(&self) -> Term {
         match self {
             Self::Source(name) => Term::list([source(name)]),
             Self::List(list) => list.clone(),
+            Self::Many(many) => {
+                many.list.get_or_init(|| Term::list(many.set.iter().cloned())).clone()
+            }
         }
     }
 
@@ -90,7 +147,7 @@ impl Annotations {
     #[inline]
     pub fn map(&self, change: impl FnOnce(&Term) -> Term) -> Self {
         match self {
-            Self::Source(_) => self.clone(),
+            Self::Source(_) | Self::Many(_) => self.clone(),
             Self::List(list) => Self::exactly(&change(list)),
         }
     }

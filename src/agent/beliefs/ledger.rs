@@ -10,8 +10,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Annotations, Belief, Beliefs, Rank, Table};
-use crate::language::Library;
 use crate::language::code::{PredicateId, Trigger};
+use crate::language::{Library, Predicate};
 use crate::term::Term;
 
 /// What is stored of one predicate.
@@ -28,6 +28,8 @@ pub struct Shelf {
 pub enum BeliefChange {
     /// The shelf exists, even with nothing on it.
     Claim,
+    /// The shelf, which is empty, is gone.
+    Release,
     Put(Rank, Option<Term>),
     Remove(Rank),
 }
@@ -39,8 +41,9 @@ pub struct Ledger {
     new_claims: Vec<PredicateId>,
     /// The places that changed, and whether each held something before.
     changed: FxHashMap<(PredicateId, Rank), bool>,
-    /// Where facts were stored that belong elsewhere under this program.
-    misplaced: Vec<(String, Rank)>,
+    /// Where facts were stored that belong elsewhere under this program, and with no rank, the
+    /// shelves of predicates that have been freed.
+    misplaced: Vec<(String, Option<Rank>)>,
     /// Whether it only serves to start an agent that has no store.
     temporary: bool,
 }
@@ -108,11 +111,29 @@ impl Beliefs {
         })
     }
 
+    /// The predicates that have beliefs, or changes that are not stored yet.
+    pub fn in_use(&self) -> impl Iterator<Item = PredicateId> {
+        let unsaved = self.ledger.iter().flat_map(|ledger| {
+            ledger.changed.keys().map(|(id, _)| *id).chain(ledger.new_claims.iter().copied())
+        });
+        self.tables().filter(|(_, table)| !table.is_empty()).map(|(id, _)| id).chain(unsaved)
+    }
+
+    /// Forgets a predicate that is not in use, since its number will go to another.
+    pub fn release(&mut self, id: PredicateId, predicate: &Predicate) {
+        self.tables.get_mut(id.0 as usize).and_then(Option::take);
+        if let Some(ledger) = &mut self.ledger
+            && ledger.claimed.remove(&id)
+        {
+            ledger.misplaced.push((predicate.to_string(), None));
+        }
+    }
+
     /// Gives each change since the last call, with the name of its shelf.
     pub fn take_unsaved(&mut self, library: &Library, mut take: impl FnMut(&str, BeliefChange)) {
         let Some(mut ledger) = self.ledger.take() else { return };
         for (predicate, rank) in std::mem::take(&mut ledger.misplaced) {
-            take(&predicate, BeliefChange::Remove(rank));
+            take(&predicate, rank.map_or(BeliefChange::Release, BeliefChange::Remove));
         }
         let mut names = FxHashMap::default();
         for (predicate, rank) in std::mem::take(&mut ledger.changed).into_keys() {
@@ -170,7 +191,7 @@ impl Beliefs {
                     found.entry(home.0).or_default().0.push((rank, fact));
                     continue;
                 }
-                ledger.misplaced.push((name.clone(), rank));
+                ledger.misplaced.push((name.clone(), Some(rank)));
                 if let Some(owner) = owner {
                     found.entry(owner.0).or_default().1.extend(fact);
                 }

@@ -1,13 +1,16 @@
 //! The belief base: a table for each predicate. Agents of a kind share a table until they change it.
 
 mod annotations;
+mod index;
 mod ledger;
+mod mask;
 mod table;
 
 use std::sync::Arc;
 
 pub use annotations::{Annotations, is_percept, is_source};
 pub use ledger::{BeliefChange, Shelf};
+pub use mask::Mask;
 pub use table::{Key, Rank, Table};
 
 use self::ledger::Ledger;
@@ -15,7 +18,10 @@ use super::bindings::{Bindings, shift};
 use super::waiting::{Interest, interest};
 use crate::language::Library;
 use crate::language::code::{ClauseId, PredicateId};
-use crate::term::{Arguments, Term};
+use crate::term::{Arguments, Term, Variable};
+
+/// An argument that a query leaves open.
+pub static ANYTHING: Term = Term::Variable(Variable::unnamed(0));
 
 /// A fact, or the head of a rule. Its terms stand alone.
 #[derive(Clone, Debug)]
@@ -173,13 +179,28 @@ impl Beliefs {
         self.ledger.iter_mut().for_each(|ledger| ledger.note(predicate, rank, before, after));
     }
 
+    fn tables(&self) -> impl Iterator<Item = (PredicateId, &Table)> {
+        (0..).zip(&self.tables).filter_map(|(id, table)| Some((PredicateId(id), table.as_deref()?)))
+    }
+
     /// Every fact and rule.
     pub fn iter(&self) -> impl Iterator<Item = (PredicateId, &Belief)> {
-        let tables = (0..)
-            .zip(&self.tables)
-            .filter_map(|(id, table)| Some((PredicateId(id), table.as_ref()?)));
-        tables
-            .flat_map(|(predicate, table)| table.iter().map(move |(_, belief)| (predicate, belief)))
+        self.tables().flat_map(|(id, table)| table.iter().map(move |(_, belief)| (id, belief)))
+    }
+
+    #[cfg(feature = "service")]
+    pub fn fact_count(&self) -> usize {
+        self.tables().map(|(_, table)| table.fact_count()).sum()
+    }
+
+    /// Every fact, less so many at the front.
+    pub fn facts_after(&self, mut skipped: usize) -> impl Iterator<Item = (PredicateId, &Belief)> {
+        self.tables().flat_map(move |(predicate, table)| {
+            let (own, count) = (skipped, table.fact_count());
+            skipped = skipped.saturating_sub(count);
+            let facts = (own < count).then(|| table.facts_after(own));
+            facts.into_iter().flatten().map(move |fact| (predicate, fact))
+        })
     }
 
     /// The entries that might unify with these arguments.
@@ -188,12 +209,8 @@ impl Beliefs {
         predicate: PredicateId,
         arguments: &[Term],
     ) -> impl Iterator<Item = &Belief> {
-        self.table(predicate).into_iter().flat_map(|table| {
-            let key = table.key(arguments.iter());
-            let from = move |rank| table.find(key, rank, |_| true);
-            std::iter::successors(from(Rank::MIN), move |rank| from(rank + 1))
-                .filter_map(|rank| table.get(rank))
-        })
+        let entries = self.table(predicate).map(|table| table.candidates(arguments));
+        entries.into_iter().flatten().map(|(_, belief)| belief)
     }
 
     /// Where the fact with exactly these arguments is.
@@ -220,7 +237,7 @@ impl Beliefs {
         };
         let known = &self.table(predicate)?.get(rank)?.annotations;
         let added = belief.annotations.without(known)?;
-        self.annotate(predicate, rank, known.with(&added.list()));
+        self.annotate(predicate, rank, known.joined_by(&added));
         if front && let Some(known) = self.extract(predicate, rank) {
             self.insert(predicate, known, true);
         }

@@ -1,24 +1,26 @@
 //! The facts and rules of one predicate, in order, with indexes that are built when first needed.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::OnceLock;
 
-use super::Belief;
-use crate::term::{Term, mix};
+use super::index::Index;
+use super::{Belief, Mask};
+use crate::term::Term;
 
 /// Up to this many entries a scan beats an index.
 const SCAN_LIMIT: usize = 12;
+/// Each index slows every change. Further kinds of query make do with the best of these.
+const MAX_INDEXES: usize = 16;
+/// Indexes that leave more entries than this to try count as equally poor.
+const POOR_MATCHES: usize = 64;
 
 /// An entry's place in the order. It stays valid while others come and go at either end.
 pub type Rank = i64;
 
-/// Ranks by the fingerprint of one argument, or of all. What is not ground comes under `None`.
-type Index = BTreeSet<(Option<u32>, Rank)>;
-
-/// Narrows a search to the entries with a fingerprint in a column; column `arity` is all arguments.
+/// Narrows a search to the entries that may match a fingerprint in one of the indexes.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
-    column: u32,
+    index: u32,
     fingerprint: u32,
 }
 
@@ -28,32 +30,15 @@ pub struct Table {
     entries: VecDeque<Option<Belief>>,
     first: Rank,
     live: usize,
-    indexes: OnceLock<Box<[OnceLock<Index>]>>,
+    /// How many of the live entries are rules.
+    rules: usize,
+    /// One for each mask that a query has had, filled from the front.
+    indexes: OnceLock<Box<[OnceLock<Index>; MAX_INDEXES]>>,
 }
 
 /// How many places, empty ones included, a table with so many live entries may take up.
 fn most_entries(live: usize) -> usize {
     4 * live + SCAN_LIMIT
-}
-
-fn fingerprint<'a>(
-    mut arguments: impl Iterator<Item = &'a Term>,
-    column: usize,
-    arity: usize,
-) -> Option<u32> {
-    let of = |term: &Term| term.is_ground().then(|| term.fingerprint());
-    if column < arity {
-        of(arguments.nth(column)?)
-    } else {
-        arguments.try_fold(0, |all, it| Some(mix(all, of(it)?)))
-    }
-}
-
-impl Belief {
-    fn fingerprint(&self, column: usize) -> Option<u32> {
-        // A rule's head may hold arithmetic, which matches numbers; it is then not ground either.
-        fingerprint(self.arguments.iter(), column, self.arguments.len())
-    }
 }
 
 impl Table {
@@ -63,6 +48,17 @@ impl Table {
 
     pub fn iter(&self) -> impl Iterator<Item = (Rank, &Belief)> {
         (self.first..).zip(&self.entries).filter_map(|(rank, entry)| Some((rank, entry.as_ref()?)))
+    }
+
+    pub fn fact_count(&self) -> usize {
+        self.live - self.rules
+    }
+
+    /// Its facts, less so many at the front.
+    pub fn facts_after(&self, skipped: usize) -> impl Iterator<Item = &Belief> {
+        let leap = if self.entries.len() == self.fact_count() { skipped } else { 0 };
+        let entries = self.entries.iter().skip(leap).flatten();
+        entries.filter(|belief| !belief.is_rule).skip(skipped - leap)
     }
 
     #[inline]
@@ -87,38 +83,60 @@ impl Table {
         self.entries.get_mut(usize::try_from(rank - self.first).ok()?)?.as_mut()
     }
 
-    /// The most selective key for a query with these arguments, if an index is worth using.
+    /// The key for a query with these arguments, if an index is worth using.
     #[inline]
-    pub fn key<'a>(
-        &self,
-        arguments: impl ExactSizeIterator<Item = &'a Term> + Clone,
-    ) -> Option<Key> {
-        if self.live <= SCAN_LIMIT { None } else { self.best_key(arguments) }
+    pub fn key<'a>(&self, query: impl Iterator<Item = &'a Term> + Clone) -> Option<Key> {
+        if self.live <= SCAN_LIMIT { None } else { self.best_key(query) }
     }
 
-    fn best_key<'a>(
+    fn best_key<'a>(&self, query: impl Iterator<Item = &'a Term> + Clone) -> Option<Key> {
+        let key = self.key_under(Mask::of(query.clone()), query.clone())?;
+        let open = &self.index(key)?.open;
+        if open.len() <= SCAN_LIMIT {
+            return Some(key);
+        }
+        // Many entries have variables where the query is bound. What they do bind may tell more.
+        let sample = self.get(*open.iter().nth(SCAN_LIMIT)?)?;
+        let shared = Mask::shared(query.clone().map(|it| -> &Term { it }).zip(sample.outline()));
+        let other = self.key_under(shared, query);
+        other.filter(|&other| self.matches(other, open.len()) < open.len()).or(Some(key))
+    }
+
+    fn key_under<'a>(
         &self,
-        arguments: impl ExactSizeIterator<Item = &'a Term> + Clone,
+        mask: Mask,
+        query: impl Iterator<Item = &'a Term> + Clone,
     ) -> Option<Key> {
-        let arity = arguments.len();
-        let key = |column| {
-            Some(Key {
-                column: column as u32,
-                fingerprint: fingerprint(arguments.clone(), column, arity)?,
-            })
+        if mask.is_empty() {
+            return None;
+        }
+        let slots = (0..).zip(self.indexes.get_or_init(Box::default).iter());
+        let indexes =
+            slots.map(|(number, it)| (number, it.get_or_init(|| Index::new(mask, self.iter()))));
+        let key = |(number, index): (u32, &Index)| {
+            Some(Key { index: number, fingerprint: index.mask.fingerprint(query.clone())? })
         };
-        key(arity).or_else(|| {
-            let mut keys = (0..arity).filter_map(key).peekable();
-            let first = keys.next()?;
-            let matches = |key: &Key| {
-                self.ranks(key.column, Some(key.fingerprint), Rank::MIN).take(64).count()
-            };
-            if keys.peek().is_none() {
-                Some(first)
-            } else {
-                [first].into_iter().chain(keys).min_by_key(matches)
-            }
-        })
+        match indexes.clone().find(|(_, index)| index.mask == mask) {
+            Some(own) => key(own),
+            None => indexes.filter_map(key).min_by_key(|&key| self.matches(key, POOR_MATCHES)),
+        }
+    }
+
+    fn index(&self, key: Key) -> Option<&Index> {
+        self.indexes.get()?[key.index as usize].get()
+    }
+
+    /// How many entries are under a key, up to `most`.
+    fn matches(&self, key: Key, most: usize) -> usize {
+        self.index(key).map_or(most, |it| it.ranks(key.fingerprint, Rank::MIN).take(most).count())
+    }
+
+    /// The entries that might unify with these arguments.
+    pub fn candidates(&self, query: &[Term]) -> impl Iterator<Item = (Rank, &Belief)> + use<'_> {
+        let key = self.key(query.iter());
+        let from = move |rank| self.find(key, rank, |_| true);
+        std::iter::successors(from(Rank::MIN), move |rank| from(rank + 1))
+            .filter_map(|rank| Some((rank, self.get(rank)?)))
     }
 
     /// The first entry from rank `from` on that is under the key and is `wanted`.
@@ -149,46 +167,20 @@ impl Table {
         if from - self.first >= self.entries.len() as Rank {
             return None;
         }
+        let index = self.index(key)?;
         // Entries with one key are often neighbours.
         let is_under_key =
-            |belief: &&Belief| belief.fingerprint(key.column as usize) == Some(key.fingerprint);
+            |belief: &&Belief| index.mask.fingerprint(belief.outline()) == Some(key.fingerprint);
         if self.get(from).filter(is_under_key).is_some_and(&mut wanted) {
             return Some(from);
         }
-        let mut exact = self.ranks(key.column, Some(key.fingerprint), from).peekable();
-        let mut open = self.ranks(key.column, None, from).peekable();
-        let mut merged = std::iter::from_fn(|| match (exact.peek(), open.peek()) {
-            (Some(first), Some(second)) if first < second => exact.next(),
-            _ => open.next().or_else(|| exact.next()),
-        });
-        merged.find(|&rank| self.get(rank).is_some_and(&mut wanted))
-    }
-
-    fn ranks(
-        &self,
-        column: u32,
-        fingerprint: Option<u32>,
-        from: Rank,
-    ) -> impl Iterator<Item = Rank> {
-        let columns = || self.iter().next().map_or(0, |(_, belief)| belief.arguments.len() + 1);
-        let indexes = self.indexes.get_or_init(|| vec![OnceLock::new(); columns()].into());
-        let build = move || {
-            self.iter().map(|(rank, belief)| (belief.fingerprint(column as usize), rank)).collect()
-        };
-        let entries = indexes
-            .get(column as usize)
-            .into_iter()
-            .flat_map(move |index| index.get_or_init(build).range((fingerprint, from)..));
-        entries.take_while(move |entry| entry.0 == fingerprint).map(|entry| entry.1)
+        index.ranks(key.fingerprint, from).find(|&rank| self.get(rank).is_some_and(&mut wanted))
     }
 
     #[inline]
-    fn built_indexes(&mut self) -> impl Iterator<Item = (usize, &mut Index)> {
-        let indexes = self.indexes.get_mut().map_or(&mut [][..], |indexes| indexes);
-        indexes
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(column, index)| Some((column, index.get_mut()?)))
+    fn built_indexes(&mut self) -> impl Iterator<Item = &mut Index> {
+        let indexes = self.indexes.get_mut().map_or(&mut [][..], |indexes| &mut indexes[..]);
+        indexes.iter_mut().filter_map(OnceLock::get_mut)
     }
 
     /// Adds one of `count` stored entries at the back: at `rank`, unless that would leave the table
@@ -206,9 +198,8 @@ impl Table {
 
     pub fn insert(&mut self, belief: Belief, front: bool) -> Rank {
         let rank = if front { self.first - 1 } else { self.first + self.entries.len() as Rank };
-        for (column, index) in self.built_indexes() {
-            index.insert((belief.fingerprint(column), rank));
-        }
+        self.built_indexes().for_each(|index| index.insert(rank, &belief));
+        self.rules += usize::from(belief.is_rule);
         self.live += 1;
         if self.entries.capacity() == 0 {
             // Most predicates hold one belief, and there may be a great many agents.
@@ -225,9 +216,8 @@ impl Table {
 
     pub fn remove(&mut self, rank: Rank) -> Option<Belief> {
         let belief = self.entries.get_mut(usize::try_from(rank - self.first).ok()?)?.take()?;
-        for (column, index) in self.built_indexes() {
-            index.remove(&(belief.fingerprint(column), rank));
-        }
+        self.built_indexes().for_each(|index| index.remove(rank, &belief));
+        self.rules -= usize::from(belief.is_rule);
         self.live -= 1;
         while self.entries.pop_front_if(|entry| entry.is_none()).is_some() {
             self.first += 1;
@@ -241,7 +231,7 @@ impl Table {
         self.entries.len() > most_entries(self.live)
     }
 
-    /// Closes the gaps, which changes ranks.
+    /// Closes the gaps, which changes ranks and makes keys void.
     pub fn compact(&mut self) {
         self.entries.retain(Option::is_some);
         self.indexes = OnceLock::new();

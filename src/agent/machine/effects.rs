@@ -164,8 +164,8 @@ impl Machine<'_> {
         let Awaited::Formula(formula) = &wait.awaited else { return Flow::Next };
         match self.holds(formula) {
             Ok(()) => self.wake(&wait, Ok(Term::Nil)),
-            Err(interest) => {
-                wait.interest = interest;
+            Err(topics) => {
+                wait.topics = topics;
                 self.wait(*wait)
             }
         }

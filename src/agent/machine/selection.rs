@@ -158,7 +158,7 @@ impl Machine<'_> {
         };
         match &mut annotations {
             Annotations::List(list) => bindings.settle_under(mark, first, list),
-            Annotations::Source(_) => bindings.settle_under(mark, first, &mut Term::Nil),
+            _ => bindings.settle_under(mark, first, &mut Term::Nil),
         }
         frame.annotations = annotations;
         (bindings.len() >= MAX_SLOTS)

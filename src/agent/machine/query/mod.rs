@@ -10,6 +10,7 @@ use crate::agent::actions::Actions;
 use crate::agent::beliefs::{Annotations, Belief, Key, Rank};
 use crate::agent::bindings::{Bindings, Mark, shift};
 use crate::agent::intention::Place;
+use crate::agent::topics::{Asked, Topic};
 use crate::agent::waiting::{INTENTIONS, Interest, interest};
 use crate::language::arithmetic::{Relation, evaluate, replace_count};
 use crate::language::code::{Address, ClauseId, Pattern, PredicateId, Side, Subject, shape};
@@ -33,6 +34,8 @@ pub struct Solver {
     gatherings: Vec<Gathering>,
     /// The predicates that have been looked at.
     read: Interest,
+    /// Takes the place of `read`, and tells more, while a formula that `.wait` waits for is tested.
+    asked: Option<Box<Asked>>,
     /// What an internal action last complained of.
     pub(super) complaint: Option<String>,
     /// Where the fuel ran out, and whether it was while backtracking.
@@ -76,6 +79,19 @@ struct Call {
 }
 
 impl Solver {
+    /// Notes that the outcome of the formula being solved depends on the answers to this query.
+    #[inline(always)]
+    pub fn reads<'a>(
+        &mut self,
+        predicate: PredicateId,
+        query: impl Iterator<Item = &'a Term> + Clone,
+    ) {
+        match &mut self.asked {
+            Some(asked) => asked.note(predicate, query),
+            None => self.read |= interest(predicate),
+        }
+    }
+
     #[inline]
     pub(super) fn clear(&mut self) {
         if self.alternatives.len() + self.calls.len() > 0 || self.complaint.is_some() {
@@ -207,6 +223,7 @@ impl Machine<'_> {
         match subject {
             Subject::Known { predicate, arguments, annotations: None }
                 if let Some(fact) = self.mind.beliefs.sole_fact(*predicate)
+                    && self.mind.solver.asked.is_none()
                     && arguments.iter().all(Pattern::is_simple) =>
             {
                 self.mind.solver.read |= interest(*predicate);
@@ -285,10 +302,11 @@ impl Machine<'_> {
         if self.is_overgrown() {
             return self.refuse_overgrown();
         }
-        self.mind.solver.read |= interest(goal.predicate);
-        let Some(table) = self.mind.beliefs.table(goal.predicate) else { return Flow::Fail };
         let bindings = &self.intention.bindings;
-        let key = table.key((goal.arguments..bindings.len()).map(|slot| bindings.argument(slot)));
+        let query = (goal.arguments..bindings.len()).map(|slot| bindings.argument(slot));
+        self.mind.solver.reads(goal.predicate, query.clone());
+        let Some(table) = self.mind.beliefs.table(goal.predicate) else { return Flow::Fail };
+        let key = table.key(query);
         match table.find(key, Rank::MIN, |belief| {
             may_match(self.library, bindings, goal.arguments, belief)
         }) {
@@ -368,18 +386,20 @@ impl Machine<'_> {
         Flow::Next
     }
 
-    /// Takes the first solution of a formula, or says which predicates it would depend on.
-    pub fn holds(&mut self, formula: &Term) -> Result<(), Interest> {
+    /// Takes the first solution of a formula, or says which events could bring one.
+    pub fn holds(&mut self, formula: &Term) -> Result<(), Box<[Topic]>> {
         let mark = self.bindings().mark();
         self.bindings().push(formula.clone());
+        self.mind.solver.asked = Some(Box::default());
         let (holds, read) = self.ask(Library::QUESTION, mark.slots);
+        let asked = self.mind.solver.asked.take().unwrap_or_default();
         match holds {
             Some(true) => return Ok(()),
             Some(false) => {}
             None => self.warn(&format!("`{formula}` takes too long to test, and counts as false")),
         }
         self.bindings().rewind(mark);
-        Err(read)
+        Err(asked.topics(read))
     }
 
     /// Runs a question on the slots from `base`. Gives its answer, unless that takes too long, and
