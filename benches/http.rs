@@ -3,12 +3,14 @@
 //! `cargo bench --bench http [-- goals|learning|writes|scrape]`. Each client has one connection, and
 //! sends its next request when the last is answered. The clients share one thread.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+mod support;
+
 use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+
+use self::support::{Service, scratch};
 
 const WARM_UP: Duration = Duration::from_secs(1);
 const MEASURED: Duration = Duration::from_secs(5);
@@ -21,35 +23,13 @@ const PROGRAM: &str = "
     +stock(_, _).";
 const LEARNING_PLAN: &str = "@order[learn] +!order(Load) : supplier(S) <- S == b.";
 
-struct Service {
-    process: Child,
-    address: String,
-    _folder: tempfile::TempDir,
-}
-
 impl Service {
-    fn start(program: &str, agents: &str) -> Self {
-        // Under `target`, because the system's temporary folder may be in memory.
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let deployment = format!("[[agents]]\nname = 'shop'\nprogram = 'shop.asl'\n{agents}");
-        std::fs::write(folder.path().join("shop.toml"), deployment).unwrap();
-        std::fs::write(folder.path().join("shop.asl"), program).unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_conatus"));
-        command.current_dir(&folder).args(["run", "shop.toml", "--listen", "127.0.0.1:0"]);
-        let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
-        let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let address = log.find_map(|line| {
-            Some(line.split_once("listening on http://")?.1.split([' ', '"']).next()?.to_owned())
-        });
-        std::thread::spawn(move || log.count());
-        Self { process, address: address.expect("the service did not start"), _folder: folder }
-    }
-
     /// User and system time, where `/proc` tells it.
     fn cpu_microseconds(&self) -> f64 {
         let ticks =
             |stat: String| stat.split(' ').skip(13).take(2).flat_map(str::parse::<f64>).sum();
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process.id()));
+        let id = self.process.as_ref().map_or(0, std::process::Child::id);
+        let stat = std::fs::read_to_string(format!("/proc/{id}/stat"));
         stat.map_or(f64::NAN, ticks) * TICK_MICROSECONDS
     }
 
@@ -92,13 +72,6 @@ impl Service {
     }
 }
 
-impl Drop for Service {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
-
 struct Job {
     /// The request with this number.
     request: fn(u64) -> String,
@@ -133,23 +106,27 @@ async fn exchange(stream: &mut tokio::io::BufReader<TcpStream>, request: &str) -
 async fn main() {
     let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let wanted = |name: &str| only.as_ref().is_none_or(|only| only == name);
+    let folders: [_; 4] = std::array::from_fn(|_| scratch());
+    let start = |index: usize, program: &str, settings| {
+        Service::start(folders[index].path(), program, settings)
+    };
     let goals = |request| Job { request, expected: "achieved" };
     if wanted("goals") {
         let job = goals(|number| post("shop/goals", "goal", format!("quote({number}, Total)")));
-        Service::start(PROGRAM, "").measure("waiting goals", 32, job).await;
+        start(0, PROGRAM, "").measure("waiting goals", 32, job).await;
     }
     if wanted("learning") {
         let job = goals(|number| post("shop/goals", "goal", format!("order({})", number % 10)));
-        let service = Service::start(&format!("{PROGRAM} {LEARNING_PLAN}"), "");
+        let service = start(1, &format!("{PROGRAM} {LEARNING_PLAN}"), "");
         service.measure("waiting goals that learn", 32, job).await;
     }
     if wanted("writes") {
         let request = |number| post("shop/beliefs", "belief", format!("stock({number}, 3)"));
         let job = Job { request, expected: "stock" };
-        Service::start(PROGRAM, "").measure("durable writes", 64, job).await;
+        start(2, PROGRAM, "").measure("durable writes", 64, job).await;
     }
     if wanted("scrape") {
-        let service = Service::start(&format!("{PROGRAM} !quote(1, _)."), "count = 100_000");
+        let service = start(3, &format!("{PROGRAM} !quote(1, _)."), "count = 100_000");
         let job = goals(|number| {
             post(&format!("shop{}/goals", number % 100_000 + 1), "goal", "quote(2, Total)".into())
         });
