@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use slab::Slab;
 
 use super::census::Census;
-use super::intention::{Intention, IntentionId, Resume, Stage};
+use super::intention::{Intention, IntentionId, Origin, Resume, Stage};
 
 /// Keeps a flood of goals from using up memory. Past it `!!goal` fails, and mail waits.
 pub const MAX_INTENTIONS: usize = 250_000;
@@ -147,6 +147,17 @@ impl Agenda {
     /// The event that was queued last.
     pub fn newest_event(&self) -> Option<IntentionId> {
         self.events.back().copied()
+    }
+
+    /// Marks the events behind the first `earlier` in the queue as reactions to the host.
+    pub fn mark_reactions(&mut self, earlier: usize) {
+        for id in self.events.iter().skip(earlier) {
+            if let Some(Some(intention)) = self.intentions.get_mut(id.index as usize)
+                && matches!(intention.origin, Origin::Own)
+            {
+                intention.origin = Origin::Reaction;
+            }
+        }
     }
 
     pub fn get_mut(&mut self, index: u32) -> Option<&mut Intention> {

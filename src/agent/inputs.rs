@@ -115,15 +115,19 @@ impl Mind {
                 None => host.answer(token, Err(not_a_literal(&goal))),
             },
             Input::Believe(literal, token) => {
+                let (earlier, _) = self.agenda.queued();
                 let added = Belief::of(library, &literal)
                     .map(|(predicate, fact)| self.believe(library, host, predicate, fact));
+                self.agenda.mark_reactions(earlier);
                 host.answer(
                     token,
                     added.map(|()| literal.clone()).ok_or_else(|| not_a_literal(&literal)),
                 );
             }
             Input::Forget(pattern, token) => {
+                let (earlier, _) = self.agenda.queued();
                 let count = self.abolish(library, host, &pattern, None);
+                self.agenda.mark_reactions(earlier);
                 host.answer(token, Ok(count.into()));
             }
         }

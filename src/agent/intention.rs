@@ -142,6 +142,8 @@ pub struct Episode {
 pub enum Origin {
     #[default]
     Own,
+    /// No one, but it answers a change that the host made to the beliefs, so a drain waits for it.
+    Reaction,
     Host(Token),
     Delegator(Symbol, Ticket),
     Fork(Ticket),

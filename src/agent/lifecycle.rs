@@ -114,7 +114,7 @@ impl Mind {
         let outcome = failure.map_or_else(|| Ok(intention.bindings.detach(&intention.result)), Err);
         self.agenda.retire(intention);
         match origin {
-            Origin::Own => {}
+            Origin::Own | Origin::Reaction => {}
             Origin::Host(token) => host.answer(token, outcome),
             Origin::Fork(ticket) => self.join(host, ticket, id, outcome, committed),
             Origin::Delegator(agent, ticket) => {

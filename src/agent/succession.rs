@@ -1,6 +1,7 @@
 //! Carrying an agent's beliefs over: to a store, from one, or to the agent that takes its place.
 
 use super::beliefs::{BeliefChange, Shelf};
+use super::intention::Origin;
 use super::percepts::as_percept;
 use super::{Agent, Host, Input, Program, Token};
 
@@ -33,6 +34,12 @@ impl Agent {
             }
             _ => None,
         })
+    }
+
+    /// Whether a plan is still running for a belief that the host added or removed.
+    pub fn is_reacting(&self) -> bool {
+        let mut intentions = self.unfinished.as_deref().into_iter().chain(self.mind.agenda.iter());
+        intentions.any(|intention| matches!(intention.origin, Origin::Reaction))
     }
 
     /// Drops all intentions, and tells whoever waits for them.

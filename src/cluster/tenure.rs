@@ -184,6 +184,10 @@ struct Ties {
 }
 
 impl Remote for Ties {
+    fn shards(&self) -> usize {
+        self.layout.shards()
+    }
+
     fn is_here(&self, agent: &Symbol) -> bool {
         self.layout.home(agent) == Some(self.shard)
     }
@@ -217,6 +221,10 @@ impl Remote for Ties {
 
 /// The ties of a runtime that has no agents, and only knows their names.
 impl Remote for Layout {
+    fn shards(&self) -> usize {
+        self.sizes.len()
+    }
+
     fn is_here(&self, _: &Symbol) -> bool {
         false
     }

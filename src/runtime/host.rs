@@ -69,6 +69,13 @@ impl AgentHost {
         }
     }
 
+    /// Has a batch go with the store's next write.
+    pub fn stage(&self, batch: Batch) {
+        if let Some(store) = self.store() {
+            store.stage(batch);
+        }
+    }
+
     /// Tells a caller that what it asked for was cut off.
     pub fn interrupt(&mut self, token: Token) {
         #[cfg(test)]
@@ -156,6 +163,10 @@ impl Host for AgentHost {
     }
 
     fn send(&mut self, to: &Symbol, input: Input) -> Result<Congestion, Undelivered> {
+        if matches!(input, Input::Outcome { .. }) && self.store().is_some() {
+            self.keeper().report(to.clone(), input);
+            return Ok(Congestion::Clear);
+        }
         let Some(neighbour) = neighbours::find(to) else {
             return self.system.send(to, Letter::Input(input));
         };

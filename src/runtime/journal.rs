@@ -1,15 +1,21 @@
 //! An agent's record of the goals that were posted with a key, or without waiting.
 
+mod room;
+#[cfg(all(test, feature = "cli"))]
+mod tests;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(super) use self::room::Journals;
 use super::Error;
-use super::mailbox::Reply;
-use crate::store::{Batch, GoalStatus, PostedGoal, encode};
+use super::mailbox::{Mailbox, Reply};
+use crate::store::{Batch, GoalStatus, PostedGoal, decode, encode};
 use crate::term::Term;
 
-/// A goal that has ended is remembered for a day, unless one of the next two limits comes first.
+/// A goal that has ended is remembered for a day, unless one of the next two limits, or the
+/// node's, comes first.
 const MAX_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_GOALS: usize = 100_000;
 const MAX_BYTES: usize = 64 << 20;
@@ -19,15 +25,23 @@ const MAX_RUNNING: usize = 10_000;
 pub(super) type GoalId = Arc<str>;
 
 struct Entry {
-    record: PostedGoal,
-    bytes: usize,
+    /// A [`PostedGoal`] as it is stored. Its terms would take many times the room.
+    record: Box<[u8]>,
+    posted_seconds: u64,
     /// Who waits to hear that it is journalled; `None` once it is.
     posters: Option<Vec<Reply<String>>>,
     watchers: Vec<Reply<GoalStatus>>,
 }
 
-#[derive(Default)]
+impl Entry {
+    fn record(&self) -> Option<PostedGoal> {
+        decode(&self.record)
+    }
+}
+
 pub(super) struct Journal {
+    node: Arc<Journals>,
+    owner: Arc<Mailbox>,
     /// Keys come from the network, so this has the hasher that cannot be flooded.
     entries: HashMap<GoalId, Entry>,
     /// By sequence.
@@ -45,24 +59,42 @@ fn enlist<T>(waiting: &mut Vec<Reply<T>>, reply: Reply<T>) {
 }
 
 impl Journal {
-    pub fn restore(goals: Vec<(String, PostedGoal)>) -> Self {
-        let mut journal = Self::default();
-        for (id, record) in goals {
-            let id = GoalId::from(id);
-            journal.ended.insert(record.sequence, id.clone());
-            journal.insert(id, record, None);
-        }
-        journal
+    pub fn new(node: Arc<Journals>, owner: Arc<Mailbox>) -> Self {
+        let (entries, ended) = (HashMap::new(), BTreeMap::new());
+        Self { node, owner, entries, ended, next_sequence: 0, bytes: 0 }
     }
 
-    fn insert(&mut self, id: GoalId, record: PostedGoal, posters: Option<Vec<Reply<String>>>) {
-        let bytes = id.len() + encode(&record).len();
-        (self.next_sequence, self.bytes) = (record.sequence + 1, self.bytes + bytes);
-        self.entries.insert(id, Entry { record, bytes, posters, watchers: Vec::new() });
+    pub fn restore(&mut self, goals: Vec<(String, PostedGoal)>) {
+        goals.into_iter().for_each(|(id, record)| self.insert(id.into(), &record, None));
+    }
+
+    fn insert(&mut self, id: GoalId, goal: &PostedGoal, posters: Option<Vec<Reply<String>>>) {
+        let (record, posted_seconds) = (Box::from(encode(goal)), goal.posted_seconds);
+        let entry = Entry { record, posted_seconds, posters, watchers: Vec::new() };
+        let bytes = id.len() + entry.record.len();
+        self.next_sequence = self.next_sequence.max(goal.sequence + 1);
+        self.bytes += bytes;
+        if !matches!(goal.status, GoalStatus::Running) {
+            self.ended.insert(goal.sequence, id.clone());
+            self.node.add(&self.owner, posted_seconds, goal.sequence, bytes);
+        }
+        self.entries.insert(id, entry);
     }
 
     fn remove(&mut self, id: &str) -> Option<Entry> {
-        self.entries.remove(id).inspect(|entry| self.bytes -= entry.bytes)
+        self.entries.remove(id).inspect(|entry| self.bytes -= id.len() + entry.record.len())
+    }
+
+    /// Forgets a goal that has ended, unless it has already.
+    pub fn forget(&mut self, agent: &str, sequence: u64, batch: &mut Batch) {
+        let Some(id) = self.ended.remove(&sequence) else { return };
+        batch.goal(agent, &id, None);
+        if let Some(entry) = self.remove(&id) {
+            self.node.remove(&self.owner, entry.posted_seconds, sequence);
+        }
+        if self.entries.capacity() > 4 * self.entries.len() {
+            self.entries.shrink_to(2 * self.entries.len());
+        }
     }
 
     pub fn running(&self) -> usize {
@@ -75,15 +107,13 @@ impl Journal {
 
     /// Forgets the oldest goals that are past a limit, and says whether there is room for another.
     pub fn make_room(&mut self, agent: &str, now: Duration, batch: &mut Batch) -> bool {
-        while let Some(oldest) = self.ended.first_entry() {
-            let posted = Duration::from_secs(self.entries[oldest.get()].record.posted_seconds);
+        while let Some((&sequence, oldest)) = self.ended.first_key_value() {
+            let posted = Duration::from_secs(self.entries[oldest].posted_seconds);
             let is_full = self.entries.len() >= MAX_GOALS || self.bytes >= MAX_BYTES;
             if !is_full && now.saturating_sub(posted) <= MAX_AGE {
                 break;
             }
-            let id = oldest.remove();
-            batch.goal(agent, &id, None);
-            self.remove(&id);
+            self.forget(agent, sequence, batch);
         }
         self.running() < MAX_RUNNING && self.bytes < MAX_BYTES
     }
@@ -101,7 +131,7 @@ impl Journal {
         let id = key.into_iter().chain(unused.filter(|id| !self.knows(id))).next();
         let id = id.unwrap_or_default();
         let record = PostedGoal { sequence, posted_seconds, goal, status: GoalStatus::Running };
-        self.insert(id.clone(), record.clone(), Some(vec![poster]));
+        self.insert(id.clone(), &record, Some(vec![poster]));
         (id, record)
     }
 
@@ -109,8 +139,8 @@ impl Journal {
     pub fn repeat(&mut self, key: &str, goal: &Term, poster: Reply<String>) {
         let Some(entry) = self.entries.get_mut(key) else { return };
         // As bytes, the names of variables do not count, and NaN equals itself.
-        if encode(&entry.record.goal) != encode(goal) {
-            let goal = entry.record.goal.brief();
+        if let Some(first) = entry.record().filter(|first| encode(&first.goal) != encode(goal)) {
+            let goal = first.goal.brief();
             return drop(poster.send(Err(Error::KeyReused { key: key.to_owned(), goal })));
         }
         match &mut entry.posters {
@@ -132,49 +162,32 @@ impl Journal {
 
     /// A goal's entry as it will be once it has ended.
     pub fn ending(&self, id: &str, status: GoalStatus) -> Option<PostedGoal> {
-        self.entries.get(id).map(|entry| PostedGoal { status, ..entry.record.clone() })
+        Some(PostedGoal { status, ..self.entries.get(id)?.record()? })
     }
 
     pub fn end(&mut self, id: GoalId, status: GoalStatus) {
-        let Some(entry) = self.entries.get_mut(&id) else { return };
-        for watcher in std::mem::take(&mut entry.watchers) {
-            drop(watcher.send(Ok(status.clone())));
+        let Some(record) = self.ending(&id, status) else { return };
+        for watcher in self.remove(&id).into_iter().flat_map(|entry| entry.watchers) {
+            drop(watcher.send(Ok(record.status.clone())));
         }
-        let bytes = encode(&status).len();
-        (entry.record.status, entry.bytes) = (status, entry.bytes + bytes);
-        self.bytes += bytes;
-        self.ended.insert(entry.record.sequence, id);
+        self.insert(id, &record, None);
     }
 
     /// Tells how a goal stands: now, or with `wait` when it has ended.
     pub fn look_up(&mut self, id: &str, wait: bool, reply: Reply<GoalStatus>) {
-        match self.entries.get_mut(id).filter(|entry| entry.posters.is_none()) {
-            Some(entry) if wait && matches!(entry.record.status, GoalStatus::Running) => {
-                enlist(&mut entry.watchers, reply);
-            }
-            Some(entry) => drop(reply.send(Ok(entry.record.status.clone()))),
+        let entry = self.entries.get_mut(id).filter(|entry| entry.posters.is_none());
+        match entry.and_then(|entry| Some((entry.record()?.status, entry))) {
+            Some((GoalStatus::Running, entry)) if wait => enlist(&mut entry.watchers, reply),
+            Some((status, _)) => drop(reply.send(Ok(status))),
             None => drop(reply.send(Err(Error::NoSuchGoal(id.to_owned())))),
         }
     }
 }
 
-#[cfg(test)]
-#[test]
-fn the_oldest_ended_goals_give_way_to_age_and_count() {
-    let (mut journal, mut batch) = (Journal::default(), Batch::default());
-    let mut post = |journal: &mut Journal, key: String, now| {
-        assert!(journal.make_room("agent", now, &mut batch));
-        let reply = tokio::sync::oneshot::channel().0;
-        journal.begin(Some(key.into()), Term::atom("goal"), now, reply).0
-    };
-    post(&mut journal, "running".into(), Duration::ZERO);
-    for number in 0..MAX_GOALS {
-        let id = post(&mut journal, number.to_string(), Duration::ZERO);
-        journal.end(id, GoalStatus::Interrupted);
+impl Drop for Journal {
+    fn drop(&mut self) {
+        for (&sequence, id) in &self.ended {
+            self.node.remove(&self.owner, self.entries[id].posted_seconds, sequence);
+        }
     }
-    assert_eq!(journal.entries.len(), MAX_GOALS);
-    assert!(journal.knows("running") && !journal.knows("0") && journal.knows("1"));
-
-    post(&mut journal, "late".into(), 2 * MAX_AGE);
-    assert_eq!((journal.entries.len(), journal.running()), (2, 2));
 }

@@ -7,6 +7,9 @@ use crate::term::Symbol;
 
 /// The rest of the cluster, as one runtime sees it.
 pub(crate) trait Remote: Send + Sync {
+    /// How many runtimes the cluster's agents are divided among.
+    fn shards(&self) -> usize;
+
     /// Whether this agent is one of the runtime's own.
     fn is_here(&self, agent: &Symbol) -> bool;
 

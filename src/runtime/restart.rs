@@ -10,7 +10,6 @@ use rustc_hash::FxHashSet;
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 
 use super::agent_actor::Resident;
-use super::host::Caller;
 use super::mailbox::{Errand, Letter};
 use super::supervision::{Backoff, Panic, contain};
 use super::system::Kind;
@@ -95,7 +94,8 @@ impl Resident {
         self.host.mailbox.wake();
     }
 
-    /// Does something when no posted goal is left running, or else at the deadline.
+    /// Does something when no posted goal, and no plan for a posted belief, is left running, or else
+    /// at the deadline.
     pub fn settle(&mut self, patience: Duration, then: Errand) {
         let deadline = Box::pin(sleep(patience));
         match &mut self.settling {
@@ -112,10 +112,11 @@ impl Resident {
     }
 
     pub fn poll_settled(&mut self, context: &mut Context<'_>) {
-        let host = &self.host;
+        let (host, agent) = (&self.host, &self.agent);
         let is_due = |settling: &mut Box<Settling>| {
             let is_busy = host.keeper.as_ref().is_some_and(|keeper| keeper.journal.running() > 0)
-                || host.callers.iter().any(|(_, caller)| matches!(caller, Caller::Goal(_)));
+                || !host.callers.is_empty()
+                || agent.is_reacting();
             !is_busy || settling.deadline.poll_unpin(context).is_ready()
         };
         let Some(settling) = self.settling.take_if(is_due) else { return };

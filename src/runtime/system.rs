@@ -14,6 +14,7 @@ use super::agent_actor::Resident;
 use super::arbiters::Arbiters;
 use super::clock::Clock;
 use super::events::Events;
+use super::journal::Journals;
 use super::learner_actor::LearnerActor;
 use super::mailbox::{Activity, Letter, Mailbox};
 use super::metrics::{KindMeters, Metrics};
@@ -83,6 +84,7 @@ pub(super) struct System {
     pub metrics: Option<Metrics>,
     pub events: Events,
     pub store: Option<Writer>,
+    pub journals: Arc<Journals>,
     /// The states that environments have saved since they were last written, by name.
     pub unsaved: Mutex<BTreeMap<String, Unsaved>>,
     /// The groups that the runtime was built with, by name.
@@ -115,6 +117,7 @@ impl System {
         let (activity, environments, directory, learners, created, stopping, status) =
             Default::default();
         Arc::new(Self {
+            journals: Journals::one_of(options.remote.as_ref().map_or(1, |it| it.shards())),
             options,
             population: Population::default(),
             clock,

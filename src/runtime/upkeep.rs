@@ -141,7 +141,8 @@ impl World {
         system.durable().await
     }
 
-    /// Refuses requests from now on, gives posted goals until the deadline to end, stops, and saves.
+    /// Refuses requests from now on, stops, and saves. Posted goals, and the plans that posted
+    /// beliefs triggered, have until the deadline to end.
     pub async fn drain(&self, deadline: Duration) -> Result<(), Error> {
         self.system.draining.store(true, Relaxed);
         let names = self.system.names();

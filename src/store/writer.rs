@@ -91,6 +91,8 @@ pub struct Writer {
     /// `None` if each write is committed on its caller's thread.
     queue: Option<Sender<Option<Job>>>,
     thread: Mutex<Option<JoinHandle<()>>>,
+    /// What goes ahead of the next write.
+    staged: Mutex<Writes>,
 }
 
 impl Writer {
@@ -98,13 +100,14 @@ impl Writer {
     pub fn start(store: Store, inline: bool, observer: Observer) -> std::io::Result<Self> {
         let (uncommitted, fault, queued_bytes) = Default::default();
         let shared = Arc::new(Shared { store, observer, uncommitted, fault, queued_bytes });
+        let staged = Mutex::default();
         if inline {
-            return Ok(Self { shared, queue: None, thread: Mutex::default() });
+            return Ok(Self { shared, queue: None, thread: Mutex::default(), staged });
         }
         let ((queue, jobs), served) = (crossbeam_channel::unbounded(), shared.clone());
         let thread = std::thread::Builder::new().name("conatus-store".into());
         let thread = thread.spawn(move || served.serve(&jobs))?;
-        Ok(Self { shared, queue: Some(queue), thread: Mutex::new(Some(thread)) })
+        Ok(Self { shared, queue: Some(queue), thread: Mutex::new(Some(thread)), staged })
     }
 
     /// For reading. It shows only what has been committed.
@@ -124,8 +127,20 @@ impl Writer {
             .map_or(Ok(()), Err)
     }
 
+    /// Has a batch become durable with the next write, whoever makes it, and starts no commit.
+    pub fn stage(&self, batch: Batch) {
+        lock(&self.staged).extend(batch.0);
+    }
+
     /// Calls `done` when this batch and all before it are durable, or their commit has failed.
-    pub fn write(&self, batch: Batch, done: impl FnOnce(Result<(), StoreError>) + Send + 'static) {
+    pub fn write(
+        &self,
+        mut batch: Batch,
+        done: impl FnOnce(Result<(), StoreError>) + Send + 'static,
+    ) {
+        // Held until the job is in the queue, or a later write could pass what was staged.
+        let mut staged = lock(&self.staged);
+        batch.0.splice(..0, std::mem::take(&mut *staged));
         let values = batch.0.iter().filter_map(|(_, value)| value.as_ref());
         let bytes = values.map(Vec::len).sum::<usize>() + (batch.0.len() + 1) * OVERHEAD_BYTES;
         self.shared.queued_bytes.fetch_add(bytes, Relaxed);
@@ -134,6 +149,7 @@ impl Writer {
             Some(queue) => queue.send(job).err().and_then(|unsent| unsent.0),
             None => job,
         };
+        drop(staged);
         if unsent.is_some() {
             self.shared.commit(unsent);
         }

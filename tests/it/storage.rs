@@ -183,6 +183,62 @@ fn a_key_gives_the_first_outcome_even_after_a_crash() {
 }
 
 #[test]
+fn a_keyed_outcome_waits_for_what_its_delegates_changed_and_a_plain_one_costs_no_commit() {
+    let helper = Program::parse(
+        "+!pass(X) <- +passed(X); .delegate(helper2, note(X)). +!note(X) <- +noted(X).",
+    );
+    let (disk, helpers) = (Disk::default(), Group::new("helper", &helper.unwrap()).count(2));
+    let team = || agent_with("+!job(X) <- .delegate(helper1, pass(X)).").group(helpers.clone());
+    let registry = prometheus::Registry::new();
+    let (runtime, agent) = start_built(&disk, team().metrics(&registry));
+    let plug = disk.clone();
+    within(&runtime, async move {
+        agent.achieve("job(plain)").await.unwrap();
+        let metrics = prometheus::TextEncoder::new().encode_to_string(&registry.gather()).unwrap();
+        assert!(metrics.contains("conatus_store_commit_seconds_count 0"), "{metrics}");
+        agent.post("job(keyed)", Some("key")).await.unwrap();
+        agent.outcome("key").await.unwrap();
+        plug.crash(1);
+    });
+    drop(runtime);
+    let held = |runtime: &Runtime, name| beliefs(&runtime.agent(name).unwrap());
+    let (runtime, agent) = start_built(&disk, team());
+    assert_eq!(held(&runtime, "helper1"), ["passed(keyed)", "passed(plain)"]);
+    assert_eq!(held(&runtime, "helper2"), ["noted(keyed)", "noted(plain)"]);
+
+    let plug = disk.clone();
+    within(&runtime, async move {
+        agent.achieve("job(last)").await.unwrap();
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        plug.crash(2);
+    });
+    drop(runtime);
+    assert_eq!(held(&start_built(&disk, team()).0, "helper2")[0], "noted(last)");
+}
+
+#[test]
+fn a_drain_waits_for_the_plans_that_posted_beliefs_triggered_but_not_for_standing_work() {
+    let program = "!stand. +!stand <- .wait(60000); +stood. stock.
+        +order(Ms) <- .wait(Ms); +shipped(Ms). -stock <- .wait(700); +restocked.";
+    for (order, expected, most_ms) in [(500, true, 800), (60_000, false, 2_100)] {
+        let disk = Disk::default();
+        let (runtime, agent) = start(&disk, program);
+        let world = World::clone(&runtime);
+        let took = within(&runtime, async move {
+            let begun = world.now();
+            agent.believe(format!("order({order})")).await.unwrap();
+            agent.forget("stock").await.unwrap();
+            world.drain(Duration::from_secs(2)).await.unwrap();
+            world.now() - begun
+        });
+        drop(runtime);
+        let held = beliefs(&start(&disk, "").1);
+        assert!(held.contains(&"restocked".into()) && took.as_millis() < most_ms, "{took:?}");
+        assert_eq!(held.contains(&format!("shipped({order})")), expected);
+    }
+}
+
+#[test]
 fn a_goal_cut_off_by_a_crash_is_interrupted_and_never_runs_again() {
     let disk = Disk::default();
     let (runtime, agent) = start(&disk, JOBS);

@@ -138,7 +138,7 @@ impl Machine<'_> {
         self.intention.episode.spoilt |=
             !fault.failure.informative && self.intention.episode.open.is_some();
         let goal = self.mind.goal_type(self.library, self.intention.id);
-        let unseen = matches!(self.intention.origin, Origin::Own)
+        let unseen = matches!(self.intention.origin, Origin::Own | Origin::Reaction)
             && goal.is_none_or(|goal| !goal.recur.is_set());
         if unseen && !self.looking && !self.can_recover() {
             fault.stack = self.goal_stack();
