@@ -38,6 +38,8 @@ pub struct MeterReading {
     pub grid_w: f64,
     /// The power of all modules together, where that is metered. A real site reads it apart from the grid.
     pub battery_w: Option<f64>,
+    /// When that value appeared, if it comes from a meter of its own.
+    pub battery_at_s: Option<f64>,
 }
 
 /// A setpoint that ends by itself.

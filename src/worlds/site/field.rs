@@ -32,7 +32,8 @@ impl Meter for Meters {
         let mut reading = self.grid.read(now_s).await?;
         if let Some(meter) = &mut self.battery {
             // A meter counts what flows to its loads, and for a battery that is charging.
-            reading.battery_w = Some(-meter.read(now_s).await?.grid_w);
+            let total = meter.read(now_s).await?;
+            (reading.battery_w, reading.battery_at_s) = (Some(-total.grid_w), Some(total.at_s));
         }
         Ok(reading)
     }
@@ -75,7 +76,7 @@ impl Site {
         let mut ticks = tokio::time::interval(Duration::from_secs_f64(cycle_s));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (clock_s, mut silent, mut save_s) = (|| self.0.world.now().as_secs_f64(), false, 0.0);
-        let mut census = Census::new(&self.0.settings);
+        let (mut census, mut frozen) = (Census::new(&self.0.settings), false);
         while !self.0.world.is_stopped() {
             ticks.tick().await;
             let read_s = clock_s();
@@ -92,6 +93,16 @@ impl Site {
                 (clock_s(), TimeZone::system().to_datetime(Timestamp::now()).hour().into());
             if self.cycle(Moment { now_s, cycle_s, hour }, meter.ok(), &readings).await.is_err() {
                 return;
+            }
+            if meters.battery.is_some() && !silent {
+                let is_frozen = !self.lock().guard.total_is_metered();
+                match (std::mem::replace(&mut frozen, is_frozen), is_frozen) {
+                    (false, true) => {
+                        tracing::warn!("the battery meter seems frozen, and is left out")
+                    }
+                    (true, false) => tracing::info!("the battery meter moves again"),
+                    _ => {}
+                }
             }
             // Little of it changes, and a site's computer may store it on flash.
             if now_s >= save_s {

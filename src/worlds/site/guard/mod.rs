@@ -4,6 +4,7 @@
 //! never turns one into more power than was wished for or is already running.
 
 mod coulomb;
+mod freshness;
 mod limits;
 mod net_load;
 mod slot;
@@ -18,6 +19,7 @@ use super::{
     Command, Direction, Directions, MAX_MODULES, MeterReading, Reading, SettingError, Share, split,
     within,
 };
+use freshness::Freshness;
 use net_load::NetLoad;
 use slot::{Slot, WRITES_TO_CHANGE, WRITES_TO_RENEW, WRITES_TO_STOP};
 
@@ -139,6 +141,7 @@ pub struct Guard {
     admitted_s: Option<f64>,
     /// Whether the meter gives the battery's total, which then covers silent modules too.
     total_is_metered: bool,
+    total_freshness: Freshness,
 }
 
 impl Guard {
@@ -155,6 +158,7 @@ impl Guard {
             survey,
             admitted_s: None,
             total_is_metered: false,
+            total_freshness: Freshness::default(),
         })
     }
 
@@ -198,7 +202,7 @@ impl Guard {
                 slot.observe(reading, now_s, cycle_s + self.limits.revert_s, &self.limits)
             });
         }
-        let total_w = meter.and_then(|meter| meter.battery_w).filter(|total_w| total_w.is_finite());
+        let total_w = meter.and_then(|meter| self.metered_total_w(meter, now_s));
         self.total_is_metered = total_w.is_some();
         total_w.into_iter().for_each(|total_w| self.judge_by_total(total_w));
         let battery_w = total_w.or_else(|| self.measured_sum_w());
@@ -206,6 +210,24 @@ impl Guard {
         (self.survey.now_s, self.survey.cycle_s, self.survey.battery_w) =
             (now_s, cycle_s, battery_w);
         &self.survey
+    }
+
+    /// Whether the last survey could use the meter's total.
+    pub fn total_is_metered(&self) -> bool {
+        self.total_is_metered
+    }
+
+    /// The battery's total, unless its meter has stood still while the modules moved. Where a module
+    /// does not report its power, its setpoint stands in.
+    fn metered_total_w(&mut self, meter: MeterReading, now_s: f64) -> Option<f64> {
+        let total_w = meter.battery_w.filter(|total_w| total_w.is_finite())?;
+        let Some(at_s) = meter.battery_at_s else { return Some(total_w) };
+        let powers_w = self.slots.iter().zip(&self.survey.modules).filter_map(|(slot, view)| {
+            let reported_w = view.as_ref().and_then(|view| view.reading.power_w);
+            reported_w.or((!slot.shadow).then(|| slot.held_w(now_s)))
+        });
+        let expected_w = Some(powers_w.sum());
+        self.total_freshness.holds(at_s, expected_w, now_s, &self.limits).then_some(total_w)
     }
 
     /// A total that matches the setpoints clears each module whose shortfall would have shown in it.

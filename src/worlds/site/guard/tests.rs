@@ -138,7 +138,7 @@ proptest! {
             // No wish is as large as 4,500 W, so that echo never matches a command.
             reading.setpoint_w = Some(if rogue == Rogue::Astray { 4500.0 } else { 0.0 });
             let (at_s, battery_w) = (plant.now_s(), plant.battery_w() + rogue_w);
-            let meter = MeterReading { at_s, grid_w: net_load_w - battery_w, battery_w: Some(battery_w) };
+            let meter = MeterReading { at_s, grid_w: net_load_w - battery_w, battery_w: Some(battery_w), battery_at_s: None };
             guard.survey(at_s, 20.0, Some(meter), &readings);
             for (slot, verdict) in guard.admit(&wishes_w).into_iter().enumerate().skip(1) {
                 verdict.command.map(|command| plant.command(slot, command));
@@ -216,7 +216,8 @@ fn a_module_in_shadow_is_decided_for_but_never_judged() {
 fn behind_polled_meter(metering: Metering, period_s: usize, load_w: fn(usize) -> f64) -> Vec<f64> {
     let (mut plant, mut guard) = (plant(1, metering), Guard::new(Limits::default(), 1).unwrap());
     guard.poll_meter();
-    let mut meter = MeterReading { at_s: 0.0, grid_w: load_w(0), battery_w: None };
+    let mut meter =
+        MeterReading { at_s: 0.0, grid_w: load_w(0), battery_w: None, battery_at_s: None };
     let cycle = |second| {
         let grid_w = (load_w(second) - plant.battery_w()).round();
         if second % period_s == 0 && grid_w != meter.grid_w {
@@ -247,5 +248,40 @@ fn a_polled_meter_may_be_steady_or_slow_but_not_frozen() {
         let frozen = behind_polled_meter(metering, usize::MAX, |_| 500.0);
         within(&frozen, 0.0, 520.0);
         within(&frozen[60..], 0.0, 1.0);
+    }
+}
+
+/// The battery's power in each second. The load doubles at 200 s, and the battery's own meter shows
+/// no new value while it is `frozen`.
+fn behind_battery_meter(metering: Metering, frozen: std::ops::Range<usize>) -> Vec<f64> {
+    let (mut plant, mut guard) = (plant(1, metering), Guard::new(Limits::default(), 1).unwrap());
+    guard.poll_meter();
+    let (mut battery_w, mut battery_at_s) = (None, None);
+    let cycle = |second| {
+        let (at_s, true_w) = (plant.now_s(), plant.battery_w().round());
+        if !frozen.contains(&second) && battery_w.replace(true_w) != Some(true_w) {
+            battery_at_s = Some(at_s);
+        }
+        let grid_w = if second < 200 { 500.0 } else { 1000.0 } - true_w;
+        let meter = MeterReading { at_s, grid_w, battery_w, battery_at_s };
+        let wish_w = guard.survey(at_s, 1.0, Some(meter), &[plant.read(0)]).net_load_w;
+        guard.admit(&[wish_w.unwrap_or(0.0)])[0].command.map(|command| plant.command(0, command));
+        plant.advance(1.0);
+        plant.battery_w()
+    };
+    (0..600).map(cycle).collect()
+}
+
+#[test]
+fn a_frozen_battery_meter_is_left_out_until_it_moves_again() {
+    let near = |powers_w: &[f64], expected_w: f64| {
+        assert!(powers_w.iter().all(|w| (w - expected_w).abs() < 40.0), "{powers_w:.0?}");
+    };
+    for (metering, meanwhile_w) in [(Metering::PerModule, 1000.0), (Metering::TotalOnly, 0.0)] {
+        near(&behind_battery_meter(metering, 0..0)[240..], 1000.0);
+        let powers_w = behind_battery_meter(metering, 100..400);
+        near(&powers_w[40..200], 500.0);
+        near(&powers_w[280..400], meanwhile_w);
+        near(&powers_w[480..], 1000.0);
     }
 }

@@ -283,6 +283,7 @@ impl Plant {
             at_s: self.now_s,
             grid_w: net_load_w - battery_w,
             battery_w: (self.metering == Metering::TotalOnly).then_some(battery_w),
+            battery_at_s: None,
         });
     }
 

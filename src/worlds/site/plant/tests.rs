@@ -108,6 +108,11 @@ async fn a_total_meter_hides_each_modules_power() {
     assert_eq!(device.read(60.0).await.unwrap().power_w, None);
     assert_eq!(
         shared.read(60.0).await,
-        Ok(MeterReading { at_s: 60.0, grid_w: 2000.0, battery_w: Some(1000.0) })
+        Ok(MeterReading {
+            at_s: 60.0,
+            grid_w: 2000.0,
+            battery_w: Some(1000.0),
+            battery_at_s: None
+        })
     );
 }

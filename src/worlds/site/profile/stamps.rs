@@ -9,6 +9,10 @@ use super::{DateOrder, ProfileError};
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
+const DAY_S: f64 = 86_400.0;
+/// The number that spreadsheets give to 1 January 1970.
+const SPREADSHEET_UNIX_DAY: f64 = 25_569.0;
+
 /// A time as written: by the local clock, unless it has an offset.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Stamp {
@@ -40,11 +44,26 @@ pub(super) fn date_order<'a>(
     })
 }
 
-/// Reads a date and a time of day, or Unix seconds.
+/// Reads a time that is one number, told by its digits: a spreadsheet's days, by the local clock,
+/// or Unix seconds or milliseconds.
+fn counted(cell: &str) -> Option<Stamp> {
+    let digits = cell.bytes().take_while(u8::is_ascii_digit).count();
+    let (seconds_each, offset) = match digits {
+        5 => (DAY_S, None),
+        10 => (1.0, Some(Offset::UTC)),
+        13 => (0.001, Some(Offset::UTC)),
+        _ => return None,
+    };
+    let epoch = if offset.is_some() { 0.0 } else { SPREADSHEET_UNIX_DAY };
+    let count: f64 = cell.replace(',', ".").parse().ok()?;
+    let time = Timestamp::from_second(((count - epoch) * seconds_each).round() as i64).ok()?;
+    Some(Stamp { clock: Offset::UTC.to_datetime(time), offset })
+}
+
+/// Reads a date and a time of day.
 pub(super) fn parse(cell: &str, order: DateOrder) -> Option<Stamp> {
-    if let (10, Ok(seconds)) = (cell.len(), cell.parse()) {
-        let clock = Offset::UTC.to_datetime(Timestamp::from_second(seconds).ok()?);
-        return Some(Stamp { clock, offset: Some(Offset::UTC) });
+    if let Some(stamp) = counted(cell) {
+        return Some(stamp);
     }
     let cell = cell.to_ascii_lowercase();
     // A spreadsheet drops the time from midnight.

@@ -11,6 +11,9 @@ pub const MAX_BYTES: usize = 256 << 20;
 /// How far down a title or a preamble may push the header.
 const MAX_PREAMBLE_ROWS: usize = 50;
 
+/// A note in a cell may have a few lines.
+const MAX_CELL_LINES: usize = 10;
+
 /// Grid operators list each interval twice, and label the row of energy fed in with one of these.
 const FEED_IN_LABELS: [&str; 6] =
     ["injectie", "injection", "teruglevering", "einspeisung", "feed-in", "export"];
@@ -133,6 +136,10 @@ fn select(
         let cell = |index| record.get(index).unwrap_or("");
         let time = date
             .map_or_else(|| cell(time).to_owned(), |date| format!("{} {}", cell(date), cell(time)));
+        // Without this, the rows that it swallows would silently be missing.
+        if record.iter().any(|cell| cell.matches('\n').nth(MAX_CELL_LINES - 1).is_some()) {
+            return Err(ProfileError::at(line, "a quote is never closed"));
+        }
         // Empty rows, totals, notes and repeated headers have no time, and leave a gap at worst.
         if !time.contains(|c: char| c.is_ascii_digit())
             || record.iter().eq(header)
@@ -154,6 +161,10 @@ fn select(
             load: cell(load).into(),
             solar: solar.map(|solar| cell(solar).into()),
         });
+    }
+    // A label on every row is about something else, such as the file being an export.
+    if rows.iter().all(|row| row.feed_in) {
+        rows.iter_mut().for_each(|row| row.feed_in = false);
     }
     Ok(rows)
 }

@@ -130,3 +130,29 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_time_may_be_a_spreadsheets_number_or_a_count_since_1970() {
+    let expected = read("2024-01-01 00:00;1\n2024-01-01 00:15;2\n").unwrap();
+    for [first, second] in [
+        ["45292", "45292.0104166667"],
+        ["45292,0", "45292,0104166667"],
+        ["1704063600", "1704064500.0"],
+        ["1704063600000", "1704064500000"],
+    ] {
+        assert_eq!(read(&format!("{first};1\n{second};2\n")).unwrap(), expected, "{first}");
+    }
+}
+
+#[test]
+fn a_note_beside_the_values_neither_swallows_rows_nor_turns_them_round() {
+    let with_note = |note: &str| {
+        let rows = (0..24).map(|hour| {
+            format!("2024-01-01 {hour}:00;5;CSV export;{}\n", if hour == 3 { note } else { "" })
+        });
+        let text = format!("time;load;source;note\n{}", rows.collect::<String>());
+        Profile::from_csv(text.as_bytes(), &columns(Unit::Watts))
+    };
+    assert_eq!(net_loads(&with_note("\"two\nlines\"").unwrap()), [Some(5.0); 24]);
+    assert_eq!(with_note("\"open").unwrap_err().to_string(), "line 5: a quote is never closed");
+}

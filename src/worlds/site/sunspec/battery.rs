@@ -9,7 +9,7 @@ use crate::worlds::site::{
     Command, Device, DeviceError, Direction, Directions, Reading, SettingError, at_least,
 };
 
-const READ_MODELS: &[u16] = &[1, 701, 702, 704, 713, 802, 124, 101, 102, 103];
+const READ_MODELS: &[u16] = &[1, 701, 702, 704, 713, 802, 124, 101, 102, 103, 111, 112, 113];
 const CONTROL_MODELS: &[u16] = &[702, 704, 124];
 
 /// How to reach a battery, and what its registers do not say.

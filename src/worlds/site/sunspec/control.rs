@@ -3,8 +3,9 @@
 use super::points::*;
 use crate::worlds::site::DeviceError;
 
-/// `StorCtl_Mod` with both the charge and the discharge rate in force.
-const BOTH_RATES: f64 = 3.0;
+/// The bits of `StorCtl_Mod` that put the charge and the discharge rate in force.
+const CHARGE_RATE: u16 = 1;
+const DISCHARGE_RATE: u16 = 2;
 
 /// How a device is commanded.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,13 +45,12 @@ impl Control {
     /// The setpoint in force, in the device's own sign.
     pub fn setpoint_w(self, registers: &Registers) -> Option<f64> {
         if let Self::Storage(max_w) = self {
-            let (out, into) = (registers.get(STORAGE_OUT)?, registers.get(STORAGE_IN)?);
-            let forced = (-into).max(0.0) + out.min(0.0);
-            return Some(if registers.get(STORAGE_MODE)? == 0.0 {
-                0.0
-            } else {
-                forced / 100.0 * max_w
-            });
+            let mode = registers.get(STORAGE_MODE)? as u16;
+            let forced = |bit: u16, rate| {
+                registers.get(rate).map(|rate| if mode & bit == 0 { 0.0 } else { rate.min(0.0) })
+            };
+            let percent = forced(DISCHARGE_RATE, STORAGE_OUT)? - forced(CHARGE_RATE, STORAGE_IN)?;
+            return Some(percent / 100.0 * max_w);
         }
         if registers.get(SET_ENABLED)? == 0.0 {
             return Some(0.0);
@@ -92,7 +92,7 @@ impl Control {
                     timer,
                     from_grid,
                     Some(Ok((STORAGE_OUT, rates))),
-                    Some(write(STORAGE_MODE, BOTH_RATES)),
+                    Some(write(STORAGE_MODE, (CHARGE_RATE | DISCHARGE_RATE).into())),
                 ];
                 return writes.into_iter().flatten().collect();
             }

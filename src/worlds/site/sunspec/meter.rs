@@ -44,7 +44,7 @@ impl GridMeter {
         let grid_w = signed(registers.first(GRID_POWER)?, self.invert_power);
         self.shown.take_if(|(shown, _)| shown.0 != registers.0);
         let &mut (_, at_s) = self.shown.get_or_insert((registers, now_s));
-        Some(MeterReading { at_s, grid_w, battery_w: None })
+        Some(MeterReading { at_s, grid_w, battery_w: None, battery_at_s: None })
     }
 }
 

@@ -43,11 +43,19 @@ pub(super) const POWER: &[Point] = &[
     point(103, "W", 12, I16, Some(13)),
     point(102, "W", 12, I16, Some(13)),
     point(101, "W", 12, I16, Some(13)),
+    point(113, "W", 20, F32, None),
+    point(112, "W", 20, F32, None),
+    point(111, "W", 20, F32, None),
 ];
 pub(super) const TEMPERATURE: &[Point] = &[
     point(701, "TmpCab", 34, I16, Some(120)),
     point(701, "TmpAmb", 33, I16, Some(120)),
     point(103, "TmpCab", 31, I16, Some(35)),
+    point(102, "TmpCab", 31, I16, Some(35)),
+    point(101, "TmpCab", 31, I16, Some(35)),
+    point(113, "TmpCab", 38, F32, None),
+    point(112, "TmpCab", 38, F32, None),
+    point(111, "TmpCab", 38, F32, None),
 ];
 pub(super) const CHARGE_PERCENT: &[Point] = &[
     point(713, "SoC", 2, U16, Some(6)),
@@ -88,8 +96,15 @@ pub(super) const CHARGE_CURRENT: Point = point(802, "AChaMax", 43, U16, Some(60)
 pub(super) const DISCHARGE_CURRENT: Point = point(802, "ADisChaMax", 44, U16, Some(60));
 
 /// States in which a module cannot run: inverter off or faulted; storage error; bank disconnected or faulted.
+/// In the older inverter models only a fault counts, since their other states are about the sun.
 pub(super) const UNAVAILABLE: &[(Point, &[f64])] = &[
     (point(701, "InvSt", 2, U16, None), &[0.0, 6.0]),
+    (point(101, "St", 36, U16, None), &[7.0]),
+    (point(102, "St", 36, U16, None), &[7.0]),
+    (point(103, "St", 36, U16, None), &[7.0]),
+    (point(111, "St", 46, U16, None), &[7.0]),
+    (point(112, "St", 46, U16, None), &[7.0]),
+    (point(113, "St", 46, U16, None), &[7.0]),
     (point(713, "Sta", 4, U16, None), &[2.0]),
     (point(802, "State", 20, U16, None), &[1.0, 99.0]),
 ];

@@ -42,6 +42,27 @@ fn a_value_that_does_not_fit_its_register_is_refused() {
 }
 
 #[test]
+fn a_storage_rate_counts_only_while_its_own_bit_is_set() {
+    let setpoints_w = [0, 1, 2, 3].map(|mode| {
+        let mut words = vec![0; 24];
+        (words[0], words[3], words[10], words[11]) = (2000, mode, 50, (-50_i16).cast_unsigned());
+        battery(502).reading(&Registers(vec![(124, words)]), 0.0).setpoint_w.unwrap()
+    });
+    assert_eq!(setpoints_w, [0.0, 1000.0, 0.0, 1000.0]);
+}
+
+#[test]
+fn an_inverter_with_floating_point_registers_is_read_and_its_fault_is_seen() {
+    for (state, limit_w) in [(4, 2000.0), (7, 0.0)] {
+        let (mut inverter, mut storage) = (vec![0; 60], vec![0; 24]);
+        (inverter[20], inverter[38], inverter[46], storage[0]) = (0x447A, 0x41F0, state, 2000);
+        let reading = battery(502).reading(&Registers(vec![(113, inverter), (124, storage)]), 0.0);
+        assert_eq!((reading.power_w, reading.temperature_c), (Some(1000.0), Some(30.0)));
+        assert_eq!(reading.limit_w.charge, limit_w);
+    }
+}
+
+#[test]
 fn a_meter_value_keeps_its_time_until_a_register_changes() {
     let mut meter = meter(502);
     let reads = [(1.0, 230), (2.0, 230), (3.0, 231), (4.0, 231)];
