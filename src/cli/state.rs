@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use anstream::println;
 
 use super::{Exit, FileKind, cluster, usual_data_folder};
+use crate::Store;
+use crate::runtime::read_text;
 use crate::service::Deployment;
-use crate::{Error, Store};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -53,8 +54,7 @@ pub struct Import {
 impl Import {
     pub fn run(self) -> Exit {
         let Self { file, folder, cluster } = self;
-        let json = std::fs::read_to_string(&file)
-            .map_err(|source| Error::Unreadable { path: file.clone(), source })?;
+        let json = read_text(&file, u64::MAX)?;
         if let Some(settings) = cluster.settings(&folder)? {
             let layout = Deployment::load(&folder)?.layout(&settings);
             crate::cluster::scatter(&settings, &layout, &json)?;

@@ -220,7 +220,7 @@ impl Backend for Log {
         self.nats.tasks.spawn(async move { drop(done.send(log.write(writes).await)) });
         written.recv().map_err(Trouble::from).flatten().map_err(|error| StoreError::Unavailable {
             place: self.subject.clone(),
-            reason: error.to_string(),
+            reason: self.nats.explain(&error),
         })
     }
 

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::connection::State;
+use async_nats::jetstream::context::PublishError;
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use async_nats::jetstream::stream::{Config, RawMessageError, RawMessageErrorKind, Stream};
-use async_nats::jetstream::{self, Context};
-use async_nats::{Client, ConnectOptions, ServerAddr};
+use async_nats::jetstream::{self, Context, ErrorCode};
+use async_nats::{Client, ConnectOptions, Event, ServerAddr};
 
 use super::{Settings, Trouble};
 use crate::Error;
+use crate::runtime::read_text;
 
 /// The most that is put in one NATS message, leaving room for headers in the default megabyte.
 pub const MAX_PART_BYTES: usize = 768 << 10;
@@ -21,6 +23,8 @@ const SETUP_TRIES: usize = 20;
 const REPLICAS: usize = 3;
 /// One worker can renew the lease while the other is busy with a large record.
 const WORKERS: usize = 2;
+/// A user's JWT, with long lists of permissions, and its seed.
+const MAX_CREDENTIALS_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Nats {
@@ -49,7 +53,7 @@ impl Nats {
     async fn open(settings: &Settings, together: bool) -> Result<Self, Trouble> {
         let servers = settings.servers.iter().map(|server| server.parse());
         let servers: Vec<ServerAddr> = servers.collect::<Result<_, _>>()?;
-        let client = options(settings, &servers).await?.connect(&servers[..]).await;
+        let client = options(settings, &servers)?.connect(&servers[..]).await;
         let hosts = servers.iter().map(|it| format!("{}:{}", it.host(), it.port()));
         let hosts = hosts.collect::<Vec<_>>().join(", ");
         let client = client.map_err(|error| format!("cannot connect to {hosts}: {error}"))?;
@@ -81,6 +85,17 @@ impl Nats {
         Ok(Self { client, jetstream, leases, state, name: name.clone(), tasks })
     }
 
+    /// What to say while no server can be reached.
+    pub fn outage(&self) -> Option<&'static str> {
+        (self.client.connection_state() != State::Connected)
+            .then_some("this node has lost its connection to NATS")
+    }
+
+    /// In an outage every call just times out, which does not say why.
+    pub fn explain(&self, error: &Trouble) -> String {
+        self.outage().map_or_else(|| format!("NATS: {error}"), Into::into)
+    }
+
     pub fn subject(&self, kind: &str, item: impl std::fmt::Display) -> String {
         format!("conatus.{}.{kind}.{item}", self.name)
     }
@@ -96,9 +111,30 @@ impl Nats {
             PublishMessage::build().payload(bytes.into()).expected_last_subject_sequence(last);
         match self.jetstream.send_publish(subject.to_owned(), message).await?.await {
             Ok(acknowledgement) => Ok(Some(acknowledgement.sequence)),
-            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
+            Err(error) if is_conflict(&error) => Ok(None),
             Err(error) => Err(error.into()),
         }
+    }
+}
+
+/// A replicated stream has a second code, for when the append that won is still being replicated.
+fn is_conflict(error: &PublishError) -> bool {
+    let cause = std::error::Error::source(error).and_then(|it| it.downcast_ref());
+    matches!(
+        cause.map(jetstream::Error::error_code),
+        Some(
+            ErrorCode::STREAM_WRONG_LAST_SEQUENCE | ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT
+        )
+    )
+}
+
+/// The server tells of a missing permission only in this way, and the call just times out.
+async fn log(event: Event) {
+    match event {
+        Event::Connected => tracing::info!("connected to NATS"),
+        Event::Disconnected => tracing::warn!("the connection to NATS is lost; reconnecting"),
+        Event::ServerError(_) | Event::SlowConsumer(_) => tracing::warn!("NATS: {event}"),
+        _ => tracing::debug!("NATS: {event}"),
     }
 }
 
@@ -118,9 +154,10 @@ fn format_of(together: bool) -> &'static str {
     if together { "format 1 with its agents together" } else { "format 1 with its agents spread" }
 }
 
-async fn options(settings: &Settings, servers: &[ServerAddr]) -> Result<ConnectOptions, Trouble> {
+fn options(settings: &Settings, servers: &[ServerAddr]) -> Result<ConnectOptions, Trouble> {
     let mut options = ConnectOptions::new()
         .name(format!("conatus {}", settings.name))
+        .event_callback(log)
         .ping_interval(PATIENCE)
         .request_timeout(Some(PATIENCE))
         .reconnect_delay_callback(|tries| PATIENCE.min(Duration::from_millis(20) * tries as u32));
@@ -134,7 +171,10 @@ async fn options(settings: &Settings, servers: &[ServerAddr]) -> Result<ConnectO
     }
     if let Some(file) = &settings.credentials {
         let unreadable = |error| format!("cannot read {}: {error}", file.display());
-        options = options.credentials_file(file).await.map_err(unreadable)?;
+        // The client wants a line break at the end and no spaces, which a pasted file may not have.
+        let text = read_text(file, MAX_CREDENTIALS_BYTES)?;
+        let text: String = text.lines().flat_map(|line| [line.trim(), "\n"]).collect();
+        options = options.credentials(&text).map_err(unreadable)?;
     }
     if let Some(file) = &settings.authority {
         options = options.add_root_certificates(file.clone()).require_tls(true);

@@ -76,7 +76,10 @@ impl<T: Clone + Send + Sync + 'static> Membership<T> {
     /// Hands all shards over, and leaves the table.
     pub async fn leave(&mut self) -> Result<(), Error> {
         self.node.draining.store(true, SeqCst);
-        let late = |_| Error::Refused("the agents were not handed over in time".into());
+        let late = |_| {
+            let why = self.node.nats.outage().unwrap_or("it took too long");
+            Error::Refused(format!("the agents were not handed over: {why}"))
+        };
         timeout(LEAVE_DEADLINE, &mut self.renewing).await.map(drop).map_err(late)
     }
 
@@ -100,8 +103,9 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
         calls::call(&self.nats, lease.ok_or(Unanswered::NotTaken)?.owner, request).await
     }
 
-    pub fn holds_lease(&self) -> bool {
-        self.expiry.is_ahead()
+    /// Why it has no part in the cluster just now, if it has none.
+    pub fn isolation(&self) -> Option<&'static str> {
+        self.nats.outage().or((!self.expiry.is_ahead()).then_some("this node holds no lease"))
     }
 
     /// How each of its shards is doing.
@@ -134,7 +138,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
                 Ok(true) => RENEWAL_PAUSE_MS,
                 Ok(false) => COLLISION_PAUSE_MS,
                 Err(error) => {
-                    trouble = error.to_string();
+                    trouble = self.nats.explain(&error);
                     RENEWAL_PAUSE_MS
                 }
             };

@@ -19,12 +19,15 @@ pub struct Source {
 
 /// How much of a line a message shows on each side of the mistake.
 const EXCERPT_CHARACTERS: usize = 60;
+/// Past this many mistakes the file is probably of another kind, and no more are shown.
+pub(super) const MAX_ERRORS: usize = 50;
 
 impl Source {
     /// A source, less any byte-order mark.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
+        let breaks = text.match_indices(['\n', '\r']).map(|(at, _)| at);
+        let breaks = breaks.filter(|&at| !text[at..].starts_with("\r\n")).map(|at| at + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         Arc::new(Self { name: name.into(), text, line_starts })
     }
@@ -74,6 +77,20 @@ impl Diagnostic {
         }
     }
 
+    /// Says what to write instead, if the mistake starts with what a word processor or a web page
+    /// puts in place of plain text.
+    pub(crate) fn minding_typography(self) -> Self {
+        let rest = self.source.text.get(self.span.start..).unwrap_or_default();
+        let help = match rest.chars().next() {
+            Some('“' | '”' | '„' | '‘' | '’' | '«' | '»') => "use straight quotes",
+            Some('–' | '—' | '−' | '‑') => "use a plain `-`",
+            Some(space) if space.is_whitespace() && !space.is_ascii() => "use a plain space",
+            _ if rest.starts_with("``") => "remove the Markdown fence",
+            _ => return self,
+        };
+        self.with_help(help)
+    }
+
     /// The line of the mistake, from 1.
     pub fn line(&self) -> usize {
         self.source.line(self.span.start)
@@ -85,20 +102,22 @@ impl fmt::Display for Diagnostic {
         let (text, line) = (&self.source.text, self.line());
         let start = text.floor_char_boundary(self.span.start);
         let before = &text[self.source.line_starts[line - 1]..start];
-        let rest = text[start..].lines().next().unwrap_or_default();
+        let end = self.source.line_starts.get(line).map_or(text.len(), |&next| next);
+        let rest = text[start..end].trim_end_matches(['\r', '\n']);
         let column = before.chars().count();
         // Control characters would move the cursor, or the marker.
-        let show = |text: &str, skip: usize| -> String {
-            let characters = text.chars().skip(skip).take(EXCERPT_CHARACTERS);
+        let show = |text: &str| -> String {
+            let characters = text.chars().take(EXCERPT_CHARACTERS);
             characters.map(|c| if c.is_control() { ' ' } else { c }).collect()
         };
-        let before = show(before, column.saturating_sub(EXCERPT_CHARACTERS));
-        let marked = show(&rest[..rest.floor_char_boundary(self.span.len())], 0);
+        let shown_from = before.char_indices().nth_back(EXCERPT_CHARACTERS - 1);
+        let before = show(&before[shown_from.map_or(0, |(at, _)| at)..]);
+        let marked = show(&rest[..rest.floor_char_boundary(self.span.len())]);
         let severity = if self.is_error { "error" } else { "warning" };
         let margin = " ".repeat(line.to_string().len());
         writeln!(f, "{severity}: {}", self.message)?;
         writeln!(f, "{margin}--> {}:{line}:{}", self.source.name, column + 1)?;
-        writeln!(f, "{line} | {before}{}", show(rest, 0))?;
+        writeln!(f, "{line} | {before}{}", show(rest))?;
         let indent = " ".repeat(before.chars().count());
         write!(f, "{margin} | {indent}{}", "^".repeat(marked.chars().count().max(1)))?;
         self.help.iter().try_for_each(|help| write!(f, "\n{margin} = help: {help}"))
@@ -119,7 +138,10 @@ impl From<Diagnostic> for Diagnostics {
 
 impl fmt::Display for Diagnostics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let all: Vec<String> = self.0.iter().map(Diagnostic::to_string).collect();
+        let mut all: Vec<_> = self.0.iter().take(MAX_ERRORS).map(Diagnostic::to_string).collect();
+        if self.0.len() > MAX_ERRORS {
+            all.push(format!("and {} more", self.0.len() - MAX_ERRORS));
+        }
         f.write_str(&all.join("\n\n"))
     }
 }

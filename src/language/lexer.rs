@@ -3,7 +3,7 @@
 use logos::{FilterResult, Lexer, Logos};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\n\f\u{a0}\u{feff}]+")]
+#[logos(skip r"[\s\u{200b}\u{feff}]+")]
 #[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
 pub enum Token {
     #[regex(r"[A-Z_][A-Za-z0-9_]*")]

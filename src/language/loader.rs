@@ -7,6 +7,8 @@ use super::parser::Parser;
 use super::syntax::{Item, Kind, Node};
 use crate::term::{DECORATED, Symbol, symbol};
 
+/// Room for a million beliefs. A file counts each time that it is included.
+pub const MAX_PROGRAM_BYTES: usize = 64 << 20;
 /// Bounds the work of includes that fan out. Jason's largest examples have under 20.
 const MAX_INCLUDES: usize = 1_000;
 /// Bounds the chain of files that include each other.
@@ -70,6 +72,7 @@ pub fn load_into(
         loaded: Loaded { names, ..Loaded::default() },
         chain,
         includes: 0,
+        bytes: source.text.len(),
         subplans,
     };
     loader.file(&source, namespace);
@@ -83,6 +86,7 @@ struct Loader<'a> {
     /// The files being read, by identity and by name.
     chain: Vec<(String, String)>,
     includes: usize,
+    bytes: usize,
     /// They go before all other plans, which they override.
     subplans: Vec<(Arc<Source>, Node)>,
 }
@@ -214,7 +218,15 @@ impl Loader<'_> {
             ))
             .into());
         }
+        let too_large = || refuse(format!("a program may have {} MiB", MAX_PROGRAM_BYTES >> 20));
+        if self.bytes > MAX_PROGRAM_BYTES {
+            return Err(too_large().into());
+        }
         let included = self.files.include(written, source).map_err(refuse)?;
+        self.bytes += included.text.len();
+        if self.bytes > MAX_PROGRAM_BYTES {
+            return Err(too_large().into());
+        }
         let identity = self.files.identity(&included);
         if let Some(first) = self.chain.iter().position(|(known, _)| *known == identity) {
             let names: Vec<&str> =

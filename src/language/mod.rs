@@ -25,6 +25,7 @@ pub(crate) use compile::{
 pub use diagnostic::{Diagnostic, Diagnostics, Source};
 pub(crate) use library::{InitialBelief, Library, Position, Predicate};
 pub use loader::Files;
+pub(crate) use loader::MAX_PROGRAM_BYTES;
 pub(crate) use loader::NoFiles;
 pub(crate) use project::{MAX_AGENTS, ProjectFile};
 pub(crate) use relevant::Relevant;

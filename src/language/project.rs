@@ -1,5 +1,7 @@
 //! Jason's `.mas2j` files, which say what agents a system starts with.
 
+use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::diagnostic::{Diagnostic, Diagnostics, Source, Span};
@@ -69,8 +71,9 @@ pub struct AgentEntry {
 
 impl ProjectFile {
     pub fn parse(source: &Arc<Source>) -> Result<Self, Diagnostics> {
-        let (project, errors) = Default::default();
-        let mut reader = Reader { source, parser: Parser::new(source, false), project, errors };
+        let (parser, project) = (Parser::new(source, false), ProjectFile::default());
+        let mut reader =
+            Reader { source, parser, project, names: HashSet::new(), errors: Vec::new() };
         if let Err(error) = reader.system() {
             reader.errors.push(*error);
         }
@@ -82,6 +85,8 @@ struct Reader<'a> {
     source: &'a Arc<Source>,
     parser: Parser<'a>,
     project: ProjectFile,
+    /// Of all agents so far, as they will be called.
+    names: HashSet<String>,
     /// What was refused, but could be read past.
     errors: Vec<Diagnostic>,
 }
@@ -100,7 +105,7 @@ impl Reader<'_> {
         if self.parser.token() != Token::End {
             return Err(self.parser.expected("the end"));
         }
-        if self.project.agents.is_empty() {
+        if self.project.agents.is_empty() && self.errors.is_empty() {
             self.refuse(name, "the project has no agents", "list them after `agents:`");
         }
         Ok(())
@@ -179,20 +184,24 @@ impl Reader<'_> {
                 _ => return Err(self.parser.expected("`;`")),
             }
         }
+        if Path::new(&agent.file).extension().is_none() {
+            agent.file += ".asl";
+        }
         self.admit(agent);
         Ok(())
     }
 
     fn admit(&mut self, agent: AgentEntry) {
-        let mut known = self.project.agents.iter();
-        if known.any(|other| other.name == agent.name && (other.count > 1) == (agent.count > 1)) {
-            let message = format!("there is already an agent called `{}`", agent.name);
-            self.refuse(agent.span.clone(), &message, "`name #2` makes two agents of a kind");
-        }
-        let before: usize = self.project.agents.iter().map(|other| other.count).sum();
-        if before.saturating_add(agent.count) > MAX_AGENTS {
+        if self.names.len().saturating_add(agent.count) > MAX_AGENTS {
             let help = format!("a system may have {MAX_AGENTS}");
             return self.refuse(agent.span, "these are too many agents", &help);
+        }
+        for number in 1..=agent.count {
+            let suffix = if agent.count == 1 { String::new() } else { number.to_string() };
+            if let Some(name) = self.names.replace(format!("{}{suffix}", agent.name)) {
+                let message = format!("there is already an agent called `{name}`");
+                return self.refuse(agent.span, &message, "`name #2` makes `name1` and `name2`");
+            }
         }
         self.project.agents.push(agent);
     }

@@ -1,31 +1,61 @@
-//! Programs from disk.
+//! Programs and other text from disk.
 
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Error;
 use crate::agent::Program;
-use crate::language::{Files, Source};
+use crate::language::{Files, MAX_PROGRAM_BYTES, Source};
 
-/// Room for a million beliefs.
-const MAX_FILE_BYTES: u64 = 64 << 20;
 /// The files of Jason's test harness. What they define is in every program already.
 const BUILT_IN: [&str; 2] = ["tester_agent.asl", "test_assert.asl"];
 
-/// Reads a text file that a user wrote.
-pub(crate) fn read_source(path: &Path) -> Result<Arc<Source>, Error> {
+/// Reads a text file that a user wrote: UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes.
+pub(crate) fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
     let read = || {
-        let text = io::read_to_string(std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1))?;
-        if text.len() as u64 > MAX_FILE_BYTES {
-            return Err(io::Error::other(format!(
-                "it is larger than {} MiB",
-                MAX_FILE_BYTES >> 20
-            )));
+        let file = File::open(path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::new(error.kind(), why_missing(path)),
+            _ => error,
+        })?;
+        let mut bytes = Vec::new();
+        if file.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes)? as u64 > max_bytes {
+            return Err(io::Error::other(format!("it is larger than {} MiB", max_bytes >> 20)));
         }
-        Ok(Source::new(path.display().to_string(), &text))
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        // Zeros are what UTF-16 looks like without its mark.
+        let stray = if is_malformed { char::REPLACEMENT_CHARACTER } else { '\0' };
+        if let Some((before, _)) = text.split_once(stray) {
+            let line = before.matches('\n').count() + 1;
+            return Err(io::Error::other(format!("line {line} is not UTF-8; save it as UTF-8")));
+        }
+        Ok(text.into_owned())
     };
     read().map_err(|source| Error::Unreadable { path: path.to_owned(), source })
+}
+
+/// Reads a program, a project or a deployment.
+pub(crate) fn read_source(path: &Path) -> Result<Arc<Source>, Error> {
+    Ok(Source::new(path.display().to_string(), &read_text(path, MAX_PROGRAM_BYTES as u64)?))
+}
+
+/// Names what would have let a path work on Windows or macOS, if anything.
+fn why_missing(path: &Path) -> String {
+    let in_other_case = |part: &Path| {
+        let (name, folder) = (part.file_name()?, Path::new(".").join(part.parent()?));
+        let mut names = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+        names.find(|other| other.eq_ignore_ascii_case(name))
+    };
+    let mut missing = path.ancestors().take_while(|part| !part.exists());
+    let hint = match missing.find_map(in_other_case).filter(|_| !path.is_symlink()) {
+        Some(other) => format!("; letter case counts, and there is `{}`", other.display()),
+        None if cfg!(unix) && path.to_string_lossy().contains(['\\', '\t', '\n', '\r']) => {
+            "; write `/` between folders".into()
+        }
+        None => String::new(),
+    };
+    format!("there is no such file{hint}")
 }
 
 /// Finds an included file beside the one that includes it, or else in these folders.
@@ -48,7 +78,7 @@ impl Files for Folders {
             None if path.starts_with('$') || path.starts_with("jar:") => {
                 Err("files in Java archives are not supported; copy the plans that you need".into())
             }
-            None => Err("there is no such file".into()),
+            None => Err(why_missing(&beside.join(path))),
         }
     }
 

@@ -38,7 +38,7 @@ pub use builder::{Builder, Group, Runtime};
 pub use environment::{ActionFuture, Environment};
 pub use error::Error;
 #[cfg(feature = "service")]
-pub(crate) use files::read_source;
+pub(crate) use files::{read_source, read_text};
 pub use handle::{AgentHandle, ToTerm, World};
 pub use learner_actor::{Decision, Weighed};
 #[cfg(feature = "cli")]

@@ -1,14 +1,16 @@
 //! Deployment files: the agents, their world and their policy, checked and compiled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Deserializer};
 
 use super::document::Document;
+use crate::language::MAX_AGENTS;
 use crate::learning;
 use crate::runtime::read_source;
 use crate::worlds::battery::BatterySettings;
@@ -18,8 +20,6 @@ use crate::worlds::survival::SurvivalSettings;
 use crate::worlds::{Problem, RunningWorld, WorldSettings};
 use crate::{Builder, Diagnostics, Error, Group, Program, Runtime};
 
-/// The most agents in one group; they take a few gigabytes.
-const MAX_COUNT: usize = 1_000_000;
 const MAX_NAME_BYTES: usize = 64;
 /// With these defaults, what requests leave behind takes at most about a gigabyte.
 const MAX_BELIEFS: usize = 1_000_000;
@@ -136,22 +136,24 @@ impl Deployment {
         let File { mut service, learning, agents, battery, survival, link, site } =
             document.deserialize()?;
         service.token_file = service.token_file.map(|path| document.folder().join(path));
-        let (mut groups, mut names, mut problems, mut mistakes) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut groups, mut problems, mut mistakes) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut names, mut programs) = (IndexSet::new(), HashMap::new());
         if agents.is_empty() {
             problems.push(Problem::new("agents", "a deployment needs at least one agent"));
         }
         for (index, agents) in agents.iter().enumerate() {
             let mut own: Vec<Problem> = agents.problems().collect();
-            match Program::load(document.folder().join(&agents.program)) {
-                Ok(mut program) => {
+            let load = || Program::load(document.folder().join(&agents.program));
+            match programs.entry(&agents.program).or_insert_with(load) {
+                Ok(program) => {
+                    let mut program = program.clone();
                     own.extend(agents.thresholds.iter().filter_map(|(name, &value)| {
                         let refusal = program.hold_threshold(name, value).err()?;
                         Some(Problem::new(format!("thresholds.{name}"), refusal))
                     }));
                     groups.push(agents.group(&program));
                 }
-                Err(Error::Invalid(Diagnostics(errors))) => mistakes.extend(errors),
+                Err(Error::Invalid(Diagnostics(errors))) => mistakes.append(errors),
                 Err(error) => own.push(Problem::new("program", error.to_string())),
             }
             if own.is_empty() {
@@ -173,6 +175,7 @@ impl Deployment {
             worlds.map(|(section, _)| Problem::new(section, "a deployment has only one world")),
         );
         if let Some((section, world)) = world.as_ref().filter(|_| problems.is_empty()) {
+            let names = Vec::from_iter(names);
             problems
                 .extend(world.problems(&names).into_iter().map(|problem| problem.under(section)));
         }
@@ -222,18 +225,20 @@ impl Agents {
     fn problems(&self) -> impl Iterator<Item = Problem> {
         name_problem(&self.name)
             .into_iter()
-            .chain(self.count.and_then(|count| Problem::range("count", count, 1..=MAX_COUNT)))
+            .chain(self.count.and_then(|count| Problem::range("count", count, 1..=MAX_AGENTS)))
     }
 
     /// Adds these agents' names to those taken, and objects if one was taken before.
-    fn claim_names(&self, taken: &mut Vec<String>) -> Option<Problem> {
-        let own = Group::names_for(&self.name, self.count);
-        let earlier: std::collections::HashSet<&String> = taken.iter().collect();
-        let clash = own.iter().find(|name| earlier.contains(name));
-        let problem =
-            clash.map(|name| Problem::new("name", Error::DuplicateAgent(name.clone()).to_string()));
-        taken.extend(own);
-        problem
+    fn claim_names(&self, taken: &mut IndexSet<String>) -> Option<Problem> {
+        if taken.len() + self.count.unwrap_or(1) > MAX_AGENTS {
+            return Some(Problem::new(
+                "count",
+                format!("a deployment may have {MAX_AGENTS} agents"),
+            ));
+        }
+        let mut own = Group::names_for(&self.name, self.count).into_iter();
+        let clash = own.find_map(|name| taken.replace(name))?;
+        Some(Problem::new("name", Error::DuplicateAgent(clash).to_string()))
     }
 
     fn group(&self, program: &Program) -> Group {

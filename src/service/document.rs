@@ -159,6 +159,14 @@ fn describe(source: &Arc<Source>, error: &toml::de::Error) -> Diagnostic {
     let mut quoted = error.message().split('`').skip(1).step_by(2);
     match quoted.next().filter(|_| error.message().starts_with("unknown")) {
         Some(written) => diagnostic.suggesting(written, quoted),
-        None => diagnostic,
+        None if source.text.get(..error.span().map_or(0, |it| it.start)).is_some_and(in_escape) => {
+            diagnostic.with_help("write `/` between the folders of a path")
+        }
+        None => diagnostic.minding_typography(),
     }
+}
+
+/// Whether a text ends within what TOML takes for an escape, as it does the `\U` of `C:\Users`.
+fn in_escape(text: &str) -> bool {
+    text.trim_end_matches(|it: char| it.is_ascii_alphanumeric()).ends_with('\\')
 }

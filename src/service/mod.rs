@@ -37,6 +37,9 @@ use crate::{Builder, Error, World};
 
 /// Connections are answered quickly or not at all, so they get this long to finish at the end.
 const SHUTDOWN_SECONDS: u64 = 2;
+/// Connections that may wait to be accepted, as when actix binds a port itself. With the standard
+/// library's 128, the rest of a burst would wait a second to try again.
+const BACKLOG: i32 = 1_024;
 
 /// What the probes share.
 struct Node {
@@ -62,6 +65,7 @@ impl Door {
         };
         let guard = api::Guard::new(listen, deployment.service.token_file.as_deref())?;
         let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
+        socket2::SockRef::from(&listener).listen(BACKLOG).map_err(cannot_listen)?;
         let (address, registry) = (listener.local_addr().map_err(cannot_listen)?, Registry::new());
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;

@@ -4,7 +4,7 @@ use actix_web::{HttpResponse, web};
 use prometheus::TextEncoder;
 
 use super::{Node, get_or_head};
-use crate::Health;
+use crate::{Health, StoreError};
 
 pub fn routes(routes: &mut web::ServiceConfig) {
     routes
@@ -27,15 +27,24 @@ async fn health(node: web::Data<Node>) -> HttpResponse {
 
 async fn readiness(node: web::Data<Node>) -> HttpResponse {
     let health = node.agents.health();
-    let trouble = health.stopping.then(|| "stopping".into()).or_else(|| blockage(&health));
-    verdict(trouble.or(health.store_fault.map(|fault| fault.to_string())), "ready")
+    verdict(health.stopping.then(|| "stopping".into()).or_else(|| unreadiness(&health)), "ready")
 }
 
-fn blockage(health: &Health) -> Option<String> {
+/// Anyone may ask, so this leaves out where the store is and what its error says. The log has both.
+pub(super) fn unreadiness(health: &Health) -> Option<String> {
+    let fault = health.store_fault.as_ref().map(|fault| match fault {
+        StoreError::Full(_) => "the store's disk is full",
+        StoreError::Behind => "the store is behind with its writes",
+        _ => "the store cannot be written",
+    });
+    blockage(health).or(fault.map(Into::into))
+}
+
+pub(super) fn blockage(health: &Health) -> Option<String> {
     health.blocked_for.map(|time| format!("a thread has been blocked for {time:.0?}"))
 }
 
-fn verdict(trouble: Option<String>, otherwise: &str) -> HttpResponse {
+pub(super) fn verdict(trouble: Option<String>, otherwise: &str) -> HttpResponse {
     let mut response =
         if trouble.is_some() { HttpResponse::ServiceUnavailable() } else { HttpResponse::Ok() };
     let text = trouble.as_deref().unwrap_or(otherwise);
@@ -68,6 +77,8 @@ mod tests {
         disk.set_fault(Some(DiskFault::Full));
         block_on(agent.believe("lost")).unwrap_err();
         await_probes([true, false]);
+        let body = actix_web::body::to_bytes(block_on(readiness(node.clone())).into_body());
+        assert_eq!(block_on(body).unwrap(), "the store's disk is full\n");
         disk.set_fault(None);
         await_probes([true, true]);
         agent.inject(Fault::Block(Duration::from_secs(3))).unwrap();

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::backend::Section;
 use super::records::{Batch, PostedGoal, THRESHOLDS, decode, encode};
@@ -17,7 +18,7 @@ use crate::term::Term;
 #[serde(deny_unknown_fields)]
 struct Export {
     format: u32,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "distinct")]
     agents: BTreeMap<String, Agent>,
     #[serde(default)]
     worlds: BTreeMap<String, Bytes>,
@@ -27,6 +28,7 @@ struct Export {
 #[serde(default, deny_unknown_fields)]
 struct Agent {
     /// By predicate. `null` is the place of one of the program's rules among the facts.
+    #[serde(deserialize_with = "distinct")]
     beliefs: BTreeMap<String, Vec<Option<Text>>>,
     goals: Vec<Goal>,
     /// By policy, and under `thresholds`.
@@ -111,6 +113,32 @@ impl TryFrom<String> for Bytes {
         let bytes: Option<_> = text.as_bytes().chunks(2).map(byte).collect();
         bytes.map(Self).ok_or("expected bytes in hexadecimal")
     }
+}
+
+/// Refuses a key that an edit has left in twice. serde would silently keep only the second.
+fn distinct<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, T>, D::Error> {
+    struct Distinct<T>(BTreeMap<String, T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Distinct<T> {
+        type Value = BTreeMap<String, T>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
+            while let Some(key) = map.next_key::<String>()? {
+                if self.0.contains_key(&key) {
+                    return Err(A::Error::custom(format!("`{key}` is listed twice")));
+                }
+                self.0.insert(key, map.next_value()?);
+            }
+            Ok(self.0)
+        }
+    }
+    deserializer.deserialize_map(Distinct(BTreeMap::new()))
 }
 
 /// What a learner's record says, in words; `None` if it is damaged.

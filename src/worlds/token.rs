@@ -6,9 +6,12 @@ use std::path::Path;
 use subtle::ConstantTimeEq;
 
 use crate::Error;
+use crate::runtime::read_text;
 
 /// Nothing slows down guessing, so a token must be too long to guess.
 const MIN_TOKEN_BYTES: usize = 16;
+/// Only so that a wrong file, or one without end, is refused.
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Token(String);
@@ -18,11 +21,16 @@ impl Token {
     pub fn find(variable: &str, file: Option<&Path>) -> Result<Option<Self>, Error> {
         let text = match (std::env::var_os(variable), file) {
             (Some(text), _) => text.to_string_lossy().into_owned(),
-            (None, Some(path)) => std::fs::read_to_string(path)
-                .map_err(|source| Error::Unreadable { path: path.into(), source })?,
+            (None, Some(path)) => read_text(path, MAX_FILE_BYTES)?,
             (None, None) => return Ok(None),
         };
         let token = text.trim_start_matches('\u{feff}').trim();
+        // As in a shell script or an .env file. Taken as written, it would lock every caller out.
+        if token.starts_with(['"', '\'']) || token.contains(&format!("{variable}=")) {
+            return Err(Error::Start(format!(
+                "the token must stand alone, with no quotes and no `{variable}=`"
+            )));
+        }
         if token.len() < MIN_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::Start(format!(
                 "the token must be at least {MIN_TOKEN_BYTES} ASCII characters, with no spaces; \

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{conatus, project, run};
+use crate::support::{conatus, run};
 
 const AGENT: &str = "[[agents]]\nname = \"controller\"\nprogram = \"empty.asl\"\n";
 
@@ -87,6 +87,55 @@ fn mistakes_in_a_deployment() {
     );
     refused("a.toml", &AGENT.replace("empty", "gone"), &["a.toml:3:11", "cannot read"]);
     refused("a.toml", "[[agents]\n", &["a.toml:1:"]);
+    refused(
+        "a.toml",
+        &battery("requests = 9\nschedule = [{ at = 9, change = \"repair\" }]"),
+        &["a.toml:6:20", "below `requests`, 9"],
+    );
+}
+
+#[test]
+fn a_name_that_is_taken_or_one_agent_too_many() {
+    let project = |agents: &str| format!("MAS m {{ agents:\nbob empty #2;\n{agents} }}");
+    refused("a.mas2j", &project("bob2 empty;"), &["a.mas2j:3:1", "called `bob2`"]);
+    refused("a.mas2j", &project("ann empty #999999;"), &["a.mas2j:3:1", "too many"]);
+    let crowd = format!("{AGENT}{}count = 1000000", AGENT.replace("controller", "many"));
+    refused("a.toml", &crowd, &["a.toml:7:9", "1000000 agents"]);
+}
+
+#[test]
+fn includes_count_towards_a_programs_size_and_only_the_first_mistakes_are_shown() {
+    let folder = tempfile::tempdir().unwrap();
+    let big = folder.path().join("big.asl");
+    fs::write(&big, format!("/*{}*/", " ".repeat(1 << 20))).unwrap();
+    let text = format!("{{ include({big:?}) }}\n").repeat(200);
+    refused("a.asl", &text, &["a.asl:64:11", "may have 64 MiB", "\nand 87 more"]);
+}
+
+#[test]
+fn text_from_a_word_processor_or_another_system_gets_its_cause_named() {
+    for (text, help) in [
+        ("a(“b”).", "straight quotes"),
+        ("a(1 – 2).", "plain `-`"),
+        ("```\na.\n```", "Markdown"),
+        ("% note\na.", "starts with `//`"),
+        ("größe(1).", "single quotes"),
+        ("+!a <- .print(a)\n+!b.", "full stop"),
+        ("a.\rb.\rc(.", "a.asl:3:3"),
+        ("{ include(\"Empty.asl\") }", "there is `empty.asl`"),
+        ("{ include(\"lib\\tools.asl\") }", "write `/`"),
+    ] {
+        refused("a.asl", text, &[help]);
+    }
+    for (from, to, help) in [
+        ("\"controller\"", "“controller”", "straight quotes"),
+        ("name ", "name\u{a0}", "plain space"),
+        ("empty", "C:\\Users\\empty", "write `/`"),
+        ("empty", "lib\\\\empty", "write `/`"),
+        ("empty", "EMPTY", "there is `empty.asl`"),
+    ] {
+        refused("a.toml", &AGENT.replace(from, to), &[help]);
+    }
 }
 
 #[test]
@@ -98,16 +147,4 @@ fn a_wrong_command_line_exits_with_2_and_a_missing_file_with_1() {
         "{}",
         ended.stderr
     );
-}
-
-#[test]
-fn files_saved_on_windows_mean_the_same() {
-    let folder = tempfile::tempdir().unwrap();
-    for name in ["battery.asl", "battery.toml"] {
-        let text = fs::read_to_string(project("deployments").join(name)).unwrap();
-        fs::write(folder.path().join(name), format!("\u{feff}{}", text.replace('\n', "\r\n")))
-            .unwrap();
-    }
-    let ended = run(conatus().arg("check").arg(folder.path().join("battery.toml")));
-    assert_eq!((ended.status, ended.stderr.as_str()), (Some(0), ""));
 }

@@ -25,6 +25,7 @@ mod operations;
 mod properties;
 mod resilience;
 mod restarts;
+mod saved_files;
 mod schema;
 mod scraping;
 mod semantics;

@@ -7,14 +7,12 @@ use std::sync::Arc;
 
 use logos::Logos;
 
-use super::diagnostic::{Diagnostic, Source, Span};
+use super::diagnostic::{Diagnostic, MAX_ERRORS, Source, Span};
 use super::lexer::Token;
 use super::subplans::Nest;
 use super::syntax::{Item, MAX_NESTING, Node};
 use crate::term::{Symbol, deep, symbol};
 
-/// Past this many mistakes the file is probably not AgentSpeak, and reading stops.
-const MAX_ERRORS: usize = 50;
 const PLAN_STARTS: [&str; 4] = ["@", "+", "-", "^"];
 
 pub type Parsed<T = Node> = Result<T, Box<Diagnostic>>;
@@ -184,7 +182,23 @@ impl<'a> Parser<'a> {
             Token::Invalid => format!("unexpected character `{}`", found.escape_debug()),
             _ => format!("expected {wanted}, found `{found}`"),
         };
-        Box::new(self.source.error(self.span(), message))
+        let error = self.source.error(self.span(), message);
+        Box::new(match self.likely_cause() {
+            Some(help) => error.with_help(help),
+            None => error.minding_typography(),
+        })
+    }
+
+    fn likely_cause(&self) -> Option<&'static str> {
+        let before = &self.source.text[..self.start()];
+        if self.text().starts_with(['%', '#']) {
+            Some("a comment starts with `//`")
+        } else if self.token() == Token::Invalid && self.text().starts_with(char::is_alphabetic) {
+            Some("a name with letters beyond ASCII goes in single quotes")
+        } else {
+            let starts_plan = self.at("!") && (before.ends_with("\n+") || before.ends_with("\n-"));
+            starts_plan.then_some("the plan before this one may lack its full stop")
+        }
     }
 
     fn symbol(&self, text: &str) -> Symbol {

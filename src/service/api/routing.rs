@@ -13,6 +13,7 @@ use actix_web::{HttpResponse, ResponseError};
 use super::refusal::{Answer, Cause};
 use super::{Api, request};
 use crate::cluster::{Layout, Shard, Unanswered};
+use crate::service::probes::{blockage, unreadiness, verdict};
 use crate::term::Symbol;
 
 type Node = crate::cluster::Node<Data<Api>>;
@@ -51,13 +52,11 @@ fn shard_of(layout: &Layout, path: &str) -> Option<Shard> {
 
 /// What a probe must fail for, beyond what it sees by itself.
 fn trouble(node: &Node, path: &str) -> Option<String> {
-    let blocked = || node.health().iter().find_map(|health| health.blocked_for);
-    let blocked = || blocked().map(|time| format!("a thread has been blocked for {time:.0?}"));
-    let fault = || node.health().into_iter().find_map(|it| Some(it.store_fault?.to_string()));
     match path {
-        "/healthz" => blocked(),
-        "/readyz" if !node.holds_lease() => Some("this node holds no lease".into()),
-        "/readyz" => blocked().or_else(fault),
+        "/healthz" => node.health().iter().find_map(blockage),
+        "/readyz" => {
+            node.isolation().map(Into::into).or_else(|| node.health().iter().find_map(unreadiness))
+        }
         _ => None,
     }
 }
@@ -69,8 +68,7 @@ async fn answer_elsewhere(
 ) -> Answer<Option<HttpResponse>> {
     let path = request.match_info().as_str();
     if let Some(trouble) = trouble(node, path) {
-        let mut response = HttpResponse::ServiceUnavailable();
-        return Ok(Some(response.content_type("text/plain; charset=utf-8").body(trouble + "\n")));
+        return Ok(Some(verdict(Some(trouble), "")));
     }
     let shard = shard_of(&node.layout, path);
     if path == "/v1/events" && shard.and_then(|shard| node.local(shard)).is_none() {
@@ -95,13 +93,15 @@ async fn answer_elsewhere(
             Ok(it) if it.status() != StatusCode::MISDIRECTED_REQUEST => return Ok(Some(it)),
             Ok(_) | Err(Unanswered::NotTaken) => {}
             Err(Unanswered::Unknown) => {
-                return Err(Cause::Unavailable
-                    .because("the agent's node fell silent; it may have carried out the request"));
+                let why = node.isolation().unwrap_or("the agent's node fell silent");
+                let message = format!("{why}; the request may have been carried out");
+                return Err(Cause::Unavailable.because(message));
             }
         }
         tokio::time::sleep(OWNER_PAUSE).await;
     }
-    Err(Cause::Unavailable.because(format!("no node took the request in {OWNER_DEADLINE:?}")))
+    let why = node.isolation().unwrap_or("no node took the request");
+    Err(Cause::Unavailable.because(format!("{why}; after {OWNER_DEADLINE:?}, nothing was done")))
 }
 
 /// The request as the owner's port is to get it.

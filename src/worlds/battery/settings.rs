@@ -177,9 +177,13 @@ impl WorldSettings for BatterySettings {
         .flatten()
         .collect();
         for (index, change) in self.schedule.iter().enumerate() {
-            let late = self
-                .repeat_every
-                .and_then(|cycle| Problem::range("at", change.at, 0..=cycle.saturating_sub(1)));
+            let mut ends =
+                [("repeat_every", self.repeat_every), ("requests", self.requests)].into_iter();
+            let late = ends.find_map(|(key, end)| {
+                let end = end.filter(|&end| change.at >= end)?;
+                let message = format!("this never happens: `at` must be below `{key}`, {end}");
+                Some(Problem::new("at", message))
+            });
             problems.extend(
                 change
                     .problems(self)

@@ -1,5 +1,6 @@
 //! Several nodes on NATS.
 
+mod access;
 mod faults;
 mod fleet;
 mod operation;
@@ -84,4 +85,20 @@ fn nodes_join_and_drain_without_losing_a_goal_or_a_message() {
         assert_eq!(tally(), [sent, 0]);
     }
     assert_eq!(first.metric("conatus_cluster_takeovers_total"), 0.0);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn what_delegates_on_other_shards_changed_outlives_a_crash_after_a_keyed_outcome() {
+    let rig = Rig::start(1, "");
+    let program = "+!job <- .all_names(All); for (.member(A, All)) { .delegate(A, note) }.
+        +!note <- +noted. +!recall : noted.";
+    rig.deployment("worker", program, "count = 4");
+    let node = rig.node("worker", "a");
+    eventually("it runs", || held(&node) == 4);
+    let answer = post_within(Duration::from_secs(60), &node.address, "worker1", "job", Some("key"));
+    drop(node);
+    assert_eq!(answer.unwrap()["outcome"], "achieved");
+    let node = rig.node("worker", "b");
+    (1..=4).for_each(|number| drop(achieve(&node, &format!("worker{number}"), "recall")));
 }

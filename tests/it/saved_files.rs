@@ -1,0 +1,77 @@
+//! Files as editors and shells save them read like clean ones, or get their fault named.
+
+use std::fs;
+use std::path::Path;
+
+use crate::server::Service;
+use crate::support::{Ended, conatus, run};
+
+const PROGRAM: &str = "// Café\n!go.\n+!go <-\u{3000}\u{200b}.print(\"né\").\n";
+const DEPLOYMENT: &str =
+    "[service]\ntoken_file = 'token'\n[[agents]]\nname = 'a'\nprogram = 'a.asl'\n";
+const TOKEN: &str = "0123456789abcdef";
+
+/// As Notepad and PowerShell write it: with CRLF and a byte-order mark, in UTF-8 or either UTF-16.
+fn from_windows(text: &str) -> [Vec<u8>; 3] {
+    let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let wide = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
+    [wide(u16::to_le_bytes), wide(u16::to_be_bytes), text.clone().into_bytes()]
+}
+
+fn command(folder: &Path, line: &str) -> Ended {
+    run(conatus().current_dir(folder).args(line.split(' ')))
+}
+
+#[test]
+fn every_kind_of_file_may_come_from_windows() {
+    let export = r#"{"format": 1, "agents": {"a": {"beliefs": {"b/1": ["b(\"né\")"]}}}}"#;
+    let files = [
+        ("a.asl", PROGRAM),
+        ("a.mas2j", "MAS m {\nagents: bob a;\n}\n"),
+        ("a.toml", DEPLOYMENT),
+        ("a.json", export),
+        ("token", &format!("{TOKEN}\n")),
+    ];
+    for encoding in 0..3 {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        for (name, text) in files {
+            fs::write(folder.join(name), &from_windows(text)[encoding]).unwrap();
+        }
+        assert_eq!(command(folder, "run a.mas2j").stdout, "[bob] né\n");
+        assert_eq!(command(folder, "import a.json data").status, Some(0));
+        let service = Service::start(folder, Path::new("a.toml"), &["--data", "data"]);
+        let request = ureq::get(format!("http://{}/v1/agents/a/beliefs", service.address));
+        let answer = request.header("authorization", format!("Bearer {TOKEN}")).call().unwrap();
+        assert!(answer.into_body().read_to_string().unwrap().contains("né"));
+    }
+}
+
+#[test]
+fn what_would_be_misread_is_refused_with_its_cause() {
+    let twice = br#"{"format": 1, "agents": {"a": {"beliefs": {"b/0": ["b"], "b/0": []}}}}"#;
+    let serve = "run a.toml --no-data --listen 127.0.0.1:0";
+    let cases: [(&str, &[u8], &str, &str); _] = [
+        ("b.asl", b"a.\nb(\"n\xe9\").", "run b.asl", "line 2 is not UTF-8"),
+        ("b.asl", b"a\0.\0", "run b.asl", "line 1 is not UTF-8"),
+        ("token", b"\"0123456789abcdef\"", serve, "no quotes"),
+        ("token", b"CONATUS_TOKEN=0123456789abcdef", serve, "must stand alone"),
+        ("a.json", twice, "import a.json data", "`b/0` is listed twice"),
+    ];
+    for (name, bytes, line, cause) in cases {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("a.asl"), "!stop. +!stop <- .stopMAS.").unwrap();
+        fs::write(folder.path().join("a.toml"), DEPLOYMENT).unwrap();
+        fs::write(folder.path().join(name), bytes).unwrap();
+        let ended = command(folder.path(), line);
+        assert!(ended.status == Some(1) && ended.stderr.contains(cause), "{}", ended.stderr);
+    }
+}
+
+#[test]
+fn the_hidden_files_in_a_folder_are_not_tests() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.asl"), "@t[test] +!t <- !assert_true(true).").unwrap();
+    fs::write(folder.path().join("._a.asl"), b"\0\x05\x16\x07").unwrap();
+    assert!(command(folder.path(), "test .").stdout.ends_with("1 passed, 0 failed\n"));
+}
