@@ -3,10 +3,16 @@
 use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::stamps::{self, Stamp};
+use super::timeline::MAX_STEPS;
 use super::{Columns, ProfileError, numbers};
 
 /// Ten years of minutes fit; a larger file is a mistake that would fill the memory.
 pub const MAX_BYTES: usize = 256 << 20;
+
+/// A row for each step and direction.
+const MAX_ROWS: usize = 2 * MAX_STEPS as usize;
+/// Each cell of a row takes memory, even an empty one.
+const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// How far down a title or a preamble may push the header.
 const MAX_PREAMBLE_ROWS: usize = 50;
@@ -40,6 +46,9 @@ pub(super) fn read(bytes: &[u8], columns: &Columns) -> Result<Vec<Row>, ProfileE
         return Err(ProfileError(format!("the file is larger than {} MiB", MAX_BYTES >> 20)));
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.split(['\n', '\r']).any(|line| line.len() > MAX_LINE_BYTES) {
+        return Err(ProfileError(format!("a line is longer than {} MiB", MAX_LINE_BYTES >> 20)));
+    }
     let (delimiter, header_row, header) = find_header(&text, columns)?;
     let cells = select(&text, records(&text, delimiter).skip(header_row + 1), &header, columns)?;
     let order = columns
@@ -152,6 +161,9 @@ fn select(
                 line,
                 "more cells than the header has; is a decimal comma unquoted?",
             ));
+        }
+        if rows.len() == MAX_ROWS {
+            return Err(ProfileError::at(line, format!("a file may have {MAX_ROWS} rows")));
         }
         let feed_in = solar.is_none() && record.iter().any(is_feed_in_label);
         rows.push(Cells {

@@ -156,3 +156,9 @@ fn a_note_beside_the_values_neither_swallows_rows_nor_turns_them_round() {
     assert_eq!(net_loads(&with_note("\"two\nlines\"").unwrap()), [Some(5.0); 24]);
     assert_eq!(with_note("\"open").unwrap_err().to_string(), "line 5: a quote is never closed");
 }
+
+#[test]
+fn a_line_without_end_is_refused() {
+    let error = read(&";".repeat(2 << 20)).unwrap_err();
+    assert_eq!(error.to_string(), "a line is longer than 1 MiB");
+}

@@ -9,7 +9,7 @@ use super::table::Row;
 use super::{Profile, ProfileError, Sample, Unit};
 
 /// Ten years of minutes. A mistyped year would otherwise fill the memory with gaps.
-const MAX_STEPS: i64 = 5_300_000;
+pub(super) const MAX_STEPS: i64 = 5_300_000;
 
 /// Coarser data says nothing about a battery's day.
 const MAX_STEP_S: i64 = 6 * 3600;
