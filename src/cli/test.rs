@@ -146,7 +146,7 @@ fn find_programs(path: &Path, found: &mut Vec<PathBuf>) -> Result<(), Error> {
     let mut entries: Vec<PathBuf> =
         entries.map_err(|source| Error::Unreadable { path: path.to_owned(), source })?;
     // Editors and macOS leave such files as `.#a.asl` and `._a.asl` beside programs.
-    entries.retain(|entry| !entry.file_name().is_some_and(|it| it.as_encoded_bytes()[0] == b'.'));
+    entries.retain(|entry| entry.file_name().is_none_or(|it| it.as_encoded_bytes()[0] != b'.'));
     entries.sort();
     for entry in entries {
         if (entry.is_dir() && !entry.is_symlink()) || FileKind::of(&entry) == Ok(FileKind::Program)
