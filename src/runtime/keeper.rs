@@ -16,7 +16,7 @@ use super::host::{AgentHost, Caller};
 use super::journal::{GoalId, Journal};
 use super::mailbox::{Letter, Reply};
 use crate::agent::{Input, Token, Undelivered};
-use crate::store::{Batch, GoalStatus, StoreError};
+use crate::store::{Batch, GoalStatus, StoreError, Writer};
 use crate::term::{Symbol, Term};
 
 /// How long changes that no one waits for are gathered. It leaves most of a second for the disk.
@@ -56,7 +56,8 @@ impl Keeper {
     }
 
     fn owes_a_save(&self) -> bool {
-        self.staged || !self.outcomes.is_empty() || !self.distant_reports.is_empty()
+        let has_reports = !(self.reports.is_empty() && self.distant_reports.is_empty());
+        self.staged || has_reports || !self.outcomes.is_empty()
     }
 }
 
@@ -96,7 +97,9 @@ impl Resident {
 
     /// Saves at once if someone waits for it, and otherwise after a while.
     pub fn keep(&mut self, context: &mut Context<'_>) {
-        self.send_reports();
+        if self.host.store().is_some_and(Writer::can_stage) {
+            self.send_reports();
+        }
         while !self.host.keeper().urgent {
             let keeper = self.host.keeper();
             if !self.agent.has_unsaved() && !keeper.owes_a_save() {

@@ -36,10 +36,17 @@ struct Shared {
     /// Why the last commit failed, if it did.
     fault: Mutex<Option<StoreError>>,
     queued_bytes: AtomicUsize,
+    /// Since the last commit that worked.
+    staged_bytes: AtomicUsize,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn bytes_of(batch: &Batch) -> usize {
+    let values = batch.0.iter().filter_map(|(_, value)| value.as_ref());
+    values.map(Vec::len).sum::<usize>() + (batch.0.len() + 1) * OVERHEAD_BYTES
 }
 
 impl Shared {
@@ -59,6 +66,9 @@ impl Shared {
     fn attempt(&self, writes: &mut Writes) -> Result<(), StoreError> {
         let start = Instant::now();
         let result = self.store.backend.commit(writes).inspect(|()| writes.clear());
+        if result.is_ok() {
+            self.staged_bytes.store(0, Relaxed);
+        }
         (self.observer)(start.elapsed(), result.is_ok());
         match (std::mem::replace(&mut *lock(&self.fault), result.clone().err()), &result) {
             (None, Err(error)) => tracing::error!("{error}; trying again until it works"),
@@ -98,8 +108,14 @@ pub struct Writer {
 impl Writer {
     /// A repeatable run has no thread to race with, so it writes `inline`.
     pub fn start(store: Store, inline: bool, observer: Observer) -> std::io::Result<Self> {
-        let (uncommitted, fault, queued_bytes) = Default::default();
-        let shared = Arc::new(Shared { store, observer, uncommitted, fault, queued_bytes });
+        let shared = Arc::new(Shared {
+            store,
+            observer,
+            uncommitted: Mutex::default(),
+            fault: Mutex::new(None),
+            queued_bytes: AtomicUsize::new(0),
+            staged_bytes: AtomicUsize::new(0),
+        });
         let staged = Mutex::default();
         if inline {
             return Ok(Self { shared, queue: None, thread: Mutex::default(), staged });
@@ -129,7 +145,13 @@ impl Writer {
 
     /// Has a batch become durable with the next write, whoever makes it, and starts no commit.
     pub fn stage(&self, batch: Batch) {
+        self.shared.staged_bytes.fetch_add(bytes_of(&batch), Relaxed);
         lock(&self.staged).extend(batch.0);
+    }
+
+    /// Whether more should be staged now. What is staged piles up while the disk fails.
+    pub fn can_stage(&self) -> bool {
+        self.shared.staged_bytes.load(Relaxed) <= MAX_QUEUED_BYTES
     }
 
     /// Calls `done` when this batch and all before it are durable, or their commit has failed.
@@ -141,8 +163,7 @@ impl Writer {
         // Held until the job is in the queue, or a later write could pass what was staged.
         let mut staged = lock(&self.staged);
         batch.0.splice(..0, std::mem::take(&mut *staged));
-        let values = batch.0.iter().filter_map(|(_, value)| value.as_ref());
-        let bytes = values.map(Vec::len).sum::<usize>() + (batch.0.len() + 1) * OVERHEAD_BYTES;
+        let bytes = bytes_of(&batch);
         self.shared.queued_bytes.fetch_add(bytes, Relaxed);
         let job = Some(Job { batch, bytes, done: Box::new(done) });
         let unsent = match &self.queue {

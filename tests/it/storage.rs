@@ -217,6 +217,25 @@ fn a_keyed_outcome_waits_for_what_its_delegates_changed_and_a_plain_one_costs_no
 }
 
 #[test]
+fn delegates_carry_on_while_the_disk_is_full_but_not_without_bound() {
+    let helper = format!("+!note(N) <- -+noted(N, \"{}\").", "x".repeat(1 << 20));
+    let team = agent_with("+!job(N) <- .delegate(helper, note(N), 2000).")
+        .agent("helper", &Program::parse(&helper).unwrap());
+    let disk = Disk::default();
+    let (runtime, agent) = start_built(&disk, team);
+    within(&runtime, async move {
+        disk.set_fault(Some(DiskFault::Full));
+        let mut done = 0;
+        while done < 100 && agent.achieve(format!("job({done})")).await.is_ok() {
+            done += 1;
+        }
+        assert!((60..70).contains(&done), "{done}");
+        disk.set_fault(None);
+        agent.achieve("job(mended)").await.unwrap();
+    });
+}
+
+#[test]
 fn a_drain_waits_for_the_plans_that_posted_beliefs_triggered_but_not_for_standing_work() {
     let program = "!stand. +!stand <- .wait(60000); +stood. stock.
         +order(Ms) <- .wait(Ms); +shipped(Ms). -stock <- .wait(700); +restocked.";
