@@ -26,8 +26,8 @@ impl Source {
     /// A source, less any byte-order mark.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        let breaks = text.match_indices(['\n', '\r']).map(|(at, _)| at);
-        let breaks = breaks.filter(|&at| !text[at..].starts_with("\r\n")).map(|at| at + 1);
+        let line_end = if text.contains('\n') { '\n' } else { '\r' };
+        let breaks = text.match_indices(line_end).map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         Arc::new(Self { name: name.into(), text, line_starts })
     }

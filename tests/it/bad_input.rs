@@ -107,9 +107,9 @@ fn a_name_that_is_taken_or_one_agent_too_many() {
 fn includes_count_towards_a_programs_size_and_only_the_first_mistakes_are_shown() {
     let folder = tempfile::tempdir().unwrap();
     let big = folder.path().join("big.asl");
-    fs::write(&big, format!("/*{}*/", " ".repeat(1 << 20))).unwrap();
+    fs::write(&big, " ".repeat((64 << 20) - 1_000)).unwrap();
     let text = format!("{{ include({big:?}) }}\n").repeat(200);
-    refused("a.asl", &text, &["a.asl:64:11", "may have 64 MiB", "\nand 87 more"]);
+    refused("a.asl", &text, &["a.asl:1:11", "may have 64 MiB", "\nand 150 more"]);
 }
 
 #[test]
