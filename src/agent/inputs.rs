@@ -10,7 +10,7 @@ use super::intention::{Event, Origin};
 use super::waiting::Awaited;
 use crate::language::Library;
 use crate::language::code::{PredicateId, Trigger};
-use crate::term::{Symbol, Term, symbol};
+use crate::term::{Symbol, Term, gather, symbol};
 
 /// With more intentions than this ready to run, each has a turn before the next request is taken.
 const BUSY_INTENTIONS: usize = 64;
@@ -246,15 +246,10 @@ impl Mind {
         predicate: PredicateId,
         fact: Belief,
     ) {
-        let arguments = fact.arguments.clone();
+        let arguments = gather(fact.arguments.iter().cloned());
         if let Some(annotations) = self.beliefs.add(predicate, fact, true) {
-            let content = Belief::fact(arguments, annotations);
-            self.post(
-                library,
-                host,
-                Event { trigger: Trigger::BeliefAdded, predicate, content },
-                Origin::Own,
-            );
+            let event = (Trigger::BeliefAdded, predicate);
+            self.post_parts(library, host, event, &arguments, annotations, Origin::Own);
         }
     }
 
@@ -293,7 +288,8 @@ impl Mind {
         let mut bindings = Bindings::default();
         bindings.reserve(pattern.ceiling());
         let content = |fact: &Belief| {
-            Belief::fact(fact.arguments.clone(), only.unwrap_or(&fact.annotations).clone())
+            let arguments = gather(fact.arguments.iter().cloned());
+            Belief::fact(arguments, only.unwrap_or(&fact.annotations).clone())
         };
         let doomed: Vec<_> = match library.split(pattern) {
             Some((predicate, arguments)) => {

@@ -26,6 +26,8 @@ pub(super) struct Population {
     /// By file, so that agents created from one file share its code.
     programs: Mutex<HashMap<String, Program>>,
     names_made_up: AtomicU64,
+    /// The list of all names, until an agent comes or goes.
+    roll_call: Mutex<Option<Term>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -33,6 +35,24 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl System {
+    /// The names of all agents, as `.broadcast` needs them each time.
+    pub fn roll_call(&self) -> Term {
+        let call = || Term::list(self.everyone().into_iter().map(Term::Atom));
+        lock(&self.population.roll_call).get_or_insert_with(call).clone()
+    }
+
+    /// To be called after each change to the directory.
+    pub fn forget_roll_call(&self) {
+        lock(&self.population.roll_call).take();
+    }
+
+    /// Takes an agent out of the directory, unless its name has passed to another. Says whether it did.
+    pub fn strike_off(&self, agent: &Mailbox) -> bool {
+        let struck = self.directory.remove_if(&agent.name, |_, it| it.number == agent.number);
+        self.forget_roll_call();
+        struck.is_some()
+    }
+
     /// `.create_agent`, by an agent that runs `creator`.
     pub fn create_from_file(
         self: &Arc<Self>,
@@ -94,8 +114,7 @@ impl System {
     }
 
     fn remove(&self, mailbox: &Mailbox) {
-        // The name may have passed to another agent during a delay.
-        if self.directory.remove_if(&mailbox.name, |_, it| it.number == mailbox.number).is_none() {
+        if !self.strike_off(mailbox) {
             return;
         }
         self.learners.remove(&mailbox.name);

@@ -199,12 +199,13 @@ impl System {
         let mailbox =
             Mailbox::new(name.clone(), self.created.fetch_add(1, Relaxed), self.activity.clone());
         entry.insert(mailbox.clone());
+        self.forget_roll_call();
         let mut agent = Agent::new(name.clone(), &kind.program, self.seed_for(name.as_str()));
         if let Some(remote) = &self.options.remote {
             agent.number_waits_from(PlanId::of(&remote.fence().to_string()).0 as u32);
         }
         let mut resident = Resident::new(agent, self.clone(), kind.clone(), mailbox, meters);
-        resident.restore().inspect_err(|_| drop(self.directory.remove(&name)))?;
+        resident.restore().inspect_err(|_| _ = self.strike_off(&resident.host.mailbox))?;
         Ok(resident)
     }
 

@@ -205,6 +205,7 @@ impl World {
             let durable = system.durable().await;
             system.learners.remove(&names[0]);
             system.directory.remove(&names[0]);
+            system.forget_roll_call();
             drop(done.send(durable));
         });
         unloaded.await.map_err(|_| Error::Stopped)?

@@ -18,12 +18,10 @@ pub(crate) use backend::Backend;
 pub use disk::{Disk, DiskFault};
 pub use error::StoreError;
 pub use records::GoalStatus;
-pub(crate) use records::{Batch, PostedGoal, encode};
+pub(crate) use records::{Batch, PostedGoal, decode, encode};
 pub(crate) use writer::{Observer, Writer};
 #[cfg(feature = "cli")]
-pub(crate) use {
-    backend::Key, backend::Records, backend::Section, backend::Writes, records::decode,
-};
+pub(crate) use {backend::Key, backend::Records, backend::Section, backend::Writes};
 
 use self::database::Database;
 

@@ -224,7 +224,7 @@ pub(crate) fn mix(state: u32, part: u32) -> u32 {
 }
 
 /// A term of at most this size cannot be deep enough to trouble the native stack.
-const SHALLOW: u32 = 16;
+pub(super) const SHALLOW: u32 = 16;
 
 /// Frees a part of a term without trusting the native stack to be deep enough.
 #[inline]

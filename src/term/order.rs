@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use super::compound::SHALLOW;
 use super::{Literal, Term, deep};
 
 impl PartialEq for Term {
@@ -52,6 +53,9 @@ impl Ord for Term {
             (Term::Variable(left), Term::Variable(right)) => left.slot.cmp(&right.slot),
             (Term::Structure(left), Term::Structure(right)) if Arc::ptr_eq(left, right) => {
                 Ordering::Equal
+            }
+            (Term::Structure(first), Term::Structure(second)) if left.size() <= SHALLOW => {
+                compare_literals(first, second)
             }
             _ => match (left.as_literal(), right.as_literal()) {
                 (Some(left), Some(right)) => deep(|| compare_literals(&left, &right)),

@@ -112,11 +112,12 @@ impl<'a> Draft<'a> {
 
     /// Sends to each receiver, even if one cannot be reached.
     #[inline]
-    fn deliver_all(&self, machine: &mut Machine<'_>, to: &Term) -> Result<Congestion, String> {
-        if !to.is_list() {
-            return self.deliver(machine, to);
-        }
-        let results = to.items().map(|to| self.deliver(machine, to));
+    fn deliver_all<'t>(
+        &self,
+        machine: &mut Machine<'_>,
+        receivers: impl Iterator<Item = &'t Term>,
+    ) -> Result<Congestion, String> {
+        let results = receivers.map(|to| self.deliver(machine, to));
         results.reduce(|worst, result| Ok(worst?.max(result?))).unwrap_or(Ok(Congestion::Clear))
     }
 }
@@ -143,7 +144,10 @@ fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         arguments.get(3).filter(|_| message.performative.as_str().starts_with("ask"))
     else {
         message.in_reply_to = arguments.get(3).and_then(Ticket::from_term);
-        let congestion = message.deliver_all(machine, &arguments[0])?;
+        let congestion = match &arguments[0] {
+            list if list.is_list() => message.deliver_all(machine, list.items())?,
+            to => message.deliver(machine, to)?,
+        };
         return Ok(pace(machine, congestion));
     };
     if arguments[0].is_list() {
@@ -165,8 +169,10 @@ fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 
 fn broadcast(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let (all, me) = (machine.host.request(Request::Names)?, Term::Atom(machine.mind.name.clone()));
-    let others: Vec<Term> = all.items().filter(|other| **other != me).cloned().collect();
-    send(machine, &[Term::list(others), arguments[0].clone(), arguments[1].clone()])
+    let others = all.items().filter(|other| **other != me);
+    let congestion =
+        Draft::new(name(&arguments[0])?, &arguments[1]).deliver_all(machine, others)?;
+    Ok(pace(machine, congestion))
 }
 
 fn delegate(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {

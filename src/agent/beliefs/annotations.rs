@@ -52,15 +52,19 @@ impl Annotations {
 
     /// These annotations, and no others.
     pub fn exactly(list: &Term) -> Self {
+        Self::sorted(if list.list_length() == Some(1) {
+            list.clone()
+        } else {
+            list.union(&Term::Nil)
+        })
+    }
+
+    /// As [`Annotations::exactly`], for a list that is sorted and has no repeats.
+    fn sorted(list: Term) -> Self {
         let mut items = list.items();
-        match (items.next(), items.rest()) {
-            (Some(only), Term::Nil) if is_source(only) && only.annotations().is_nil() => {
-                match &only.arguments()[0] {
-                    Term::Atom(name) => Self::Source(name.clone()),
-                    _ => Self::List(list.clone()),
-                }
-            }
-            _ => Self::List(list.union(&Term::Nil)),
+        match (items.next().and_then(plain_source), items.rest()) {
+            (Some(name), Term::Nil) => Self::Source(name.clone()),
+            _ => Self::List(list),
         }
     }
 
@@ -77,7 +81,7 @@ impl Annotations {
 
     /// These and more.
     pub fn with(&self, more: &Term) -> Self {
-        if more.is_nil() { self.clone() } else { Self::exactly(&self.list().union(more)) }
+        if more.is_nil() { self.clone() } else { Self::sorted(self.list().union(more)) }
     }
 
     /// A belief's annotations, once it has gained these too.
@@ -97,7 +101,7 @@ impl Annotations {
 
     fn gathered(set: OrdSet<Term>) -> Self {
         if set.len() <= SHORT_LIST {
-            return Self::exactly(&Term::list(set.iter().cloned()));
+            return Self::sorted(Term::list(set.iter().cloned()));
         }
         Self::Many(Arc::new(Gathered { set, list: OnceLock::new() }))
     }
@@ -106,6 +110,11 @@ impl Annotations {
     pub fn without(&self, others: &Self) -> Option<Self> {
         let kept: Vec<Term> = match (self, others) {
             _ if self == others => return None,
+            (Self::Source(_), Self::Source(_)) => return Some(self.clone()),
+            (Self::Source(name), Self::List(others)) => {
+                let is_new = others.items().all(|other| plain_source(other) != Some(name));
+                return is_new.then(|| self.clone());
+            }
             (_, Self::Many(others)) => {
                 self.list().items().filter(|it| !others.set.contains(*it)).cloned().collect()
             }
@@ -122,7 +131,7 @@ impl Annotations {
                     .collect()
             }
         };
-        (!kept.is_empty()).then(|| Self::exactly(&Term::list(kept)))
+        (!kept.is_empty()).then(|| Self::sorted(Term::list(kept)))
     }
 
     pub fn has_source(&self) -> bool {
@@ -167,9 +176,19 @@ fn source(name: &Symbol) -> Term {
     Term::structure(symbol!("source"), [Term::Atom(name.clone())])
 }
 
+/// The name in `source(name)`, if there is no more to it than that.
+fn plain_source(annotation: &Term) -> Option<&Symbol> {
+    let Term::Structure(literal) = annotation else { return None };
+    let [Term::Atom(name)] = &literal.arguments[..] else { return None };
+    (literal.is_plain() && literal.functor == symbol!("source")).then_some(name)
+}
+
 /// Whether a literal is annotated `source(percept)`.
 pub fn is_percept(literal: &Term) -> bool {
-    literal.annotations().items().any(|annotation| *annotation == source(&symbol!("percept")))
+    literal
+        .annotations()
+        .items()
+        .any(|annotation| plain_source(annotation) == Some(&symbol!("percept")))
 }
 
 pub fn is_source(annotation: &Term) -> bool {

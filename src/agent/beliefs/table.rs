@@ -7,8 +7,10 @@ use super::index::Index;
 use super::{Belief, Mask};
 use crate::term::Term;
 
-/// Up to this many entries a scan beats an index.
-const SCAN_LIMIT: usize = 12;
+/// Up to this many entries a scan beats an index, which every change has to keep up as well.
+const SCAN_LIMIT: usize = 32;
+/// So many entries that match any query are no reason to look for a better index.
+const FEW_OPEN: usize = 12;
 /// Each index slows every change. Further kinds of query make do with the best of these.
 const MAX_INDEXES: usize = 16;
 /// Indexes that leave more entries than this to try count as equally poor.
@@ -38,7 +40,7 @@ pub struct Table {
 
 /// How many places, empty ones included, a table with so many live entries may take up.
 fn most_entries(live: usize) -> usize {
-    4 * live + SCAN_LIMIT
+    4 * live + 12
 }
 
 impl Table {
@@ -92,11 +94,11 @@ impl Table {
     fn best_key<'a>(&self, query: impl Iterator<Item = &'a Term> + Clone) -> Option<Key> {
         let key = self.key_under(Mask::of(query.clone()), query.clone())?;
         let open = &self.index(key)?.open;
-        if open.len() <= SCAN_LIMIT {
+        if open.len() <= FEW_OPEN {
             return Some(key);
         }
         // Many entries have variables where the query is bound. What they do bind may tell more.
-        let sample = self.get(*open.iter().nth(SCAN_LIMIT)?)?;
+        let sample = self.get(*open.iter().nth(FEW_OPEN)?)?;
         let shared = Mask::shared(query.clone().map(|it| -> &Term { it }).zip(sample.outline()));
         let other = self.key_under(shared, query);
         other.filter(|&other| self.matches(other, open.len()) < open.len()).or(Some(key))
