@@ -219,3 +219,9 @@ fn replacing_the_only_belief_of_its_kind_is_seen_by_plans_waits_and_sources() {
                    ?quiet(Q); .findall([X, S], told(X)[source(S)], L); .print(Q, L).";
     assert_eq!(printed(program), ["heard", "awaited", "f(1)[[1,self],[0,other]]"]);
 }
+
+#[test]
+fn an_awaited_formula_can_look_at_its_own_intention() {
+    let program = "!m. @own +!m <- .wait(.intention(_, _, [im(Label, _, _, _)], current)); Label =.. [N, _, _]; .print(N).";
+    assert_eq!(printed(program), ["own"]);
+}

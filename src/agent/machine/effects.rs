@@ -94,8 +94,11 @@ impl Machine<'_> {
         self.post(Trigger::Achieve, &Subject::Computed(Pattern::Constant(goal)), Focus::Same)
     }
 
-    /// Where the top plan has got to, even while a rule runs.
+    /// Where the top plan has got to, even while a rule runs or a formula is tested.
     pub fn place_in_plan(&self) -> Place {
+        if self.asking {
+            return self.intention.top().place;
+        }
         self.mind.solver.place_in_plan(self.place)
     }
 

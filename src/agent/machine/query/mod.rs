@@ -406,6 +406,7 @@ impl Machine<'_> {
     /// the predicates that it looked at.
     pub(super) fn ask(&mut self, question: ClauseId, base: u32) -> (Option<bool>, Interest) {
         let (place, fuel) = (self.place, self.fuel);
+        self.intention.top_mut().place = place;
         (self.mind.solver.read, self.fuel, self.asking) = (0, QUESTION_FUEL, true);
         self.enter(question, base);
         let answer = self.proceed(Flow::Next);
