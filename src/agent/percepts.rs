@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Mind;
-use super::beliefs::{ANYTHING, Annotations, Belief, Rank, Table};
+use super::beliefs::{ANYTHING, Annotations, Belief, Key, Rank, Table};
 use super::bindings::Bindings;
 use super::host::{Host, Level, Percepts};
 use crate::language::code::PredicateId;
@@ -18,32 +18,28 @@ pub struct Perceived {
     arrivals: usize,
 }
 
-/// A row of [`Perceived`], with its arrival first.
-type Arrival = (Term, Term);
+/// A percept, behind the number of those that came before it.
+type Arrival = (usize, Term);
 
-fn in_order(mut rows: Vec<Arrival>) -> impl Iterator<Item = Term> {
-    rows.sort_unstable_by(|one, other| one.0.cmp(&other.0));
-    rows.into_iter().map(|(_, percept)| percept)
+fn arrival(row: &Belief) -> Arrival {
+    (row.arguments[1].as_number().unwrap_or_default() as usize, row.arguments[0].clone())
 }
 
-/// Moves the percepts that are `doomed` out of a table, among those that may match a pattern.
-fn extract(
-    table: &mut Table,
-    pattern: &Term,
-    doomed: impl Fn(&Term) -> bool,
-    gone: &mut Vec<Arrival>,
-) {
-    let query = [pattern.clone(), ANYTHING.clone()];
-    let rows = table.candidates(&query).filter(|(_, row)| doomed(&row.arguments[0]));
-    let ranks: smallvec::SmallVec<[Rank; 4]> = rows.map(|(rank, _)| rank).collect();
-    gone.extend(ranks.into_iter().filter_map(|rank| table.remove(rank)).map(|row| arrival(&row)));
+fn in_order(mut arrivals: Vec<Arrival>) -> impl Iterator<Item = Term> {
+    arrivals.sort_unstable_by_key(|(number, _)| *number);
+    arrivals.into_iter().map(|(_, percept)| percept)
+}
+
+/// Removes the rows under a key that are `doomed`.
+fn remove_rows(table: &mut Table, key: Option<Key>, mut doomed: impl FnMut(&Belief) -> bool) {
+    let mut from = Rank::MIN;
+    while let Some(rank) = table.find(key, from, &mut doomed) {
+        table.remove(rank);
+        from = rank + 1;
+    }
     if table.is_sparse() {
         table.compact();
     }
-}
-
-fn arrival(row: &Belief) -> Arrival {
-    (row.arguments[1].clone(), row.arguments[0].clone())
 }
 
 impl Perceived {
@@ -66,8 +62,12 @@ impl Perceived {
     /// Takes out those that are not `current`: all, or only those that share a predicate with one.
     fn take_stale(&mut self, current: &[Term], all: bool) -> Vec<Arrival> {
         let (still, mut gone) = (current.iter().collect::<FxHashSet<_>>(), Vec::new());
-        let mut sift =
-            |table: &mut Table| extract(table, &ANYTHING, |it| !still.contains(it), &mut gone);
+        let mut is_stale = |row: &Belief| {
+            let stale = !still.contains(&row.arguments[0]);
+            gone.extend(stale.then(|| arrival(row)));
+            stale
+        };
+        let mut sift = |table: &mut Table| remove_rows(table, None, &mut is_stale);
         if all {
             // A table that was empty already has been out of use since the last time.
             self.tables.retain(|_, table| !table.is_empty());
@@ -81,13 +81,13 @@ impl Perceived {
     }
 
     fn remove(&mut self, pattern: &Term) {
-        let matches = |percept: &Term| {
+        let matches = |row: &Belief| {
             let mut bindings = Bindings::default();
             bindings.reserve(pattern.ceiling());
-            bindings.unify(pattern, percept)
+            bindings.unify(pattern, &row.arguments[0])
         };
         let is_emptied = |table: &mut Table| {
-            extract(table, pattern, matches, &mut Vec::new());
+            remove_rows(table, table.key([pattern, &ANYTHING].into_iter()), matches);
             table.is_empty()
         };
         match Predicate::of(pattern) {

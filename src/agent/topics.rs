@@ -10,6 +10,8 @@ use crate::term::Term;
 
 /// Past this many queries of one formula, any change of the predicates that they read counts.
 const MAX_TOPICS: usize = 16;
+/// Asking this many watchers in turn is quicker than an index.
+const FEW_WATCHERS: usize = 8;
 
 /// The literals of a predicate that agree with the bound parts of one query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +36,11 @@ impl Topic {
 
     fn whole(channel: Interest) -> Self {
         Self { channel, mask: Mask::default(), fingerprint: 0 }
+    }
+
+    fn covers(&self, channel: Interest, arguments: &[Term]) -> bool {
+        self.channel & channel != 0
+            && self.mask.fingerprint(arguments.iter()).is_none_or(|it| it == self.fingerprint)
     }
 }
 
@@ -75,75 +82,110 @@ impl Asked {
     }
 }
 
-/// A ticket, behind its serial number so that the oldest comes first.
-type Watcher = (u32, Ticket);
-
-const FIRST_WATCHER: Watcher = (0, Ticket { index: 0, serial: 0 });
+const FIRST_TICKET: Ticket = Ticket { index: 0, serial: 0 };
 
 #[derive(Debug, Default)]
 pub struct Watchers {
-    topics: BTreeMap<Watcher, Box<[Topic]>>,
-    by_topic: BTreeSet<(Topic, Watcher)>,
-    /// The channels of one bit that have a watcher.
-    heard: Interest,
+    few: Vec<(Ticket, Box<[Topic]>)>,
+    /// Those who came while the few places were taken.
+    rest: Index,
 }
 
 impl Watchers {
     /// All that any watcher is interested in.
     pub fn interest(&self) -> Interest {
-        if self.is_heard(Interest::MAX) { Interest::MAX } else { self.heard }
-    }
-
-    fn from(&self, topic: Topic) -> impl Iterator<Item = &(Topic, Watcher)> {
-        self.by_topic
-            .range((topic, FIRST_WATCHER)..)
-            .take_while(move |it| it.0.channel == topic.channel)
-    }
-
-    fn is_heard(&self, channel: Interest) -> bool {
-        self.from(Topic::whole(channel)).next().is_some()
+        let topics = self.few.iter().flat_map(|(_, topics)| topics);
+        topics.fold(self.rest.interest(), |all, topic| all | topic.channel)
     }
 
     pub fn add(&mut self, ticket: Ticket, topics: Box<[Topic]>) {
-        for &topic in &topics {
-            self.by_topic.insert((topic, (ticket.serial, ticket)));
-            self.heard |= if topic == Topic::any() { 0 } else { topic.channel };
+        if self.few.len() < FEW_WATCHERS {
+            self.few.push((ticket, topics));
+        } else {
+            self.rest.add(ticket, topics);
         }
-        self.topics.insert((ticket.serial, ticket), topics);
     }
 
     pub fn remove(&mut self, ticket: Ticket) {
-        for topic in self.topics.remove(&(ticket.serial, ticket)).unwrap_or_default() {
-            self.by_topic.remove(&(topic, (ticket.serial, ticket)));
-            if topic != Topic::any() && !self.is_heard(topic.channel) {
-                self.heard &= !topic.channel;
-            }
+        match self.few.iter().position(|(own, _)| *own == ticket) {
+            Some(place) => drop(self.few.swap_remove(place)),
+            None => self.rest.remove(ticket),
         }
     }
 
     /// Has each watcher look at every event.
     pub fn widen(&mut self) {
-        while let Some(&(_, (_, ticket))) = self.by_topic.first().filter(|it| it.0 != Topic::any())
-        {
+        self.few.iter_mut().for_each(|(_, topics)| *topics = [Topic::any()].into());
+        self.rest.widen();
+    }
+
+    /// Those whom an event with these arguments may concern, the oldest first.
+    pub fn concerned(&self, channel: Interest, arguments: &[Term]) -> Vec<Ticket> {
+        let few = self.few.iter().filter(|it| it.1.iter().any(|it| it.covers(channel, arguments)));
+        let mut found: Vec<Ticket> = few.map(|(ticket, _)| *ticket).collect();
+        if !self.rest.topics.is_empty() {
+            self.rest.find(channel, arguments, &mut found);
+        }
+        found.sort_unstable_by_key(|ticket| (ticket.serial, ticket.index));
+        found.dedup();
+        found
+    }
+}
+
+#[derive(Debug, Default)]
+struct Index {
+    topics: BTreeMap<Ticket, Box<[Topic]>>,
+    by_topic: BTreeSet<(Topic, Ticket)>,
+    /// The channels of one bit that have a watcher.
+    heard: Interest,
+}
+
+impl Index {
+    fn interest(&self) -> Interest {
+        let hears_all = self.by_topic.last().is_some_and(|(topic, _)| *topic == Topic::any());
+        if hears_all { Interest::MAX } else { self.heard }
+    }
+
+    /// The watchers from a topic on, to the end of its channel.
+    fn onward(&self, topic: Topic) -> impl Iterator<Item = &(Topic, Ticket)> {
+        let later = self.by_topic.range((topic, FIRST_TICKET)..);
+        later.take_while(move |(own, _)| own.channel == topic.channel)
+    }
+
+    fn add(&mut self, ticket: Ticket, topics: Box<[Topic]>) {
+        for &topic in &topics {
+            self.by_topic.insert((topic, ticket));
+            self.heard |= if topic == Topic::any() { 0 } else { topic.channel };
+        }
+        self.topics.insert(ticket, topics);
+    }
+
+    fn remove(&mut self, ticket: Ticket) {
+        for topic in self.topics.remove(&ticket).unwrap_or_default() {
+            self.by_topic.remove(&(topic, ticket));
+            if topic != Topic::any() && self.onward(Topic::whole(topic.channel)).next().is_none() {
+                self.heard &= !topic.channel;
+            }
+        }
+    }
+
+    fn widen(&mut self) {
+        while let Some(&(_, ticket)) = self.by_topic.first().filter(|it| it.0 != Topic::any()) {
             self.remove(ticket);
             self.add(ticket, [Topic::any()].into());
         }
     }
 
-    /// Those whom an event with these arguments may concern, the oldest first.
-    pub fn concerned(&self, channel: Interest, arguments: &[Term]) -> Vec<Ticket> {
-        let mut found: Vec<Watcher> = self.from(Topic::any()).map(|it| it.1).collect();
+    /// Looks up the arguments under each mask that is in use.
+    fn find(&self, channel: Interest, arguments: &[Term], found: &mut Vec<Ticket>) {
+        found.extend(self.onward(Topic::any()).map(|(_, ticket)| ticket));
         let mut next = Some(Topic::whole(channel));
-        while let Some(&(Topic { mask, .. }, _)) = next.and_then(|topic| self.from(topic).next()) {
-            let wanted = mask.fingerprint(arguments.iter());
-            let under = self.from(Topic { channel, mask, fingerprint: wanted.unwrap_or(0) });
-            let agrees =
-                |it: &Topic| it.mask == mask && wanted.is_none_or(|own| own == it.fingerprint);
-            found.extend(under.take_while(|it| agrees(&it.0)).map(|it| it.1));
+        while let Some(&(Topic { mask, .. }, _)) = next.and_then(|it| self.onward(it).next()) {
+            let fingerprint = mask.fingerprint(arguments.iter()).unwrap_or(0);
+            let agrees = |topic: &Topic| topic.mask == mask && topic.covers(channel, arguments);
+            let under = self.onward(Topic { channel, mask, fingerprint });
+            found.extend(under.take_while(|(topic, _)| agrees(topic)).map(|(_, ticket)| ticket));
             next = mask.successor().map(|mask| Topic { channel, mask, fingerprint: 0 });
         }
-        found.sort_unstable();
-        found.dedup();
-        found.into_iter().map(|(_, ticket)| ticket).collect()
     }
 }
