@@ -11,7 +11,7 @@ const PROGRAMS: &[(&str, u64, &str)] = &[
     ("Agents, created and asked", 2_000,
      "+!main <- $EACH { .create_agent(A, \"voter.asl\"); .send(A, askOne, vote(_), vote(yes)) }."),
     ("Agents that tell one belief", 2_000,
-     "+!main <- $EACH { .create_agent(A, \"voter.asl\"); .send(A, achieve, cast) }; .wait(1);
+     "+!main <- $EACH { .create_agent(A, \"voter.asl\"); .send(A, achieve, cast) }; .wait(60000);
                 .count(ready[source(_)], $N)."),
     ("Plans, each for its own goal", 2_000,
      "+!task#(X) : X >= 0 <- +did(#).
