@@ -51,7 +51,7 @@ const PROGRAMS: &[(&str, u64, &str)] = &[
      "{ goal(order(I), achieve, target(paid(I))) }
       +!order(_) <- .wait(1000000).
       +!main <- $EACH { !!order(I) }; .wait(1); $EACH { +paid($K + 1); .wait(1) }; not .desire(order(_))."),
-    ("Episodes", 10_000,
+    ("Episodes", 4_000,
      "@pick[learn] +!pick(X) : .range(K, 0, 2) <- K == math.floor(X * 3).
       +!main <- $EACH { !pick(math.random) }."),
     ("Features, in 3,000 episodes", 8,
