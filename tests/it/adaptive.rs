@@ -67,6 +67,33 @@ fn a_choice_returned_through_an_argument_informs_later_ones() {
 }
 
 #[test]
+fn the_rules_do_not_praise_an_option_that_a_change_has_made_it_abandon() {
+    let program = "tool(suction). tool(fingers). tool(magnet).
+        @pick[learn] +!pick(M, G) : tool(Tool) <- -+held(Tool); ?holds(Tool, M, G).
+        holds(magnet, steel, _) :- not stainless.
+        holds(suction, M, G) :- G < 300 & (M == glass | M == steel & stainless).
+        holds(fingers, M, G) :- M == cloth | G >= 300.
+        +!belt <- for (.range(_, 1, 400)) {
+            .nth(math.floor(math.random(3)), [glass, steel, cloth], M);
+            !pick(M, 50 + 50 * math.floor(math.random(11)))
+        }.";
+    for seed in 1..=4 {
+        let runtime = agent_with(program).repeatable(seed).start().unwrap();
+        let agent = runtime.agent("agent").unwrap();
+        let magnet_rules = |verb: &str| {
+            block_on(agent.achieve("belt")).unwrap();
+            let rules = block_on(agent.rules()).unwrap().into_iter().map(|rule| rule.to_string());
+            rules.filter(|rule| rule.contains("magnet") && rule.contains(verb)).collect::<Vec<_>>()
+        };
+        assert_ne!(magnet_rules("works"), [""; 0], "seed {seed}");
+        block_on(agent.believe("stainless")).unwrap();
+        assert_eq!(magnet_rules("works"), [""; 0], "seed {seed}");
+        let failing = magnet_rules("fails");
+        assert!(failing.iter().any(|rule| !rule.contains("glass") && !rule.contains("cloth")));
+    }
+}
+
+#[test]
 fn a_decision_says_when_look_ahead_made_it() {
     let program = "@top[learn] +!top : .range(A, 0, 3) <- !leaf(A).
         @leaf[learn, commit] +!leaf(A) : A == 2.";

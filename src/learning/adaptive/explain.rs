@@ -16,6 +16,12 @@ use crate::learning::{Candidate, Estimate, PlanProfile, Rule, Situation};
 /// A suspect is reported as a rule from this belief up.
 const REPORTED: f32 = 0.3;
 
+/// Whether an option with these counts mostly works, and could still have had all of a cause's failures.
+fn could_be_bad_luck(cause: &Suspect, successes: u64, failures: u64) -> bool {
+    let rate = failures as f32 / (successes + failures) as f32;
+    successes > failures && rate.powf(cause.failures as f32) > UNHEARD_OF
+}
+
 impl Adaptive {
     /// The believed causes of a plan's failures, each with its chance of striking. Suspects that
     /// differ only in the other plans that they cover, or in their onset, are one cause.
@@ -74,8 +80,42 @@ impl Adaptive {
             .leaves(plan, cause.scope)
             .filter(|leaf| cause.condition[PLAN + 1..].iter().all(|test| passes(leaf, test)))
             .fold((0, 0), |sum, leaf| (sum.0 + leaf.successes, sum.1 + leaf.failures));
-        let rate = failures as f32 / (successes + failures) as f32;
-        successes > failures && rate.powf(cause.failures as f32) > UNHEARD_OF
+        could_be_bad_luck(cause, successes, failures)
+    }
+
+    /// Whether a test holds in the whole of a leaf, as far as the values seen in its column tell.
+    fn holds_throughout(&self, scope: Scope, leaf: &Leaf, test: &Test) -> bool {
+        let ledger = &self.ledgers[scope.index()];
+        let branches = || {
+            let all = ledger.table.splits.iter().zip(&leaf.path[1..]);
+            all.filter(|(split, _)| split.column == test.column)
+        };
+        let edges = branches().map(|(split, &branch)| split.cut.unwrap_or(branch));
+        let mut values = (ledger.values(test.column).iter().copied().chain(edges))
+            .filter(|&value| branches().all(|(split, &branch)| split.branch(value) == branch))
+            .peekable();
+        !test.is_on_set() && values.peek().is_some() && values.all(|value| test.accepts(value))
+    }
+
+    /// The suspect for whose sake the agent has left a leaf that used to work. The leaf's counts
+    /// stand still from then on, and so no longer say what is believed.
+    fn overruling(&self, scope: Scope, leaf: &Leaf) -> Option<&Suspect> {
+        let is_bad_luck = |suspect: &Suspect| {
+            let before = leaf.failures.saturating_sub(suspect.failures);
+            could_be_bad_luck(suspect, leaf.successes, before)
+        };
+        let overrules = |suspect: &&Suspect| {
+            suspect.scope == scope
+                && suspect.struck >= leaf.used
+                && suspect.failures > suspect.successes
+                && !is_bad_luck(suspect)
+                && suspect.condition[PLAN].accepts(leaf.path[PLAN])
+                && suspect.condition[1..].iter().all(|it| self.holds_throughout(scope, leaf, it))
+        };
+        let suspects = || self.suspects.all.iter().filter(overrules);
+        let is_overruled = leaf.successes > leaf.failures
+            && suspects().map(Suspect::hazard).sum::<f32>() >= REPORTED;
+        is_overruled.then(|| suspects().max_by(|a, b| a.hazard().total_cmp(&b.hazard())))?
     }
 
     /// Of each set of leaves that differ only in what the agent chooses, the one believed best.
@@ -103,7 +143,8 @@ impl Adaptive {
     }
 
     /// The causes, the surest first; then the leaves, the most used first, save that the best of a
-    /// bad lot go ahead; then the causes that the leaves contradict.
+    /// bad lot go ahead; then the causes that the leaves contradict. A leaf that a cause has
+    /// overruled is left out.
     pub(super) fn explain(&self) -> Vec<Rule> {
         let (mut causes, mut leaves) = (Vec::new(), Vec::new());
         for scope in (0..self.catalog.schemas.len()).flat_map(Scope::of) {
@@ -112,22 +153,26 @@ impl Adaptive {
             for plan in plans.filter(|plan| !self.roster.is_dormant(plan.id)) {
                 let words =
                     Wording { catalog: &self.catalog, names: &self.names, plan, scope, table };
-                for (hazard, cause) in self.causes(plan, scope) {
-                    if !cause.condition[1..].iter().any(|test| self.is_dormant(&[test.value()])) {
-                        causes.push((
-                            hazard,
-                            self.is_contradicted(plan, cause),
-                            words.suspect(cause),
-                        ));
+                let (mut believed, mut overruling) = (self.causes(plan, scope), Vec::new());
+                for leaf in self.leaves(plan, scope).filter(|leaf| !self.is_dormant(&leaf.path)) {
+                    let Some(cause) = self.overruling(scope, leaf) else {
+                        let best = favourites.contains(&&leaf.path);
+                        leaves.push(Rule { best, ..words.leaf(leaf) });
+                        continue;
+                    };
+                    overruling.push(&cause.condition[1..]);
+                    if believed.iter().all(|(_, it)| it.condition[1..] != cause.condition[1..]) {
+                        believed.push((cause.hazard(), cause));
                     }
                 }
-                let rule = |leaf: &Leaf| Rule {
-                    best: favourites.contains(&&leaf.path),
-                    ..words.leaf(leaf)
-                };
-                leaves.extend(
-                    self.leaves(plan, scope).filter(|leaf| !self.is_dormant(&leaf.path)).map(rule),
-                );
+                for (hazard, cause) in believed {
+                    let tests = &cause.condition[1..];
+                    if !tests.iter().any(|test| self.is_dormant(&[test.value()])) {
+                        let doubtful =
+                            !overruling.contains(&tests) && self.is_contradicted(plan, cause);
+                        causes.push((hazard, doubtful, words.suspect(cause)));
+                    }
+                }
             }
         }
         causes.sort_by(|a, b| b.0.total_cmp(&a.0));
