@@ -7,7 +7,7 @@ use anstream::println;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
-use crate::lab::Experiment;
+use crate::lab::{Experiment, MAX_SEEDS};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,7 +17,7 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// How many seeds to run, in place of the file's number
-    #[arg(long, value_parser = clap::value_parser!(u64).range(1..=100_000))]
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..=MAX_SEEDS))]
     seeds: Option<u64>,
     /// The first of them, in place of the file's
     #[arg(long, value_name = "SEED")]

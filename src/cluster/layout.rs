@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::learning::PlanId;
+use crate::learning::stable_hash;
 use crate::store::encode;
 use crate::term::Symbol;
 use crate::{Group, Policy};
@@ -30,7 +30,7 @@ impl Layout {
         let contents: Vec<_> =
             groups.iter().map(|it| (it.membership(), it.program.contents())).collect();
         let programs =
-            PlanId::of(&encode(&(contents, policy.to_string())).escape_ascii().to_string()).0;
+            stable_hash(&encode(&(contents, policy.to_string())).escape_ascii().to_string());
         let (names, homes, sizes, learners) = Default::default();
         let mut layout = Self { together, names, homes, sizes, learners, programs };
         for group in groups {
@@ -57,7 +57,7 @@ impl Layout {
     pub fn shard_for(&self, name: &str) -> Shard {
         let stem = name.trim_end_matches(|it: char| it.is_ascii_digit());
         let number = name[stem.len()..].parse().unwrap_or(0);
-        let place = PlanId::of(stem).0.wrapping_add(number) % u64::from(SHARDS);
+        let place = stable_hash(stem).wrapping_add(number) % u64::from(SHARDS);
         if self.together { 0 } else { place as Shard }
     }
 }

@@ -14,7 +14,7 @@ use crate::service::{Deployment, Document, name_problem};
 use crate::worlds::{Problem, Record};
 use crate::{Diagnostics, Error, Runtime};
 
-const MAX_SEEDS: u64 = 100_000;
+pub const MAX_SEEDS: u64 = 100_000;
 /// Each point of a grid is a deployment of its own, compiled before any is run.
 const MAX_GRID_POINTS: usize = 2_000;
 

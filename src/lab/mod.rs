@@ -11,6 +11,6 @@ mod soak;
 mod statistics;
 mod study;
 
-pub use experiment::Experiment;
+pub use experiment::{Experiment, MAX_SEEDS};
 pub use schema::schema;
 pub use soak::{FaultKind, Limits, Report, Soak};

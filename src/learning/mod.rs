@@ -11,6 +11,7 @@ mod features;
 mod paper;
 pub mod planning;
 mod policy;
+mod range;
 mod report;
 mod roster;
 mod search;
@@ -22,12 +23,20 @@ use std::sync::Arc;
 pub use adaptive::AdaptiveSettings;
 pub use paper::PaperSettings;
 pub use policy::{Knowledge, Policy, Settings};
+#[cfg(feature = "service")]
+pub use range::within;
 pub use report::{Estimate, PlanReport, Rule};
 pub use search::{Next, NodeId, Search};
 pub use trace::{Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values};
 
 /// The random stream of a policy or a world; the same on every platform and in every release.
 pub type Random = rand::rngs::ChaCha8Rng;
+
+/// A hash (FNV-1a) for what is stored or shared: plan identities, seeds and shards. It must not change.
+pub fn stable_hash(text: &str) -> u64 {
+    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, step)
+}
 
 /// What an agent needs in order to choose: an immutable view of what has been learnt.
 pub trait Model: Send + Sync {
@@ -70,4 +79,10 @@ pub trait Learner: Send {
 
     /// Forgets all about the plans for which `forget` holds.
     fn forget(&mut self, forget: &dyn Fn(&PlanProfile) -> bool);
+}
+
+#[cfg(test)]
+#[test]
+fn the_stable_hash_has_the_published_values_of_fnv_1a() {
+    assert_eq!(["a", "foobar"].map(stable_hash), [0xaf63_dc4c_8601_ec8c, 0x8594_4171_f739_67e8]);
 }

@@ -8,17 +8,10 @@ use smallvec::SmallVec;
 use super::Guide;
 use crate::term::Term;
 
-/// A plan's identity: a hash of its text, so it outlasts restarts and edits to other plans.
+/// A plan's identity: the [`stable_hash`](super::stable_hash) of its text, so it outlasts
+/// restarts and edits to other plans.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PlanId(pub u64);
-
-impl PlanId {
-    /// The identity of the plan with this text. It is stored, so the hash (FNV-1a) must not change.
-    pub(crate) fn of(text: &str) -> Self {
-        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        Self(text.bytes().fold(0xcbf2_9ce4_8422_2325, step))
-    }
-}
 
 /// What a learner is told about a `learn` plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

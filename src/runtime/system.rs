@@ -23,7 +23,7 @@ use super::remote::Remote;
 use super::upkeep::Unsaved;
 use super::{Environment, Error, Group};
 use crate::agent::{Agent, Congestion, Program, Undelivered};
-use crate::learning::{self, PlanId};
+use crate::learning::{self, stable_hash};
 use crate::store::Writer;
 use crate::term::Symbol;
 
@@ -202,7 +202,7 @@ impl System {
         self.forget_roll_call();
         let mut agent = Agent::new(name.clone(), &kind.program, self.seed_for(name.as_str()));
         if let Some(remote) = &self.options.remote {
-            agent.number_waits_from(PlanId::of(&remote.fence().to_string()).0 as u32);
+            agent.number_waits_from(stable_hash(&remote.fence().to_string()) as u32);
         }
         let mut resident = Resident::new(agent, self.clone(), kind.clone(), mailbox, meters);
         resident.restore().inspect_err(|_| _ = self.strike_off(&resident.host.mailbox))?;
@@ -226,7 +226,7 @@ impl System {
 
     /// A seed of its own for an agent or a world, that does not depend on who else there is.
     pub fn seed_for(&self, name: &str) -> u64 {
-        PlanId::of(&format!("{} {name}", self.options.seed)).0
+        stable_hash(&format!("{} {name}", self.options.seed))
     }
 
     pub fn send(&self, to: &Symbol, letter: Letter) -> Result<Congestion, Undelivered> {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use crate::learning::Random;
+use crate::learning::{Random, within};
 use crate::{Environment, Error, World};
 
 /// A world's section of a deployment file.
@@ -136,14 +136,7 @@ impl Problem {
         value: T,
         range: std::ops::RangeInclusive<T>,
     ) -> Option<Self> {
-        let message = || {
-            format!(
-                "{value} is out of range: expected a number from {} to {}",
-                range.start(),
-                range.end()
-            )
-        };
-        (!range.contains(&value)).then(|| Self::new(path, message()))
+        within(value, range).err().map(|message| Self::new(path, message))
     }
 
     /// The same problem, as the section around it sees it.

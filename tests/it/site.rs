@@ -163,13 +163,16 @@ fn an_export_is_replayed_and_its_gaps_are_not_zero() {
 #[test]
 fn a_wrong_setting_is_reported_at_its_line() {
     for (setting, message) in [
-        ("limits.revert_s = 0", "`revert_s` is 0"),
-        ("limits.charge.high = 7", "`charge.high` is 7"),
-        ("baseline.fall = 2", "`fall` is 2"),
+        ("limits.revert_s = 0", "`revert_s`: 0 is out of range"),
+        ("limits.charge.high = 7", "`charge.high`: 7 is out of range"),
+        ("baseline.fall = 2", "`fall`: 2 is out of range"),
         ("strategy = 'baselin'", "baseline"),
         ("cycle_s = nan", "out of range"),
-        ("mode.peak_shaving = { above_w = 1, recharge_below_w = 2 }", "`recharge_below_w` is 2"),
-        ("simulation.modules = 201", "`modules` is 201"),
+        (
+            "mode.peak_shaving = { above_w = 1, recharge_below_w = 2 }",
+            "`recharge_below_w`: 2 is out of range",
+        ),
+        ("simulation.modules = 201", "`modules`: 201 is out of range"),
         ("simulation.faults = [{ modules = [20], fault = 'dead' }]", "from 0 to 19"),
         ("simulation.scenario = 'flood'", "cross-charge"),
         ("batteries = [{ address = '127.0.0.1:502' }]", "[site.meter]"),

@@ -10,7 +10,7 @@ use crate::language::code::{
 };
 use crate::language::subplans::SCOPE;
 use crate::language::syntax::{Kind, Node};
-use crate::learning::{PlanId, PlanProfile};
+use crate::learning::{PlanId, PlanProfile, stable_hash};
 use crate::term::{Code, Term, Variable, deep};
 
 /// A compiled head.
@@ -212,7 +212,7 @@ impl Compiler<'_> {
             ),
         };
         PlanProfile {
-            id: PlanId::of(&Code(&Variables::default().quote(plan)).to_string()),
+            id: PlanId(stable_hash(&Code(&Variables::default().quote(plan)).to_string())),
             name,
             goal: goal.map_or("any goal".into(), ToString::to_string),
             features,

@@ -1,7 +1,8 @@
 //! The parameters of the adaptive policy.
 
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
+
+use crate::learning::range::whole;
 
 /// The parameters of [`Policy::Adaptive`](crate::learning::Policy). The defaults need no tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -9,15 +10,15 @@ use serde::{Deserialize, Deserializer, Serialize};
 #[serde(default, deny_unknown_fields)]
 pub struct AdaptiveSettings {
     /// How many choices one look-ahead may weigh, from 1 to 10,000.
-    #[serde(deserialize_with = "within::<_, 1, 10_000>")]
+    #[serde(deserialize_with = "whole::<_, 1, 10_000>")]
     pub budget: u32,
     /// How many uses of a better option a try is meant to pay for, from 1 to 100,000. More
     /// explores more.
-    #[serde(deserialize_with = "within::<_, 1, 100_000>")]
+    #[serde(deserialize_with = "whole::<_, 1, 100_000>")]
     pub horizon: u32,
     /// How many episodes an option is expected to keep its failure rate, from 100 to a billion.
     /// Fewer probes avoided options sooner.
-    #[serde(deserialize_with = "within::<_, 100, 1_000_000_000>")]
+    #[serde(deserialize_with = "whole::<_, 100, 1_000_000_000>")]
     pub lifetime_episodes: u32,
 }
 
@@ -32,12 +33,4 @@ impl AdaptiveSettings {
     pub(super) fn drift(&self, episodes: u64) -> f32 {
         episodes as f32 / (episodes as f32 + self.lifetime_episodes.max(1) as f32)
     }
-}
-
-fn within<'de, D: Deserializer<'de>, const LEAST: u32, const MOST: u32>(
-    from: D,
-) -> Result<u32, D::Error> {
-    let value = u32::deserialize(from)?;
-    let refusal = || D::Error::custom(format_args!("{value} is not from {LEAST} to {MOST}"));
-    (LEAST..=MOST).contains(&value).then_some(value).ok_or_else(refusal)
 }

@@ -252,5 +252,5 @@ fn odd_values_and_odd_traces_are_taken_in_stride() {
 fn settings_out_of_range_are_refused() {
     let read = serde_json::from_str::<AdaptiveSettings>;
     assert_eq!(read(r#"{"budget": 9}"#).unwrap().budget, 9);
-    assert!(read(r#"{"budget": 0}"#).unwrap_err().to_string().contains("0 is not from 1 to 10000"));
+    assert!(read(r#"{"budget": 0}"#).unwrap_err().to_string().contains("from 1 to 10000"));
 }

@@ -1,10 +1,9 @@
 //! The parameters of the paper's learner.
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
-
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::learning::range::{whole, within};
 
 /// The longest averaging window: a plan's recent worlds are the bits of one word.
 pub(super) const MAX_WINDOW: u32 = u64::BITS;
@@ -17,19 +16,19 @@ const MAX_WORLDS: u32 = 10_000_000;
 #[serde(default, deny_unknown_fields)]
 pub struct PaperSettings {
     /// k: the attempts that a plan needs in a world before it can be stable there.
-    #[serde(deserialize_with = "positive")]
+    #[serde(deserialize_with = "whole::<_, 1, { u32::MAX }>")]
     pub stability_attempts: u32,
     /// ε: the most that a stable plan's last run may have moved its success rate in a world.
     #[serde(deserialize_with = "fraction")]
     pub stability_threshold: f64,
     /// n for `C_s`: how many of a plan's runs in a world are averaged.
-    #[serde(deserialize_with = "window")]
+    #[serde(deserialize_with = "whole::<_, 1, MAX_WINDOW>")]
     pub stability_window: u32,
     /// Whether `C_s` pools the options of those runs and the plan itself into one ratio, as the
     /// authors' code does. The paper takes the mean of each run's ratio, which rises more slowly.
     pub pooled_stability: bool,
     /// n for `C_d`: how many of a plan's runs are checked for new worlds.
-    #[serde(deserialize_with = "window")]
+    #[serde(deserialize_with = "whole::<_, 1, MAX_WINDOW>")]
     pub domain_window: u32,
     /// α: the share of `C_s` in the confidence; the rest is `C_d`.
     #[serde(deserialize_with = "fraction")]
@@ -49,20 +48,20 @@ pub struct PaperSettings {
     /// The labels of plans that always have weight 1, as Execute has in the authors' controller.
     pub trusted_plans: Vec<String>,
     /// A plan's tree is built again after this many of its runs.
-    #[serde(deserialize_with = "positive")]
+    #[serde(deserialize_with = "whole::<_, 1, { u32::MAX }>")]
     pub rebuild_every: u32,
     /// Trees train only on worlds met within this many episodes; without it, on all that are remembered.
     #[serde(deserialize_with = "optional_positive")]
     pub training_window: Option<u32>,
     /// The most worlds that each plan remembers.
-    #[serde(deserialize_with = "worlds")]
+    #[serde(deserialize_with = "whole::<_, 1, MAX_WORLDS>")]
     pub max_worlds: u32,
     /// Whether numbers are categories, with no order.
     pub nominal_numbers: bool,
     /// Whether trees may ask what a list holds, as well as what is at each position.
     pub lists_as_sets: bool,
     /// The runs that two branches of a split must each cover: J48's `-M`.
-    #[serde(deserialize_with = "positive")]
+    #[serde(deserialize_with = "whole::<_, 1, { u32::MAX }>")]
     pub min_leaf: u32,
     /// Prunes trees with this confidence factor, J48's `-C`; without it they are unpruned.
     #[serde(deserialize_with = "confidence_factor")]
@@ -94,34 +93,16 @@ impl Default for PaperSettings {
     }
 }
 
-fn within<T: PartialOrd + Display, E: Error>(value: T, range: RangeInclusive<T>) -> Result<T, E> {
-    if range.contains(&value) {
-        return Ok(value);
-    }
-    let (low, high) = range.into_inner();
-    Err(E::custom(format!("{value} is out of range: expected a number from {low} to {high}")))
-}
-
 fn fraction<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
-    within(f64::deserialize(input)?, 0.0..=1.0)
-}
-
-fn positive<'de, D: Deserializer<'de>>(input: D) -> Result<u32, D::Error> {
-    within(u32::deserialize(input)?, 1..=u32::MAX)
-}
-
-fn window<'de, D: Deserializer<'de>>(input: D) -> Result<u32, D::Error> {
-    within(u32::deserialize(input)?, 1..=MAX_WINDOW)
-}
-
-fn worlds<'de, D: Deserializer<'de>>(input: D) -> Result<u32, D::Error> {
-    within(u32::deserialize(input)?, 1..=MAX_WORLDS)
+    within(f64::deserialize(input)?, 0.0..=1.0).map_err(D::Error::custom)
 }
 
 fn optional_positive<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
-    Option::deserialize(input)?.map(|value| within(value, 1..=u32::MAX)).transpose()
+    let checked = Option::deserialize(input)?.map(|value| within(value, 1..=u32::MAX));
+    checked.transpose().map_err(D::Error::custom)
 }
 
 fn confidence_factor<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
-    Option::deserialize(input)?.map(|value| within(value, 0.000_001..=0.5)).transpose()
+    let checked = Option::deserialize(input)?.map(|value| within(value, 0.000_001..=0.5));
+    checked.transpose().map_err(D::Error::custom)
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Declaration, Threshold, ThresholdError};
-use crate::learning::PlanId;
+use crate::learning::stable_hash;
 
 /// What an agent tells a threshold.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ impl Thresholds {
         let mut known = std::mem::take(&mut self.0);
         for (name, declaration) in declared {
             let kept = known.swap_remove(name).filter(|it| it.declaration == declaration);
-            let new = || Threshold::new(declaration, seed ^ PlanId::of(name).0).ok();
+            let new = || Threshold::new(declaration, seed ^ stable_hash(name)).ok();
             self.0.extend(kept.or_else(new).map(|threshold| (name.to_owned(), threshold)));
         }
     }

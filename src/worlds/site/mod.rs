@@ -54,17 +54,13 @@ pub struct SettingError(String);
 
 /// Refuses a setting outside `low..=high`, or one that is not a number.
 fn within(name: &str, value: f64, low: f64, high: f64) -> Result<(), SettingError> {
-    if (low..=high).contains(&value) {
-        return Ok(());
-    }
-    let range = match (high == f64::MAX, value.is_finite()) {
-        (true, true) => format!("at least {low}"),
-        (true, false) => format!("a finite number, at least {low}"),
-        (false, _) => format!("from {low} to {high}"),
-    };
-    Err(SettingError(format!("`{name}` is {value}, but must be {range}")))
+    let named = |why| SettingError(format!("`{name}`: {why}"));
+    crate::learning::within(value, low..=high).map(drop).map_err(named)
 }
 
 fn at_least(name: &str, value: f64, low: f64) -> Result<(), SettingError> {
-    within(name, value, low, f64::MAX)
+    let finite = if value.is_finite() { "" } else { "a finite number, " };
+    within(name, value, low, f64::MAX).map_err(|_| {
+        SettingError(format!("`{name}` is {value}, but must be {finite}at least {low}"))
+    })
 }

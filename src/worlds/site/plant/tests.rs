@@ -89,7 +89,7 @@ fn a_wrong_schedule_names_the_setting() {
             .unwrap_err()
             .to_string()
     };
-    assert!(refusal(r#"{"modules": [2], "fault": "dead"}"#).contains("`modules` is 2"));
+    assert!(refusal(r#"{"modules": [2], "fault": "dead"}"#).contains("`modules`: 2 is"));
     assert!(refusal(r#"{"fault": "dead"}"#).contains("needs `modules`"));
     assert!(
         refusal(r#"{"modules": [0], "fault": {"high_minimum": {"fraction": 30}}}"#)
