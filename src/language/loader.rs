@@ -66,14 +66,13 @@ pub fn load_into(
     namespace: Symbol,
     names: usize,
 ) -> Loaded {
-    let (chain, subplans) = Default::default();
     let mut loader = Loader {
         files,
         loaded: Loaded { names, ..Loaded::default() },
-        chain,
+        chain: Vec::new(),
         includes: 0,
         bytes: source.text.len(),
-        subplans,
+        subplans: Vec::new(),
     };
     loader.file(&source, namespace);
     loader.loaded.clauses.splice(0..0, loader.subplans);

@@ -335,17 +335,16 @@ impl Runtime {
             remote: None,
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        let (registry, store, groups, environments, tasks) = Default::default();
         Builder {
             options,
             repeatable: false,
             elapsed: Duration::ZERO,
             threads,
-            registry,
-            store,
-            groups,
-            environments,
-            tasks,
+            registry: None,
+            store: None,
+            groups: Vec::new(),
+            environments: Vec::new(),
+            tasks: Vec::new(),
         }
     }
 

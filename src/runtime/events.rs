@@ -73,8 +73,11 @@ pub struct Events {
 
 impl Default for Events {
     fn default() -> Self {
-        let (listeners, changes) = Default::default();
-        Self { sender: broadcast::Sender::new(BACKLOG), listeners, changes }
+        Self {
+            sender: broadcast::Sender::new(BACKLOG),
+            listeners: Arc::default(),
+            changes: Mutex::default(),
+        }
     }
 }
 

@@ -113,30 +113,27 @@ impl System {
         metrics: Option<Metrics>,
         store: Option<Writer>,
     ) -> Arc<Self> {
-        let (unsaved, rosters, draining) = Default::default();
-        let (activity, environments, directory, learners, created, stopping, status) =
-            Default::default();
         Arc::new(Self {
             journals: Journals::one_of(options.remote.as_ref().map_or(1, |it| it.shards())),
             options,
             population: Population::default(),
             clock,
             arbiters,
-            activity,
+            activity: Arc::default(),
             metrics,
             events: Events::default(),
             store,
-            unsaved,
-            rosters,
-            draining,
-            environments,
-            directory,
-            learners,
+            unsaved: Mutex::default(),
+            rosters: DashMap::new(),
+            draining: AtomicBool::new(false),
+            environments: RwLock::default(),
+            directory: DashMap::default(),
+            learners: DashMap::new(),
             #[cfg(feature = "service")]
             relay: Default::default(),
-            created,
-            stopping,
-            status,
+            created: AtomicU64::new(0),
+            stopping: AtomicBool::new(false),
+            status: watch::Sender::new(None),
         })
     }
 

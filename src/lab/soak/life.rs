@@ -81,26 +81,23 @@ impl Course {
         let mut soak = soak.clone();
         let witness = Program::parse(include_str!("witness.asl"))?;
         soak.deployment.groups.push(Group::new(WITNESS, &witness).count(WITNESSES.len()));
-        let (disk, ledger, report, mends, effects) = Default::default();
-        let (rules, usual_success, storm, lives, fertile_round, closing, refusal) =
-            Default::default();
         let random = Random::seed_from_u64(soak.seed);
         Ok(Self {
             soak,
             goals,
             random,
-            disk,
-            ledger,
-            report,
-            mends,
-            effects,
-            rules,
-            usual_success,
-            storm,
-            lives,
-            fertile_round,
-            closing,
-            refusal,
+            disk: Disk::default(),
+            ledger: Ledger::default(),
+            report: Report::default(),
+            mends: Vec::new(),
+            effects: BTreeSet::new(),
+            rules: None,
+            usual_success: None,
+            storm: None,
+            lives: 0,
+            fertile_round: 0,
+            closing: false,
+            refusal: None,
         })
     }
 

@@ -180,8 +180,16 @@ impl<'a> Compiler<'a> {
         source: &'a Arc<Source>,
         errors: &'a mut Vec<Diagnostic>,
     ) -> Self {
-        let (variables, ops, sites) = Default::default();
-        Self { library, vocabulary, source, errors, hidden: false, variables, ops, sites }
+        Self {
+            library,
+            vocabulary,
+            source,
+            errors,
+            hidden: false,
+            variables: Variables::default(),
+            ops: Vec::new(),
+            sites: Vec::new(),
+        }
     }
 
     fn item(mut self, item: &Node) {

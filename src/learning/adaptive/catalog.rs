@@ -144,8 +144,12 @@ fn parts(term: &Term, mut visit: impl FnMut(usize, Code)) {
 
 impl Schema {
     fn new(goal: &str) -> Self {
-        let (sources, columns, lent) = Default::default();
-        let mut schema = Self { goal: goal.to_owned(), sources, columns, lent };
+        let mut schema = Self {
+            goal: goal.to_owned(),
+            sources: Vec::new(),
+            columns: Vec::new(),
+            lent: BTreeMap::new(),
+        };
         schema.source(Origin::Plan);
         schema
     }

@@ -91,8 +91,12 @@ pub struct Table {
 
 impl Default for Table {
     fn default() -> Self {
-        let (splits, leaves, plans) = Default::default();
-        Self { splits, leaves, plans, prior: Rate::UNKNOWN }
+        Self {
+            splits: SmallVec::new(),
+            leaves: imbl::OrdMap::new(),
+            plans: SmallVec::new(),
+            prior: Rate::UNKNOWN,
+        }
     }
 }
 
