@@ -2,28 +2,25 @@
 
 mod thresholds;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture};
-use serde::Serialize;
 use tokio::time::sleep_until;
 
+use super::decisions::RecentEpisodes;
 use super::mailbox::{Letter, Mailbox};
 use super::metrics::{KindMeters, LearnerMeters};
 use super::supervision::{Backoff, contain};
 use super::system::{Kind, System};
 use crate::agent::Program;
 use crate::learning::threshold::Thresholds;
-use crate::learning::{Knowledge, Model, Situation, Trace};
+use crate::learning::{Knowledge, Model, Trace};
 use crate::store::{Batch, Writer};
 use crate::term::Symbol;
 
 /// How long episodes are gathered before all that is known is stored again.
 const SAVE_DELAY: Duration = Duration::from_millis(600);
-/// How many episodes are kept, to explain their decisions.
-const RECENT_EPISODES: usize = 8;
 /// How stale the gauges of confidence and tree size may be.
 const GAUGE_PERIOD: Duration = Duration::from_millis(200);
 
@@ -35,43 +32,11 @@ pub(super) struct LearnerActor {
     pub knowledge: Knowledge,
     pub model: Arc<dyn Model>,
     pub thresholds: Thresholds,
-    episodes: u64,
-    /// Each with the model that was in force for it.
-    recent: VecDeque<(Trace, Arc<dyn Model>)>,
+    pub recent: RecentEpisodes,
     meters: Option<LearnerMeters>,
     gauges_due: bool,
     unsaved: bool,
     backoff: Backoff,
-}
-
-/// One learned choice, explained.
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
-pub struct Decision {
-    /// The number of its episode since the learner started, from 1.
-    pub episode: u64,
-    /// The goal, as `functor/arity`.
-    pub goal: String,
-    /// All that it could have taken.
-    pub options: Vec<Weighed>,
-    /// The index of the option taken.
-    pub chosen: usize,
-    /// How that went, unless it was cut off.
-    pub succeeded: Option<bool>,
-}
-
-/// One option of a [`Decision`].
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
-pub struct Weighed {
-    /// The plan's label.
-    pub plan: String,
-    /// The names and values of its features.
-    pub features: Vec<(String, String)>,
-    /// Its estimated chance of success.
-    pub weight: f64,
-    /// What the estimate rests on.
-    pub reason: String,
 }
 
 impl LearnerActor {
@@ -90,8 +55,7 @@ impl LearnerActor {
             model: knowledge.learner().model(),
             knowledge,
             thresholds: Thresholds::default(),
-            episodes: 0,
-            recent: VecDeque::new(),
+            recent: RecentEpisodes::default(),
             meters: meters.map(LearnerMeters::new),
             gauges_due: false,
             unsaved: false,
@@ -209,48 +173,6 @@ impl LearnerActor {
         }
     }
 
-    /// The choices of the last few episodes, oldest first.
-    pub fn decisions(&self) -> Vec<Decision> {
-        let numbered = (self.episodes + 1 - self.recent.len() as u64..).zip(&self.recent);
-        let explain = |(episode, (trace, model)): (u64, &(Trace, Arc<dyn Model>))| {
-            let decisions = trace.choices.iter().enumerate().map(|(index, choice)| {
-                let situation = Situation {
-                    earlier: &trace.choices[..index],
-                    parent: choice.parent,
-                    options: &choice.options,
-                };
-                let mut estimates = model.estimates(&situation);
-                if model.guide().is_some_and(|guide| trace.was_decided_ahead(index, guide)) {
-                    estimates[choice.chosen].reason += "; look-ahead decided, by the steps below: \
-                        alone it ranks no higher than another option";
-                }
-                let options =
-                    choice.options.iter().zip(estimates).map(|(option, estimate)| Weighed {
-                        plan: option.plan.name.clone(),
-                        features: option
-                            .plan
-                            .features
-                            .iter()
-                            .cloned()
-                            .zip(option.values.iter().map(|value| value.brief()))
-                            .collect(),
-                        weight: estimate.weight,
-                        reason: estimate.reason,
-                    });
-                let goal = choice.taken().plan.goal.clone();
-                Decision {
-                    episode,
-                    goal,
-                    options: options.collect(),
-                    chosen: choice.chosen,
-                    succeeded: choice.succeeded,
-                }
-            });
-            decisions.collect::<Vec<_>>()
-        };
-        numbered.flat_map(explain).collect()
-    }
-
     /// Learns from an episode, whether it ran here or on another node.
     pub fn absorb(&mut self, trace: &Trace, context: &mut Context<Self>) {
         let learner = self.knowledge.learner();
@@ -263,15 +185,13 @@ impl LearnerActor {
     fn learn(&mut self, trace: Trace, context: &mut Context<Self>) {
         let before = self.model.clone();
         self.absorb(&trace, context);
-        self.episodes += 1;
         if let Some(meters) = &mut self.meters {
             meters.count(&trace);
             if !std::mem::replace(&mut self.gauges_due, true) {
                 Self::later(context, GAUGE_PERIOD, |learner, _| learner.set_gauges());
             }
         }
-        self.recent.drain(..(self.recent.len() + 1).saturating_sub(RECENT_EPISODES));
-        self.recent.push_back((trace, before));
+        self.recent.push(trace, before);
     }
 
     fn set_gauges(&mut self) {

@@ -5,10 +5,12 @@ mod agent_actor;
 mod arbiters;
 mod builder;
 mod clock;
+mod decisions;
 mod environment;
 mod error;
 mod events;
 mod files;
+mod group;
 mod handle;
 mod host;
 #[cfg(feature = "service")]
@@ -32,15 +34,17 @@ mod supervision;
 mod system;
 mod testing;
 mod upkeep;
+mod world;
 
 pub use actions::{ActionResult, FromTerm, Handler};
-pub use builder::{Builder, Group, Runtime};
+pub use builder::{Builder, Runtime};
+pub use decisions::{Decision, Weighed};
 pub use environment::{ActionFuture, Environment};
 pub use error::Error;
 #[cfg(feature = "service")]
 pub(crate) use files::{read_source, read_text};
-pub use handle::{AgentHandle, ToTerm, World};
-pub use learner_actor::{Decision, Weighed};
+pub use group::Group;
+pub use handle::{AgentHandle, ToTerm};
 #[cfg(feature = "cli")]
 pub(crate) use mailbox::FULL_INBOX;
 #[cfg(feature = "service")]
@@ -53,5 +57,6 @@ pub(crate) use remote::Remote;
 pub use supervision::{Fault, Supervisor};
 pub use testing::TestReport;
 pub use upkeep::Health;
+pub use world::World;
 #[cfg(feature = "service")]
 pub(crate) use {events::Event, events::Listener, inspect::Summary};

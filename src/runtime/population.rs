@@ -123,10 +123,10 @@ impl System {
             service.subscribers.remove(&mailbox.number);
             service.is_used()
         });
-        let _ = mailbox.send(Letter::Visit(Box::new(|resident| {
+        mailbox.visit(|resident| {
             resident.interrupt();
             resident.killed = true;
-        })));
+        });
     }
 
     /// Signals `jag_shutting_down(Milliseconds)`. An agent with a full inbox ends without the warning.

@@ -96,7 +96,7 @@ impl Drop for Service {
 }
 
 /// All that stays the same from one run of the service to the next.
-pub struct Site {
+pub struct Rig {
     program: PathBuf,
     file: PathBuf,
     folder: TempDir,
@@ -106,7 +106,7 @@ pub struct Site {
     http: ureq::Agent,
 }
 
-impl Site {
+impl Rig {
     pub fn new(program: &Path, file: &Path) -> Result<Self, Error> {
         let folder = TempDir::with_prefix("conatus-soak-").map_err(cannot("a temporary folder"))?;
         let secret =

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use super::children::Site;
+use super::children::Rig;
 use crate::Term;
 use crate::lab::soak::goals::Goals;
 use crate::lab::soak::ledger::{Heard, Ledger};
@@ -37,14 +37,14 @@ impl Client {
     }
 
     /// Writes a belief or posts a goal, and says whether there was any answer.
-    pub fn request(&mut self, site: &Site, goals: &Goals) -> bool {
+    pub fn request(&mut self, rig: &Rig, goals: &Goals) -> bool {
         let target = goals.target(&mut self.random);
         let heard = if self.random.random() {
             let write = self.ledger.write(&target.agent, &mut self.random);
             let path = format!("/v1/agents/{}/beliefs", write.agent);
             let body = json!({ "belief": write.belief().to_string() }).to_string();
             let answer =
-                site.call(if write.removes { "DELETE" } else { "POST" }, &path, None, &body);
+                rig.call(if write.removes { "DELETE" } else { "POST" }, &path, None, &body);
             answer.map(
                 |(status, _)| if status == 200 { Heard::Written(write) } else { Heard::Nothing },
             )
@@ -53,27 +53,27 @@ impl Client {
             let (goal, wait) = (order.goal.to_string(), self.random.random::<bool>());
             let body = json!({ "goal": goal, "wait": wait, "timeout_seconds": WAIT_SECONDS });
             let path = format!("/v1/agents/{}/goals", order.agent);
-            let answer = site.call("POST", &path, Some(&order.key()), &body.to_string());
+            let answer = rig.call("POST", &path, Some(&order.key()), &body.to_string());
             answer.map(|(_, body)| standing(order.number, &body))
         };
         heard.map(|heard| self.ledger.hear(heard, &mut self.findings)).is_some()
     }
 
     /// Asks again about all that it has been told.
-    pub fn audit(&mut self, site: &Site, restarted: bool, report: &mut Report) {
+    pub fn audit(&mut self, rig: &Rig, restarted: bool, report: &mut Report) {
         let findings = std::mem::take(&mut self.findings);
         report.acknowledged += findings.acknowledged;
         report.violations.extend(findings.violations);
-        if self.compare(site, restarted, report).is_none() {
+        if self.compare(rig, restarted, report).is_none() {
             report.violate(Invariant::Recovery, "it does not answer");
         }
         self.ledger.prune();
     }
 
-    fn compare(&mut self, site: &Site, restarted: bool, report: &mut Report) -> Option<()> {
+    fn compare(&mut self, rig: &Rig, restarted: bool, report: &mut Report) -> Option<()> {
         let mut gone = Vec::new();
         for agent in self.ledger.marked() {
-            let (status, body) = site.get(&format!("/v1/agents/{agent}/beliefs"))?;
+            let (status, body) = rig.get(&format!("/v1/agents/{agent}/beliefs"))?;
             if status == 404 {
                 // The program has killed it.
                 gone.push(agent);
@@ -87,7 +87,7 @@ impl Client {
         let orders = self.ledger.orders().filter(|it| it.acknowledged && !gone.contains(&it.agent));
         for order in orders.cloned().collect::<Vec<_>>() {
             let path = format!("/v1/agents/{}/goals/{}", order.agent, order.key());
-            let (status, body) = site.get(&path)?;
+            let (status, body) = rig.get(&path)?;
             let heard = match standing(order.number, &body) {
                 _ if status == 404 => Heard::Unknown(order.number),
                 Heard::Journalled(number) if restarted => Heard::Orphaned(number),

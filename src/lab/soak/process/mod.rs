@@ -10,7 +10,7 @@ use std::time::Duration;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use self::children::{Prometheus, Service, Site};
+use self::children::{Prometheus, Rig, Service};
 use self::client::Client;
 use super::goals::Goals;
 use super::meters::EPISODES;
@@ -41,13 +41,13 @@ impl Soak {
         }
         // A soak that died of a signal would leave its children running.
         let mut is_signalled = watch_for_stop().map_err(|error| Error::Start(error.to_string()))?;
-        let (goals, site) = (self.goals()?, Site::new(program, file)?);
-        let service = site.serve(self.seed)?;
-        let prometheus = site.watch()?;
+        let (goals, rig) = (self.goals()?, Rig::new(program, file)?);
+        let service = rig.serve(self.seed)?;
+        let prometheus = rig.watch()?;
         let mut random = Random::seed_from_u64(self.seed);
         let clients = (0..CLIENTS).map(|index| Client::new(index, random.random())).collect();
         let report = Report::default();
-        let mut trial = Trial { soak: self, site: &site, goals, service, clients, random, report };
+        let mut trial = Trial { soak: self, rig: &rig, goals, service, clients, random, report };
         while trial.report.violations.is_empty()
             && !self.limits.reached(&trial.report)
             && !is_signalled()
@@ -62,7 +62,7 @@ impl Soak {
 
 struct Trial<'a> {
     soak: &'a Soak,
-    site: &'a Site,
+    rig: &'a Rig,
     goals: Goals,
     service: Service,
     clients: Vec<Client>,
@@ -75,16 +75,16 @@ impl Trial<'_> {
     fn round(&mut self, kind: FaultKind) -> Result<(), Error> {
         let [load, freeze] = [LONGEST_LOAD_MS, LONGEST_FREEZE_MS]
             .map(|most| Duration::from_millis(self.random.random_range(1..=most)));
-        let (site, goals, over) = (self.site, &self.goals, &AtomicBool::new(false));
-        let (is_crash, before) = (kind == FaultKind::Crash, site.scrape());
+        let (rig, goals, over) = (self.rig, &self.goals, &AtomicBool::new(false));
+        let (is_crash, before) = (kind == FaultKind::Crash, rig.scrape());
         self.report.rounds += 1;
         self.report.inject(kind);
         let last = std::thread::scope(|scope| {
             for client in &mut self.clients {
-                scope.spawn(move || while !over.load(Relaxed) && client.request(site, goals) {});
+                scope.spawn(move || while !over.load(Relaxed) && client.request(rig, goals) {});
             }
             std::thread::sleep(load);
-            let last = site.scrape();
+            let last = rig.scrape();
             let struck = if is_crash { self.service.kill() } else { self.service.freeze(freeze) };
             over.store(true, Relaxed);
             struck.map(|()| last)
@@ -96,18 +96,18 @@ impl Trial<'_> {
             self.report.violate(Invariant::NoPanic, self.service.last_words());
         }
         if is_crash {
-            match site.serve(self.random.random()) {
+            match rig.serve(self.random.random()) {
                 Ok(service) => self.service = service,
                 Err(error) => self.report.violate(Invariant::Recovery, error.to_string()),
             }
         }
-        if self.report.violations.is_empty() && !site.becomes_healthy() {
+        if self.report.violations.is_empty() && !rig.becomes_healthy() {
             let how = format!("it is not healthy after a {kind}: {}", self.service.last_words());
             self.report.violate(Invariant::Recovery, how);
         }
         for client in &mut self.clients {
             if self.report.violations.is_empty() {
-                client.audit(site, is_crash, &mut self.report);
+                client.audit(rig, is_crash, &mut self.report);
             }
         }
         Ok(())

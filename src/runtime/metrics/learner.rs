@@ -1,0 +1,48 @@
+//! A learner's series: episodes, choices, confidence and changes.
+
+use std::sync::Arc;
+
+use prometheus::IntCounter;
+use rustc_hash::FxHashMap;
+
+use super::{KindMeters, by_outcome};
+use crate::learning::{PlanId, PlanReport, Trace};
+
+/// What one learner has added to its series so far.
+pub struct LearnerMeters {
+    pub(super) kind: Arc<KindMeters>,
+    episodes: [IntCounter; 2],
+    choices: FxHashMap<PlanId, [IntCounter; 2]>,
+    changes: FxHashMap<String, u64>,
+}
+
+impl LearnerMeters {
+    pub fn new(kind: Arc<KindMeters>) -> Self {
+        let episodes = by_outcome(&kind.metrics.episodes, &[&kind.label], "succeeded");
+        Self { kind, episodes, choices: FxHashMap::default(), changes: FxHashMap::default() }
+    }
+
+    pub fn count(&mut self, trace: &Trace) {
+        self.episodes[usize::from(trace.succeeded())].inc();
+        for (plan, succeeded) in trace
+            .choices
+            .iter()
+            .filter_map(|choice| Some((&choice.taken().plan, choice.succeeded?)))
+        {
+            let create = || {
+                by_outcome(&self.kind.metrics.choices, &[&self.kind.label, &plan.name], "succeeded")
+            };
+            self.choices.entry(plan.id).or_insert_with(create)[usize::from(succeeded)].inc();
+        }
+    }
+
+    pub fn set(&mut self, plans: &[PlanReport]) {
+        for plan in plans {
+            let (metrics, labels) = (&self.kind.metrics, [&self.kind.label, &plan.plan]);
+            metrics.confidence.with_label_values(&labels).set(plan.confidence);
+            metrics.tree_nodes.with_label_values(&labels).set(plan.tree_nodes as i64);
+            let before = self.changes.insert(plan.plan.clone(), plan.changes).unwrap_or(0);
+            metrics.changes.with_label_values(&labels).inc_by(plan.changes.saturating_sub(before));
+        }
+    }
+}
