@@ -30,6 +30,13 @@ pub(super) struct Population {
     roll_call: Mutex<Option<Term>>,
 }
 
+impl Population {
+    /// Has `.create_agent` compile each file afresh.
+    pub fn forget_programs(&self) {
+        lock(&self.programs).clear();
+    }
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

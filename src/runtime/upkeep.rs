@@ -173,6 +173,7 @@ impl World {
             roster.kind = Arc::new(Kind::of(&roster.group, true));
             (roster.group.names(), roster.kind.clone())
         };
+        self.system.population.forget_programs();
         let swap = move |resident: &mut Resident| {
             resident.interrupt();
             resident.succeed(kind);

@@ -123,3 +123,17 @@ async fn a_group_that_shares_a_learner_pools_its_episodes() {
         assert_eq!(runtime.agent("a1").unwrap().decisions().await.unwrap().len(), episodes);
     }
 }
+
+#[tokio::test]
+async fn agents_created_after_a_reload_run_the_file_as_it_is_now() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("boss.asl", r#"+!hire(V) <- .create_agent(A, "hand.asl"); .delegate(A, version(V))."#);
+    let program = Program::load(folder.path().join("boss.asl")).unwrap();
+    let runtime = Runtime::builder().agent("agent", &program).start().unwrap();
+    for version in 1..=2 {
+        write("hand.asl", &format!("+!version({version})."));
+        runtime.reload("agent", &program, Duration::ZERO).await.unwrap();
+        assert_eq!(outcome(&runtime, "hire(V)").await, format!("hire({version})"));
+    }
+}
