@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anstream::{eprintln, print, println};
+use parking_lot::Mutex;
 
 use super::Exit;
 use crate::Term;
@@ -111,8 +112,8 @@ impl Options {
         let deadline = duration.and_then(|duration| Instant::now().checked_add(duration));
         let shown = Mutex::new(Instant::now());
         let progress = move |report: &Report| {
-            if let Some(mut shown) = shown.lock().ok().filter(|it| it.elapsed() >= PROGRESS_PERIOD)
-            {
+            let mut shown = shown.lock();
+            if shown.elapsed() >= PROGRESS_PERIOD {
                 *shown = Instant::now();
                 eprintln!("{}", report.progress());
             }

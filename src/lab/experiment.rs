@@ -1,9 +1,9 @@
 //! Experiment files, and running them on all cores.
 
 use std::path::Path;
-use std::sync::Mutex;
 
 use indicatif::ProgressBar;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -148,10 +148,9 @@ impl Experiment {
         let mut records: Vec<Result<Run, Error>> =
             runs.iter().map(|_| Err(Error::Stopped)).collect();
         let pending = Mutex::new(runs.into_iter().zip(&mut records));
+        let next = || pending.lock().next();
         let work = || {
-            while let Some((((name, variant), seed), record)) =
-                pending.lock().ok().and_then(|mut pending| pending.next())
-            {
+            while let Some((((name, variant), seed), record)) = next() {
                 let watched = seed == seeds.start && !self.is_grid;
                 *record = run_once(variant, seed, watched.then(|| format!("{name}, seed {seed}")));
                 progress.inc(1);

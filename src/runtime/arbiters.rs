@@ -4,10 +4,11 @@
 //! home arbiter, and one moves only when it keeps using up its slices beside another that does too.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use actix::{Arbiter, ArbiterHandle};
+use parking_lot::{Mutex, MutexGuard};
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_millis(250);
 /// A thread with no heartbeat for this long is blocked: a slice takes a fraction of a millisecond.
@@ -18,8 +19,8 @@ const BLOCKED_AFTER: Duration = Duration::from_secs(2);
 struct Heart(Arc<Mutex<Option<Instant>>>);
 
 impl Heart {
-    fn last(&self) -> std::sync::MutexGuard<'_, Option<Instant>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn last(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.0.lock()
     }
 
     fn start(&self, arbiter: ArbiterHandle) -> ArbiterHandle {

@@ -2,10 +2,11 @@
 #![cfg_attr(not(feature = "service"), allow(dead_code))]
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 use tokio::sync::broadcast;
 
@@ -99,7 +100,7 @@ impl Events {
 
     /// The world's last changes, oldest first, each with its time since the Unix epoch.
     pub fn changes(&self) -> MutexGuard<'_, VecDeque<(Duration, String)>> {
-        self.changes.lock().unwrap_or_else(PoisonError::into_inner)
+        self.changes.lock()
     }
 }
 

@@ -1,9 +1,11 @@
 //! Agents that come and go while the system runs, and the directory of their services.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use super::mailbox::{Letter, Mailbox};
 use super::system::System;
@@ -33,24 +35,20 @@ pub(super) struct Population {
 impl Population {
     /// Has `.create_agent` compile each file afresh.
     pub fn forget_programs(&self) {
-        lock(&self.programs).clear();
+        self.programs.lock().clear();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl System {
     /// The names of all agents, as `.broadcast` needs them each time.
     pub fn roll_call(&self) -> Term {
         let call = || Term::list(self.everyone().into_iter().map(Term::Atom));
-        lock(&self.population.roll_call).get_or_insert_with(call).clone()
+        self.population.roll_call.lock().get_or_insert_with(call).clone()
     }
 
     /// To be called after each change to the directory.
     pub fn forget_roll_call(&self) {
-        lock(&self.population.roll_call).take();
+        self.population.roll_call.lock().take();
     }
 
     /// Takes an agent out of the directory, unless its name has passed to another. Says whether it did.
@@ -72,10 +70,10 @@ impl System {
         let kind = std::path::Path::new(&source.name).file_stem().unwrap_or_default();
         let kind = kind.to_string_lossy().into_owned();
         let key = creator.files.identity(&source);
-        let known = lock(&self.population.programs).get(&key).cloned();
+        let known = self.population.programs.lock().get(&key).cloned();
         let program = known.map_or_else(|| Program::compile(source, creator.files.clone()), Ok);
         let program = program.map_err(|errors| errors.to_string())?;
-        lock(&self.population.programs).insert(key, program.clone());
+        self.population.programs.lock().insert(key, program.clone());
         let name = name.unwrap_or_else(|| {
             let next =
                 || format!("{kind}_{}", self.population.names_made_up.fetch_add(1, Relaxed) + 1);
@@ -125,7 +123,7 @@ impl System {
             return;
         }
         self.learners.remove(&mailbox.name);
-        lock(&self.population.services).retain(|_, service| {
+        self.population.services.lock().retain(|_, service| {
             service.providers.remove(&mailbox.number);
             service.subscribers.remove(&mailbox.number);
             service.is_used()
@@ -156,7 +154,7 @@ impl System {
 
     /// The `.df_*` actions. Each gives the service's providers, if it is a search.
     pub fn consult(&self, agent: &Mailbox, listing: Listing, name: String) -> Result<Term, String> {
-        let mut services = lock(&self.population.services);
+        let mut services = self.population.services.lock();
         let service = services.entry(name.clone()).or_default();
         let provider = |agent: &Symbol| {
             Term::structure(symbol!("provider"), [Term::Atom(agent.clone()), name.clone().into()])

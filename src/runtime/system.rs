@@ -1,12 +1,13 @@
 //! What all the actors of one runtime share.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 use actix::Addr;
 use dashmap::{DashMap, Entry};
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxBuildHasher;
 use tokio::sync::watch;
 
@@ -248,12 +249,12 @@ impl System {
     }
 
     pub fn set_environments(&self, environments: Vec<Arc<dyn Environment>>) {
-        *self.environments.write().unwrap_or_else(PoisonError::into_inner) = environments;
+        *self.environments.write() = environments;
     }
 
     /// The environment that has this action.
     pub fn environment(&self, name: &str, arity: usize) -> Option<Arc<dyn Environment>> {
-        let environments = self.environments.read().unwrap_or_else(PoisonError::into_inner);
+        let environments = self.environments.read();
         environments.iter().find(|environment| environment.offers(name, arity)).cloned()
     }
 

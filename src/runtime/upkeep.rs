@@ -1,7 +1,7 @@
 //! What is done to a running system as a whole: saving, draining, reloading and checking it.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -44,7 +44,7 @@ async fn all_done(start: impl FnOnce(&mpsc::Sender<()>)) {
 impl System {
     fn save_worlds(&self) {
         let mut batch = Batch::default();
-        let mut unsaved = self.unsaved.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unsaved = self.unsaved.lock();
         for error in
             std::mem::take(&mut *unsaved).into_values().filter_map(|add| add(&mut batch).err())
         {
@@ -117,7 +117,7 @@ impl World {
             return;
         }
         let (state, own_name) = (state(), name.to_owned());
-        let mut unsaved = self.system.unsaved.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unsaved = self.system.unsaved.lock();
         if unsaved.is_empty() {
             let system = self.system.clone();
             self.system.arbiters.run(0, || {

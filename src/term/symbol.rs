@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, LazyLock, RwLock};
+use std::sync::{Arc, LazyLock};
 
 use dashmap::DashMap;
 use indexmap::IndexSet;
+use parking_lot::RwLock;
 
 /// A piece of text that is cheap to copy, compare and hash.
 ///
@@ -197,7 +198,7 @@ impl Variable {
     }
 
     pub(crate) fn named(slot: u32, name: &str) -> Self {
-        let mut names = VARIABLE_NAMES.write().unwrap_or_else(|poison| poison.into_inner());
+        let mut names = VARIABLE_NAMES.write();
         let fits = names.len() < MAX_VARIABLE_NAMES && name.len() <= MAX_VARIABLE_NAME_BYTES;
         let index = match names.get_index_of(name) {
             None if fits && !name.is_empty() => Some(names.insert_full(name.to_owned()).0),
@@ -214,7 +215,7 @@ impl Variable {
 
     /// The name in the source, if it had one.
     pub fn name(self) -> Option<String> {
-        let names = VARIABLE_NAMES.read().unwrap_or_else(|poison| poison.into_inner());
+        let names = VARIABLE_NAMES.read();
         names.get_index(self.name as usize).cloned()
     }
 }

@@ -1,9 +1,10 @@
 //! What agents act in during a soak: their world, with mishaps on the way back from it.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::sleep;
 
 use crate::worlds::RunningWorld;
@@ -48,7 +49,7 @@ impl Surroundings {
     }
 
     pub fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+        self.notes.lock()
     }
 
     /// Has a mishap befall the world's next action, and the witnesses' too.

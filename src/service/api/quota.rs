@@ -4,10 +4,10 @@
 //! counted as new, and only when that count reaches the limit are the agents asked what they hold.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 
 use super::literal::weight;
 use super::refusal::{Answer, Cause};
@@ -49,10 +49,10 @@ impl Quota {
 
     /// Makes room for a belief of this weight, or refuses it.
     pub async fn reserve(&self, agent: &AgentHandle, weight: usize) -> Answer<()> {
-        if !self.tally().agents.contains_key(agent.name()) {
+        if !self.tally.lock().agents.contains_key(agent.name()) {
             // It may have come back from a restart with all that it was sent before.
             let held = count(agent).await?;
-            let mut tally = self.tally();
+            let mut tally = self.tally.lock();
             tally.agents.entry(agent.name().into()).or_insert_with(|| (agent.clone(), 0));
             tally.change(agent, |counted| counted.max(held));
         }
@@ -75,11 +75,11 @@ impl Quota {
     }
 
     pub fn release(&self, agent: &AgentHandle, beliefs: usize) {
-        self.tally().change(agent, |held| held.saturating_sub(beliefs));
+        self.tally.lock().change(agent, |held| held.saturating_sub(beliefs));
     }
 
     fn take(&self, agent: &AgentHandle, weight: usize) -> bool {
-        let mut tally = self.tally();
+        let mut tally = self.tally.lock();
         let fits = tally.total + weight <= self.limit;
         if fits {
             tally.change(agent, |held| held + weight);
@@ -88,17 +88,13 @@ impl Quota {
     }
 
     async fn recount(&self) {
-        let agents: Vec<_> = self.tally().agents.values().map(|(it, _)| it.clone()).collect();
+        let agents: Vec<_> = self.tally.lock().agents.values().map(|(it, _)| it.clone()).collect();
         let recount = async |agent: AgentHandle| match count(&agent).await {
-            Ok(held) => self.tally().change(&agent, |_| held),
-            Err(refusal) if refusal.is(Cause::NotFound) => self.tally().change(&agent, |_| 0),
+            Ok(held) => self.tally.lock().change(&agent, |_| held),
+            Err(refusal) if refusal.is(Cause::NotFound) => self.tally.lock().change(&agent, |_| 0),
             Err(_) => {}
         };
         stream::iter(agents).for_each_concurrent(ASKED_AT_ONCE, recount).await;
-    }
-
-    fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
