@@ -26,10 +26,12 @@ const SHIPPED: &[(&str, &str)] = embedded![
     "survival.toml",
 ];
 static SURVIVAL_AGENTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/deployments/survival");
+static EXPERIMENTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/deployments/experiments");
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The deployment. `starter` is one small agent with a test, to make your own from
+    /// The deployment. `starter` is one small agent with a test, to make your own from.
+    /// `experiments` is all the shipped experiments
     #[arg(value_parser = PossibleValuesParser::new(names()))]
     name: String,
     /// The folder, which is made if it is not there. No file in it is overwritten
@@ -38,23 +40,32 @@ pub struct Options {
 }
 
 fn names() -> impl Iterator<Item = &'static str> {
-    SHIPPED.iter().filter_map(|(path, _)| path.strip_suffix(".toml"))
+    SHIPPED.iter().filter_map(|(path, _)| path.strip_suffix(".toml")).chain(["experiments"])
 }
 
-/// A deployment's files are those with its name, and those in the folder of its name.
+/// A deployment's files are those with its name, and those in the folder of its name. The
+/// experiments also need the programs that they compare.
 fn files(name: &str) -> impl Iterator<Item = (PathBuf, &'static str)> {
-    let agents = SURVIVAL_AGENTS
-        .files()
-        .filter_map(|file| Some((Path::new("survival").join(file.path()), file.contents_utf8()?)));
-    let all = SHIPPED.iter().map(|&(path, text)| (PathBuf::from(path), text)).chain(agents);
-    all.filter(move |(path, _)| path.with_extension("").starts_with(name))
+    let folders = [("survival", &SURVIVAL_AGENTS), ("experiments", &EXPERIMENTS)];
+    let in_folders = folders.into_iter().flat_map(|(name, folder)| {
+        folder
+            .files()
+            .filter_map(move |it| Some((Path::new(name).join(it.path()), it.contents_utf8()?)))
+    });
+    let all = SHIPPED.iter().map(|&(path, text)| (PathBuf::from(path), text)).chain(in_folders);
+    all.filter(move |(path, _)| {
+        let is_compared = path.extension() == Some("asl".as_ref()) && path != "starter.asl";
+        path.with_extension("").starts_with(name) || name == "experiments" && is_compared
+    })
 }
 
 impl Options {
     pub fn run(self) -> Exit {
+        let is_experiments = self.name == "experiments";
         let schema = format!("{}.schema.json", self.name);
         // Editors with TOML support take the schema from this comment.
-        let directive = format!("#:schema ./{schema}\n\n");
+        let directive =
+            format!("#:schema {}/{schema}\n\n", if is_experiments { ".." } else { "." });
         let written = |(path, text): (PathBuf, &str)| {
             let head = if path.extension() == Some("toml".as_ref()) { &directive } else { "" };
             (self.folder.join(path), format!("{head}{text}"))
@@ -74,7 +85,13 @@ impl Options {
             written.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
             println!("wrote {}", path.display());
         }
-        println!("start it with: conatus run {}.toml", self.folder.join(&self.name).display());
+        let path = self.folder.join(&self.name);
+        if is_experiments {
+            let first = path.join("deterioration.toml");
+            println!("run one with: conatus experiment {} --out report", first.display());
+        } else {
+            println!("start it with: conatus run {}.toml", path.display());
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -37,7 +37,7 @@ enum Command {
     Run(run::Options),
     /// Report every error and likely mistake in a file, and run nothing
     Check(check::Options),
-    /// Write a shipped deployment into a folder, to run or to start from
+    /// Write a shipped deployment, or the experiments, into a folder, to run or to start from
     Init(init::Options),
     /// Run the `@[test]` plans of a program, a folder or a deployment
     Test(test::Options),

@@ -42,6 +42,23 @@ fn every_shipped_deployment_is_written_whole_and_serves() {
 }
 
 #[test]
+fn every_shipped_experiment_is_written_with_its_programs() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(run(conatus().args(["init", "experiments"]).arg(folder.path())).status, Some(0));
+    let mut shipped = files_under(project("deployments/experiments"));
+    shipped.retain(|file| file.extension().is_some_and(|it| it == "toml"));
+    assert!(shipped.len() >= 6);
+    for file in shipped {
+        let file = folder.path().join("experiments").join(file.file_name().unwrap());
+        let ended = run(conatus().arg("check").arg(&file));
+        assert_eq!(ended.status, Some(0), "{}", ended.stderr);
+        let text = fs::read_to_string(&file).unwrap();
+        let schema = text.lines().next().unwrap().strip_prefix("#:schema ").unwrap();
+        assert!(file.with_file_name(schema).exists());
+    }
+}
+
+#[test]
 fn the_starter_passes_its_own_test() {
     let ended = run(conatus().args(["test", "deployments/starter.asl"]));
     assert!(ended.stdout.ends_with("1 passed, 0 failed\n"), "{}{}", ended.stdout, ended.stderr);
