@@ -3,11 +3,10 @@
 use std::hint::black_box;
 use std::sync::Arc;
 
-use conatus::learning::{
-    Candidate, Choice, Knowledge, PaperSettings, PlanId, PlanProfile, Policy, Random, Settings,
-    Situation, Trace,
+use conatus::internals::{
+    Candidate, Choice, Knowledge, PlanId, PlanProfile, Random, Situation, Trace,
 };
-use conatus::term::Term;
+use conatus::{LearningSettings, PaperSettings, Policy, Term};
 use criterion::{Criterion, criterion_group, criterion_main};
 use rand::{RngExt, SeedableRng};
 
@@ -51,7 +50,7 @@ fn trained(traces: &[Trace], rebuild_every: u32, nominal_numbers: bool) -> Knowl
             lists_as_sets: false,
             ..PaperSettings::default()
         };
-        Settings { policy: Policy::Paper, paper, ..Settings::default() }
+        LearningSettings { policy: Policy::Paper, paper, ..LearningSettings::default() }
     };
     let mut knowledge = Knowledge::new(&settings(traces.len() as u32));
     for trace in traces {

@@ -41,8 +41,6 @@
 //! | Have the HTTP API, the page and the metrics | `Builder::serve`, with the feature `service` |
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
-// Experiments, soaks and clusters have hooks in the layers above them, which only the command calls.
-#![cfg_attr(all(feature = "service", not(feature = "cli")), allow(dead_code, unused_imports))]
 
 // It is the binary's allocator.
 #[cfg(feature = "cli")]
@@ -52,7 +50,7 @@ pub mod term;
 
 mod language;
 
-pub mod learning;
+mod learning;
 
 mod agent;
 
@@ -76,11 +74,22 @@ mod lab;
 #[doc(hidden)]
 pub mod cli;
 
+/// The learner without an agent, for its benchmark.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::learning::{
+        Candidate, Choice, Knowledge, PlanId, PlanProfile, Random, Situation, Trace,
+    };
+}
+
 #[doc(hidden)]
 pub use agent::reference;
 pub use agent::{Failure, GoalReport, GoalState, Outcome, Program};
 pub use language::{Diagnostic, Diagnostics};
-pub use learning::Policy;
+pub use learning::threshold::ThresholdReport;
+pub use learning::{
+    AdaptiveSettings, PaperSettings, PlanReport, Policy, Rule, Settings as LearningSettings,
+};
 pub use runtime::{
     ActionFuture, ActionResult, AgentHandle, Builder, Decision, Environment, Error, Fault,
     FromTerm, Group, Handler, Health, Project, Runtime, Supervisor, TestReport, ToTerm, Weighed,

@@ -64,12 +64,16 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// Adds advice.
-    pub fn with_help(self, help: impl Into<String>) -> Self {
+    pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 
     /// Suggests whichever of `known` is most like `written`, if any is close.
-    pub fn suggesting<'a>(self, written: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn suggesting<'a>(
+        self,
+        written: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         let distances = known.into_iter().map(|name| (strsim::osa_distance(written, name), name));
         match distances.min().filter(|(distance, _)| *distance <= written.len().div_ceil(4)) {
             Some((_, name)) => self.with_help(format!("did you mean `{name}`?")),

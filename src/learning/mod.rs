@@ -9,6 +9,7 @@ mod baseline;
 mod c45;
 mod features;
 mod paper;
+#[cfg(feature = "service")]
 pub mod planning;
 mod policy;
 mod range;
@@ -26,7 +27,7 @@ pub use policy::{Knowledge, Policy, Settings};
 #[cfg(feature = "service")]
 pub use range::within;
 pub use report::{Estimate, PlanReport, Rule};
-pub use search::{Next, NodeId, Search};
+pub use search::{Next, Search};
 pub use trace::{Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values};
 
 /// The random stream of a policy or a world; the same on every platform and in every release.

@@ -83,16 +83,6 @@ impl Threshold {
         Ok(Self { declaration, value: initial, earned: 0.0, search })
     }
 
-    /// What it was declared as, to tell whether a stored threshold still fits its program.
-    pub fn declaration(&self) -> &Declaration {
-        &self.declaration
-    }
-
-    /// The value to use now.
-    pub fn value(&self) -> f64 {
-        self.value
-    }
-
     /// How many times the settling rule has found that the world changed.
     pub fn reopenings(&self) -> u64 {
         self.search.reopenings

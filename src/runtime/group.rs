@@ -60,7 +60,7 @@ impl Group {
     }
 
     /// The same agents with another program.
-    #[cfg(feature = "service")]
+    #[cfg(feature = "cli")]
     pub(crate) fn running(&self, program: &Program) -> Self {
         Self { program: program.clone(), ..self.clone() }
     }

@@ -186,7 +186,7 @@ impl AgentHandle {
     }
 
     fn send(&self, letter: Letter) -> Result<(), Error> {
-        #[cfg(feature = "service")]
+        #[cfg(feature = "cli")]
         if let Some(relay) = self.system.relay.get() {
             return super::relay::pass_on(relay, self.name.clone(), letter);
         }

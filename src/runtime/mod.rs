@@ -26,7 +26,7 @@ mod neighbours;
 pub(crate) mod planted;
 mod population;
 mod project;
-#[cfg(feature = "service")]
+#[cfg(feature = "cli")]
 mod relay;
 mod remote;
 mod restart;
@@ -50,7 +50,7 @@ pub(crate) use mailbox::FULL_INBOX;
 #[cfg(feature = "service")]
 pub(crate) use metrics::register;
 pub use project::Project;
-#[cfg(feature = "service")]
+#[cfg(feature = "cli")]
 pub(crate) use relay::Relayed;
 #[cfg(feature = "cli")]
 pub(crate) use remote::Remote;

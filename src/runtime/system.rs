@@ -98,7 +98,7 @@ pub(super) struct System {
     pub learners: DashMap<Symbol, Addr<LearnerActor>>,
     pub population: Population,
     /// Set if the agents here only stand in for those of another process.
-    #[cfg(feature = "service")]
+    #[cfg(feature = "cli")]
     pub relay: std::sync::OnceLock<tokio::sync::mpsc::UnboundedSender<super::Relayed>>,
     created: AtomicU64,
     stopping: AtomicBool,
@@ -130,7 +130,7 @@ impl System {
             environments: RwLock::default(),
             directory: DashMap::default(),
             learners: DashMap::new(),
-            #[cfg(feature = "service")]
+            #[cfg(feature = "cli")]
             relay: Default::default(),
             created: AtomicU64::new(0),
             stopping: AtomicBool::new(false),

@@ -2,6 +2,7 @@
 //! interface, with the little more that the service and the lab need.
 
 pub mod battery;
+mod lab;
 pub mod link;
 pub mod site;
 pub mod survival;
@@ -11,10 +12,12 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+pub use self::lab::{Chart, Record, Trouble, TroubleKind};
 use crate::learning::{Random, within};
 use crate::{Environment, Error, World};
 
 /// A world's section of a deployment file.
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the command tests and soaks"))]
 pub trait WorldSettings: Send + Sync {
     /// What is wrong with it, given the names of the deployment's agents.
     fn problems(&self, agents: &[String]) -> Vec<Problem>;
@@ -47,6 +50,7 @@ pub trait WorldSettings: Send + Sync {
 }
 
 /// A world that has been started.
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the command asks for records"))]
 pub trait RunningWorld: Environment {
     /// How it stands, for a person to look at.
     fn state(&self) -> serde_json::Value;
@@ -76,45 +80,6 @@ pub trait RunningWorld: Environment {
     fn playback(&self, _title: &str) -> Option<String> {
         None
     }
-}
-
-/// What a soak asks a world for.
-#[derive(Clone, Copy)]
-pub enum TroubleKind {
-    /// The world works differently.
-    Change,
-    /// It works as before, but reports wrongly.
-    FalseReading,
-}
-
-/// A change to a world, and the one that undoes it unless it passes by itself.
-pub struct Trouble {
-    pub change: serde_json::Value,
-    pub mend: Option<serde_json::Value>,
-}
-
-/// The results of one run.
-#[derive(Clone, Debug, Default)]
-pub struct Record {
-    /// Success over time: an episode, and a value from 0 to 1.
-    pub curve: Vec<(u64, f64)>,
-    /// Figures for the whole run, in the order to show them.
-    pub metrics: Vec<(&'static str, f64)>,
-    /// Figures for each episode in turn, for the tables of a study.
-    pub episodes: Vec<(&'static str, Vec<f64>)>,
-    /// Further plots. The report shows those of each variant's first seed.
-    pub charts: Vec<Chart>,
-    /// Lists for a person to read, each under its heading; shown as the charts are.
-    pub notes: Vec<(&'static str, Vec<String>)>,
-}
-
-/// Named series that share their axes.
-#[derive(Clone, Debug)]
-pub struct Chart {
-    pub title: String,
-    pub x_label: &'static str,
-    pub y_label: &'static str,
-    pub lines: Vec<(&'static str, Vec<(f64, f64)>)>,
 }
 
 /// A setting that is wrong. The deployment loader finds its line.

@@ -316,7 +316,7 @@ fn states_follow_the_rules_through_random_changes() {
          { goal(top, maintain, maintain(not alarm(_)), inhibits(middle(N), alarm(N))) } !top.
          +!low(_) <- .wait(false). +!middle(_) <- .wait(false). +!top <- .wait(false).",
     );
-    let (mut random, mut held) = (conatus::learning::Random::seed_from_u64(1), [[false; 3]; 4]);
+    let (mut random, mut held) = (rand::rngs::ChaCha8Rng::seed_from_u64(1), [[false; 3]; 4]);
     for _ in 0..1_000 {
         let (kind, number) = (random.random_range(0..4), random.random_range(0..3));
         let belief = format!("{}({number})", ["low", "off", "middle", "alarm"][kind]);

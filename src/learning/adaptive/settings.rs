@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::learning::range::whole;
 
-/// The parameters of [`Policy::Adaptive`](crate::learning::Policy). The defaults need no tuning.
+/// The parameters of [`Policy::Adaptive`](crate::Policy). The defaults need no tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]

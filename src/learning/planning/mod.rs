@@ -9,7 +9,7 @@ mod pomdp;
 #[cfg(test)]
 mod tests;
 
-pub use mdp::{Mdp, Solution, Transition};
+pub use mdp::{Mdp, Transition};
 pub use point_based::BeliefPolicy;
 pub use pomdp::{Belief, Pomdp};
 

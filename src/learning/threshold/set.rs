@@ -73,11 +73,6 @@ impl Thresholds {
         Ok(())
     }
 
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// The state of each.
     pub fn reports(&self) -> Vec<ThresholdReport> {
         let report = |(name, threshold): (&String, &Threshold)| ThresholdReport {

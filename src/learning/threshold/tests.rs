@@ -10,7 +10,7 @@ const SETTLING: Declaration =
 fn run(threshold: &mut Threshold, best: f64, scale: f64, trials: usize, seed: u64) -> Vec<f64> {
     let mut random = Random::seed_from_u64(seed);
     let trial = |_| {
-        let value = threshold.value();
+        let value = threshold.value;
         let noise = random.random_range(-0.5..0.5);
         threshold.reward(scale * (noise - (value - best).abs() / 2.0)).unwrap();
         threshold.end_trial();
@@ -30,7 +30,7 @@ fn the_papers_rule_takes_fixed_steps_within_the_bounds() {
     let values = [1.0, 1.0, 1.0, -1.0, -9.0].map(|reward| {
         threshold.reward(reward).unwrap();
         threshold.end_trial();
-        threshold.value()
+        threshold.value
     });
     assert_eq!(values, [3.0, 1.0, 0.0, 2.0, 10.0]);
 }
@@ -56,7 +56,7 @@ fn two_thresholds_learn_from_one_reward() {
     let errors = (0..30).map(|seed| {
         let mut pair = [seed, seed + 100].map(|seed| Threshold::new(SETTLING, seed).unwrap());
         let miss =
-            |pair: &[Threshold; 2]| (pair[0].value() - 2.0).abs() + (pair[1].value() - 8.0).abs();
+            |pair: &[Threshold; 2]| (pair[0].value - 2.0).abs() + (pair[1].value - 8.0).abs();
         for _ in 0..150 {
             let reward = -miss(&pair);
             for threshold in &mut pair {
@@ -74,7 +74,7 @@ fn two_thresholds_learn_from_one_reward() {
 fn a_reward_beyond_a_plateau_is_found_and_kept() {
     let mut threshold = Threshold::new(SETTLING, 0).unwrap();
     let rewarded = [(); 60].map(|()| {
-        let rewarded = threshold.value() >= 8.0;
+        let rewarded = threshold.value >= 8.0;
         threshold.reward(rewarded.into()).unwrap();
         threshold.end_trial();
         rewarded

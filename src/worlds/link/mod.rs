@@ -3,6 +3,7 @@
 
 mod connection;
 mod protocol;
+#[cfg(feature = "cli")]
 mod server;
 mod token;
 
@@ -16,6 +17,7 @@ use prometheus::{IntCounter, IntGauge};
 use serde::Deserialize;
 use tokio::sync::{Notify, mpsc, oneshot};
 
+#[cfg(feature = "cli")]
 pub use self::server::Server;
 
 use self::protocol::{MAX_OPEN_REQUESTS, Message};
@@ -50,6 +52,7 @@ fn default_deadline() -> f64 {
 
 impl LinkSettings {
     /// The default settings for this address, or what is wrong with it.
+    #[cfg(feature = "cli")]
     pub fn to(address: &str) -> Result<Self, String> {
         let link = Self {
             address: address.into(),

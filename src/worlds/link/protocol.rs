@@ -132,6 +132,7 @@ impl Message {
         }
     }
 
+    #[cfg(feature = "cli")]
     pub fn percepts(agent: &Symbol, percepts: &[Term], replace: bool, more: bool) -> Self {
         let percepts = percepts.iter().map(Term::to_string).collect();
         Self::Percepts { agent: Some(agent.as_str().into()), percepts, replace, more }

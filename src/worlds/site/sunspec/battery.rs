@@ -47,6 +47,7 @@ pub struct BatterySettings {
 
 impl BatterySettings {
     /// The defaults, which write nothing.
+    #[cfg(feature = "cli")]
     pub fn new(address: impl Into<String>) -> Self {
         Self {
             address: address.into(),

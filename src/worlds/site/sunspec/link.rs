@@ -77,6 +77,7 @@ impl Link {
     }
 
     /// The ids of the models found on this connection.
+    #[cfg(feature = "cli")]
     pub fn model_ids(&self) -> Vec<u16> {
         self.models.iter().map(|model| model.id).collect()
     }

@@ -53,6 +53,7 @@ async fn registers(link: &mut Link) -> Result<Registers, DeviceError> {
     link.read(&models).await
 }
 
+#[cfg(feature = "cli")]
 pub(super) async fn grid_power_w(link: &mut Link) -> Result<Option<f64>, DeviceError> {
     Ok(registers(link).await?.first(GRID_POWER))
 }

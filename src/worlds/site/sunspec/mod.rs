@@ -7,6 +7,7 @@ mod control;
 mod link;
 mod meter;
 mod points;
+#[cfg(feature = "cli")]
 pub mod probe;
 #[cfg(test)]
 mod tests;
