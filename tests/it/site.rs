@@ -190,6 +190,17 @@ fn a_wrong_setting_is_reported_at_its_line() {
     }
 }
 
+/// If this fails, a type that the site stores has changed, which needs a new format.
+#[test]
+fn a_site_that_was_stored_in_format_1_resumes() {
+    let site = "site.simulation = { modules = 1, capacity_wh = 10000, speed = 900 }";
+    let (folder, file) = deployment(&controller(), site);
+    let export = fs::read_to_string(project("tests/fixtures/format-1-site.json")).unwrap();
+    conatus::Store::open(folder.path().join("data")).unwrap().import(&export).unwrap();
+    let service = Service::start(folder.path(), &file, &["--data", "data"]);
+    assert!(service.get("/v1/world").contains("SIM-F1CE-000"));
+}
+
 #[test]
 fn the_api_sets_a_target_and_injects_faults() {
     let site = "[site]\ncycle_s = 5\nsimulation = { modules = 4, capacity_wh = 1e7, speed = 500 }";

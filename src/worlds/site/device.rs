@@ -38,7 +38,9 @@ pub struct MeterReading {
     pub grid_w: f64,
     /// The power of all modules together, where that is metered. A real site reads it apart from the grid.
     pub battery_w: Option<f64>,
-    /// When that value appeared, if it comes from a meter of its own.
+    /// When that value appeared, if it comes from a meter of its own. A simulated meter, the only
+    /// kind whose readings are stored, has none, and format 1 has no place for it.
+    #[serde(skip)]
     pub battery_at_s: Option<f64>,
 }
 
