@@ -31,8 +31,14 @@ impl Layout {
             groups.iter().map(|it| (it.membership(), it.program.contents())).collect();
         let programs =
             stable_hash(&encode(&(contents, policy.to_string())).escape_ascii().to_string());
-        let (names, homes, sizes, learners) = Default::default();
-        let mut layout = Self { together, names, homes, sizes, learners, programs };
+        let mut layout = Self {
+            together,
+            names: Vec::new(),
+            homes: HashMap::new(),
+            sizes: BTreeMap::new(),
+            learners: HashMap::new(),
+            programs,
+        };
         for group in groups {
             for name in group.names() {
                 let shard = layout.shard_for(name.as_str());

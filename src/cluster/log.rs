@@ -4,14 +4,15 @@
 //! from then on the server itself refuses whatever the old one sends.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_nats::jetstream::message::StreamMessage;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::nats::{MAX_PART_BYTES, Nats, found};
-use super::{Shard, Trouble, lock};
+use super::{Shard, Trouble};
 use crate::store::{Backend, Key, Records, Section, StoreError, Writes, decode, encode};
 
 /// Reading a record back takes a round trip, in which about so many bytes could have come.
@@ -25,11 +26,11 @@ pub struct Image(Arc<Mutex<BTreeMap<Key, Vec<u8>>>>);
 
 impl Image {
     pub fn contents(&self) -> Writes {
-        lock(&self.0).iter().map(|(key, value)| (key.clone(), Some(value.clone()))).collect()
+        self.0.lock().iter().map(|(key, value)| (key.clone(), Some(value.clone()))).collect()
     }
 
     pub fn apply(&self, writes: Writes) {
-        let mut records = lock(&self.0);
+        let mut records = self.0.lock();
         for (key, value) in writes {
             match value {
                 Some(value) => records.insert(key, value),
@@ -45,13 +46,13 @@ impl Backend for Image {
     }
 
     fn owners(&self) -> Result<Vec<String>, StoreError> {
-        let mut owners: Vec<_> = lock(&self.0).keys().map(|key| key.owner.clone()).collect();
+        let mut owners: Vec<_> = self.0.lock().keys().map(|key| key.owner.clone()).collect();
         owners.dedup();
         Ok(owners)
     }
 
     fn read(&self, owner: &str, section: Section) -> Result<Records, StoreError> {
-        let records = lock(&self.0);
+        let records = self.0.lock();
         let from = records.range(Key { owner: owner.into(), section, item: Vec::new() }..);
         let own = from.take_while(|(key, _)| key.owner == owner && key.section == section);
         Ok(own.map(|(key, value)| (key.item.clone(), value.clone())).collect())
@@ -140,8 +141,14 @@ pub struct Log {
 impl Log {
     /// Shuts out all owners with a lower fence, and then reads what they left.
     pub async fn claim(nats: &Nats, shard: Shard, fence: u64) -> Result<Self, Trouble> {
-        let (subject, (image, tail, closed)) = (nats.subject("state", shard), Default::default());
-        let mut log = Self { nats: nats.clone(), subject, fence, image, tail, closed };
+        let mut log = Self {
+            nats: nats.clone(),
+            subject: nats.subject("state", shard),
+            fence,
+            image: Image::default(),
+            tail: Arc::default(),
+            closed: watch::Sender::new(false),
+        };
         log.write(Writes::new()).await?;
         let claim = log.tail.lock().await.sequence;
         (log.image, log.tail.lock().await.weight) = replay(nats, shard, claim).await?;

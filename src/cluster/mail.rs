@@ -5,11 +5,12 @@
 //! so neither it nor a successor takes a letter again.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::{Message, Subscriber};
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -19,7 +20,7 @@ use super::layout::SHARDS;
 use super::log::Log;
 use super::meters::Meters;
 use super::nats::{MAX_PART_BYTES, Nats};
-use super::{Shard, Trouble, lock};
+use super::{Shard, Trouble};
 use crate::World;
 use crate::agent::{Congestion, Input, Undelivered};
 use crate::learning::Trace;
@@ -84,7 +85,7 @@ impl Outbox {
         {
             let left: Vec<Vec<Vec<u8>>> = decode(left).ok_or("the unsent mail is damaged")?;
             for (lane, letters) in outbox.lanes.iter().zip(left) {
-                letters.into_iter().for_each(|it| outbox.push(&mut lock(&lane.queue), it));
+                letters.into_iter().for_each(|it| outbox.push(&mut lane.queue.lock(), it));
             }
         }
         Ok(outbox)
@@ -92,7 +93,7 @@ impl Outbox {
 
     /// Stores what is unsent, for the next owner.
     pub async fn bequeath(&self, log: &Log) -> Result<(), Trouble> {
-        let left: Vec<_> = self.lanes.iter().map(|it| lock(&it.queue).letters.clone()).collect();
+        let left: Vec<_> = self.lanes.iter().map(|it| it.queue.lock().letters.clone()).collect();
         log.write([(key(&[]), Some(encode(&left)))].into()).await
     }
 
@@ -103,7 +104,7 @@ impl Outbox {
         content: &Content,
     ) -> Result<Congestion, Undelivered> {
         let lane = &self.lanes[usize::from(shard)];
-        let mut queue = lock(&lane.queue);
+        let mut queue = lane.queue.lock();
         let is_answer = matches!(content, Content::Input(input) if !input.is_request());
         if queue.bytes >= MAX_LANE_BYTES || (queue.letters.len() >= FULL_LANE && !is_answer) {
             return Err(Undelivered::InboxFull);
@@ -129,7 +130,7 @@ impl Outbox {
         let (lane, subject) = (&self.lanes[usize::from(to)], nats.subject("mail", to));
         loop {
             let (mut batch, mut count) = (vec![self.from], 0);
-            for letter in &lock(&lane.queue).letters {
+            for letter in &lane.queue.lock().letters {
                 if batch.len() >= BATCH_BYTES {
                     break;
                 }
@@ -140,7 +141,7 @@ impl Outbox {
             if count == 0 {
                 lane.filled.notified().await;
             } else if nats.client.request(subject.clone(), batch.into()).await.is_ok() {
-                let mut queue = lock(&lane.queue);
+                let mut queue = lane.queue.lock();
                 queue.letters.drain(..count);
                 queue.bytes -= bytes;
                 self.meters.mail_waiting.sub(count as i64);
@@ -153,7 +154,7 @@ impl Outbox {
 
 impl Drop for Outbox {
     fn drop(&mut self) {
-        let left: usize = self.lanes.iter().map(|lane| lock(&lane.queue).letters.len()).sum();
+        let left: usize = self.lanes.iter().map(|lane| lane.queue.lock().letters.len()).sum();
         self.meters.mail_waiting.sub(left as i64);
     }
 }

@@ -1,13 +1,14 @@
 //! A node's Prometheus metrics: its own, and those of the shards that it runs.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
 use prometheus::{IntCounter, IntGauge, Registry};
 
-use super::{Shard, lock};
+use super::Shard;
 use crate::runtime::register;
 
 #[derive(Clone)]
@@ -53,12 +54,12 @@ impl ShardMeters {
     pub fn open(&self, shard: Shard) -> prometheus::Result<Registry> {
         let registry =
             Registry::new_custom(None, Some([("shard".into(), shard.to_string())].into()))?;
-        lock(&self.0).insert(shard, registry.clone());
+        self.0.lock().insert(shard, registry.clone());
         Ok(registry)
     }
 
     pub fn close(&self, shard: Shard) {
-        lock(&self.0).remove(&shard);
+        self.0.lock().remove(&shard);
     }
 }
 
@@ -68,6 +69,6 @@ impl Collector for ShardMeters {
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
-        lock(&self.0).clone().values().flat_map(Registry::gather).collect()
+        self.0.lock().clone().values().flat_map(Registry::gather).collect()
     }
 }

@@ -19,7 +19,6 @@ mod tests;
 mod transfer;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use calls::Unanswered;
 pub use layout::{Layout, Shard};
@@ -42,7 +41,3 @@ pub struct Settings {
 
 /// What went wrong in talking to NATS. It is only ever shown.
 type Trouble = async_nats::Error;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use prometheus::Registry;
 use rand::{RngExt, SeedableRng, TryRng};
 use tokio::sync::watch;
@@ -16,7 +17,7 @@ use super::meters::Meters;
 use super::nats::{Nats, PATIENCE, found};
 use super::table::{LEASE, Member, Table, Watch};
 use super::tenure::{Expiry, Order, Tenure};
-use super::{Layout, Settings, Shard, Trouble, lock};
+use super::{Layout, Settings, Shard, Trouble};
 use crate::learning::Random;
 use crate::store::{decode, encode};
 use crate::{Builder, Error, Health, Runtime};
@@ -66,9 +67,18 @@ impl<T: Clone + Send + Sync + 'static> Membership<T> {
         let programs = layout.programs;
         let me = Member { id, name: name.into(), programs, draining: false, renewals: 0 };
         let (meters, expiry) = (Meters::new(registry)?, Expiry::at(Instant::now()));
-        let (table, tenures, draining, ending) = Default::default();
         threads.spawn(calls::answer(nats.clone(), id, address));
-        let node = Node { layout, nats, meters, launch, expiry, table, tenures, draining, ending };
+        let node = Node {
+            layout,
+            nats,
+            meters,
+            launch,
+            expiry,
+            table: Mutex::default(),
+            tenures: Mutex::default(),
+            draining: AtomicBool::new(false),
+            ending: watch::Sender::new(None),
+        };
         let node = Arc::new(node);
         Ok(Self { renewing: threads.spawn(node.clone().keep_lease(me)), node, threads })
     }
@@ -92,13 +102,13 @@ impl<T: Clone + Send + Sync + 'static> Membership<T> {
 impl<T: Clone + Send + Sync + 'static> Node<T> {
     /// The way to a shard's agents, if they are here and take requests.
     pub fn local(&self, shard: Shard) -> Option<T> {
-        let tenure = lock(&self.tenures).get(&shard).filter(|it| it.expiry.is_ahead())?.clone();
-        lock(&tenure.serving).as_ref().map(|(_, face)| face.clone())
+        let tenure = self.tenures.lock().get(&shard).filter(|it| it.expiry.is_ahead())?.clone();
+        tenure.serving.lock().as_ref().map(|(_, face)| face.clone())
     }
 
     /// Puts an HTTP request to a shard's owner, and gives its response.
     pub async fn call(&self, shard: Shard, request: Vec<u8>) -> Result<Vec<u8>, Unanswered> {
-        let lease = lock(&self.table).leases.get(&shard).copied();
+        let lease = self.table.lock().leases.get(&shard).copied();
         let lease = lease.filter(|lease| !lease.leaving && self.expiry.is_ahead());
         calls::call(&self.nats, lease.ok_or(Unanswered::NotTaken)?.owner, request).await
     }
@@ -110,8 +120,8 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
 
     /// How each of its shards is doing.
     pub fn health(&self) -> Vec<Health> {
-        let health = |it: &Arc<Tenure<T>>| Some(lock(&it.serving).as_ref()?.0.health());
-        lock(&self.tenures).values().filter_map(health).collect()
+        let health = |it: &Arc<Tenure<T>>| Some(it.serving.lock().as_ref()?.0.health());
+        self.tenures.lock().values().filter_map(health).collect()
     }
 
     /// Waits until its agents have stopped it, or it cannot go on.
@@ -132,7 +142,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
             (me.renewals, me.draining) = (me.renewals + 1, self.draining.load(SeqCst));
             let renewed = timeout(2 * PATIENCE, self.renew(&me, &mut watch)).await;
             let renewed = renewed.map_err(Trouble::from).flatten();
-            let has_shards = lock(&self.table).leases.values().any(|lease| lease.owner == me.id);
+            let has_shards = self.table.lock().leases.values().any(|lease| lease.owner == me.id);
             let pause = match renewed {
                 Ok(true) if me.draining && !has_shards => return,
                 Ok(true) => RENEWAL_PAUSE_MS,
@@ -170,7 +180,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
             return Ok(true);
         }
 
-        let mut ended: Vec<_> = lock(&self.tenures).values().cloned().collect();
+        let mut ended: Vec<_> = self.tenures.lock().values().cloned().collect();
         ended.retain(|tenure| tenure.has_ended());
         table.leases.retain(|_, lease| ended.iter().all(|tenure| tenure.fence != lease.fence));
         table.renew(me);
@@ -183,7 +193,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
         if self.nats.append(&subject, last, encode(&table)).await?.is_none() {
             return Ok(false);
         }
-        lock(&self.tenures).retain(|shard, _| ended.iter().all(|tenure| tenure.shard != *shard));
+        self.tenures.lock().retain(|shard, _| ended.iter().all(|tenure| tenure.shard != *shard));
         self.follow(me, table, asked + LEASE);
         Ok(true)
     }
@@ -192,7 +202,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
     fn awaits_namesake(&self, me: &Member, table: &Table) -> bool {
         let is_namesake = |it: &&Member| it.name == me.name && it.id != me.id && !it.draining;
         let Some(other) = table.members.iter().find(is_namesake) else { return false };
-        let before = std::mem::replace(&mut *lock(&self.table), table.clone());
+        let before = std::mem::replace(&mut *self.table.lock(), table.clone());
         if before.members.iter().any(|it| it.id == other.id && it.renewals != other.renewals) {
             self.end(Err(format!("a node called `{}` is already in the cluster", me.name)));
         }
@@ -201,7 +211,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
 
     /// Brings the shards that run here into line with a table that has just been written.
     fn follow(self: &Arc<Self>, me: &Member, table: Table, until: Instant) {
-        let mut tenures = lock(&self.tenures);
+        let mut tenures = self.tenures.lock();
         for (&shard, lease) in table.leases.iter().filter(|(_, lease)| lease.owner == me.id) {
             tenures.entry(shard).or_insert_with(|| {
                 self.meters.takeovers.inc_by(lease.seized.into());
@@ -230,6 +240,6 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
         self.meters.programs_differ.set(other.is_some().into());
         self.meters.nodes.set(table.members.len() as i64);
         self.expiry.extend(until);
-        *lock(&self.table) = table;
+        *self.table.lock() = table;
     }
 }

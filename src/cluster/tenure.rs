@@ -1,16 +1,17 @@
 //! One shard's time on one node: from claiming its log to handing it on, or losing it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{sleep, sleep_until, timeout};
 
 use super::log::Log;
 use super::mail::{Content, Intake, Outbox};
-use super::{Layout, Node, Shard, Trouble, lock};
+use super::{Layout, Node, Shard, Trouble};
 use crate::agent::{Congestion, Input, Undelivered};
 use crate::learning::Trace;
 use crate::runtime::Remote;
@@ -47,16 +48,16 @@ impl Expiry {
     }
 
     pub fn extend(&self, time: Instant) {
-        *lock(&self.0) = time;
+        *self.0.lock() = time;
     }
 
     pub fn is_ahead(&self) -> bool {
-        Instant::now() < *lock(&self.0)
+        Instant::now() < *self.0.lock()
     }
 
     async fn passed(&self) {
         while self.is_ahead() {
-            let time = *lock(&self.0);
+            let time = *self.0.lock();
             sleep_until(time.into()).await;
         }
     }
@@ -75,8 +76,14 @@ pub struct Tenure<T> {
 impl<T: Clone + Send + Sync + 'static> Tenure<T> {
     pub fn begin(node: Arc<Node<T>>, shard: Shard, fence: u64, until: Instant) -> Arc<Self> {
         let (expiry, order) = (Expiry::at(until), watch::Sender::new(Order::Run));
-        let (serving, ended) = Default::default();
-        let tenure = Arc::new(Self { shard, fence, expiry, order, serving, ended });
+        let tenure = Arc::new(Self {
+            shard,
+            fence,
+            expiry,
+            order,
+            serving: Mutex::new(None),
+            ended: AtomicBool::new(false),
+        });
         let own = tenure.clone();
         tokio::spawn(async move {
             if let Err(error) = own.run(&node).await {
@@ -132,7 +139,7 @@ impl<T: Clone + Send + Sync + 'static> Tenure<T> {
         };
         runtime.stop();
         log.close();
-        lock(&self.serving).take();
+        self.serving.lock().take();
         node.meters.agents.sub(size);
         spawn_blocking(move || drop(runtime)).await?;
         result
@@ -155,13 +162,13 @@ impl<T: Clone + Send + Sync + 'static> Tenure<T> {
         let (open, closing) = oneshot::channel::<()>();
         let taker = Intake::new(nats.clone(), log.clone(), world.clone(), node.meters.clone())?;
         intake.spawn(taker.serve(batches, closing));
-        *lock(&self.serving) = Some((world.clone(), face));
+        *self.serving.lock() = Some((world.clone(), face));
         tokio::select! {
             () = self.ordered(Order::HandOver) => {}
             status = world.stopped() => node.end(Ok(status)),
         }
 
-        lock(&self.serving).take();
+        self.serving.lock().take();
         sleep(REQUEST_GRACE).await;
         world.settle(GOAL_DEADLINE).await;
         drop(open);

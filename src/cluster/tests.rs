@@ -33,8 +33,14 @@ fn a_log_refuses_a_stale_owner_and_keeps_all_through_compaction() {
     let mut looks = (0..600).inspect(|_| std::thread::sleep(Duration::from_millis(50)));
     assert!(looks.any(|_| TcpStream::connect(address).is_ok()));
     let (servers, name) = (vec![address.to_string()], "log".into());
-    let (credentials, authority, identity) = Default::default();
-    let settings = Settings { servers, name, together: false, credentials, authority, identity };
+    let settings = Settings {
+        servers,
+        name,
+        together: false,
+        credentials: None,
+        authority: None,
+        identity: None,
+    };
     let (nats, threads) = Nats::connect(&settings, false).unwrap();
     threads.block_on(async {
         let neighbour = Log::claim(&nats, 1, 1).await.unwrap();

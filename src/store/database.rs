@@ -3,8 +3,8 @@
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, RwLock};
 
+use parking_lot::RwLock;
 use redb::{ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition};
 
 use super::backend::{Backend, Records, Section, Writes};
@@ -165,22 +165,21 @@ impl Database {
         &self,
         work: impl FnOnce(&redb::Database) -> Result<T, redb::Error>,
     ) -> Result<T, StoreError> {
-        let shared = self.session.read().unwrap_or_else(PoisonError::into_inner);
-        let exclusive = || self.session.write().unwrap_or_else(PoisonError::into_inner);
+        let shared = self.session.read();
         let result = if let Some(Session { database: Some(database), .. }) = &*shared {
             let result = work(database);
             drop(shared);
             result
         } else {
             drop(shared);
-            exclusive().as_mut().ok_or(redb::Error::DatabaseClosed).and_then(|session| {
+            self.session.write().as_mut().ok_or(redb::Error::DatabaseClosed).and_then(|session| {
                 let database = session.database.take();
                 let database = database.map_or_else(|| session.medium.open(false), Ok)?;
                 work(session.database.insert(database))
             })
         };
         result.map_err(|error| {
-            exclusive().iter_mut().for_each(|session| session.database = None);
+            self.session.write().iter_mut().for_each(|session| session.database = None);
             explain(&self.place, error)
         })
     }
@@ -238,6 +237,6 @@ impl Backend for Database {
     }
 
     fn close(&self) {
-        self.session.write().unwrap_or_else(PoisonError::into_inner).take();
+        self.session.write().take();
     }
 }

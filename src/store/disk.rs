@@ -1,8 +1,9 @@
 //! A disk in memory that can fill up, break and lose power, for tests and soaks.
 
 use std::io::{self, ErrorKind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::{Mutex, MutexGuard};
 use rand::{RngExt, SeedableRng};
 use redb::{BackendError, StorageBackend};
 
@@ -76,7 +77,7 @@ impl Disk {
     }
 
     fn platter(&self) -> MutexGuard<'_, Platter> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

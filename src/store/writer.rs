@@ -2,12 +2,13 @@
 //!
 //! What fails to commit is kept and tried again, so the store catches up once the disk is mended.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use parking_lot::Mutex;
 
 use super::backend::Writes;
 use super::{Batch, Store, StoreError};
@@ -40,10 +41,6 @@ struct Shared {
     staged_bytes: AtomicUsize,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn bytes_of(batch: &Batch) -> usize {
     let values = batch.0.iter().filter_map(|(_, value)| value.as_ref());
     values.map(Vec::len).sum::<usize>() + (batch.0.len() + 1) * OVERHEAD_BYTES
@@ -51,7 +48,7 @@ fn bytes_of(batch: &Batch) -> usize {
 
 impl Shared {
     fn commit(&self, jobs: impl IntoIterator<Item = Job>) {
-        let (mut uncommitted, mut waiting, mut bytes) = (lock(&self.uncommitted), Vec::new(), 0);
+        let (mut uncommitted, mut waiting, mut bytes) = (self.uncommitted.lock(), Vec::new(), 0);
         for job in jobs {
             uncommitted.extend(job.batch.0);
             waiting.push(job.done);
@@ -70,7 +67,7 @@ impl Shared {
             self.staged_bytes.store(0, Relaxed);
         }
         (self.observer)(start.elapsed(), result.is_ok());
-        match (std::mem::replace(&mut *lock(&self.fault), result.clone().err()), &result) {
+        match (std::mem::replace(&mut *self.fault.lock(), result.clone().err()), &result) {
             (None, Err(error)) => tracing::error!("{error}; trying again until it works"),
             (Some(_), Ok(())) => tracing::info!("the store can be written again"),
             _ => {}
@@ -81,7 +78,7 @@ impl Shared {
     /// `None` in the queue ends it.
     fn serve(&self, queue: &Receiver<Option<Job>>) {
         loop {
-            let first = if lock(&self.fault).is_some() {
+            let first = if self.fault.lock().is_some() {
                 queue.recv_timeout(RETRY_PERIOD)
             } else {
                 queue.recv().map_err(RecvTimeoutError::from)
@@ -137,7 +134,9 @@ impl Writer {
             self.shared.commit(None);
         }
         let behind = self.shared.queued_bytes.load(Relaxed) > MAX_QUEUED_BYTES;
-        lock(&self.shared.fault)
+        self.shared
+            .fault
+            .lock()
             .clone()
             .or(behind.then_some(StoreError::Behind))
             .map_or(Ok(()), Err)
@@ -146,7 +145,7 @@ impl Writer {
     /// Has a batch become durable with the next write, whoever makes it, and starts no commit.
     pub fn stage(&self, batch: Batch) {
         self.shared.staged_bytes.fetch_add(bytes_of(&batch), Relaxed);
-        lock(&self.staged).extend(batch.0);
+        self.staged.lock().extend(batch.0);
     }
 
     /// Whether more should be staged now. What is staged piles up while the disk fails.
@@ -161,7 +160,7 @@ impl Writer {
         done: impl FnOnce(Result<(), StoreError>) + Send + 'static,
     ) {
         // Held until the job is in the queue, or a later write could pass what was staged.
-        let mut staged = lock(&self.staged);
+        let mut staged = self.staged.lock();
         batch.0.splice(..0, std::mem::take(&mut *staged));
         let bytes = bytes_of(&batch);
         self.shared.queued_bytes.fetch_add(bytes, Relaxed);
@@ -179,7 +178,7 @@ impl Writer {
     /// Commits what is queued, and gives the store up.
     pub fn close(&self) {
         self.queue.iter().for_each(|queue| drop(queue.send(None)));
-        lock(&self.thread).take().map(JoinHandle::join);
+        self.thread.lock().take().map(JoinHandle::join);
         self.shared.store.backend.close();
     }
 }

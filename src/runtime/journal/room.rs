@@ -1,7 +1,9 @@
 //! The room that all of a node's journals share. The oldest ended goal, whoever has it, gives way.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::runtime::mailbox::Mailbox;
 
@@ -28,18 +30,14 @@ impl Journals {
         Arc::new(Self { max_bytes: MAX_NODE_BYTES / runtimes.max(1), index: Mutex::default() })
     }
 
-    fn index(&self) -> MutexGuard<'_, Index> {
-        self.index.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn add(&self, owner: &Arc<Mailbox>, seconds: u64, sequence: u64, bytes: usize) {
-        let (mut index, bytes) = (self.index(), bytes + OVERHEAD_BYTES);
+        let (mut index, bytes) = (self.index.lock(), bytes + OVERHEAD_BYTES);
         index.ended.insert((seconds, sequence, owner.number), (owner.clone(), bytes));
         index.bytes += bytes;
     }
 
     pub(super) fn remove(&self, owner: &Mailbox, seconds: u64, sequence: u64) {
-        let mut index = self.index();
+        let mut index = self.index.lock();
         let removed = index.ended.remove(&(seconds, sequence, owner.number));
         index.bytes -= removed.map_or(0, |(_, bytes)| bytes);
     }
@@ -52,7 +50,7 @@ impl Journals {
     }
 
     fn take_excess(&self) -> Option<(Arc<Mailbox>, u64)> {
-        let mut index = Some(self.index()).filter(|index| index.bytes > self.max_bytes)?;
+        let mut index = Some(self.index.lock()).filter(|index| index.bytes > self.max_bytes)?;
         let ((_, sequence, _), (owner, bytes)) = index.ended.pop_first()?;
         index.bytes -= bytes;
         Some((owner, sequence))

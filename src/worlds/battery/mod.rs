@@ -9,10 +9,11 @@ mod saved;
 mod settings;
 mod trouble;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use actix::Addr;
 use futures_util::future::BoxFuture;
+use parking_lot::{Mutex, MutexGuard};
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
@@ -99,7 +100,7 @@ impl Battery {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.state.lock()
     }
 
     /// Sends commands to modules all at once, and gives the sum of what they delivered.

@@ -9,10 +9,11 @@ mod token;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use parking_lot::{Mutex, MutexGuard};
 use prometheus::{IntCounter, IntGauge};
 use serde::Deserialize;
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -173,7 +174,7 @@ impl Drop for OpenAction<'_> {
 
 impl Link {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.state.lock()
     }
 
     async fn perform(self, agent: String, action: Term) -> Outcome {

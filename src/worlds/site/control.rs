@@ -1,7 +1,9 @@
 //! One cycle of control: read, survey, decide, admit, command. Simulated and real sites share it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::actions::Trials;
 use super::actor::{Answer, Bank, Order};
@@ -91,7 +93,7 @@ impl State {
 
 impl Site {
     pub fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.state.lock()
     }
 
     /// Reads all the modules at once.

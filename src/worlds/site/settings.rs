@@ -55,20 +55,17 @@ pub enum Strategy {
 
 impl Default for SiteSettings {
     fn default() -> Self {
-        let (mode, cycle_s, limits, baseline, simulation, batteries, meter, battery_meter) =
-            Default::default();
-        let (controller, strategy) = ("controller".into(), Strategy::Agent);
         Self {
-            controller,
-            strategy,
-            mode,
-            cycle_s,
-            limits,
-            baseline,
-            simulation,
-            batteries,
-            meter,
-            battery_meter,
+            controller: "controller".into(),
+            strategy: Strategy::Agent,
+            mode: Mode::SelfConsumption,
+            cycle_s: None,
+            limits: Limits::default(),
+            baseline: Tuning::default(),
+            simulation: None,
+            batteries: Vec::new(),
+            meter: None,
+            battery_meter: None,
         }
     }
 }
@@ -170,8 +167,13 @@ impl WorldSettings for SiteSettings {
 
     fn scenario(&self, name: &str) -> Result<Arc<dyn WorldSettings>, String> {
         let simulation = Some(Simulation::staging(name)?);
-        let (batteries, meter, battery_meter) = Default::default();
-        Ok(Arc::new(Self { simulation, batteries, meter, battery_meter, ..self.clone() }))
+        Ok(Arc::new(Self {
+            simulation,
+            batteries: Vec::new(),
+            meter: None,
+            battery_meter: None,
+            ..self.clone()
+        }))
     }
 
     fn action_deadline(&self) -> Option<Duration> {

@@ -54,18 +54,17 @@ pub struct Simulation {
 
 impl Default for Simulation {
     fn default() -> Self {
-        let (fleet, metering, days, faults, export, scenario, profile) = Default::default();
         Self {
             modules: 20,
             capacity_wh: 200_000.0,
             speed: 9_000.0,
-            fleet,
-            metering,
-            days,
-            faults,
-            export,
-            scenario,
-            profile,
+            fleet: Vec::new(),
+            metering: Metering::PerModule,
+            days: None,
+            faults: Vec::new(),
+            export: None,
+            scenario: None,
+            profile: None,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! A simulated plant's modules and meter as separate devices, so that each can have its own owner.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Plant;
 use crate::worlds::site::{Command, Device, DeviceError, Meter, MeterReading, Reading};
@@ -24,7 +26,7 @@ impl SharedPlant {
 
     /// The plant, to advance, inspect or store.
     pub fn lock(&self) -> MutexGuard<'_, Plant> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// A device for each module, in order.
