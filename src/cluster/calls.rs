@@ -12,7 +12,7 @@ use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::Trouble;
+use super::NatsError;
 use super::nats::{MAX_PART_BYTES, Nats};
 use super::table::{LEASE, NodeId};
 
@@ -39,7 +39,7 @@ pub async fn call(nats: &Nats, node: NodeId, request: Vec<u8>) -> Result<Vec<u8>
     let send = async {
         let replies = client.subscribe(inbox.clone()).await?;
         client.publish_with_reply(nats.subject("calls", node), inbox, request.into()).await?;
-        Ok::<_, Trouble>(replies)
+        Ok::<_, NatsError>(replies)
     };
     let mut replies =
         timeout(LEASE, send).await.ok().and_then(Result::ok).ok_or(Unanswered::NotTaken)?;
@@ -58,7 +58,7 @@ pub async fn call(nats: &Nats, node: NodeId, request: Vec<u8>) -> Result<Vec<u8>
 }
 
 /// Answers the calls for this node, whose HTTP server listens at `address`.
-pub async fn answer(nats: Nats, node: NodeId, mut address: SocketAddr) -> Result<(), Trouble> {
+pub async fn answer(nats: Nats, node: NodeId, mut address: SocketAddr) -> Result<(), NatsError> {
     if address.ip().is_unspecified() {
         let is_old = address.is_ipv4();
         address.set_ip(if is_old {
@@ -86,7 +86,7 @@ pub async fn answer(nats: Nats, node: NodeId, mut address: SocketAddr) -> Result
                 let read = timeout(WORKING_PERIOD, server.read_to_end(&mut part)).await;
                 reply(part).await?;
                 if read.ok().transpose()?.is_some() && server.limit() > 0 {
-                    return Ok::<_, Trouble>(reply(vec![END]).await?);
+                    return Ok::<_, NatsError>(reply(vec![END]).await?);
                 }
             }
         });

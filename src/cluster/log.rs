@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::nats::{MAX_PART_BYTES, Nats, found};
-use super::{Shard, Trouble};
+use super::{NatsError, Shard};
 use crate::store::{Backend, Key, Records, Section, StoreError, Writes, decode, encode};
 
 /// Reading a record back takes a round trip, in which about so many bytes could have come.
@@ -76,17 +76,17 @@ struct Head {
     snapshot: bool,
 }
 
-fn split(record: &StreamMessage) -> Result<(Head, &[u8]), Trouble> {
+fn split(record: &StreamMessage) -> Result<(Head, &[u8]), NatsError> {
     postcard::take_from_bytes(&record.payload).map_err(|_| damaged(record))
 }
 
-fn damaged(record: &StreamMessage) -> Trouble {
+fn damaged(record: &StreamMessage) -> NatsError {
     format!("record {} of {} is damaged", record.sequence, record.subject).into()
 }
 
 /// What a shard's log comes to, and its weight. It must reach the record `known`, and its owner may
 /// be writing meanwhile.
-pub async fn replay(nats: &Nats, shard: Shard, known: u64) -> Result<(Image, usize), Trouble> {
+pub async fn replay(nats: &Nats, shard: Shard, known: u64) -> Result<(Image, usize), NatsError> {
     let subject = nats.subject("state", shard);
     let (mut image, mut weight, mut from) = (Image::default(), 0, 1);
     let (mut commit, mut next_part) = (Vec::new(), 0);
@@ -140,7 +140,7 @@ pub struct Log {
 
 impl Log {
     /// Shuts out all owners with a lower fence, and then reads what they left.
-    pub async fn claim(nats: &Nats, shard: Shard, fence: u64) -> Result<Self, Trouble> {
+    pub async fn claim(nats: &Nats, shard: Shard, fence: u64) -> Result<Self, NatsError> {
         let mut log = Self {
             nats: nats.clone(),
             subject: nats.subject("state", shard),
@@ -156,7 +156,7 @@ impl Log {
     }
 
     /// Makes all of these durable, or none. After an error it is not known which.
-    pub async fn write(&self, writes: Writes) -> Result<(), Trouble> {
+    pub async fn write(&self, writes: Writes) -> Result<(), NatsError> {
         let mut tail = self.tail.lock().await;
         self.append(&mut tail, &encode(&writes), false).await?;
         self.image.apply(writes);
@@ -168,7 +168,7 @@ impl Log {
         Ok(())
     }
 
-    async fn compact(&self, tail: &mut Tail) -> Result<(), Trouble> {
+    async fn compact(&self, tail: &mut Tail) -> Result<(), NatsError> {
         let snapshot = encode(&self.image.contents());
         let first = self.append(tail, &snapshot, true).await?;
         (tail.weight, tail.snapshot_bytes) = (0, snapshot.len());
@@ -177,7 +177,12 @@ impl Log {
     }
 
     /// Gives the sequence number of the commit's first part.
-    async fn append(&self, tail: &mut Tail, commit: &[u8], snapshot: bool) -> Result<u64, Trouble> {
+    async fn append(
+        &self,
+        tail: &mut Tail,
+        commit: &[u8],
+        snapshot: bool,
+    ) -> Result<u64, NatsError> {
         let parts: Vec<_> = commit.chunks(MAX_PART_BYTES).collect();
         let (mut part, mut first) = (0, 0);
         while let Some(bytes) = parts.get(part) {
@@ -198,7 +203,7 @@ impl Log {
     }
 
     /// The log has gone on: by an earlier owner, by an append that timed out, or by a successor.
-    async fn find_end(&self) -> Result<u64, Trouble> {
+    async fn find_end(&self) -> Result<u64, NatsError> {
         let last = found(self.nats.state.get_last_raw_message_by_subject(&self.subject).await)?;
         let last = last.ok_or("the log has been deleted")?;
         if split(&last)?.0.fence > self.fence {
@@ -225,7 +230,7 @@ impl Backend for Log {
         let (log, writes, (done, written)) =
             (self.clone(), writes.clone(), std::sync::mpsc::channel());
         self.nats.tasks.spawn(async move { drop(done.send(log.write(writes).await)) });
-        written.recv().map_err(Trouble::from).flatten().map_err(|error| StoreError::Unavailable {
+        written.recv().map_err(NatsError::from).flatten().map_err(|error| StoreError::Unavailable {
             place: self.subject.clone(),
             reason: self.nats.explain(&error),
         })

@@ -20,10 +20,11 @@ use super::layout::SHARDS;
 use super::log::Log;
 use super::meters::Meters;
 use super::nats::{MAX_PART_BYTES, Nats};
-use super::{Shard, Trouble};
+use super::{NatsError, Shard};
 use crate::World;
 use crate::agent::{Congestion, Input, Undelivered};
 use crate::learning::Trace;
+use crate::runtime::{CROWDED_INBOX, FULL_INBOX};
 use crate::store::{Backend, Key, Section, decode, encode};
 use crate::term::Symbol;
 
@@ -34,8 +35,8 @@ const BATCH_BYTES: usize = 128 << 10;
 const MAX_LETTER_BYTES: usize = 512 << 10;
 const _: () = assert!(BATCH_BYTES + MAX_LETTER_BYTES < MAX_PART_BYTES);
 /// A lane holds as many requests as an inbox, and slows its senders down as one does.
-const FULL_LANE: usize = 10_000;
-const CROWDED_LANE: usize = 9_000;
+const FULL_LANE: usize = FULL_INBOX;
+const CROWDED_LANE: usize = CROWDED_INBOX;
 /// Past this, a lane refuses answers too.
 const MAX_LANE_BYTES: usize = 16 << 20;
 /// The wait before a shard that did not answer is tried again.
@@ -79,7 +80,7 @@ pub struct Outbox {
 
 impl Outbox {
     /// It starts with what the last owner left unsent.
-    pub fn new(from: Shard, fence: u64, log: &Log, meters: Meters) -> Result<Self, Trouble> {
+    pub fn new(from: Shard, fence: u64, log: &Log, meters: Meters) -> Result<Self, NatsError> {
         let outbox = Self { from, fence, lanes: Default::default(), meters };
         for (_, left) in log.read(OWNER, Section::World)?.iter().filter(|(item, _)| item.is_empty())
         {
@@ -92,7 +93,7 @@ impl Outbox {
     }
 
     /// Stores what is unsent, for the next owner.
-    pub async fn bequeath(&self, log: &Log) -> Result<(), Trouble> {
+    pub async fn bequeath(&self, log: &Log) -> Result<(), NatsError> {
         let left: Vec<_> = self.lanes.iter().map(|it| it.queue.lock().letters.clone()).collect();
         log.write([(key(&[]), Some(encode(&left)))].into()).await
     }
@@ -170,7 +171,7 @@ pub struct Intake {
 }
 
 impl Intake {
-    pub fn new(nats: Nats, log: Log, world: World, meters: Meters) -> Result<Self, Trouble> {
+    pub fn new(nats: Nats, log: Log, world: World, meters: Meters) -> Result<Self, NatsError> {
         let mut taken = [Stamp::default(); SHARDS as usize];
         for (item, stamp) in log.read(OWNER, Section::World)? {
             if let Some(taken) = item.first().and_then(|&from| taken.get_mut(usize::from(from))) {
@@ -197,7 +198,7 @@ impl Intake {
         while deliveries.join_next().await.is_some() {}
     }
 
-    async fn take(&self, batch: Message) -> Result<(), Trouble> {
+    async fn take(&self, batch: Message) -> Result<(), NatsError> {
         let (&from, mut rest) = batch.payload.split_first().ok_or("it is empty")?;
         let mut taken = self.taken.get(usize::from(from)).ok_or("it has no sender")?.try_lock()?;
         let mut letters: Vec<(Stamp, Symbol, Content)> = Vec::new();

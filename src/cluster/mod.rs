@@ -40,4 +40,4 @@ pub struct Settings {
 }
 
 /// What went wrong in talking to NATS. It is only ever shown.
-type Trouble = async_nats::Error;
+type NatsError = async_nats::Error;

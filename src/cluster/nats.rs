@@ -9,7 +9,7 @@ use async_nats::jetstream::stream::{Config, RawMessageError, RawMessageErrorKind
 use async_nats::jetstream::{self, Context, ErrorCode};
 use async_nats::{Client, ConnectOptions, Event, ServerAddr};
 
-use super::{Settings, Trouble};
+use super::{NatsError, Settings};
 use crate::Error;
 use crate::runtime::read_text;
 
@@ -50,7 +50,7 @@ impl Nats {
         Ok((nats.map_err(|error| Error::Start(format!("NATS: {error}")))?, threads))
     }
 
-    async fn open(settings: &Settings, together: bool) -> Result<Self, Trouble> {
+    async fn open(settings: &Settings, together: bool) -> Result<Self, NatsError> {
         let servers = settings.servers.iter().map(|server| server.parse());
         let servers: Vec<ServerAddr> = servers.collect::<Result<_, _>>()?;
         let client = options(settings, &servers)?.connect(&servers[..]).await;
@@ -92,7 +92,7 @@ impl Nats {
     }
 
     /// In an outage every call just times out, which does not say why.
-    pub fn explain(&self, error: &Trouble) -> String {
+    pub fn explain(&self, error: &NatsError) -> String {
         self.outage().map_or_else(|| format!("NATS: {error}"), Into::into)
     }
 
@@ -106,7 +106,7 @@ impl Nats {
         subject: &str,
         last: u64,
         bytes: Vec<u8>,
-    ) -> Result<Option<u64>, Trouble> {
+    ) -> Result<Option<u64>, NatsError> {
         let message =
             PublishMessage::build().payload(bytes.into()).expected_last_subject_sequence(last);
         match self.jetstream.send_publish(subject.to_owned(), message).await?.await {
@@ -141,7 +141,7 @@ async fn log(event: Event) {
 /// The message that a stream's leader was asked for, if there is one.
 pub fn found(
     answer: Result<StreamMessage, RawMessageError>,
-) -> Result<Option<StreamMessage>, Trouble> {
+) -> Result<Option<StreamMessage>, NatsError> {
     match answer {
         Ok(message) => Ok(Some(message)),
         Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
@@ -154,7 +154,7 @@ fn format_of(together: bool) -> &'static str {
     if together { "format 1 with its agents together" } else { "format 1 with its agents spread" }
 }
 
-fn options(settings: &Settings, servers: &[ServerAddr]) -> Result<ConnectOptions, Trouble> {
+fn options(settings: &Settings, servers: &[ServerAddr]) -> Result<ConnectOptions, NatsError> {
     let mut options = ConnectOptions::new()
         .name(format!("conatus {}", settings.name))
         .event_callback(log)
@@ -185,7 +185,7 @@ fn options(settings: &Settings, servers: &[ServerAddr]) -> Result<ConnectOptions
     Ok(options)
 }
 
-async fn stream(jetstream: &Context, config: Config) -> Result<Stream, Trouble> {
+async fn stream(jetstream: &Context, config: Config) -> Result<Stream, NatsError> {
     let mut tries = 1;
     loop {
         let next = tokio::time::sleep(PATIENCE);

@@ -17,7 +17,7 @@ use super::meters::Meters;
 use super::nats::{Nats, PATIENCE, found};
 use super::table::{LEASE, Member, Table, Watch};
 use super::tenure::{Expiry, Order, Tenure};
-use super::{Layout, Settings, Shard, Trouble};
+use super::{Layout, NatsError, Settings, Shard};
 use crate::learning::Random;
 use crate::store::{decode, encode};
 use crate::{Builder, Error, Health, Runtime};
@@ -141,7 +141,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
         loop {
             (me.renewals, me.draining) = (me.renewals + 1, self.draining.load(SeqCst));
             let renewed = timeout(2 * PATIENCE, self.renew(&me, &mut watch)).await;
-            let renewed = renewed.map_err(Trouble::from).flatten();
+            let renewed = renewed.map_err(NatsError::from).flatten();
             let has_shards = self.table.lock().leases.values().any(|lease| lease.owner == me.id);
             let pause = match renewed {
                 Ok(true) if me.draining && !has_shards => return,
@@ -168,7 +168,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
     }
 
     /// Takes one turn at the table. It is `false` if another node wrote first.
-    async fn renew(self: &Arc<Self>, me: &Member, watch: &mut Watch) -> Result<bool, Trouble> {
+    async fn renew(self: &Arc<Self>, me: &Member, watch: &mut Watch) -> Result<bool, NatsError> {
         let (asked, subject) = (Instant::now(), self.nats.subject("leases", "table"));
         let record = found(self.nats.leases.get_last_raw_message_by_subject(&subject).await)?;
         let table = record.as_ref().map_or(Some(Table::default()), |it| decode(&it.payload));

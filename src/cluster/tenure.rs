@@ -11,7 +11,7 @@ use tokio::time::{sleep, sleep_until, timeout};
 
 use super::log::Log;
 use super::mail::{Content, Intake, Outbox};
-use super::{Layout, Node, Shard, Trouble};
+use super::{Layout, NatsError, Node, Shard};
 use crate::agent::{Congestion, Input, Undelivered};
 use crate::learning::Trace;
 use crate::runtime::Remote;
@@ -109,7 +109,7 @@ impl<T: Clone + Send + Sync + 'static> Tenure<T> {
         let _ = self.order.subscribe().wait_for(|now| *now >= order).await;
     }
 
-    async fn run(&self, node: &Arc<Node<T>>) -> Result<(), Trouble> {
+    async fn run(&self, node: &Arc<Node<T>>) -> Result<(), NatsError> {
         let log = Log::claim(&node.nats, self.shard, self.fence).await?;
         let outbox = Arc::new(Outbox::new(self.shard, self.fence, &log, node.meters.clone())?);
         if !self.expiry.is_ahead() {
@@ -153,7 +153,7 @@ impl<T: Clone + Send + Sync + 'static> Tenure<T> {
         face: T,
         log: &Log,
         outbox: &Arc<Outbox>,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), NatsError> {
         let (nats, mut lanes, mut intake) = (&node.nats, JoinSet::new(), JoinSet::new());
         for &to in node.layout.sizes.keys() {
             lanes.spawn(outbox.clone().carry(nats.clone(), to));

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::layout::SHARDS;
 use super::log::{Image, Log, replay};
 use super::nats::Nats;
-use super::{Layout, Settings, Shard, Trouble, mail};
+use super::{Layout, NatsError, Settings, Shard, mail};
 use crate::store::Writes;
 use crate::term::Symbol;
 use crate::{Error, Store, StoreError};
 
-fn unavailable(error: Trouble) -> Error {
+fn unavailable(error: NatsError) -> Error {
     StoreError::Unavailable { place: "NATS".into(), reason: error.to_string() }.into()
 }
 

@@ -19,7 +19,7 @@ use crate::term::{Symbol, Term};
 /// From this many waiting inputs on, a sender gives up the rest of its slice after each message.
 const BUSY_INBOX: usize = 1_000;
 /// From this many on, it pauses after each.
-const CROWDED_INBOX: usize = 9_000;
+pub(crate) const CROWDED_INBOX: usize = 9_000;
 /// From this many on, requests are refused.
 pub(crate) const FULL_INBOX: usize = 10_000;
 /// Answers and percepts are refused only here: someone waits for them, and so bounds their number.

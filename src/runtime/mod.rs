@@ -46,7 +46,7 @@ pub(crate) use files::{read_source, read_text};
 pub use group::Group;
 pub use handle::{AgentHandle, ToTerm};
 #[cfg(feature = "cli")]
-pub(crate) use mailbox::FULL_INBOX;
+pub(crate) use mailbox::{CROWDED_INBOX, FULL_INBOX};
 #[cfg(feature = "service")]
 pub(crate) use metrics::register;
 pub use project::Project;

@@ -99,8 +99,7 @@ struct Bytes(Vec<u8>);
 
 impl From<Bytes> for String {
     fn from(bytes: Bytes) -> Self {
-        let digits = bytes.0.into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+        hex::encode(bytes.0)
     }
 }
 
@@ -108,10 +107,7 @@ impl TryFrom<String> for Bytes {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let digit = |digit: Option<&u8>| char::from(*digit?).to_digit(16);
-        let byte = |pair: &[u8]| Some((digit(pair.first())? << 4 | digit(pair.get(1))?) as u8);
-        let bytes: Option<_> = text.as_bytes().chunks(2).map(byte).collect();
-        bytes.map(Self).ok_or("expected bytes in hexadecimal")
+        hex::decode(text).map(Self).map_err(|_| "expected bytes in hexadecimal")
     }
 }
 

@@ -82,6 +82,13 @@ pub trait RunningWorld: Environment {
     }
 }
 
+/// Whether this has the form `host:port`. The host is looked up only on connecting.
+fn is_host_and_port(address: &str) -> bool {
+    address.rsplit_once(':').is_some_and(|(host, port)| {
+        !host.is_empty() && !host.contains('/') && port.parse::<std::num::NonZeroU16>().is_ok()
+    })
+}
+
 /// A setting that is wrong. The deployment loader finds its line.
 #[derive(Debug)]
 pub struct Problem {

@@ -23,7 +23,7 @@ pub use self::server::Server;
 
 use self::protocol::{MAX_OPEN_REQUESTS, Message};
 use super::token::Token;
-use super::{Problem, Record, RunningWorld, WorldSettings};
+use super::{Problem, Record, RunningWorld, WorldSettings, is_host_and_port};
 use crate::runtime::register;
 use crate::{ActionFuture, AgentHandle, Environment, Error, Failure, Outcome, Term, World};
 
@@ -71,14 +71,11 @@ impl LinkSettings {
 
 impl WorldSettings for LinkSettings {
     fn problems(&self, _: &[String]) -> Vec<Problem> {
-        let is_address = self.address.rsplit_once(':').is_some_and(|(host, port)| {
-            !host.is_empty() && !host.contains('/') && port.parse::<std::num::NonZeroU16>().is_ok()
-        });
         let address =
             || Problem::new("address", "expected a host and a port, as in 127.0.0.1:9471");
         Problem::range("deadline_seconds", self.deadline_seconds, 0.01..=MAX_DEADLINE_SECONDS)
             .into_iter()
-            .chain((!is_address).then(address))
+            .chain((!is_host_and_port(&self.address)).then(address))
             .collect()
     }
 

@@ -52,6 +52,13 @@ const DAY_S: f64 = 24.0 * HOUR_S;
 #[error("{0}")]
 pub struct SettingError(String);
 
+impl SettingError {
+    /// The setting that its message names first.
+    fn key(&self) -> &str {
+        self.0.split('`').nth(1).unwrap_or_default()
+    }
+}
+
 /// Refuses a setting outside `low..=high`, or one that is not a number.
 fn within(name: &str, value: f64, low: f64, high: f64) -> Result<(), SettingError> {
     let named = |why| SettingError(format!("`{name}`: {why}"));

@@ -137,8 +137,7 @@ pub(super) fn problem<T>(
     section: impl std::fmt::Display,
     checked: Result<T, SettingError>,
 ) -> Option<Problem> {
-    let SettingError(message) = checked.err()?;
-    Some(Problem::new(message.split('`').nth(1).unwrap_or_default(), &message).under(section))
+    checked.err().map(|error| Problem::new(error.key(), error.to_string()).under(section))
 }
 
 impl WorldSettings for SiteSettings {

@@ -113,13 +113,9 @@ impl Simulation {
                     problem(format!("faults.{index}"), fault.check(plant.modules().len()))
                 }))
             }
-            Err(SettingError(message)) => {
-                let key = if self.fleet.is_empty() {
-                    message.split('`').nth(1).unwrap_or_default()
-                } else {
-                    "fleet"
-                };
-                problems.push(Problem::new(key, &message));
+            Err(error) => {
+                let key = if self.fleet.is_empty() { error.key() } else { "fleet" };
+                problems.push(Problem::new(key, error.to_string()));
             }
         }
         problems

@@ -5,9 +5,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::worlds::site::ChargeWindow;
 use crate::worlds::site::plant::{Conditions, Fault, Metering, ModuleSpec, Plant};
 use crate::worlds::site::rig::{plant, strike, survey};
+use crate::worlds::site::{ChargeWindow, Command, Direction};
 
 const MODULES: usize = 4;
 const SLACK: f64 = 1e-6;

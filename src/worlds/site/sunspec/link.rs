@@ -8,6 +8,7 @@ use tokio_modbus::client::{Client, Context, tcp};
 use tokio_modbus::{ExceptionCode, Request, Response, Slave};
 
 use super::points::Registers;
+use crate::worlds::is_host_and_port;
 use crate::worlds::site::{DeviceError, SettingError, within};
 
 /// Where a SunSpec map may start, likeliest first.
@@ -55,10 +56,7 @@ pub(super) struct Link {
 impl Link {
     pub fn new(address: &str, unit: u8, deadline_s: f64, live: bool) -> Result<Self, SettingError> {
         within("deadline_s", deadline_s, 0.01, 60.0)?;
-        if address
-            .rsplit_once(':')
-            .is_none_or(|(host, port)| host.is_empty() || port.parse::<u16>().is_err())
-        {
+        if !is_host_and_port(address) {
             return Err(SettingError(format!(
                 "`address` is {address:?}, but must be a host and port, such as \"inverter:502\""
             )));

@@ -1,0 +1,245 @@
+//! The second half of a cycle: wishes are cut down to the limits, and become commands.
+
+use serde::{Deserialize, Serialize};
+
+use super::slot::{Slot, WRITES_TO_CHANGE, WRITES_TO_RENEW, WRITES_TO_STOP};
+use super::{Guard, Survey};
+use crate::worlds::site::{Command, Direction, Directions, Share, split};
+
+/// A cut smaller than this is rounding, not a refusal.
+const NEGLIGIBLE_W: f64 = 1e-3;
+
+/// Why a wish was cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    /// It was not a finite number.
+    NotANumber,
+    /// The module's reading, or the meter's, is unknown.
+    UnknownReading,
+    /// The module lately ran against its command.
+    LockedOut,
+    /// One module would have charged another.
+    CrossCharge,
+    /// It would have left the window of charge.
+    Charge,
+    /// It was above the module's power limit.
+    Power,
+    /// It was below the module's minimum power.
+    Minimum,
+    /// It would have passed the site's import or export limit.
+    Grid,
+    /// The total would have risen too fast.
+    Ramp,
+    /// The module's budget of writes is spent.
+    Writes,
+}
+
+impl Refusal {
+    /// All of them.
+    pub const ALL: [Self; 10] = [
+        Self::NotANumber,
+        Self::UnknownReading,
+        Self::LockedOut,
+        Self::CrossCharge,
+        Self::Charge,
+        Self::Power,
+        Self::Minimum,
+        Self::Grid,
+        Self::Ramp,
+        Self::Writes,
+    ];
+
+    /// Its name in metrics.
+    pub fn name(self) -> String {
+        std::fmt::from_fn(|f| self.serialize(f)).to_string()
+    }
+}
+
+/// What the guard decided for one module.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Verdict {
+    /// The setpoint in force from now on.
+    pub setpoint_w: f64,
+    /// What to send to the module, if anything.
+    pub command: Option<Command>,
+    /// The first limit that cut the wish.
+    pub refusal: Option<Refusal>,
+}
+
+impl Verdict {
+    fn cut(&mut self, most_w: f64, refusal: Refusal) {
+        if self.setpoint_w > most_w + NEGLIGIBLE_W {
+            self.refusal.get_or_insert(refusal);
+        }
+        self.setpoint_w = self.setpoint_w.min(most_w);
+    }
+}
+
+impl Guard {
+    /// Decides, as of the last survey, what becomes of a wish for each module's power. A missing
+    /// wish is zero. Call it every cycle, since it also renews setpoints before their timers run out.
+    pub fn admit(&mut self, wishes_w: &[f64]) -> Vec<Verdict> {
+        let finite = wishes_w.iter().take(self.slots.len()).filter(|wish_w| wish_w.is_finite());
+        let direction = Direction::of(finite.sum());
+        let now_s = self.survey.now_s;
+        // A silent module still has to ramp down after its timer has run out.
+        let lately_s = now_s - self.limits.settle_s;
+        let opposes = |shadow| {
+            self.slots.iter().zip(&self.survey.modules).any(|(slot, view)| {
+                slot.shadow == shadow
+                    && slot.runs_unchecked(view.as_ref(), direction.opposite(), now_s, lately_s)
+            })
+        };
+        // Modules in shadow are decided for as if they all obeyed, so they oppose only live ones.
+        let (by_live, by_shadow) = (opposes(false), opposes(true));
+        let opposed = |index: usize| by_live || (by_shadow && !self.slots[index].shadow);
+
+        // Until `write`, a verdict's setpoint is a magnitude in `direction`.
+        let wish_w = |index| wishes_w.get(index).copied().unwrap_or(0.0) * direction.sign();
+        let mut verdicts: Vec<_> = (0..self.slots.len())
+            .map(|index| self.limit_module(index, wish_w(index), direction, opposed(index)))
+            .collect();
+        let mut slack_w = self.limit_site(&mut verdicts, direction);
+        if by_live {
+            slack_w = 0.0;
+        }
+        for (index, verdict) in verdicts.iter_mut().enumerate() {
+            self.write(index, verdict, direction, &mut slack_w);
+        }
+        self.admitted_s = Some(now_s);
+        verdicts
+    }
+
+    fn limit_module(
+        &self,
+        index: usize,
+        wish_w: f64,
+        direction: Direction,
+        opposed: bool,
+    ) -> Verdict {
+        let refused = |refusal| Verdict { refusal: Some(refusal), ..Verdict::default() };
+        let view = self.survey.modules[index].as_ref().filter(|_| self.survey.net_load_w.is_some());
+        match view {
+            _ if wish_w == 0.0 => Verdict::default(),
+            _ if !wish_w.is_finite() => refused(Refusal::NotANumber),
+            None => refused(Refusal::UnknownReading),
+            _ if self.slots[index].is_locked_out(self.survey.now_s) => refused(Refusal::LockedOut),
+            _ if wish_w < 0.0 || opposed => refused(Refusal::CrossCharge),
+            Some(view) => {
+                let mut verdict = Verdict { setpoint_w: wish_w, ..Verdict::default() };
+                verdict.cut(
+                    view.reading.limit_w[direction]
+                        .min(self.limits.module_w.unwrap_or(f64::INFINITY)),
+                    Refusal::Power,
+                );
+                verdict.cut(view.room_w[direction], Refusal::Charge);
+                if verdict.setpoint_w < view.reading.minimum_w {
+                    verdict.cut(0.0, Refusal::Minimum);
+                }
+                verdict
+            }
+        }
+    }
+
+    /// Fits the total within the site's limits, and returns how much of them is left.
+    fn limit_site(&self, verdicts: &mut [Verdict], direction: Direction) -> f64 {
+        let Survey { now_s, cycle_s, net_load_w: Some(net_load_w), .. } = self.survey else {
+            return 0.0;
+        };
+        let connection_w =
+            Directions { charge: self.limits.import_w, discharge: self.limits.export_w }[direction];
+        let (mut held_w, mut unruly_w, mut shadow_w) = (0.0, 0.0, 0.0);
+        for (slot, view) in self.slots.iter().zip(&self.survey.modules) {
+            if view.is_some() && !slot.astray {
+                held_w += (slot.held_w(now_s) * direction.sign()).max(0.0);
+            }
+            // Without a metered total, a silent module's power is already part of the net load.
+            if view.is_some() || self.total_is_metered {
+                let sum_w = if slot.shadow { &mut shadow_w } else { &mut unruly_w };
+                *sum_w += slot.unchecked_w(view.as_ref(), direction, now_s);
+            }
+        }
+        let grid_w = connection_w.map_or(f64::INFINITY, |limit_w| {
+            (limit_w + net_load_w * direction.sign() - unruly_w).max(0.0)
+        });
+        let ramp_w = self.limits.ramp_w_per_s.map_or(f64::INFINITY, |ramp_w_per_s| {
+            held_w + ramp_w_per_s * self.admitted_s.map_or(cycle_s, |admitted_s| now_s - admitted_s)
+        });
+        let (most_w, refusal) =
+            if grid_w <= ramp_w { (grid_w, Refusal::Grid) } else { (ramp_w, Refusal::Ramp) };
+        let slack_w = self.fit(verdicts, most_w, refusal, |_| true);
+        if shadow_w == 0.0 {
+            return slack_w;
+        }
+        let live_w = (grid_w - shadow_w).max(0.0);
+        slack_w.min(self.fit(verdicts, live_w, Refusal::Grid, |slot| !slot.shadow))
+    }
+
+    /// Fits the total of the chosen modules within `most_w`, and returns how much of it is left.
+    fn fit(
+        &self,
+        verdicts: &mut [Verdict],
+        most_w: f64,
+        refusal: Refusal,
+        chosen: impl Fn(&Slot) -> bool,
+    ) -> f64 {
+        let indices = || (0..self.slots.len()).filter(|&index| chosen(&self.slots[index]));
+        let total_w: f64 = indices().map(|index| verdicts[index].setpoint_w).sum();
+        if total_w > most_w {
+            let share = |index: usize| Share {
+                minimum_w: self.survey.modules[index]
+                    .as_ref()
+                    .map_or(0.0, |view| view.reading.minimum_w),
+                most_w: verdicts[index].setpoint_w,
+            };
+            let shares: Vec<_> = indices().map(share).collect();
+            for (index, part_w) in indices().zip(split(most_w, &shares)) {
+                verdicts[index].cut(part_w, refusal);
+            }
+        }
+        (most_w - total_w).max(0.0)
+    }
+
+    /// Chooses between writing the new setpoint, keeping the old one, and stopping the module.
+    fn write(
+        &mut self,
+        index: usize,
+        verdict: &mut Verdict,
+        direction: Direction,
+        slack_w: &mut f64,
+    ) {
+        let (slot, limits) = (&mut self.slots[index], &self.limits);
+        let Survey { now_s, cycle_s, .. } = self.survey;
+        let room_w = self.survey.modules[index].as_ref().map_or(0.0, |view| view.room_w[direction]);
+        let (old_w, new_w) = (slot.held_w(now_s) * direction.sign(), verdict.setpoint_w);
+        let may_keep = !slot.astray
+            && (0.0..=room_w).contains(&old_w)
+            && old_w - new_w <= *slack_w
+            && (new_w > 0.0 || old_w == 0.0);
+        let close = (new_w - old_w).abs() <= limits.deadband * new_w;
+        let needed = if may_keep { WRITES_TO_CHANGE } else { WRITES_TO_RENEW };
+
+        let write_w = if new_w > 0.0 && !(may_keep && close) && slot.can_afford(needed, limits) {
+            Some(new_w)
+        } else {
+            if new_w > 0.0 && !(may_keep && close) {
+                verdict.refusal.get_or_insert(Refusal::Writes);
+            }
+            if may_keep {
+                *slack_w -= (old_w - new_w).max(0.0);
+                let due = old_w > 0.0 && slot.expires_s - now_s < cycle_s + limits.revert_s / 2.0;
+                (due && slot.can_afford(WRITES_TO_RENEW, limits)).then_some(old_w)
+            } else {
+                // A stop sent into silence may be lost, so it leaves the budget for one more.
+                slot.can_afford(if slot.silent { WRITES_TO_RENEW } else { WRITES_TO_STOP }, limits)
+                    .then_some(0.0)
+            }
+        };
+        let revert_s = cycle_s + limits.revert_s;
+        verdict.command = write_w.map(|power_w| {
+            slot.write(Command { power_w: power_w * direction.sign(), revert_s }, now_s)
+        });
+        verdict.setpoint_w = slot.held_w(now_s);
+    }
+}
