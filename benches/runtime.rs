@@ -106,6 +106,8 @@ fn neighbour() -> Result {
     let query = "!search. +!search : .range(X, 1, 1e15) & X < 0.";
     let player = "!m. +!m <- .send([left, right], achieve, ball).
                   +!ball[source(From)] <- .send(From, achieve, ball).";
+    let sorter = "!m. +!m <- .findall(X mod 97, .range(X, 1, 2000), L); .send([left, right], achieve, sort(L)).
+                  +!sort(L)[source(From)] <- .sort(L, _); .send(From, achieve, sort(L)).";
     let beside = |(name, program): (&str, &str)| -> Result {
         let busy = Program::parse(program)?;
         let builder = Runtime::builder().threads(1).agent("left", &busy).agent("right", &busy);
@@ -119,7 +121,7 @@ fn neighbour() -> Result {
         delays.sort();
         Ok(format!("{name}: median {:.1?}, worst {:.1?}", delays[1_000], delays[1_999]))
     };
-    let busy = [("queries", query), ("sorts", sorting), ("messages", player)];
+    let busy = [("queries", query), ("sorts", sorting), ("messages", player), ("both", sorter)];
     let figures: std::result::Result<Vec<_>, _> = busy.into_iter().map(beside).collect();
     Ok(format!("2,000 goals beside two agents' endless {}", figures?.join("; ")))
 }

@@ -143,6 +143,7 @@ impl Resident {
     #[inline]
     pub fn is_receptive(&self) -> bool {
         !self.host.mailbox.has_letters()
+            && !self.killed
             && self.full_slices == 0
             && self.agent.backlog() < HANDED_INPUTS
     }
@@ -150,7 +151,6 @@ impl Resident {
     /// Runs a slice, and gives the fuel that is left. After a panic the agent starts afresh.
     pub fn run(&mut self, context: &mut task::Context<'_>) -> u32 {
         let mut fuel = SLICE_FUEL;
-        self.host.stopwatch = None;
         match contain(|| self.slice(context, &mut fuel)) {
             Ok(Slice::UsedUp) => return 0,
             Ok(Slice::Idle | Slice::Waiting) => {}
@@ -293,6 +293,7 @@ impl ActorFuture<AgentActor> for Slices {
         }
         let Some(mut seat) = self.0.as_ref().map(Seat::occupant) else { return Poll::Ready(()) };
         let Some(resident) = seat.as_mut() else { return Poll::Ready(()) };
+        resident.host.stopwatch = None;
         let used_up = resident.run(context) == 0;
         if resident.killed {
             return Poll::Ready(());

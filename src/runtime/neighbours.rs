@@ -8,13 +8,17 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Waker};
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
 use super::agent_actor::{Resident, SLICE_FUEL};
 use super::mailbox::Activity;
-use crate::agent::Input;
+use crate::agent::{Host, Input};
 use crate::term::Symbol;
+
+/// A visit of a few instructions never reads the clock, so the round does after so many.
+const UNTIMED_VISITS: u32 = 16;
 
 thread_local! {
     /// A thread serves only one runtime, so names are unique on it.
@@ -34,6 +38,14 @@ pub(super) struct Neighbour {
     /// That of its own actor, which its timers and actions must wake.
     waker: Waker,
     is_on_the_round: Cell<bool>,
+}
+
+/// What the round has used since it last let other tasks run. All its visits count as one slice.
+#[derive(Default)]
+struct Stint {
+    fuel: u32,
+    visits: u32,
+    stopwatch: Option<Instant>,
 }
 
 /// An agent's place on its thread, for as long as its actor lives.
@@ -83,12 +95,12 @@ async fn make_the_round(activity: Arc<Activity>) {
         here.round_is_under_way = !here.round.is_empty();
         here.round.pop_front()
     };
-    let mut spent = 0;
+    let mut stint = Stint::default();
     while let Some(neighbour) = HERE.with_borrow_mut(next) {
-        spent += neighbour.visit();
+        neighbour.visit(&mut stint);
         drop(neighbour);
-        if spent >= SLICE_FUEL {
-            spent = 0;
+        if stint.fuel >= SLICE_FUEL {
+            stint = Stint::default();
             tokio::task::yield_now().await;
         }
     }
@@ -114,15 +126,19 @@ impl Neighbour {
         });
     }
 
-    /// Runs one slice, and gives the fuel that it took. What is left falls to the agent's own actor.
-    fn visit(&self) -> u32 {
+    /// Runs one slice. What is left falls to the agent's own actor.
+    fn visit(&self, stint: &mut Stint) {
         self.is_on_the_round.set(false);
         let mut seat = self.resident.borrow_mut();
-        let Some(resident) = seat.as_mut() else { return 0 };
+        let Some(resident) = seat.as_mut() else { return };
+        resident.host.stopwatch = stint.stopwatch;
         let left = resident.run(&mut Context::from_waker(&self.waker));
         if left == 0 || resident.killed {
             resident.host.mailbox.wake();
         }
-        SLICE_FUEL - left
+        stint.visits += 1;
+        let is_overdue = stint.visits.is_multiple_of(UNTIMED_VISITS) && resident.host.is_overdue();
+        stint.fuel += if is_overdue { SLICE_FUEL } else { SLICE_FUEL - left };
+        stint.stopwatch = resident.host.stopwatch;
     }
 }

@@ -10,6 +10,7 @@
 @[test] +!strings
     <- !assert_true(.findall(At, .substring("é", "aébé", At), [1, 3]));
        .substring(Part, "abcd", 1, 3); !assert_equals("bc", Part);
+       !assert_true(.replace("a.a", "a", "\\b", "\\b.\\b") & .replace("a.a", ".", "b", "bbb"));
        !assert_true(.replace("a1b22", "([0-9]+)", "<$1x>", "a<1x>b<22x>") & .upper_case(ab, "AB"));
        .term2string(Term, "f(1, [a])"); !assert_equals(f(1, [a]), Term).
 

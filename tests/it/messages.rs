@@ -87,6 +87,14 @@ fn agents_that_pass_a_message_for_ever_do_not_hold_up_a_timer_or_lose_their_own(
 }
 
 #[test]
+fn an_agent_that_is_killed_with_a_message_in_hand_takes_no_more() {
+    let boss =
+        "!m. +!m <- .wait(1); .send(old, tell, a); .kill_agent(old); .send(other, achieve, try).";
+    let other = "+!try <- .send(old, tell, b); .print(sent). -!try <- .print(nobody).";
+    assert_eq!(printed(&[("boss", boss), ("old", ""), ("other", other)]), ["nobody"]);
+}
+
+#[test]
 fn a_message_reaches_the_agent_that_has_the_name_now() {
     let boss =
         "!m. +!m <- .wait(1); .send(old, achieve, greet); .wait(1); .kill_agent(old); !greet;

@@ -1,6 +1,9 @@
 //! Strings.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
 
 use regex_lite::Regex;
 
@@ -10,6 +13,11 @@ use crate::term::{Code, Term};
 
 /// The longest string, in bytes, or list that one action may make. Doubling reaches it quickly.
 pub(super) const MAX_LENGTH: usize = 1 << 26;
+/// A pattern with none of these matches only itself.
+const METACHARACTERS: [char; 14] =
+    ['\\', '.', '+', '*', '?', '(', ')', '|', '[', ']', '{', '}', '^', '$'];
+/// How many compiled patterns each thread keeps.
+const RECENT_PATTERNS: usize = 16;
 
 pub const ACTIONS: &[Action] = &[
     pure(
@@ -115,10 +123,32 @@ fn substring(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 }
 
 pub(super) fn replace_all(text: &str, pattern: &str, replacement: &str) -> Result<Term, String> {
-    let regex = Regex::new(pattern).map_err(|why| format!("bad regular expression: {why}"))?;
+    if pattern.contains(METACHARACTERS) || replacement.contains('$') {
+        return replace_matches(text, &*compiled(pattern)?, replacement);
+    }
+    if text.len() + text.matches(pattern).count() * replacement.len() > MAX_LENGTH {
+        return Err(too_long());
+    }
+    Ok(Term::string(text.replace(pattern, replacement)))
+}
+
+/// Compiling a pattern takes far longer than matching it, and a loop uses the same few.
+fn compiled(pattern: &str) -> Result<Rc<Regex>, String> {
+    thread_local!(static RECENT: RefCell<VecDeque<Rc<Regex>>> = RefCell::default());
+    RECENT.with_borrow_mut(|recent| {
+        if let Some(known) = recent.iter().find(|it| it.as_str() == pattern) {
+            return Ok(known.clone());
+        }
+        let regex = Regex::new(pattern).map_err(|why| format!("bad regular expression: {why}"))?;
+        recent.truncate(RECENT_PATTERNS - 1);
+        recent.push_front(regex.into());
+        Ok(recent[0].clone())
+    })
+}
+
+fn replace_matches(text: &str, regex: &Regex, replacement: &str) -> Result<Term, String> {
     // Java ends a group's number at the first character that is not a digit.
-    let groups = Regex::new(r"\$(\d+)").map_err(|why| why.to_string())?;
-    let replacement = groups.replace_all(replacement, "$${$1}").replace("\\$", "$$");
+    let replacement = compiled(r"\$(\d+)")?.replace_all(replacement, "$${$1}").replace("\\$", "$$");
     let (mut result, mut copied) = (String::new(), 0);
     for (found, groups) in regex.captures_iter(text).filter_map(|it| Some((it.get(0)?, it))) {
         if result.len() + (replacement.matches('$').count() * found.len()) > MAX_LENGTH {
