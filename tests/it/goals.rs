@@ -292,6 +292,52 @@ fn internal_actions_end_a_goal_in_any_state() {
 }
 
 #[test]
+fn dropping_tells_the_goal_that_is_worked_on_from_those_that_wait() {
+    for (action, left) in [
+        (".drop_intention(g(_))", "[2,3]"),
+        (".drop_all_intentions", "[2,3]"),
+        (".drop_event(g(_))", "[1]"),
+        (".drop_all_events", "[1]"),
+        (".drop_desire(g(2))", "[1,3]"),
+        (".drop_all_desires", "[]"),
+    ] {
+        let program = format!(
+            "{{ goal(g(N), perform, recur, cardinality(1)) }} !g(1). !g(2). !g(3). !main.
+             +!g(N) <- .wait(false).
+             +!main <- .wait(1); {action}; .wait(1); .findall(N, .desire(g(N)), Left); .print(Left);
+                 .print(.count(.intend(g(_))))."
+        );
+        assert_eq!(printed(&program), [left, if left == "[]" { "0" } else { "1" }], "{action}");
+    }
+}
+
+#[test]
+fn a_goal_that_drops_itself_does_not_repeat_and_frees_what_it_inhibited() {
+    let program = "{ goal(a, perform, repeat, inhibits(b)) } { goal(b, perform) } !a. !b.
+        +!a <- .print(a); .drop_intention. +!b <- .print(b).";
+    assert_eq!(printed(program), ["a", "b"]);
+}
+
+#[test]
+fn a_goal_that_an_action_suspends_keeps_its_place_and_its_plan() {
+    let program = "{ goal(g(N), perform, cardinality(1)) } !g(1). !g(2). !main.
+        +!g(N) <- .print(start, N); .wait(5); .print(end, N).
+        +!main <- .wait(1); .suspend(g(_)); .wait(10); .print(first); .resume(g(1));
+            .wait(10); .print(second); .resume(g(2)).";
+    assert_eq!(printed(program), ["start1", "first", "end1", "second", "start2", "end2"]);
+}
+
+#[test]
+fn a_goal_that_an_action_suspends_is_still_deliberated_on() {
+    let program = "{ goal(g, achieve, context(not off), target(done)) } !ask. !main.
+        +!g <- .print(start); .wait(false).
+        +!ask <- !g; .print(achieved).
+        +!main <- .wait(1); .suspend(g); +off; .wait(1); -off; .wait(1); .print(resume); .resume(g);
+            .wait(1); .suspend(g); +done; .wait(1); .print(.count(.desire(g))).";
+    assert_eq!(printed(program), ["start", "resume", "start", "achieved", "0"]);
+}
+
+#[test]
 fn likely_mistakes_in_a_declaration_are_warned_of() {
     let warnings = |program: &str| {
         let warnings = Program::parse(program).unwrap().warnings();
@@ -337,5 +383,48 @@ fn states_follow_the_rules_through_random_changes() {
         let mut worked_on: Vec<_> = goals.filter(|it| it.worked_on).map(|it| it.goal).collect();
         worked_on.sort();
         assert_eq!(worked_on, expected, "{held:?}");
+    }
+}
+
+/// With this many goals most are set aside, and must come back in their order.
+#[test]
+fn long_queues_follow_the_rules_through_random_changes() {
+    use rand::{RngExt, SeedableRng};
+    const COUNT: usize = 60;
+    let (runtime, agent) = start(
+        "{ goal(job(N), perform, creation(job(N)), drop(not job(N)), context(not off(N)), cardinality(2)) }
+         { goal(free(N), perform, creation(job(N)), drop(not job(N)), context(not off(N))) }
+         { goal(veto, perform, inhibits(job(N), vetoed(N))) } !veto.
+         { goal(halt, maintain, maintain(not alarm(0)), inhibits(job(_))) } !halt.
+         +!_ <- .wait(false).",
+    );
+    let mut random = conatus::learning::Random::seed_from_u64(1);
+    let (mut held, mut jobs, mut running) = ([[false; COUNT]; 4], Vec::new(), Vec::new());
+    for _ in 0..1_500 {
+        let kind = [0, 0, 0, 0, 1, 1, 2, 2, 3][random.random_range(0..9)];
+        let number = if kind == 3 { 0 } else { random.random_range(0..COUNT) };
+        let belief = format!("{}({number})", ["job", "off", "vetoed", "alarm"][kind]);
+        held[kind][number] ^= true;
+        if held[kind][number] {
+            jobs.extend((kind == 0).then_some(number));
+            block_on(agent.believe(belief)).unwrap();
+        } else {
+            block_on(agent.forget(belief)).unwrap();
+        }
+        runtime.wait();
+        let [job, off, vetoed, [alarm, ..]] = held;
+        jobs.retain(|&it| job[it]);
+        let mut line = jobs.clone();
+        line.sort_by_key(|it| !running.contains(it));
+        running =
+            line.into_iter().filter(|&it| !(off[it] || vetoed[it] || alarm)).take(2).collect();
+        let goals = block_on(agent.goals()).unwrap();
+        let named = |name: String| goals.iter().find(|it| it.goal == name).unwrap();
+        assert_eq!(goals.len(), 2 * jobs.len() + 2);
+        for &number in &jobs {
+            let (job, free) = (named(format!("job({number})")), named(format!("free({number})")));
+            assert_eq!((job.worked_on, free.worked_on), (running.contains(&number), !off[number]));
+            assert!(vetoed[number] || job.inhibited_by.is_some() == (alarm && !off[number]));
+        }
     }
 }

@@ -2,19 +2,20 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Instance, Need};
+use super::{Goals, Instance, Need};
 use crate::agent::Mind;
 use crate::agent::bindings::shift;
 use crate::agent::host::Host;
+use crate::agent::intention::IntentionId;
 use crate::agent::waiting::Interest;
 use crate::language::Library;
 
-/// Goals, by their place in the agent's list.
+/// Goals, by their place in the agent's front.
 type Indexes = SmallVec<[usize; 8]>;
 
 impl Instance {
     /// The beliefs whose change calls for a review.
-    fn interest(&self) -> Interest {
+    pub(super) fn interest(&self) -> Interest {
         self.read.unwrap_or(0) | if let Need::Paused(awaited) = self.need { awaited } else { 0 }
     }
 }
@@ -31,25 +32,47 @@ impl Mind {
                     self.create(library, host, declared);
                 }
             }
-            for index in 0..self.goals().instances.len() {
-                if let Some((&id, goal)) = self.goals().instances.get_index(index)
-                    && !goal.ended
-                    && (goal.read.is_none() || goal.interest() & changed != 0)
-                {
-                    self.review(library, host, id, changed);
-                }
-            }
-            changed = 0;
+            self.review_all(library, host, std::mem::take(&mut changed));
             if std::mem::take(&mut self.goals().unsettled) {
-                self.goals().instances.retain(|_, goal| !goal.ended);
-                Round::new(self, library, host).decide();
+                self.settle(library, host);
             }
-            let goals = self.goals();
-            let creations = goals.creations.iter().filter_map(|creation| creation.read);
-            let all = creations.chain(goals.instances.values().map(Instance::interest));
-            let watched = all.fold(goals.arcs_read, |all, read| all | read);
+            let watched = self.goals().watched();
             self.beliefs.watch(watched);
         }
+    }
+
+    /// Reviews the goals that are new, or that have looked at what has changed.
+    fn review_all(&mut self, library: &Library, host: &mut dyn Host, changed: Interest) {
+        let goals = self.goals();
+        let everyone = goals.aside_read & changed != 0;
+        let count = if everyone { goals.instances.len() } else { goals.front.len() };
+        for place in 0..count {
+            let goals = self.goals();
+            let index = if everyone { place } else { goals.front[place] };
+            if let Some((&id, goal)) = goals.instances.get_index(index)
+                && !goal.ended
+                && (goal.read.is_none() || goal.interest() & changed != 0)
+            {
+                self.review(library, host, id, changed);
+                let goals = self.goals();
+                let goal = &goals.instances[index];
+                goals.aside_read |= if goal.aside { goal.interest() } else { 0 };
+            }
+        }
+    }
+
+    /// Decides who is worked on, with ever more of the queued goals until the rest cannot matter.
+    fn settle(&mut self, library: &Library, host: &mut dyn Host) {
+        let mut batch = 1;
+        loop {
+            self.goals().tidy();
+            let mut round = Round::new(self, library, host);
+            round.decide();
+            let Some(declared) = round.overlooked() else { break round.carry_out() };
+            self.goals().recall_queued(declared, batch);
+            batch = batch.saturating_mul(2);
+        }
+        self.goals().set_aside(&library.declarations);
     }
 }
 
@@ -71,26 +94,32 @@ impl<'a> Round<'a> {
     fn new(mind: &'a mut Mind, library: &'a Library, host: &'a mut dyn Host) -> Self {
         let goals = mind.goals();
         (goals.arcs_read, goals.spared) = (0, false);
-        let (chosen, count) =
-            (smallvec![Indexes::new(); goals.creations.len()], goals.instances.len());
+        let (chosen, count) = (smallvec![Indexes::new(); goals.creations.len()], goals.front.len());
         let (is_chosen, is_committed) = (smallvec![false; count], smallvec![false; count]);
         Self { mind, library, host, chosen, is_chosen, is_committed, obstacles: Indexes::new() }
     }
 
     fn goal(&mut self, index: usize) -> &mut Instance {
-        &mut self.mind.goals().instances[index]
+        let goals = self.mind.goals();
+        &mut goals.instances[goals.front[index]]
     }
 
-    fn decide(mut self) {
+    fn id(&mut self, index: usize) -> IntentionId {
+        let goals = self.mind.goals();
+        goals.instances.keys()[goals.front[index]]
+    }
+
+    fn decide(&mut self) {
         self.keep_committed();
         let types = &self.library.declarations.goals;
-        let instances = &mut self.mind.goals().instances;
-        instances.values_mut().for_each(|goal| goal.inhibitor = None);
-        let mut options: Indexes = (0..instances.len())
-            .filter(|&index| instances[index].need == Need::Wanted && !instances[index].suspended)
+        let Goals { instances, front, .. } = self.mind.goals();
+        front.iter().for_each(|&it| instances[it].inhibitor = None);
+        let goal = |index: usize| &instances[front[index]];
+        let mut options: Indexes = (0..front.len())
+            .filter(|&index| goal(index).need == Need::Wanted && !goal(index).suspended)
             .collect();
         // A goal that is worked on keeps its place against one that is merely older.
-        options.sort_by_key(|&it| (types[instances[it].declared].rank, !instances[it].running));
+        options.sort_by_key(|&it| (types[goal(it).declared].rank, !goal(it).running));
         let mut rest = &options[..];
         while let Some(&first) = rest.first() {
             let declared = self.goal(first).declared;
@@ -102,16 +131,34 @@ impl<'a> Round<'a> {
             }
             rest = later;
         }
-        self.carry_out();
+    }
+
+    /// Notes which queues are closed, and gives a type whose queued goals should have been considered.
+    fn overlooked(&mut self) -> Option<usize> {
+        let Goals { instances, front, queues, .. } = self.mind.goals();
+        let mut types = self.library.declarations.goals.values().zip(queues).enumerate();
+        types.find_map(|(declared, (goal, queue))| {
+            let mut absolute = goal.inhibited_by.iter().filter(|arc| arc.condition.is_none());
+            let inhibitor = absolute.find_map(|arc| self.chosen[arc.by].first());
+            queue.inhibitor = inhibitor.map(|&index| instances.keys()[front[index]]);
+            let is_full = goal.cardinality.is_some_and(|most| self.chosen[declared].len() >= most)
+                && goal.inhibited_by.iter().all(|arc| arc.by != declared);
+            queue.closed = is_full || inhibitor.is_some();
+            let oldest = *queue.goals.first()?;
+            let jumps = |&index: &usize| front[index] > oldest && !instances[front[index]].running;
+            (!queue.closed || self.chosen[declared].iter().any(jumps)).then_some(declared)
+        })
     }
 
     fn keep_committed(&mut self) {
         let Mind { goals: Some(goals), agenda, .. } = self.mind else { return };
-        for (&id, _) in goals.instances.iter().filter(|(_, goal)| goal.running) {
+        for &index in goals.front.iter().filter(|&&index| goals.instances[index].running) {
+            let id = goals.instances.keys()[index];
             if agenda.get_mut(id.index).is_none_or(|intention| intention.committed_depth == 0) {
                 continue;
             }
-            for index in goals.lineage(id).filter_map(|id| goals.instances.get_index_of(&id)) {
+            let place = |id| goals.front.binary_search(&goals.instances.get_index_of(&id)?).ok();
+            for index in goals.lineage(id).filter_map(place) {
                 if std::mem::replace(&mut self.is_committed[index], true) {
                     break;
                 }
@@ -178,13 +225,13 @@ impl<'a> Round<'a> {
     }
 
     fn blame(&mut self, inhibited: usize, inhibitor: usize) {
-        self.goal(inhibited).inhibitor = Some(self.mind.goals().instances.keys()[inhibitor]);
+        self.goal(inhibited).inhibitor = Some(self.id(inhibitor));
     }
 
     /// Whether the first goal, if it is worked on, inhibits the second.
     fn inhibits(&mut self, first: usize, second: usize) -> bool {
+        let [one, other] = [first, second].map(|index| self.id(index));
         let goals = self.mind.goals();
-        let [one, other] = [first, second].map(|index| goals.instances.keys()[index]);
         if goals.lineage(one).any(|it| it == other) || goals.lineage(other).any(|it| it == one) {
             return false;
         }
@@ -193,7 +240,8 @@ impl<'a> Round<'a> {
         arcs.filter(|arc| arc.by == by).any(|arc| {
             arc.condition.is_none_or(|condition| {
                 let goals = self.mind.goals();
-                let [one, other] = [first, second].map(|index| &goals.instances[index].content);
+                let [one, other] =
+                    [first, second].map(|index| &goals.instances[goals.front[index]].content);
                 let theirs = other.arguments.iter().map(|argument| shift(argument, one.ceiling()));
                 let (both, mut read) = (one.arguments.iter().cloned().chain(theirs).collect(), 0);
                 let answer = self.mind.test(self.library, self.host, condition, both, &mut read);
@@ -207,7 +255,8 @@ impl<'a> Round<'a> {
     fn carry_out(self) {
         for starting in [false, true] {
             for (index, &is_chosen) in self.is_chosen.iter().enumerate() {
-                if let Some((&id, goal)) = self.mind.goals().instances.get_index(index)
+                let goals = self.mind.goals();
+                if let Some((&id, goal)) = goals.instances.get_index(goals.front[index])
                     && (is_chosen, goal.running, goal.ended) == (starting, !starting, false)
                     && let Some(intention) = self.mind.agenda.take(id.index)
                 {

@@ -109,7 +109,9 @@ impl Mind {
         let instance = self.instance(id);
         let differs = (need, suspended) != (instance.need, instance.suspended);
         (instance.need, instance.suspended, instance.read) = (need, suspended, Some(read));
-        self.goals().unsettled |= differs;
+        if differs {
+            self.goals().stir(id);
+        }
     }
 
     /// The beliefs whose change may end a pause, and whether it would end now.
@@ -175,7 +177,7 @@ impl Mind {
                 Some(_) => {
                     let instance = self.instance(id);
                     (instance.need, instance.read) = (Need::Resting, None);
-                    self.goals().unsettled = true;
+                    self.goals().stir(id);
                     return self.park(host, intention, None);
                 }
                 None => {
@@ -214,7 +216,7 @@ impl Mind {
         }
         let (awaited, _) = self.recurrence(library, host, goal, arguments);
         self.instance(intention.id).need = Need::Paused(awaited);
-        self.goals().unsettled = true;
+        self.goals().stir(intention.id);
         self.park(host, intention, goal.recur.delay);
     }
 
@@ -224,7 +226,7 @@ impl Mind {
         if matches!(instance.need, Need::Paused(_)) {
             instance.need = Need::Wanted;
         }
-        self.goals().unsettled = true;
+        self.goals().stir(intention.id);
         self.park(host, intention, None);
     }
 

@@ -5,6 +5,7 @@
 //! internal actions treat a declared goal as they do any other.
 
 mod deliberation;
+mod front;
 mod life;
 mod report;
 
@@ -13,6 +14,7 @@ use rustc_hash::FxBuildHasher;
 
 pub use report::{GoalReport, GoalState};
 
+use self::front::Queue;
 use super::Mind;
 use super::beliefs::Belief;
 use super::host::{Failure, Host};
@@ -23,7 +25,7 @@ use crate::language::code::PredicateId;
 use crate::language::declarations::GoalType;
 use crate::term::{Term, symbol};
 
-/// Deliberation looks at every goal, so their number bounds the cost of each change of state.
+/// A change of belief may call for a test of every goal, so their number bounds its cost.
 const MAX_GOALS: usize = 10_000;
 
 /// The declared goals of one agent.
@@ -31,6 +33,14 @@ const MAX_GOALS: usize = 10_000;
 pub struct Goals {
     /// Oldest first.
     instances: IndexMap<IntentionId, Instance, FxBuildHasher>,
+    /// How many of them have ended.
+    ended: usize,
+    /// The indexes of those that have not been set aside.
+    front: Vec<usize>,
+    /// The beliefs that the conditions of all the others have looked at.
+    aside_read: Interest,
+    /// One for each type.
+    queues: Vec<Queue>,
     /// One for each type.
     creations: Vec<Creation>,
     /// The beliefs that have changed since the last deliberation.
@@ -72,7 +82,9 @@ struct Instance {
     /// Whether its plans are under way. If not, its intention is parked.
     running: bool,
     inhibitor: Option<IntentionId>,
-    /// It stays in the list until the end of a deliberation, so that indexes hold.
+    /// Whether deliberation passes over it.
+    aside: bool,
+    /// It stays in the list for a while, so that indexes hold.
     ended: bool,
 }
 
@@ -92,7 +104,8 @@ impl Goals {
         let types = &library.declarations.goals;
         (!types.is_empty()).then(|| {
             let creations = types.values().map(|_| Creation::default()).collect();
-            Box::new(Self { creations, unsettled: true, ..Self::default() })
+            let queues = types.values().map(|_| Queue::default()).collect();
+            Box::new(Self { creations, queues, unsettled: true, ..Self::default() })
         })
     }
 
@@ -132,7 +145,7 @@ impl Mind {
     ) {
         let Some(declared) = library.declarations.goal(predicate) else { return };
         self.goals().newest = intention.id;
-        if self.goals().instances.len() >= MAX_GOALS {
+        if self.goals().instances.len() - self.goals().ended >= MAX_GOALS {
             let why = format!("the agent already has {MAX_GOALS} declared goals");
             let failure = Failure::named(symbol!("resource_limit"), why);
             intention.resume = Resume::EndGoal(0, Some(Box::new(failure)));
@@ -150,10 +163,12 @@ impl Mind {
             suspended: false,
             running: false,
             inhibitor: None,
+            aside: false,
             ended: false,
         };
-        self.goals().instances.insert(intention.id, instance);
-        self.goals().unsettled = true;
+        let goals = self.goals();
+        goals.front.push(goals.instances.insert_full(intention.id, instance).0);
+        goals.unsettled = true;
     }
 
     /// The declared goal that an intention works for: its own, or that of the one it was forked from.
@@ -187,7 +202,8 @@ impl Mind {
         if let Some(goals) = &mut self.goals
             && let Some(instance) = goals.instances.get_mut(&id)
         {
-            (instance.ended, goals.unsettled) = (true, true);
+            goals.ended += usize::from(!std::mem::replace(&mut instance.ended, true));
+            goals.stir(id);
         }
     }
 

@@ -64,14 +64,20 @@ impl Agent {
         let text = |goal: &Instance| {
             self.library.join(goal.predicate, goal.content.arguments.clone(), Term::Nil).to_string()
         };
+        let inhibitor = |goal: &Instance| {
+            let goals = self.mind.goals.as_ref()?;
+            let is_queued = goal.aside && goal.state() == GoalState::Option;
+            goals.live(if is_queued {
+                goals.queues[goal.declared].inhibitor
+            } else {
+                goal.inhibitor
+            }?)
+        };
         let report = |goal: &Instance| GoalReport {
             goal: text(goal),
             state: goal.state(),
             worked_on: goal.running,
-            inhibited_by: goal
-                .inhibitor
-                .and_then(|id| self.mind.goals.as_ref()?.live(id))
-                .map(text),
+            inhibited_by: inhibitor(goal).map(text),
         };
         self.instances().map(report).collect()
     }
