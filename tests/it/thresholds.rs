@@ -66,6 +66,21 @@ fn a_wrong_reward_fails_its_plan_and_changes_nothing() {
 }
 
 #[test]
+fn feedback_for_an_undeclared_threshold_does_not_compile() {
+    let declared = "{ threshold(health, between(0, 2)) }";
+    for (declaration, call, why) in [
+        (declared, ".reward(helth, 1)", "did you mean `health`?"),
+        (declared, "if (true) { .end_trial(danger) }", "no threshold `danger`"),
+        ("", ".reward(1)", "declares no threshold"),
+        ("", ".end_trial", "declares no threshold"),
+    ] {
+        let program = format!("+!main <- {call}. {declaration}");
+        let message = Program::parse(&program).unwrap_err().to_string();
+        assert!(message.contains(why), "{call}: {message}");
+    }
+}
+
+#[test]
 fn a_wrong_declaration_says_why() {
     for (declaration, why) in [
         ("threshold(t, 1, 2)", "expected `threshold(Name, between"),

@@ -42,6 +42,27 @@ pub(super) fn declare(
 }
 
 impl Compiler<'_> {
+    /// Refuses a call that gives feedback to a threshold which the program does not declare.
+    pub(super) fn check_threshold(&mut self, call: &Node, action: &str, arguments: &[Node]) {
+        let named = match (action, arguments) {
+            (".reward", [name, _]) | (".end_trial", [name]) => name.name().map(|it| (name, it)),
+            (".reward" | ".end_trial", _) => None,
+            _ => return,
+        };
+        let declared = &self.library.declarations.thresholds;
+        let (node, message) = match named {
+            Some((node, name)) if !declared.contains_key(&Symbol::new(name)) => {
+                (node, format!("the program declares no threshold `{name}`"))
+            }
+            None if declared.is_empty() => (call, "the program declares no threshold".into()),
+            _ => return,
+        };
+        let error = self.source.error(node.span.clone(), message);
+        let error = error.with_help("declare one with `{ threshold(Name, between(Low, High)) }`");
+        let names = declared.keys().map(Symbol::as_str);
+        self.errors.push(error.suggesting(named.map_or("", |(_, name)| name), names));
+    }
+
     fn declare_threshold(&mut self, directive: &Node) {
         let usage = "expected `threshold(Name, between(Low, High), Option, ...)`";
         let [name, range, options @ ..] = directive.form().1 else {
