@@ -187,6 +187,17 @@ fn an_action_fails_while_the_link_is_down() {
 }
 
 #[test]
+fn a_world_that_ends_and_hangs_up_is_no_loss() {
+    let linked = Linked::start("", "");
+    let (mut world, _) = linked.greet(&[]);
+    linked.service.after("listening on");
+    world.send(json!({"type": "stop"}));
+    drop(world);
+    let log: Vec<_> = std::iter::from_fn(|| linked.service.1.recv_timeout(PATIENCE).ok()).collect();
+    assert!(!log.concat().contains("is down"), "{log:#?}");
+}
+
+#[test]
 fn a_bad_line_ends_the_connection_with_its_reason() {
     let linked = Linked::start("", "");
     let percept = |text: &str| json!({"type": "percepts", "percepts": [text]}).to_string();

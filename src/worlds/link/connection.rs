@@ -48,11 +48,15 @@ impl Link {
         Ok(())
     }
 
-    async fn stay_connected(&self, mut starter: Starter) -> Infallible {
+    async fn stay_connected(&self, mut starter: Starter) {
         let mut pause = FIRST_PAUSE;
         loop {
             let since = Instant::now();
             let Err(why) = self.connect(&mut starter).await;
+            if self.0.world.is_stopped() {
+                // A world that has come to its end hangs up, and that is no loss.
+                return;
+            }
             starter = None;
             let was_up = self.go_down(why);
             if was_up && since.elapsed() > LONGEST_PAUSE {
