@@ -78,6 +78,15 @@ impl Program {
         parts.chain([self.source.text.replace('\r', "").into()]).collect()
     }
 
+    /// Whether any of its plans asks its environment for an action of this name.
+    pub(crate) fn calls(&self, action: &str) -> bool {
+        let mut sites = self.library.plans().flat_map(|(_, clause)| &clause.sites);
+        sites.any(|site| {
+            site.error == symbol!("action_failed")
+                && site.code.functor().is_some_and(|name| name.as_str() == action)
+        })
+    }
+
     /// Its `learn` plans.
     pub(crate) fn profiles(&self) -> impl Iterator<Item = &PlanProfile> {
         self.library.plans().filter_map(|(_, clause)| clause.plan.profile.as_deref())

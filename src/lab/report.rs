@@ -37,10 +37,12 @@ pub fn page(results: &Results) -> io::Result<String> {
 
     let names = || curves.iter().map(|(name, _)| *name);
     page.heading("Summary");
-    page.paragraph(&format!(
-        "Means over {} seeds from {}, with 95% confidence intervals.",
-        design.seeds, design.first_seed
-    ));
+    page.paragraph(&match (design.seeds, design.first_seed) {
+        (1, seed) => format!("The figures of seed {seed} alone, so there are no intervals."),
+        (seeds, first) => {
+            format!("Means over {seeds} seeds from {first}, with 95% confidence intervals.")
+        }
+    });
     let mut rows = results.table(|mean| mean.to_string()).into_iter();
     page.table(rows.next().unwrap_or_default(), rows);
 

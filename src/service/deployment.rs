@@ -178,6 +178,9 @@ impl Deployment {
             let names = Vec::from_iter(names);
             problems
                 .extend(world.problems(&names).into_iter().map(|problem| problem.under(section)));
+            problems.extend(groups.iter().enumerate().filter_map(|(index, group)| {
+                Some(Problem::new(format!("agents.{index}.program"), world.lacks(&group.program)?))
+            }));
         }
 
         mistakes.splice(..0, problems.into_iter().map(|problem| document.locate(problem)));

@@ -14,13 +14,18 @@ use futures_util::future::BoxFuture;
 
 pub use self::lab::{Chart, Record, Trouble, TroubleKind};
 use crate::learning::{Random, within};
-use crate::{Environment, Error, World};
+use crate::{Environment, Error, Program, World};
 
 /// A world's section of a deployment file.
 #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the command tests and soaks"))]
 pub trait WorldSettings: Send + Sync {
     /// What is wrong with it, given the names of the deployment's agents.
     fn problems(&self, agents: &[String]) -> Vec<Problem>;
+
+    /// What it lacks that a program calls for.
+    fn lacks(&self, _program: &Program) -> Option<&'static str> {
+        None
+    }
 
     /// Whether it comes to an end by itself, as an experiment needs.
     fn ends(&self) -> bool;
@@ -71,6 +76,11 @@ pub trait RunningWorld: Environment {
     /// The rules of its own that its agents have broken, for a soak to report.
     fn violations(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// How many iterations this agent has lost and won, in a world that is played in iterations.
+    fn iterations(&self, _agent: &str) -> Option<[u64; 2]> {
+        None
     }
 
     /// What has happened so far.

@@ -1,6 +1,6 @@
 //! The recent past of each agent's success and confidence, so that the page opens with a chart.
 //!
-//! It is read from the metrics, so it costs the agents nothing and agrees with Prometheus.
+//! It is read from the metrics and the world, so it costs the agents nothing and agrees with Prometheus.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -30,6 +30,7 @@ struct Reading {
     time: f64,
     goals: [u64; 2],
     episodes: [u64; 2],
+    iterations: Option<[u64; 2]>,
     noticed: u64,
     confidence_sum: f32,
     plans: u32,
@@ -48,7 +49,9 @@ impl Past {
     fn add(&self, tick: u64, label: &str, reading: Reading) -> u64 {
         let mut labels = self.labels();
         if !labels.contains_key(label) && labels.len() < MAX_LABELS {
-            let zero = Reading { time: reading.time - PERIOD.as_secs_f64(), ..Reading::default() };
+            // A world's totals go on from before a restart.
+            let (time, iterations) = (reading.time - PERIOD.as_secs_f64(), reading.iterations);
+            let zero = Reading { time, iterations, ..Reading::default() };
             labels.insert(label.into(), STRIDES.map(|_| [zero].into()));
         }
         let Some(tiers) = labels.get_mut(label) else { return 0 };
@@ -83,7 +86,8 @@ pub async fn keep(api: Data<Api>) {
         ticks.tick().await;
         let (families, time) = (registry.gather(), api.agents.now().as_secs_f64());
         for (label, reading) in read(&families) {
-            let changes = api.past.add(tick, label, Reading { time, ..reading });
+            let iterations = api.world.as_ref().and_then(|world| world.iterations(label));
+            let changes = api.past.add(tick, label, Reading { time, iterations, ..reading });
             if changes > 0 {
                 api.agents.events().publish(|| Event::Noticed { agent: label.into(), changes });
             }
@@ -125,6 +129,9 @@ struct Sample {
     achieved: u64,
     episodes: u64,
     succeeded: u64,
+    /// Iterations that ended, in a world that is played in them.
+    iterations: Option<u64>,
+    won: Option<u64>,
     /// The mean over the plans that have been tried.
     confidence: Option<f32>,
     /// Changes that the learner noticed.
@@ -137,12 +144,16 @@ impl Sample {
             |now: [u64; 2], before: [u64; 2]| [0, 1].map(|i| now[i].saturating_sub(before[i]));
         let (goals, episodes) =
             (more(now.goals, before.goals), more(now.episodes, before.episodes));
+        let iterations =
+            now.iterations.zip(before.iterations).map(|(now, before)| more(now, before));
         Self {
             time: now.time,
             goals: goals.iter().sum(),
             achieved: goals[1],
             episodes: episodes.iter().sum(),
             succeeded: episodes[1],
+            iterations: iterations.map(|it| it.iter().sum()),
+            won: iterations.map(|it| it[1]),
             confidence: (now.plans > 0).then(|| now.confidence_sum / now.plans as f32),
             noticed: now.noticed.saturating_sub(before.noticed),
         }

@@ -5,21 +5,34 @@ const CHART = { height: 232, top: 46, bottom: 24, left: 40, right: 8 };
 const TICK_SECONDS = [5, 10, 30, 60, 300, 600, 1800, 3600, 10800, 21600];
 /** The figures above the chart are taken over this many of the last samples. */
 const LATEST_SAMPLES = 6;
+/** Iterations end too seldom for a sample to have a share of its own. */
+const LATEST_ITERATIONS = 20;
 const LABEL_ROWS = 3;
 /** With more runs of failures than this, the curve tells it better. */
 const MARKED_RUNS = 15;
 const LETTER_WIDTH = 6.4;
 view.seconds = SPANS[0][1];
 
-/** Goals are what a user asked for. An agent whose goals never end is judged by its episodes. */
+/** A world's own verdict comes first, then the goals that a user asked for, and last the episodes. */
 function measureOf(samples) {
+  if (samples.some((it) => it.iterations !== null)) {
+    return { noun: "iterations", verb: "won", all: (it) => it.iterations, well: (it) => it.won, least: LATEST_ITERATIONS };
+  }
   const goals = { noun: "goals", verb: "achieved", all: (it) => it.goals, well: (it) => it.achieved };
   const episodes = { noun: "episodes", verb: "succeeded", all: (it) => it.episodes, well: (it) => it.succeeded };
   return sum(samples, goals.all) * 2 >= sum(samples, episodes.all) ? goals : episodes;
 }
 
+/** The `count` samples before `end`, and as many more as the measure needs. */
+function samplesBefore(samples, end, count, measure) {
+  let start = Math.max(end - count, 0);
+  let ended = sum(samples.slice(start, end), measure.all);
+  while (start > 0 && ended < (measure.least ?? 0)) ended += measure.all(samples[--start]);
+  return samples.slice(start, end);
+}
+
 function figures(samples, measure) {
-  const latest = samples.slice(-LATEST_SAMPLES - 1);
+  const latest = samples.slice(-samplesBefore(samples, samples.length, LATEST_SAMPLES, measure).length - 1);
   const recent = latest.slice(1);
   const ended = sum(recent, measure.all);
   const confidence = samples.at(-1)?.confidence;
@@ -94,7 +107,7 @@ function chart({ now, samples, changes }, measure, width) {
   const x = (time) => CHART.left + ((time - start) / seconds) * (width - CHART.left - CHART.right);
   const y = (share) => floor - share * (floor - CHART.top);
   const curve = (colour, share) => {
-    const points = samples.filter((it) => Number.isFinite(share(it))).map((it) => [x(it.time), y(share(it))]);
+    const points = samples.map((it, index) => [x(it.time), y(share(it, index) ?? NaN)]).filter(([, y]) => Number.isFinite(y));
     const [cx, cy] = points.at(-1) ?? [];
     return points.length > 0 && [make(`polyline.${colour}`, { points: points.join(" ") }), make(`circle.${colour}`, { cx, cy, r: 3 })];
   };
@@ -104,8 +117,11 @@ function chart({ now, samples, changes }, measure, width) {
     axes(start, now, x, y, width),
     changeMarks(changes.filter(({ time }) => time >= start), x, width),
     curve("trust", (it) => it.confidence),
-    curve("good", (it) => measure.well(it) / measure.all(it)),
-    failureMarks(samples, measure, x, y, width),
+    curve("good", (_, index) => {
+      const latest = samplesBefore(samples, index + 1, 1, measure);
+      return sum(latest, measure.well) / sum(latest, measure.all);
+    }),
+    !measure.least && failureMarks(samples, measure, x, y, width),
     samples.filter((it) => it.noticed).map(alarm));
 }
 
@@ -117,7 +133,8 @@ panel("Success and confidence", 12, async (width) => {
   return [
     figures(past.samples, measure),
     sum(past.samples, measure.all) === 0
-      ? note("No goal has ended in this time. Post one to ", make("code", {}, `/v1/agents/${agent.name}/goals`), ".")
+      ? note(measure.least ? "No iteration has ended in this time."
+        : ["No goal has ended in this time. Post one to ", make("code", {}, `/v1/agents/${agent.name}/goals`), "."])
       : [chart(past, measure, width), make("div.row.legend.faint.small", {},
         key("good", "━", `${measure.noun} ${measure.verb}`),
         learns && key("trust", "━", "confidence in what it has learnt"),

@@ -9,6 +9,8 @@ use super::{Action, Settings, View};
 use crate::learning::planning::{Belief, PlanningError};
 use crate::term::Term;
 
+pub const NO_PLANNER: &str = "`consult` needs a `planner` in the [survival] section";
+
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]

@@ -10,7 +10,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::adviser::Adviser;
+use super::adviser::{Adviser, NO_PLANNER};
 use super::meters::Meters;
 use super::settings::Change;
 use super::simulation::{Simulation, Snapshot};
@@ -146,7 +146,7 @@ impl Survival {
 
 impl State {
     fn consult(&self) -> crate::Outcome {
-        let none = || Failure::new("`consult` needs a `planner` in the [survival] section");
+        let none = || Failure::new(NO_PLANNER);
         let advice = self.adviser.as_ref().ok_or_else(none)?.advise(&self.simulation.view());
         Ok(Term::structure(symbol!("consult"), [Term::atom(advice.name())]))
     }
@@ -209,6 +209,11 @@ impl RunningWorld for Survival {
             change: serde_json::json!({ "predators": others }),
             mend: Some(serde_json::json!({ "predators": usual })),
         })
+    }
+
+    fn iterations(&self, agent: &str) -> Option<[u64; 2]> {
+        let Totals { iterations, wins, .. } = Survival::state(self).totals;
+        (agent == self.0.settings.agent).then_some([iterations.saturating_sub(wins), wins])
     }
 
     fn record(&self) -> Record {

@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::adviser::{Adviser, PlannerKind};
+use super::adviser::{Adviser, NO_PLANNER, PlannerKind};
 use super::environment::Survival;
 use crate::learning::planning::PlanningError;
 use crate::worlds::{Problem, RunningWorld, WorldSettings};
-use crate::{Error, World};
+use crate::{Error, Program, World};
 
 /// Routes between all pairs of cells are cached; at this side they take up to 32 MB.
 const MAX_SIZE: u32 = 64;
@@ -272,6 +272,10 @@ impl WorldSettings for SurvivalSettings {
             earliest = change.at.saturating_add(1);
         }
         problems
+    }
+
+    fn lacks(&self, program: &Program) -> Option<&'static str> {
+        (self.planner.is_none() && program.calls("consult")).then_some(NO_PLANNER)
     }
 
     fn ends(&self) -> bool {
