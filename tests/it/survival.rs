@@ -66,6 +66,8 @@ fn a_grid_runs_every_combination_and_a_held_threshold_ignores_rewards() {
     let table = experiment(&file, out, &["--grid", "held", "--sort", "kills"]);
     let points: Vec<_> = table.lines().nth(2).unwrap().split("held ").skip(1).collect();
     assert!(points.len() == 4 && points[0].contains("health=4") && points[3].contains("health=10"));
+    let report = fs::read_to_string(out.join("report.html")).unwrap();
+    assert!(report.contains("seed 1 alone") && !report.contains("confidence intervals"));
     let held = mean(out, "held danger=3 health=10", "score");
     experiment(&file, out, &[]);
     assert_eq!(mean(out, "plain", "score"), held);
@@ -91,6 +93,16 @@ fn mistakes_are_reported_at_their_lines() {
 }
 
 #[test]
+fn a_program_that_consults_needs_a_planner() {
+    let folder = tempdir().unwrap();
+    let check = |rest| run(conatus().arg("check").arg(written(folder.path(), "hybrid", rest)));
+    let ended = check("[survival]");
+    let found = ["needs a `planner`", "survival.toml:3:"].map(|it| ended.stderr.contains(it));
+    assert!(ended.status == Some(1) && found == [true; 2], "{}", ended.stderr);
+    assert_eq!(check("[survival]\nplanner = 'mdp'").status, Some(0));
+}
+
+#[test]
 fn the_service_takes_a_change_and_resumes_where_it_stopped() {
     let folder = tempdir().unwrap();
     let file = written(folder.path(), "adaptive", "[survival]\nticks_per_second = 5_000");
@@ -107,6 +119,11 @@ fn the_service_takes_a_change_and_resumes_where_it_stopped() {
     change(r#"{"food": {"sites": 7}}"#).unwrap();
     eventually("it changes", || state(&service)["food"]["sites"] == 7 && ended(&service) >= 5);
     assert!(service.metric("conatus_survival_iterations_total") >= 5.0);
+    eventually("the page's history has wins", || {
+        let history: Value =
+            serde_json::from_str(&service.get("/v1/agents/survivor/history")).unwrap();
+        history["samples"].as_array().unwrap().iter().any(|it| it["won"].as_u64() > Some(0))
+    });
     let before = ended(&service);
     service.process.signal("-TERM");
     service.process.0.wait().unwrap();
@@ -119,19 +136,15 @@ fn the_service_takes_a_change_and_resumes_where_it_stopped() {
 
 #[test]
 #[ignore = "runs both experiments in full, which takes minutes"]
-fn adaptive_beats_the_best_fixed_thresholds() {
+fn adaptive_beats_the_best_fixed_thresholds_and_its_own_plans_without_learning() {
     let folder = tempdir().unwrap();
     let out = folder.path();
-    let compare = |name: &str| {
-        let file = project(&format!("deployments/experiments/{name}.toml"));
-        experiment(&file, out, &[]);
-        assert!(
-            ["mdp", "pomdp", "hybrid"].iter().all(|it| mean(out, it, "success_percent") > 70.0)
-        );
+    let compare = |name: &str, options: &[&str]| {
+        experiment(&project(&format!("deployments/experiments/{name}.toml")), out, options);
     };
+    let planners_play_well =
+        || ["mdp", "pomdp", "hybrid"].iter().all(|it| mean(out, it, "success_percent") > 70.0);
     let ratio = |metric| mean(out, "adaptive", metric) / mean(out, "bdi", metric);
-    compare("survival-changing");
-    assert!(ratio("deaths") <= 0.5 && ratio("kills") >= 1.0);
     // The difference, and its corrected p-value.
     let tested = |other: &str, metric: &str| {
         let start = |test| format!("adaptive,{other},{metric},{test},");
@@ -139,14 +152,24 @@ fn adaptive_beats_the_best_fixed_thresholds() {
         let row = found.concat().remove(0);
         (row[0], row[5])
     };
-    for other in ["bdi", "r-bdi"] {
-        let (difference, p_value) = tested(other, "wins");
-        assert!(difference > 0.0 && p_value < 0.01, "{other}");
-    }
-    compare("survival");
-    assert!(ratio("deaths") <= 1.0);
+    let beats = |other: &str, metric: &str| {
+        let (difference, p_value) = tested(other, metric);
+        assert!((difference < 0.0) == (metric == "deaths") && p_value < 0.01, "{other} {metric}");
+    };
+
+    compare("survival-changing", &[]);
+    assert!(planners_play_well() && ratio("deaths") <= 0.5 && ratio("kills") >= 1.0);
+    ["bdi", "r-bdi", "no-learning-safe"].iter().for_each(|other| beats(other, "wins"));
+    beats("no-learning-bold", "deaths");
+
+    compare("survival-changing", &["--only", "adaptive,no-learning", "--seeds", "60"]);
+    ["wins", "deaths", "kills"].iter().for_each(|metric| beats("no-learning", metric));
+
+    compare("survival", &[]);
+    assert!(planners_play_well());
+    beats("bdi", "deaths");
     for metric in ["wins", "kills"] {
         let (difference, p_value) = tested("bdi", metric);
-        assert!(ratio(metric) > 0.95 && (difference >= 0.0 || p_value > 0.05), "{metric}");
+        assert!(ratio(metric) > 0.97 && (difference >= 0.0 || p_value > 0.05), "{metric}");
     }
 }
