@@ -398,7 +398,7 @@ fn long_queues_follow_the_rules_through_random_changes() {
          { goal(halt, maintain, maintain(not alarm(0)), inhibits(job(_))) } !halt.
          +!_ <- .wait(false).",
     );
-    let mut random = conatus::learning::Random::seed_from_u64(1);
+    let mut random = rand::rngs::ChaCha8Rng::seed_from_u64(1);
     let (mut held, mut jobs, mut running) = ([[false; COUNT]; 4], Vec::new(), Vec::new());
     for _ in 0..1_500 {
         let kind = [0, 0, 0, 0, 1, 1, 2, 2, 3][random.random_range(0..9)];
