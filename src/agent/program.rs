@@ -29,8 +29,8 @@ pub struct Program {
 /// A plan whose label has the annotation `test`.
 pub(crate) struct TestPlan {
     pub goal: Term,
-    /// A goal that puts this plan before others for the same goal.
-    pub preparation: Term,
+    /// A goal that puts this plan before others for the same goal, if there are any.
+    pub preparation: Option<Term>,
 }
 
 impl Program {
@@ -126,7 +126,9 @@ impl Program {
         let tests = self.library.plans().filter_map(|(id, clause)| {
             let [label, trigger, ..] = clause.term.arguments() else { return None };
             let is_test = label.annotations().items().any(|it| it.as_atom() == Some("test"));
-            let preparation = Term::structure(symbol!("{put first}"), [(id.0 as usize).into()]);
+            let is_alone = |goal| self.library.relevant(Trigger::Achieve, goal).len() == 1;
+            let preparation = (!clause.predicate.is_some_and(is_alone))
+                .then(|| Term::structure(symbol!("{put first}"), [(id.0 as usize).into()]));
             (is_test && clause.plan.trigger == Some(Trigger::Achieve))
                 .then(|| TestPlan { goal: trigger.arguments()[0].clone(), preparation })
         });

@@ -190,7 +190,7 @@ impl Host for AgentHost {
     fn request(&mut self, request: Request) -> Result<Term, String> {
         self.system.permit(&request)?;
         match request {
-            Request::Names => return Ok(self.system.roll_call()),
+            Request::Names => return Ok(self.system.roll_call().list()),
             Request::Reinforce { threshold, feedback, ticket } => {
                 self.learner().reinforce(threshold, feedback, ticket)
             }

@@ -1,8 +1,8 @@
 //! Agents that come and go while the system runs, and the directory of their services.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -28,8 +28,21 @@ pub(super) struct Population {
     /// By file, so that agents created from one file share its code.
     programs: Mutex<HashMap<String, Program>>,
     names_made_up: AtomicU64,
-    /// The list of all names, until an agent comes or goes.
-    roll_call: Mutex<Option<Term>>,
+    /// Kept until an agent comes or goes.
+    roll_call: Mutex<Option<Arc<RollCall>>>,
+}
+
+/// The names of all agents on any node, in the order of their creation.
+pub(crate) struct RollCall {
+    pub names: Vec<Symbol>,
+    list: OnceLock<Term>,
+}
+
+impl RollCall {
+    /// As `.broadcast` needs them each time.
+    pub fn list(&self) -> Term {
+        self.list.get_or_init(|| Term::list(self.names.iter().cloned().map(Term::Atom))).clone()
+    }
 }
 
 impl Population {
@@ -40,9 +53,12 @@ impl Population {
 }
 
 impl System {
-    /// The names of all agents, as `.broadcast` needs them each time.
-    pub fn roll_call(&self) -> Term {
-        let call = || Term::list(self.everyone().into_iter().map(Term::Atom));
+    pub fn roll_call(&self) -> Arc<RollCall> {
+        let call = || {
+            let spread = self.options.remote.as_ref().and_then(|remote| remote.everyone());
+            let names = spread.map_or_else(|| self.names(), <[Symbol]>::to_vec);
+            Arc::new(RollCall { names, list: OnceLock::new() })
+        };
         self.population.roll_call.lock().get_or_insert_with(call).clone()
     }
 

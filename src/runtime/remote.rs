@@ -29,12 +29,6 @@ pub(crate) trait Remote: Send + Sync {
 }
 
 impl System {
-    /// The names of all agents, on any node.
-    pub fn everyone(&self) -> Vec<Symbol> {
-        let spread = self.options.remote.as_ref().and_then(|remote| remote.everyone());
-        spread.map_or_else(|| self.names(), <[Symbol]>::to_vec)
-    }
-
     /// Always, on a lone node.
     pub fn may_act(&self) -> bool {
         self.options.remote.as_ref().is_none_or(|remote| remote.may_act())
@@ -56,8 +50,8 @@ impl System {
 
 #[cfg(feature = "service")]
 impl super::World {
-    pub(crate) fn everyone(&self) -> Vec<Symbol> {
-        self.system.everyone()
+    pub(crate) fn roll_call(&self) -> std::sync::Arc<super::population::RollCall> {
+        self.system.roll_call()
     }
 
     /// Whether no other node can have taken these agents over.

@@ -81,7 +81,9 @@ async fn run(world: &World, agent: &AgentHandle, test: TestPlan, deadline: Durat
     let intentions = || agent.visit(|resident| resident.agent.intention_count());
     let name = test.goal.to_string();
     let attempt = async {
-        agent.achieve(test.preparation).await?;
+        if let Some(preparation) = test.preparation {
+            agent.achieve(preparation).await?;
+        }
         let before = intentions().await?;
         agent.achieve(test.goal).await.map(|_| before)
     };

@@ -64,9 +64,12 @@ pub async fn list(api: Data<Api>, Query(search): Query<Search>) -> Answer<Json<N
     let (_turn, prefix) = (api.listing_turn().await?, search.prefix.unwrap_or_default());
     let world = api.agents.clone();
     let names = web::block(move || {
-        let mut all = world.everyone();
-        all.retain(|agent| agent.as_str().starts_with(&prefix));
-        let (page, position) = paging.cut(all)?;
+        let all = &world.roll_call().names;
+        let (page, position) = if prefix.is_empty() {
+            paging.cut(all)?
+        } else {
+            paging.cut(Vec::from_iter(all.iter().filter(|it| it.as_str().starts_with(&prefix))))?
+        };
         Ok(Json(Names { agents: page.iter().map(|agent| agent.to_string()).collect(), position }))
     });
     names.await.map_err(|error| Cause::Unavailable.because(error))?

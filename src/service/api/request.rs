@@ -77,9 +77,13 @@ impl Paging {
     }
 
     /// Its part of a whole list.
-    pub fn cut<T>(&self, all: Vec<T>) -> Answer<(Vec<T>, Position)> {
+    pub fn cut<T>(
+        &self,
+        all: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    ) -> Answer<(Vec<T>, Position)> {
+        let all = all.into_iter();
         let ((offset, limit), total) = (self.up_to(usize::MAX)?, all.len());
-        let page: Vec<T> = all.into_iter().skip(offset).take(limit).collect();
+        let page: Vec<T> = all.skip(offset).take(limit).collect();
         let position = Position::after(offset, page.len(), total);
         Ok((page, position))
     }
