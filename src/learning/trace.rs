@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 use super::Guide;
 use crate::term::Term;
 
-/// A plan's identity: the [`stable_hash`](super::stable_hash) of its text, so it outlasts
-/// restarts and edits to other plans.
+/// A plan's identity: the stable hash of its text, so it outlasts restarts and edits to others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PlanId(pub u64);
 

@@ -42,7 +42,7 @@ const SHUTDOWN_SECONDS: u64 = 2;
 const BACKLOG: i32 = 1_024;
 
 /// What the probes share.
-struct Node {
+struct Probed {
     agents: World,
     registry: Registry,
 }
@@ -90,10 +90,10 @@ impl Door {
             > + 'static,
     {
         let Self { listener, address, registry, .. } = self;
-        let node = web::Data::new(Node { agents: agents.clone(), registry });
+        let probed = web::Data::new(Probed { agents: agents.clone(), registry });
         let app = move || {
             app()
-                .app_data(node.clone())
+                .app_data(probed.clone())
                 .wrap(from_fn(api::protect))
                 .configure(probes::routes)
                 .configure(|routes| api::routes(&api, routes))

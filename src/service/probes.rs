@@ -3,7 +3,7 @@
 use actix_web::{HttpResponse, web};
 use prometheus::TextEncoder;
 
-use super::{Node, get_or_head};
+use super::{Probed, get_or_head};
 use crate::{Health, StoreError};
 
 pub fn routes(routes: &mut web::ServiceConfig) {
@@ -13,20 +13,20 @@ pub fn routes(routes: &mut web::ServiceConfig) {
         .route("/readyz", get_or_head().to(readiness));
 }
 
-async fn metrics(node: web::Data<Node>) -> HttpResponse {
-    match TextEncoder::new().encode_to_string(&node.registry.gather()) {
+async fn metrics(probed: web::Data<Probed>) -> HttpResponse {
+    match TextEncoder::new().encode_to_string(&probed.registry.gather()) {
         Ok(text) => HttpResponse::Ok().content_type(prometheus::TEXT_FORMAT).body(text),
         Err(error) => HttpResponse::InternalServerError().body(error.to_string()),
     }
 }
 
 /// Fails only for what a restart would cure, which a full disk is not.
-async fn health(node: web::Data<Node>) -> HttpResponse {
-    verdict(blockage(&node.agents.health()), "ok")
+async fn health(probed: web::Data<Probed>) -> HttpResponse {
+    verdict(blockage(&probed.agents.health()), "ok")
 }
 
-async fn readiness(node: web::Data<Node>) -> HttpResponse {
-    let health = node.agents.health();
+async fn readiness(probed: web::Data<Probed>) -> HttpResponse {
+    let health = probed.agents.health();
     verdict(health.stopping.then(|| "stopping".into()).or_else(|| unreadiness(&health)), "ready")
 }
 
@@ -67,17 +67,18 @@ mod tests {
         let builder = Runtime::builder().agent("agent", &program);
         let runtime = builder.store(Store::on_disk(&disk).unwrap()).start().unwrap();
         let (agents, agent) = (World::clone(&runtime), runtime.agent("agent").unwrap());
-        let node = web::Data::new(Node { agents, registry: Default::default() });
+        let probed = web::Data::new(Probed { agents, registry: Default::default() });
         let await_probes = |expected: [bool; 2]| {
             let mut looks = (0..1_000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
-            let answers = || [block_on(health(node.clone())), block_on(readiness(node.clone()))];
+            let answers =
+                || [block_on(health(probed.clone())), block_on(readiness(probed.clone()))];
             assert!(looks.any(|_| answers().map(|it| it.status() == StatusCode::OK) == expected));
         };
         await_probes([true, true]);
         disk.set_fault(Some(DiskFault::Full));
         block_on(agent.believe("lost")).unwrap_err();
         await_probes([true, false]);
-        let body = actix_web::body::to_bytes(block_on(readiness(node.clone())).into_body());
+        let body = actix_web::body::to_bytes(block_on(readiness(probed.clone())).into_body());
         assert_eq!(block_on(body).unwrap(), "the store's disk is full\n");
         disk.set_fault(None);
         await_probes([true, true]);
