@@ -81,7 +81,9 @@ impl LearnerActor {
                     self.thresholds = thresholds;
                 }
                 self.follow(self.program.clone());
-                self.set_gauges();
+                if let Some(meters) = &mut self.meters {
+                    meters.resume(&self.knowledge.learner().plans());
+                }
             }
             Err(error) => {
                 tracing::error!(learner = %self.name, "{error}");

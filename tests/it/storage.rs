@@ -383,3 +383,21 @@ fn an_agent_is_unloaded_and_loaded_with_all_its_state() {
     let agent = runtime.load_agent("agent2").unwrap();
     assert_eq!((beliefs(&agent), block_on(agent.rules()).unwrap()), before);
 }
+
+#[test]
+fn changes_that_were_noticed_before_a_restart_are_not_counted_again() {
+    let (disk, registry) = (Disk::default(), prometheus::Registry::new());
+    let program = "@go[learn] +!go : .member(Way, [a, b]) <- -+last(Way); ?open(Way).
+        +!walk(Way) <- -+open(Way); for (.range(_, 1, 400)) { !go }.";
+    let stored = || agent_with(program).repeatable(1).store(Store::on_disk(&disk).unwrap());
+    let first = stored().start().unwrap();
+    for goal in ["walk(a)", "walk(b)"] {
+        block_on(first.agent("agent").unwrap().achieve(goal)).unwrap();
+    }
+    drop(first);
+
+    let second = stored().metrics(&registry).start().unwrap();
+    assert!(block_on(second.agent("agent").unwrap().plans()).unwrap()[0].changes > 0);
+    let scrape = prometheus::TextEncoder::new().encode_to_string(&registry.gather()).unwrap();
+    assert!(scrape.contains("noticed_total{agent=\"agent\",plan=\"go\"} 0\n"), "{scrape}");
+}

@@ -36,6 +36,12 @@ impl LearnerMeters {
         }
     }
 
+    /// Goes on from stored plans, whose changes were noticed, and counted, in an earlier run.
+    pub fn resume(&mut self, plans: &[PlanReport]) {
+        self.changes = plans.iter().map(|plan| (plan.plan.clone(), plan.changes)).collect();
+        self.set(plans);
+    }
+
     pub fn set(&mut self, plans: &[PlanReport]) {
         for plan in plans {
             let (metrics, labels) = (&self.kind.metrics, [&self.kind.label, &plan.plan]);
