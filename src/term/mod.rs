@@ -1,6 +1,8 @@
 //! Terms: the values that beliefs, goals and messages are made of.
 
 mod compound;
+#[cfg(feature = "service")]
+mod data;
 mod order;
 mod print;
 mod symbol;

@@ -428,3 +428,10 @@ fn long_queues_follow_the_rules_through_random_changes() {
         }
     }
 }
+
+#[test]
+fn a_condition_can_ask_about_other_goals() {
+    let program = "{ goal(rest, perform, context(not .desire(work) & not .suspended(work, _))) }
+                   !rest. +!rest <- .print(rested).";
+    assert_eq!(printed(program), ["rested"]);
+}

@@ -3,8 +3,8 @@
 use super::{Action, Reply, effect, number, pure, statement, wrong};
 use crate::agent::beliefs::is_source;
 use crate::agent::host::{Congestion, Input, Message, Request, Ticket};
-use crate::agent::inputs::with_sender;
 use crate::agent::machine::{Flow, Machine};
+use crate::agent::mail::with_sender;
 use crate::agent::waiting::{Awaited, Wait};
 use crate::term::{Symbol, Term, symbol};
 

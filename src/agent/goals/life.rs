@@ -36,6 +36,8 @@ impl Mind {
         let mut scratch = self.goals().scratch.take().unwrap_or_default();
         let content = Belief::fact(arguments, Annotations::own());
         scratch.start_over(PredicateId::UNKNOWN, content);
+        // It only holds the arguments, and must not pass for a goal if the condition asks `.desire`.
+        scratch.top_mut().trigger = Trigger::BeliefAdded;
         let answer = Machine::new(library, self, &mut scratch, host, 0).test(condition, read);
         self.goals().scratch = Some(scratch);
         answer

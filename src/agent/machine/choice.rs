@@ -44,8 +44,15 @@ impl Chooser {
     pub fn new(seed: u64) -> Box<Self> {
         let mut random = Random::seed_from_u64(seed);
         random.set_stream(POLICY_STREAM);
-        let (offers, clauses, fingerprints, ahead) = Default::default();
-        Box::new(Self { model: None, awaiting: true, random, offers, clauses, fingerprints, ahead })
+        Box::new(Self {
+            model: None,
+            awaiting: true,
+            random,
+            offers: Vec::new(),
+            clauses: SmallVec::new(),
+            fingerprints: FxHashSet::default(),
+            ahead: LookAhead::default(),
+        })
     }
 
     pub fn learnt(&mut self, model: Option<Arc<dyn Model>>) {

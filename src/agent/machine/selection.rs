@@ -23,7 +23,17 @@ impl Machine<'_> {
             }
             Subject::Computed(pattern) => self.push_computed(pattern)?,
         };
+        self.note_size(&pushed.1);
         (!self.is_overgrown()).then_some(pushed)
+    }
+
+    /// Annotations can grow without end as arguments can, and have the same limit.
+    #[inline(always)]
+    fn note_size(&mut self, annotations: &Annotations) {
+        if let Annotations::List(list) = annotations {
+            self.bindings().largest = self.bindings().largest.max(list.size());
+            self.weigh(list);
+        }
     }
 
     #[inline(always)]
@@ -147,6 +157,7 @@ impl Machine<'_> {
     #[inline(never)]
     fn keep_open_arguments(&mut self, first: u32, list: Option<&Pattern>) -> Option<Flow> {
         let mut annotations = self.annotations(list);
+        self.note_size(&annotations);
         let Intention { frames, bindings, .. } = &mut *self.intention;
         let frame = frames.last_mut()?;
         // A term that is still being built keeps its variables in place, or each call would copy it.

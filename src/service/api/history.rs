@@ -3,10 +3,10 @@
 //! It is read from the metrics and the world, so it costs the agents nothing and agrees with Prometheus.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use actix_web::web::{Data, Json, Query};
+use parking_lot::{Mutex, MutexGuard};
 use prometheus::proto::MetricFamily;
 use serde::{Deserialize, Serialize};
 use tokio::time::MissedTickBehavior;
@@ -42,7 +42,7 @@ pub struct Past(Mutex<HashMap<String, [VecDeque<Reading>; STRIDES.len()]>>);
 
 impl Past {
     fn labels(&self) -> MutexGuard<'_, HashMap<String, [VecDeque<Reading>; STRIDES.len()]>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// Keeps a reading, and gives how many changes have been noticed since the one before.

@@ -1,7 +1,4 @@
 //! Text from the network as a goal, a belief or a pattern. It is only ever data.
-//!
-//! A plan may run a term that it is given, as in `+!check(Formula) <- ?Formula`, so the rules hold
-//! for every part of a term and not only for the whole.
 
 use super::refusal::{Answer, Cause, Refusal};
 use crate::language::parse_exact;
@@ -43,7 +40,7 @@ pub fn pattern(text: &str) -> Answer<Term> {
 /// How many ordinary terms this one counts as.
 pub fn weight(term: &Term) -> usize {
     let text_bytes = |part: &Term| name(part).or(part.as_str()).map_or(0, str::len);
-    let bytes = parts(term).take(MAX_PARTS).map(|(part, _)| PART_BYTES + text_bytes(part));
+    let bytes = term.parts().take(MAX_PARTS).map(|(part, _)| PART_BYTES + text_bytes(part));
     bytes.sum::<usize>().div_ceil(UNIT_BYTES)
 }
 
@@ -52,7 +49,7 @@ fn read(text: &str, role: &str, may_be_source: fn(&str) -> bool) -> Answer<Term>
         let hint = if text.starts_with(['!', '+']) { "; leave out the sign" } else { "" };
         Cause::BadRequest.because(format!("the {role} is not a term: {}{hint}", mistake.message))
     })?;
-    for (count, (part, nesting)) in parts(&term).enumerate() {
+    for (count, (part, nesting)) in term.parts().enumerate() {
         if count >= MAX_PARTS || nesting > MAX_NESTING {
             return Err(Cause::TooLarge.because(format!(
                 "a {role} may have {MAX_PARTS} parts, nested {MAX_NESTING} deep"
@@ -74,10 +71,8 @@ fn read(text: &str, role: &str, may_be_source: fn(&str) -> bool) -> Answer<Term>
 
 fn objection(part: &Term, may_be_source: fn(&str) -> bool) -> Option<&'static str> {
     let allowed = |source: &Term| source.as_atom().is_some_and(may_be_source);
-    Some(match name(part) {
-        Some(name) if name.starts_with('.') => "is an internal action, and only data may be sent",
-        Some(name) if name.starts_with('{') => "is code, and only data may be sent",
-        Some("kqml_received") => "would pass for a message from an agent",
+    Some(match part.why_not_data() {
+        Some(objection) => objection,
         _ if !part.annotations().is_ground() => "has a variable among its annotations",
         _ if !sources(part).all(allowed) => "names a source that a request cannot speak for",
         _ if namespace(part).is_some_and(|namespace| !is_public(namespace)) => {
@@ -109,18 +104,6 @@ fn is_public(namespace: &Term) -> bool {
 fn sources(term: &Term) -> impl Iterator<Item = &Term> {
     let annotations = term.annotations().items();
     annotations.filter(|it| name(it) == Some("source")).flat_map(Term::arguments)
-}
-
-/// The term and all within it, each with how deep it lies.
-fn parts(term: &Term) -> impl Iterator<Item = (&Term, usize)> {
-    let mut pending: smallvec::SmallVec<[_; 8]> = smallvec::smallvec![(term, 0)];
-    std::iter::from_fn(move || {
-        let (part, nesting) = pending.pop()?;
-        let mut items = if part.is_list() { part.items() } else { part.annotations().items() };
-        pending.extend(part.arguments().iter().chain(&mut items).map(|it| (it, nesting + 1)));
-        pending.extend((!items.rest().is_nil()).then(|| (items.rest(), nesting + 1)));
-        Some((part, nesting))
-    })
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
-use crate::term::{Symbol, Term, symbol};
+use crate::term::{Symbol, Term};
 use crate::{Failure, Outcome};
 
 pub const VERSION: u32 = 1;
@@ -179,14 +179,12 @@ pub fn literal(text: &str) -> Result<Term, String> {
     let term: Term = text.parse().map_err(|mistake: crate::Diagnostic| {
         format!("`{}` is not a term: {}", quote(text), quote(&mistake.message))
     })?;
-    let is_name = |name: &Symbol| {
-        name.as_str().starts_with(char::is_alphanumeric) && *name != symbol!("kqml_received")
-    };
-    if term.functor().is_some_and(is_name) {
-        Ok(term)
-    } else {
-        Err(format!("`{}` is not a literal, such as level(3)", quote(text)))
+    if !term.functor().is_some_and(|name| name.as_str().starts_with(char::is_alphanumeric)) {
+        return Err(format!("`{}` is not a literal, such as level(3)", quote(text)));
     }
+    let objection =
+        term.parts().find_map(|(part, _)| part.why_not_data().map(|why| (part.brief(), why)));
+    objection.map_or(Ok(term), |(part, why)| Err(format!("`{}` {why}", quote(&part))))
 }
 
 /// The other side's text, made short and kept to one line.

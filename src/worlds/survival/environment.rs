@@ -2,10 +2,11 @@
 //!
 //! It moves only when its agent acts, so neither the pace nor a link changes what happens.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use parking_lot::{Mutex, MutexGuard};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -76,7 +77,7 @@ impl Survival {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.state.lock()
     }
 
     async fn perform(self, action: Term) -> crate::Outcome {
