@@ -13,8 +13,14 @@ refusals(0).
 +!work
    <- .findall(send(District, Weight), parcel(District, Weight), Parcels);
       for (.range(Day, 1, 4)) {
+         if (Day == 3) { !flood };
          -+refusals(0);
          for (.range(_, 1, 50)) { .random(Parcels, Parcel); !Parcel };
          ?refusals(N);
          .print("day ", Day, ": ", N, " refusals for 50 parcels");
       }.
+
+// The world changes, and nothing tells the learner.
++!flood
+   <- .print("a flood cuts the road to the suburb");
+      .delegate(van, lose(suburb)); .delegate(boat, gain(suburb)).

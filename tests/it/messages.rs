@@ -2,7 +2,7 @@
 
 use conatus::{Program, Runtime};
 
-use crate::support::{conatus, printed_by, run};
+use crate::support::{conatus, printed_by, project, run};
 
 fn printed(agents: &[(&str, &str)]) -> Vec<String> {
     printed_by(agents.iter().fold(Runtime::builder(), |builder, (name, text)| {
@@ -67,14 +67,11 @@ fn an_answer_overtakes_the_requests_that_an_atomic_plan_holds_up() {
 }
 
 #[test]
-fn the_dispatcher_learns_whom_to_ask() {
+fn the_dispatcher_learns_whom_to_ask_as_the_readme_shows() {
     let ended = run(conatus().args(["run", "examples/dispatch/dispatch.mas2j", "--seed", "1"]));
-    assert!(
-        ended.stdout.contains("day 4: 0 refusals") && !ended.stdout.contains("day 1: 0 "),
-        "{}{}",
-        ended.stdout,
-        ended.stderr
-    );
+    let readme = std::fs::read_to_string(project("README.md")).unwrap();
+    assert!(ended.stdout.contains("day 4: 0 refusals"), "{}{}", ended.stdout, ended.stderr);
+    assert!(readme.contains(&format!("--seed 1\n{}```", ended.stdout)), "{}", ended.stdout);
 }
 
 #[test]
