@@ -8,7 +8,7 @@ use anstream::{eprintln, println};
 use super::{Exit, FileKind};
 use crate::lab::Experiment;
 use crate::service::Deployment;
-use crate::{Diagnostic, Group, Program, Project};
+use crate::{Diagnostic, Program, Project};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,9 +20,7 @@ impl Options {
     pub fn run(self) -> Exit {
         match FileKind::of(&self.file)? {
             FileKind::Deployment if Experiment::load(&self.file)?.is_some() => {}
-            FileKind::Deployment => warn(
-                Deployment::load(&self.file)?.groups.iter().flat_map(Group::warnings).collect(),
-            ),
+            FileKind::Deployment => warn(Deployment::load(&self.file)?.warnings()),
             FileKind::Program => warn(Program::load(&self.file)?.warnings()),
             FileKind::Project => warn(Project::load(&self.file)?.warnings()),
         }
@@ -31,6 +29,6 @@ impl Options {
     }
 }
 
-fn warn(warnings: Vec<Diagnostic>) {
+pub(super) fn warn(warnings: Vec<Diagnostic>) {
     warnings.iter().for_each(|warning| eprintln!("{warning}\n"));
 }

@@ -88,10 +88,16 @@ impl Options {
         let path = self.folder.join(&self.name);
         if is_experiments {
             let first = path.join("deterioration.toml");
-            println!("run one with: conatus experiment {} --out report", first.display());
+            println!("run one with: conatus experiment {} --out report", quoted(&first));
         } else {
-            println!("start it with: conatus run {}.toml", path.display());
+            println!("start it with: conatus run {}", quoted(&path.with_extension("toml")));
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// A path as it would be typed.
+fn quoted(path: &std::path::Path) -> String {
+    let path = path.display().to_string();
+    if path.contains(' ') { format!("\"{path}\"") } else { path }
 }

@@ -7,11 +7,13 @@ use std::process::ExitCode;
 
 use anstream::println;
 use futures_executor::block_on;
+use rustc_hash::FxHashSet;
 
 use super::{Exit, FileKind, usual_data_folder};
 use crate::service::{Deployment, listen_address, serve, serve_in_cluster};
+use crate::term::Symbol;
 use crate::worlds::link::LinkSettings;
-use crate::{Builder, Decision, Error, Policy, Program, Project, Runtime, Store, World};
+use crate::{Builder, Decision, Error, Group, Policy, Program, Project, Runtime, Store, World};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -83,8 +85,10 @@ impl Options {
             let usual = usual_data_folder(&self.file);
             let folder = self.data.as_ref().unwrap_or(&usual);
             let verb = if Store::exists(folder) { "resuming from" } else { "keeping state in" };
-            builder = builder.store(Store::open(folder)?);
+            let store = Store::open(folder)?;
             tracing::info!("{verb} {}", folder.display());
+            warn_of_strangers(&store, &deployment)?;
+            builder = builder.store(store);
         }
         let status = serve(&self.file, &deployment, builder, |world| self.report(world))?;
         Ok(ExitCode::from(status as u8))
@@ -132,6 +136,20 @@ impl Options {
         }
         Ok(())
     }
+}
+
+/// An agent that has been renamed starts afresh, which its operator may not expect.
+fn warn_of_strangers(store: &Store, deployment: &Deployment) -> Result<(), Error> {
+    let names = |group: &Group| group.names().into_iter().chain([group.name.as_str().into()]);
+    let known: FxHashSet<Symbol> = deployment.groups.iter().flat_map(names).collect();
+    if let [first, others @ ..] = &store.agents_except(|name| known.contains(&name.into()))?[..] {
+        let more =
+            if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        tracing::warn!(
+            "the store has the state of {first:?}{more}, which this deployment lacks; it is kept, and not used"
+        );
+    }
+    Ok(())
 }
 
 /// A program whose reader has gone, as after `| head`, has no reason to go on.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anstream::{eprintln, println};
 
+use super::check::warn;
 use super::{Exit, FileKind};
 use crate::runtime::read_source;
 use crate::service::Deployment;
@@ -24,6 +25,7 @@ pub struct Options {
     source_path: Vec<PathBuf>,
     /// How many seconds one test may take. They are virtual, except in a deployment
     #[arg(long, default_value_t = 30, value_name = "SECONDS")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     deadline: u32,
 }
 
@@ -57,10 +59,18 @@ impl Options {
     }
 
     fn run_file(&self, file: &Path, tally: &mut Tally) -> Result<(), Error> {
-        if FileKind::of(file) == Ok(FileKind::Deployment) {
-            return self.run_deployment(file, tally);
+        match FileKind::of(file) {
+            Ok(FileKind::Deployment) => return self.run_deployment(file, tally),
+            Ok(FileKind::Project) => {
+                let help = "test a program, a folder of programs, or a deployment";
+                return Err(Error::Refused(format!("a project has no tests of its own: {help}")));
+            }
+            Ok(FileKind::Program) | Err(_) => {}
         }
         let program = Program::load_with(file, self.source_path.clone())?;
+        if file == self.path || !program.tests().is_empty() {
+            warn(program.warnings());
+        }
         if program.tests().is_empty() {
             return Ok(());
         }
@@ -85,6 +95,7 @@ impl Options {
         if deployment.world.as_ref().is_some_and(|it| !it.is_simulated() && !it.is_linked()) {
             return Err(Error::Refused("tests do not run on real devices".into()));
         }
+        warn(deployment.warnings());
         let running = deployment.start(Runtime::builder().seed(0), false)?;
         let begun = Instant::now();
         while let Some(why) = running.world.as_ref().and_then(|world| world.absence()) {

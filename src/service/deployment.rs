@@ -190,6 +190,19 @@ impl Deployment {
         Ok(Self { service, learning, groups, world: world.map(|(_, world)| world) })
     }
 
+    /// The likely mistakes in its programs. Groups may share one.
+    pub fn warnings(&self) -> Vec<crate::Diagnostic> {
+        let mut seen = IndexSet::new();
+        let programs =
+            self.groups.iter().filter(|it| seen.insert(Arc::as_ptr(&it.program.library)));
+        programs.flat_map(Group::warnings).collect()
+    }
+
+    /// For a service, whose operator may never run `conatus check`.
+    pub fn log_warnings(&self) {
+        self.warnings().iter().for_each(|warning| tracing::warn!("a likely mistake:\n{warning}"));
+    }
+
     /// Starts it on a builder that says the rest: seed, time and metrics.
     pub fn start(&self, builder: Builder, recording: bool) -> Result<Running, Error> {
         let mut builder = self

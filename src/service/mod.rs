@@ -57,6 +57,7 @@ struct Door {
 
 impl Door {
     fn open(deployment: &Deployment) -> Result<Self, Error> {
+        deployment.log_warnings();
         let listen = deployment.service.listen;
         let cannot_listen = |error| {
             Error::Start(format!(

@@ -49,7 +49,8 @@ impl Reloader {
         let refusal =
             || Error::Refused("a cluster takes new programs by restarting its nodes".into());
         let (running, file) = (self.groups.lock().await, self.file.clone().ok_or_else(refusal)?);
-        let compiled = tokio::task::spawn_blocking(move || Deployment::load(&file)).await;
+        let load = move || Deployment::load(&file).inspect(Deployment::log_warnings);
+        let compiled = tokio::task::spawn_blocking(load).await;
         let groups = compiled.map_err(|error| Error::Refused(error.to_string()))??.groups;
         if !groups.iter().map(Group::membership).eq(running.iter().map(Group::membership)) {
             return Err(Error::Refused(

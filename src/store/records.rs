@@ -159,6 +159,21 @@ impl Store {
         Ok((knowledge, self.value(learner, Section::Learning, THRESHOLDS.as_bytes(), THRESHOLDS)?))
     }
 
+    /// The agents that it has state for, less those that are known.
+    #[cfg(feature = "cli")]
+    pub(crate) fn agents_except(
+        &self,
+        is_known: impl Fn(&str) -> bool,
+    ) -> Result<Vec<String>, StoreError> {
+        let mut agents = Vec::new();
+        for owner in self.backend.owners()? {
+            if !is_known(&owner) && self.backend.read(&owner, Section::World)?.is_empty() {
+                agents.push(owner);
+            }
+        }
+        Ok(agents)
+    }
+
     pub(crate) fn world<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, StoreError> {
         self.value(name, Section::World, &[], "state")
     }

@@ -43,7 +43,7 @@ fn tests_refuse_real_devices_and_name_a_link_that_is_down() {
     let link = format!("[link]\naddress = '{address}'");
     for (world, complaint) in [(site, "real devices".into()), (link, format!("{address} is down"))]
     {
-        let ended = inside(&deployment("@[test] +!t.", &world), "test a.toml --deadline 0");
+        let ended = inside(&deployment("@[test] +!t.", &world), "test a.toml --deadline 1");
         assert!(ended.status == Some(1) && ended.stdout.contains(&complaint), "{}", ended.stdout);
     }
 }
@@ -104,4 +104,19 @@ fn bash_completes_commands_options_and_names() {
         let ended = run(Command::new("bash").arg("-c").arg(format!("{script}\n{complete}")));
         assert_eq!(ended.stdout.trim(), expected, "{}", ended.stderr);
     }
+}
+
+#[test]
+fn a_misspelt_annotation_and_a_renamed_agent_do_not_pass_unnoticed() {
+    let program = "!go. +!go <- +done; .stopMAS. @[test] +!a. @[tset] +!b <- .fail.";
+    let folder = deployment(program, "[service]\nlisten = 'localhost:0'");
+    assert!(inside(&folder, "test a.asl").stderr.contains("tset"));
+    let first = inside(&folder, "run a.toml").stderr;
+    assert!(first.contains("tset") && !first.contains("this deployment lacks"), "{first}");
+    assert!(!inside(&folder, "run a.toml").stderr.contains("this deployment lacks"));
+
+    let file = folder.path().join("a.toml");
+    fs::write(&file, fs::read_to_string(&file).unwrap().replace("controller", "other")).unwrap();
+    let renamed = inside(&folder, "run a.toml").stderr;
+    assert!(renamed.contains("\"controller\", which this deployment lacks"), "{renamed}");
 }

@@ -204,6 +204,7 @@ fn a_bad_line_ends_the_connection_with_its_reason() {
     for (line, reason) in [
         (percept("at(X)"), "has a variable"),
         (percept(".stopMAS"), "not a literal"),
+        (percept("due(2024-01-05)"), "put that part in double quotes"),
         (percept("check([a, .stopMAS])"), "only data may be sent"),
         (r#"{"type":"percept"}"#.into(), "unknown variant"),
         (r#"{"type":"goal","id":1,"agent":"b","goal":"g"}"#.into(), "no agent called `b`"),

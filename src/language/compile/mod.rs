@@ -132,6 +132,8 @@ pub fn parse_exact(text: &str) -> Result<Term, Diagnostic> {
         let is_whole = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
         if is_whole && digits.parse::<f64>().is_ok_and(|number| format!("{number:.0}") != digits) {
             changed = Some((part, "a number has more digits than can be kept"));
+        } else if matches!(part.kind, super::syntax::Kind::Constant(Term::Number(it)) if !it.is_finite()) {
+            changed = Some((part, "a number is too large"));
         } else if operands.len() == 2 && Operator::named(name).is_some()
             || Function::named(name, operands.len()).is_some()
         {

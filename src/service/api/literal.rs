@@ -78,7 +78,6 @@ fn objection(part: &Term, may_be_source: fn(&str) -> bool) -> Option<&'static st
         _ if namespace(part).is_some_and(|namespace| !is_public(namespace)) => {
             "is in a namespace that is not a plain name"
         }
-        _ if part.as_number().is_some_and(|number| !number.is_finite()) => "is too large a number",
         _ => return None,
     })
 }
@@ -111,4 +110,5 @@ fn sources(term: &Term) -> impl Iterator<Item = &Term> {
 fn a_value_that_would_change_on_the_way_in_is_refused() {
     assert!(belief("o(9007199254740992, -0012, 0.1, 1e300, \"2024-01-05\")").is_ok());
     assert!(belief("o(9007199254740993)").is_err() && belief("o([2024-01-05])").is_err());
+    assert!(belief("o(1e400)").is_err() && belief("o(-1e400)").is_err());
 }

@@ -176,7 +176,16 @@ fn json(term: &Term, nesting: usize) -> Value {
 
 /// Reads a percept, a goal or an action. It is only ever data.
 pub fn literal(text: &str) -> Result<Term, String> {
-    let term: Term = text.parse().map_err(|mistake: crate::Diagnostic| {
+    only_data(text, crate::language::parse_exact(text))
+}
+
+/// An action as an agent has printed it, in which arithmetic over unbound variables may be left.
+pub fn action(text: &str) -> Result<Term, String> {
+    only_data(text, text.parse())
+}
+
+fn only_data(text: &str, parsed: Result<Term, crate::Diagnostic>) -> Result<Term, String> {
+    let term = parsed.map_err(|mistake| {
         format!("`{}` is not a term: {}", quote(text), quote(&mistake.message))
     })?;
     if !term.functor().is_some_and(|name| name.as_str().starts_with(char::is_alphanumeric)) {

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, oneshot};
 
-use super::protocol::{self, MAX_OPEN_REQUESTS, Message, Reader, Report, VERSION, Writer, literal};
+use super::protocol::{self, MAX_OPEN_REQUESTS, Message, Reader, Report, VERSION, Writer};
 use super::token::token_for;
 use crate::language::Predicate;
 use crate::runtime::Relayed;
@@ -212,7 +212,8 @@ impl Session {
     fn handle(&mut self, message: Message) -> Result<(), String> {
         match message {
             Message::Action { id, agent, action, .. } => {
-                let (connection, acting) = (self.connections, self.act(&agent, literal(&action)?));
+                let (connection, acting) =
+                    (self.connections, self.act(&agent, protocol::action(&action)?));
                 self.actions.push(acting.map(move |it| (connection, Report::new(id, it))).boxed());
             }
             Message::Result(report) => {
