@@ -1,5 +1,5 @@
 // The adaptive agent's plans with no learner. It notes each predator's bite when it feels one,
-// and forgets them all between iterations.
+// and goes by that until the next.
 
 { threshold(health, between(1, 10), initial(8)) }
 { threshold(bite, between(0, 9), initial(2)) }
@@ -10,5 +10,4 @@ expected(P, Bite) :- noted(P, Bite) | predator(P, _) & not noted(P, _) & thresho
 
 +!perceive(health(Now, Health)) : bite(P, Bite, _)
    <- .abolish(noted(P, _)); +noted(P, Bite); -+felt(Now, Health).
-+!perceive(health(Now, Health)) : felt(Now, _) <- -+felt(Now, Health).
-+!perceive(health(Now, Health)) <- .abolish(noted(_, _)); -+felt(Now, Health).
++!perceive(health(Now, Health)) <- -+felt(Now, Health).

@@ -70,6 +70,7 @@ impl Resident {
             keeper: None,
             actions: None,
             stopwatch: None,
+            exit_status: None,
         };
         Box::new(Self {
             agent,
@@ -151,7 +152,11 @@ impl Resident {
     /// Runs a slice, and gives the fuel that is left. After a panic the agent starts afresh.
     pub fn run(&mut self, context: &mut task::Context<'_>) -> u32 {
         let mut fuel = SLICE_FUEL;
-        match contain(|| self.slice(context, &mut fuel)) {
+        let slice = contain(|| self.slice(context, &mut fuel));
+        if let Some(status) = self.host.exit_status.take() {
+            self.host.system.stop(status);
+        }
+        match slice {
             Ok(Slice::UsedUp) => return 0,
             Ok(Slice::Idle | Slice::Waiting) => {}
             Err(panic) => self.recover(&panic),
@@ -175,6 +180,7 @@ impl Resident {
             let had_outcomes = self.take_outcomes(context);
             match status {
                 Status::Busy => break Slice::UsedUp,
+                _ if self.host.exit_status.is_some() => break Slice::UsedUp,
                 _ if had_outcomes => {}
                 Status::Learning if self.await_learner(context).is_pending() => {
                     break Slice::Waiting;

@@ -47,6 +47,8 @@ pub(super) struct AgentHost {
     pub actions: Option<FuturesUnordered<BoxFuture<'static, Input>>>,
     /// When the agent first asked whether its present slice was overdue.
     pub stopwatch: Option<Instant>,
+    /// Set by `.stopMAS`. It takes effect when the slice ends, or the exit would race the rest of it.
+    pub exit_status: Option<i32>,
 }
 
 impl AgentHost {
@@ -205,7 +207,9 @@ impl Host for AgentHost {
             Request::Directory(listing, service) => {
                 return self.system.consult(&self.mailbox, listing, service);
             }
-            Request::Stop { after, status } if after.is_zero() => self.system.stop(status),
+            Request::Stop { after, status } if after.is_zero() => {
+                _ = self.exit_status.get_or_insert(status)
+            }
             Request::Stop { after, status } => {
                 let system = self.system.clone();
                 system.names().iter().for_each(|name| system.warn_of_end(name, after));

@@ -225,3 +225,10 @@ fn an_awaited_formula_can_look_at_its_own_intention() {
     let program = "!m. @own +!m <- .wait(.intention(_, _, [im(Label, _, _, _)], current)); Label =.. [N, _, _]; .print(N).";
     assert_eq!(printed(program), ["own"]);
 }
+
+#[test]
+fn a_seeded_run_prints_the_same_lines_after_stop_mas_every_time() {
+    let program =
+        "!m. +!m <- .stopMAS; for (.range(N, 1, 500)) { .print(N) }; .wait(1); .print(late).";
+    assert!((0..5).all(|_| printed(program).len() == 500));
+}

@@ -31,7 +31,10 @@ const SLACK: f64 = 0.75;
 /// One trial counts for no more than this, so that a rare disaster is not taken for a change.
 const MAX_SURPRISE: f64 = 2.5;
 /// The sum of surprises, beyond the slack, that shows a change.
-const ALARM: f64 = 5.0;
+const ALARM: f64 = 6.5;
+/// The noise is estimated too, and so few trials may show only half of it. Without an allowance for
+/// that, one false alarm leads to the next.
+const FEW_TRIALS: f64 = 8.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Settling {
@@ -71,7 +74,8 @@ impl Settling {
         // Trials under suspicion are left out, or they would explain away the change that they show.
         let suspects = self.surprises[0].1.max(self.surprises[1].1).min(self.trials.len() / 2);
         let fit = self.fit(self.trials.len() - suspects);
-        let spread = (fit.variances[point] + fit.noise).sqrt();
+        let allowance = 1.0 + FEW_TRIALS / (self.trials.len() + 1) as f64;
+        let spread = ((fit.variances[point] + fit.noise) * allowance).sqrt();
         let surprise = ((earned - fit.means[point]) / spread).clamp(-MAX_SURPRISE, MAX_SURPRISE);
         self.trials.push_back((point, earned));
         let kept = self.detect_change(surprise).unwrap_or(MEMORY_TRIALS);

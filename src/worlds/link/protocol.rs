@@ -180,6 +180,7 @@ pub fn literal(text: &str) -> Result<Term, String> {
 }
 
 /// An action as an agent has printed it, in which arithmetic over unbound variables may be left.
+#[cfg(feature = "cli")]
 pub fn action(text: &str) -> Result<Term, String> {
     only_data(text, text.parse())
 }
