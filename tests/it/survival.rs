@@ -139,8 +139,8 @@ fn the_service_takes_a_change_and_resumes_where_it_stopped() {
 fn adaptive_beats_the_best_fixed_thresholds_and_its_own_plans_without_learning() {
     let folder = tempdir().unwrap();
     let out = folder.path();
-    let compare = |name: &str, options: &[&str]| {
-        experiment(&project(&format!("deployments/experiments/{name}.toml")), out, options);
+    let compare = |name: &str| {
+        experiment(&project(&format!("deployments/experiments/{name}.toml")), out, &[]);
     };
     let planners_play_well =
         || ["mdp", "pomdp", "hybrid"].iter().all(|it| mean(out, it, "success_percent") > 70.0);
@@ -157,15 +157,13 @@ fn adaptive_beats_the_best_fixed_thresholds_and_its_own_plans_without_learning()
         assert!((difference < 0.0) == (metric == "deaths") && p_value < 0.01, "{other} {metric}");
     };
 
-    compare("survival-changing", &[]);
+    compare("survival-changing");
     assert!(planners_play_well() && ratio("deaths") <= 0.5 && ratio("kills") >= 1.0);
     ["bdi", "r-bdi", "no-learning-safe"].iter().for_each(|other| beats(other, "wins"));
     beats("no-learning-bold", "deaths");
-
-    compare("survival-changing", &["--only", "adaptive,no-learning", "--seeds", "60"]);
     ["wins", "deaths", "kills"].iter().for_each(|metric| beats("no-learning", metric));
 
-    compare("survival", &[]);
+    compare("survival");
     assert!(planners_play_well());
     beats("bdi", "deaths");
     for metric in ["wins", "kills"] {
