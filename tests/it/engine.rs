@@ -228,7 +228,6 @@ fn an_awaited_formula_can_look_at_its_own_intention() {
 
 #[test]
 fn a_seeded_run_prints_the_same_lines_after_stop_mas_every_time() {
-    let program =
-        "!m. +!m <- .stopMAS; for (.range(N, 1, 500)) { .print(N) }; .wait(1); .print(late).";
+    let program = "!a. !b. +!a <- .stopMAS. +!b <- for (.range(N, 1, 500)) { .print(N) }; .wait(1); .print(late).";
     assert!((0..5).all(|_| printed(program).len() == 500));
 }
