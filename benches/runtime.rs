@@ -74,6 +74,7 @@ fn start() -> Result {
             command
                 .args(["run", "benches/agentspeak/idle.asl"])
                 .stdout(Stdio::null())
+                .stderr(Stdio::null())
                 .status()?
                 .success()
         );

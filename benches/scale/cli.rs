@@ -52,14 +52,14 @@ const PROGRAMS: &[(&str, u64, &str)] = &[
       +!order(_) <- .wait(1000000).
       +!main <- $EACH { !!order(I) }; .wait(1); $EACH { +paid($K + 1); .wait(1) }; not .desire(order(_))."),
     ("Episodes", 4_000,
-     "@pick[learn] +!pick(X) : .range(K, 0, 2) <- K == math.floor(X * 3).
+     "@pick[learn] +!pick(X) : .range(K, 0, 2) <- K == math.floor(X * 3). -!pick(_).
       +!main <- $EACH { !pick(math.random) }."),
     ("Features, in 3,000 episodes", 8,
-     "@pick[learn] +!pick(Features) : .range(K, 0, 3) <- .nth(2, Features, K).
+     "@pick[learn] +!pick(Features) : .range(K, 0, 3) <- .nth(2, Features, K). -!pick(_).
       +!main <- for (.range(_, 1, 3000)) {
                     .findall(X, .range(_, 1, $N) & X = math.floor(math.random(4)), List); !pick(List) }."),
     ("Options, in 3,000 episodes", 20,
-     "@pick[learn] +!pick(Load) : .range(K, 1, $N) <- K mod 4 == Load.
+     "@pick[learn] +!pick(Load) : .range(K, 1, $N) <- K mod 4 == Load. -!pick(_).
       +!main <- for (.range(_, 1, 3000)) { !pick(math.floor(math.random(4))) }."),
     ("Goals that learn, 300 episodes each", 30,
      "@pick#[learn] +!pick#(X) : .range(K, 0, 2) <- K == X.
@@ -77,7 +77,8 @@ const OTHER_AGENTS: [(&str, &str); 2] = [
     ),
 ];
 
-/// The jobs among [`PROGRAMS`] that run under policy `paper` too, and their names there.
+/// The jobs among [`PROGRAMS`] that run under policy `paper` too, and their names there. That policy
+/// may give up on a goal, so they have a plan for its failure.
 const UNDER_PAPER: [(&str, &str); 3] = [
     ("Episodes", "Episodes under `paper`"),
     ("Features, in 3,000 episodes", "Features under `paper`"),

@@ -9,7 +9,7 @@ use actix::{Actor, ActorFuture, AsyncContext, Context};
 use futures_util::FutureExt;
 use tokio::time::{Instant, Sleep};
 
-use super::host::{AgentHost, Caller};
+use super::host::{AgentHost, Caller, LONGEST_SLICE};
 use super::mailbox::{Letter, Mailbox};
 use super::metrics::{AgentMeters, KindMeters};
 use super::neighbours::Seat;
@@ -38,6 +38,8 @@ pub(super) struct Resident {
     timer: Option<Pin<Box<Sleep>>>,
     arbiter: usize,
     full_slices: u8,
+    /// How long its actor has run it since it last paused for breath, leaving out the briefest slices.
+    worked: Duration,
     pub killed: bool,
     pub upset: Option<Box<Upset>>,
     pub settling: Option<Box<Settling>>,
@@ -79,6 +81,7 @@ impl Resident {
             timer: None,
             arbiter: 0,
             full_slices: 0,
+            worked: Duration::ZERO,
             killed: false,
             upset: None,
             settling: None,
@@ -297,16 +300,25 @@ impl ActorFuture<AgentActor> for Slices {
             resident.host.mailbox.listen(context.waker());
             self.0 = Some(Seat::take(resident, context.waker()));
         }
-        let Some(mut seat) = self.0.as_ref().map(Seat::occupant) else { return Poll::Ready(()) };
-        let Some(resident) = seat.as_mut() else { return Poll::Ready(()) };
+        let Some(seat) = &self.0 else { return Poll::Ready(()) };
+        if seat.is_pausing() {
+            return Poll::Pending;
+        }
+        let mut occupant = seat.occupant();
+        let Some(resident) = occupant.as_mut() else { return Poll::Ready(()) };
         resident.host.stopwatch = None;
         let used_up = resident.run(context) == 0;
         if resident.killed {
             return Poll::Ready(());
         }
         if let Some(arbiter) = resident.balance(used_up) {
-            seat.take().into_iter().for_each(|resident| resident.move_to(arbiter));
+            occupant.take().into_iter().for_each(|resident| resident.move_to(arbiter));
             return Poll::Ready(());
+        }
+        resident.worked += resident.host.stopwatch.map_or(Duration::ZERO, |it| it.elapsed());
+        if resident.worked > LONGEST_SLICE {
+            resident.worked = Duration::ZERO;
+            seat.pause_for_breath();
         }
         if used_up {
             resident.host.system.arbiters.beat(resident.arbiter);

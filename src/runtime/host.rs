@@ -25,7 +25,7 @@ use crate::store::{Batch, GoalStatus, StoreError, Writer};
 use crate::term::{Symbol, Term};
 
 /// A slice ends after this time even if it has fuel left, since an instruction may walk a large term.
-const LONGEST_SLICE: Duration = Duration::from_micros(500);
+pub(super) const LONGEST_SLICE: Duration = Duration::from_micros(500);
 
 /// Who waits for the agent's answer.
 pub(super) enum Caller {

@@ -131,7 +131,7 @@ impl Mailbox {
         }
         inbox.letters.push_back(letter);
         self.has_letters.store(true, Relaxed);
-        self.rouse(&inbox);
+        self.rouse(inbox);
         Ok(congestion)
     }
 
@@ -142,12 +142,15 @@ impl Mailbox {
 
     /// Has the agent run another slice.
     pub fn wake(&self) {
-        self.rouse(&self.inbox());
+        self.rouse(self.inbox());
     }
 
-    fn rouse(&self, inbox: &Inbox) {
-        self.set_resting(inbox, false);
-        inbox.waker.iter().for_each(Waker::wake_by_ref);
+    /// The lock goes first, or the thread that wakes would at once have to wait for it.
+    fn rouse(&self, inbox: MutexGuard<'_, Inbox>) {
+        self.set_resting(&inbox, false);
+        let waker = inbox.waker.clone();
+        drop(inbox);
+        waker.into_iter().for_each(Waker::wake);
     }
 
     fn set_resting(&self, inbox: &Inbox, resting: bool) {

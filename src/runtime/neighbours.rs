@@ -38,6 +38,7 @@ pub(super) struct Neighbour {
     /// That of its own actor, which its timers and actions must wake.
     waker: Waker,
     is_on_the_round: Cell<bool>,
+    is_pausing: Cell<bool>,
 }
 
 /// What the round has used since it last let other tasks run. All its visits count as one slice.
@@ -58,9 +59,26 @@ impl Seat {
             resident: Some(resident).into(),
             waker: waker.clone(),
             is_on_the_round: false.into(),
+            is_pausing: false.into(),
         });
         HERE.with_borrow_mut(|here| here.by_name.insert(name.clone(), neighbour.clone()));
         Self(name, neighbour)
+    }
+
+    /// Keeps its actor from running it until timers and sockets have had a turn. Otherwise each new
+    /// letter would wake it ahead of them.
+    pub fn pause_for_breath(&self) {
+        let neighbour = self.1.clone();
+        neighbour.is_pausing.set(true);
+        actix::spawn(async move {
+            tokio::task::yield_now().await;
+            neighbour.is_pausing.set(false);
+            neighbour.waker.wake_by_ref();
+        });
+    }
+
+    pub fn is_pausing(&self) -> bool {
+        self.1.is_pausing.get()
     }
 
     pub fn occupant(&self) -> RefMut<'_, Option<Box<Resident>>> {

@@ -170,7 +170,7 @@ impl<'a> Machine<'a> {
         self.fuel == 0
     }
 
-    /// A step may take as long as this term is large. If it is, the next checkpoint comes at once.
+    /// A step may take as long as this term is large. If it is, the clock is read before and after.
     #[inline]
     fn weigh(&mut self, term: &Term) {
         let size = if let Term::String(text) = term {
@@ -179,6 +179,7 @@ impl<'a> Machine<'a> {
             term.size() as usize
         };
         if size > LARGE_TERM && !self.asking {
+            self.is_spent();
             self.fuel -= self.fuel % CHECKPOINT;
         }
     }
