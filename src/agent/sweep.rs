@@ -18,7 +18,7 @@ impl Mind {
             return;
         }
         let (mut clauses, mut predicates) = (FxHashSet::default(), FxHashSet::default());
-        let mut seen = library.plans().count();
+        let mut seen = library.plans().len();
         for intention in self.agenda.iter().chain([editor]) {
             clauses.extend(intention.clauses());
             predicates.extend(intention.frames.iter().map(|frame| frame.predicate));

@@ -1,4 +1,4 @@
-//! Which waiting intentions an event may concern.
+//! Which waiting intentions, or declared goals, an event may concern.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -67,12 +67,12 @@ impl Asked {
         }
     }
 
-    /// What could change the outcome of the test, which also depends on all that it `read`.
+    /// What could change the outcome of the test, which has `read` these predicates and perhaps more.
     pub fn topics(mut self, read: Interest) -> Box<[Topic]> {
-        let mut broad = read | self.others;
-        if broad == Interest::MAX {
+        if read == Interest::MAX {
             return [Topic::any()].into();
         }
+        let mut broad = self.topics.iter().fold(read, |rest, it| rest & !it.channel) | self.others;
         while broad != 0 {
             let channel = 1 << broad.trailing_zeros();
             self.topics.push(Topic::whole(channel));

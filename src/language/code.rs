@@ -19,7 +19,7 @@ impl PredicateId {
 }
 
 /// The index of a plan or a rule in a library.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClauseId(pub u32);
 
 /// The index of an internal action in the vocabulary.

@@ -1,5 +1,6 @@
 //! The plan library: compiled clauses, indexed by predicate and kind of event.
 
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -110,6 +111,8 @@ pub struct Library {
     sealed: (usize, usize),
     /// Every plan in use, in order.
     plans: Vec<ClauseId>,
+    /// The same, by the fingerprint of each one's text and by that of its label's name.
+    fingerprints: BTreeSet<(u32, ClauseId)>,
     pub beliefs: Arc<Vec<InitialBelief>>,
     pub goals: Arc<Vec<Term>>,
     pub declarations: Arc<Declarations>,
@@ -139,6 +142,7 @@ impl Library {
             vacant_predicates: Vec::new(),
             sealed: (0, 0),
             plans: Vec::new(),
+            fingerprints: BTreeSet::new(),
             beliefs: Arc::default(),
             goals: Arc::default(),
             declarations: Arc::default(),
@@ -190,8 +194,21 @@ impl Library {
     }
 
     /// Every plan in use, in order.
-    pub fn plans(&self) -> impl Iterator<Item = (ClauseId, &Clause)> {
+    pub fn plans(&self) -> impl ExactSizeIterator<Item = (ClauseId, &Clause)> {
         self.plans.iter().map(|&id| (id, self.clause(id)))
+    }
+
+    /// The plans in use whose text, or whose label's name, may have this fingerprint.
+    pub fn plans_like(&self, fingerprint: u32) -> impl Iterator<Item = (ClauseId, &Clause)> {
+        let alike =
+            self.fingerprints.range((fingerprint, ClauseId(0))..=(fingerprint, ClauseId(u32::MAX)));
+        alike.map(|&(_, id)| (id, self.clause(id)))
+    }
+
+    fn fingerprints_of(&self, id: ClauseId) -> impl Iterator<Item = (u32, ClauseId)> + use<> {
+        let text = &self.clause(id).term;
+        let name = text.arguments().first().and_then(Term::functor).map(Symbol::fingerprint);
+        name.into_iter().chain([text.fingerprint()]).map(move |it| (it, id))
     }
 
     /// The predicate of a literal, if the program names it.
@@ -286,12 +303,16 @@ impl Library {
             };
             plans.insert(index, id, learns(&id));
         }
+        self.fingerprints.extend(self.fingerprints_of(id));
         self.plans.insert(if position == Position::First { 0 } else { self.plans.len() }, id);
     }
 
     pub fn remove_plan(&mut self, id: ClauseId) {
         lists(&mut self.predicates, &self.clauses[id.0 as usize]).for_each(|it| it.remove(id));
-        self.plans.retain(|&other| other != id);
+        self.fingerprints_of(id).for_each(|entry| _ = self.fingerprints.remove(&entry));
+        if let Some(position) = self.plans.iter().position(|&other| other == id) {
+            self.plans.remove(position);
+        }
     }
 }
 

@@ -435,3 +435,15 @@ fn a_condition_can_ask_about_other_goals() {
                    !rest. +!rest <- .print(rested).";
     assert_eq!(printed(program), ["rested"]);
 }
+
+#[test]
+fn among_many_goals_a_change_reaches_just_those_that_it_concerns() {
+    let program = "
+        { goal(order(I), achieve, target(paid(I) | waived), drop(bad(item(I, _))), context(not held(I))) }
+        +!order(I) <- .wait(1000000).
+        +!left <- .wait(1); .setof(I, .desire(order(I)), L); .length(L, N); .print(N).
+        +!try(I) <- !order(I). -!try(I) <- .print(dropped, I).
+        !m. +!m <- for (.range(I, 1, 100)) { !!try(I) }; !left;
+                   +paid(7); !left; +bad(item(9, x)); !left; +held(3); +paid(Any); !left.";
+    assert_eq!(printed(program), ["100", "99", "dropped9", "98", "0"]);
+}

@@ -57,8 +57,8 @@ pub const ACTIONS: &[Action] = &[
         "(Plan, Label) The plan with this label, or each plan.",
         |machine, arguments| {
             let wanted = arguments[1].to_symbol().map_or(arguments[1].clone(), Term::Atom);
-            let rows = own(machine.library)
-                .filter(|(_, clause)| may_be_called(clause, &wanted))
+            let rows = perhaps_called(machine.library, &wanted)
+                .into_iter()
                 .map(|(id, clause)| Term::list([label(id, clause), view(id, clause)]));
             Ok(machine
                 .each_alone(&Term::list([wanted.clone(), arguments[0].clone()]), rows.collect()))
@@ -114,11 +114,13 @@ fn given_label(plan: &Term) -> Option<Term> {
     (!made_up(label.functor()?.as_str())).then(|| label.with_annotations(Term::Nil))
 }
 
-/// A quick test that spares making the labels of most plans.
-fn may_be_called(clause: &Clause, label: &Term) -> bool {
+/// The plans that may have this label: all, unless it is one that a program can give.
+fn perhaps_called<'l>(library: &'l Library, label: &Term) -> Vec<(ClauseId, &'l Clause)> {
     let is_open = |name: &str| name.starts_with(UNLABELLED) || name.starts_with('{');
-    let own = clause.term.arguments()[0].functor();
-    label.functor().is_none_or(|name| own == Some(name) || is_open(name.as_str()))
+    match label.functor().filter(|name| !is_open(name.as_str())) {
+        Some(name) => library.plans_like(name.fingerprint()).filter(|it| !it.1.hidden).collect(),
+        None => own(library).collect(),
+    }
 }
 
 /// A plan's label as a program sees it: with a name, and with a source.
@@ -208,10 +210,10 @@ fn add_plan(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 fn add(library: &mut Library, plan: &Term, position: Position) -> Result<(), String> {
     let new = compile_quoted(library, &Actions, plan)?;
     let (text, name) = (&library.clause(new).term, given_label(plan));
-    let rival = own(library).find(|(_, known)| {
-        known.term == *text
-            || (name.as_ref().is_some_and(|it| may_be_called(known, it))
-                && given_label(&known.term) == name)
+    let fingerprint =
+        name.as_ref().and_then(Term::functor).map_or(text.fingerprint(), Symbol::fingerprint);
+    let rival = library.plans_like(fingerprint).find(|(_, known)| {
+        !known.hidden && (known.term == *text || name.is_some() && given_label(&known.term) == name)
     });
     let id = match (rival, name) {
         (Some((_, known)), Some(name)) if known.term.arguments()[1..] != text.arguments()[1..] => {
@@ -222,7 +224,7 @@ fn add(library: &mut Library, plan: &Term, position: Position) -> Result<(), Str
             library.remove_plan(known);
             known
         }
-        (None, _) if library.plans().count() >= MAX_PLANS => {
+        (None, _) if library.plans().len() >= MAX_PLANS => {
             return Err(format!("the agent already has {MAX_PLANS} plans"));
         }
         (None, _) => new,
@@ -239,16 +241,17 @@ fn remove_plan(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         if wanted.functor().is_none() {
             return wrong("a label", &named);
         }
-        let plans = own(machine.library).filter(|(_, clause)| may_be_called(clause, &wanted));
-        doomed.extend(plans.filter_map(|(id, clause)| {
-            let label = label(id, clause);
-            let is_meant = if is_plan(&wanted) {
-                wanted.arguments()[1..] == clause.term.arguments()[1..]
-            } else {
-                wanted == label.with_annotations(Term::Nil)
-            };
-            (is_meant && label.annotations().items().any(|it| *it == source)).then_some(id)
-        }));
+        doomed.extend(perhaps_called(machine.library, &wanted).into_iter().filter_map(
+            |(id, clause)| {
+                let label = label(id, clause);
+                let is_meant = if is_plan(&wanted) {
+                    wanted.arguments()[1..] == clause.term.arguments()[1..]
+                } else {
+                    wanted == label.with_annotations(Term::Nil)
+                };
+                (is_meant && label.annotations().items().any(|it| *it == source)).then_some(id)
+            },
+        ));
     }
     Ok(edit(machine, move |library, _, _| {
         doomed.into_iter().for_each(|id| library.remove_plan(id));

@@ -1,6 +1,7 @@
 //! The belief base: a table for each predicate. Agents of a kind share a table until they change it.
 
 mod annotations;
+mod changes;
 mod index;
 mod ledger;
 mod mask;
@@ -9,13 +10,15 @@ mod table;
 use std::sync::Arc;
 
 pub use annotations::{Annotations, is_percept, is_source};
+pub use changes::Details;
 pub use ledger::{BeliefChange, Shelf};
 pub use mask::Mask;
 pub use table::{Key, Rank, Table};
 
+use self::changes::Changes;
 use self::ledger::Ledger;
 use super::bindings::{Bindings, shift};
-use super::waiting::{Interest, interest};
+use super::waiting::Interest;
 use crate::language::Library;
 use crate::language::code::{ClauseId, PredicateId};
 use crate::term::{Arguments, Term, Variable};
@@ -76,9 +79,7 @@ impl Belief {
 #[derive(Clone, Debug, Default)]
 pub struct Beliefs {
     tables: Vec<Option<Arc<Table>>>,
-    /// The predicates that the conditions of goals depend on, and those of them that have changed.
-    watched: Interest,
-    changed: Interest,
+    pub changes: Changes,
     /// Only an agent with a store keeps track of its changes.
     ledger: Option<Box<Ledger>>,
 }
@@ -106,7 +107,13 @@ impl Beliefs {
 
     #[inline]
     fn table_mut(&mut self, predicate: PredicateId) -> &mut Table {
-        self.changed |= self.watched & interest(predicate);
+        self.changes.note(predicate, None);
+        self.unnoted_table_mut(predicate)
+    }
+
+    /// For a caller that notes the change itself, or changes no meaning.
+    #[inline]
+    fn unnoted_table_mut(&mut self, predicate: PredicateId) -> &mut Table {
         let index = predicate.0 as usize;
         if index >= self.tables.len() {
             self.tables.resize(index + 1, None);
@@ -132,24 +139,21 @@ impl Beliefs {
         }
     }
 
-    pub fn watch(&mut self, predicates: Interest) {
-        self.watched = predicates;
-    }
-
     /// Whether a watched predicate has changed since [`Beliefs::take_changes`].
     #[inline]
     pub fn has_changes(&self) -> bool {
-        self.changed != 0
+        self.changes.changed != 0
     }
 
     pub fn take_changes(&mut self) -> Interest {
-        std::mem::take(&mut self.changed)
+        std::mem::take(&mut self.changes.changed)
     }
 
     #[inline]
     fn insert(&mut self, predicate: PredicateId, belief: Belief, front: bool) {
         let lasts = self.ledger.is_some() && belief.lasts();
-        let rank = self.table_mut(predicate).insert(belief, front);
+        self.changes.note(predicate, Some(&belief));
+        let rank = self.unnoted_table_mut(predicate).insert(belief, front);
         if let Some(ledger) = &mut self.ledger {
             ledger.note(predicate, rank, false, lasts);
         }
@@ -157,14 +161,15 @@ impl Beliefs {
 
     #[inline]
     fn extract(&mut self, predicate: PredicateId, rank: Rank) -> Option<Belief> {
-        let table = self.table_mut(predicate);
+        let table = self.unnoted_table_mut(predicate);
         let (belief, is_sparse) = (table.remove(rank)?, table.is_sparse());
+        self.changes.note(predicate, Some(&belief));
         if let Some(ledger) = &mut self.ledger {
             ledger.note(predicate, rank, belief.lasts(), false);
         }
         if is_sparse {
             self.note_all(predicate, false);
-            self.table_mut(predicate).compact();
+            self.unnoted_table_mut(predicate).compact();
             self.note_all(predicate, true);
         }
         Some(belief)

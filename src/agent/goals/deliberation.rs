@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::front::FEW_GOALS;
 use super::{Goals, Instance, Need};
 use crate::agent::Mind;
 use crate::agent::bindings::shift;
@@ -36,27 +37,30 @@ impl Mind {
             if std::mem::take(&mut self.goals().unsettled) {
                 self.settle(library, host);
             }
-            let watched = self.goals().watched();
-            self.beliefs.watch(watched);
+            let (watched, in_detail) = (self.goals().watched(), self.goals().aside_read != 0);
+            self.beliefs.changes.watch(watched, in_detail);
         }
     }
 
     /// Reviews the goals that are new, or that have looked at what has changed.
     fn review_all(&mut self, library: &Library, host: &mut dyn Host, changed: Interest) {
+        let details = if changed == 0 { None } else { self.beliefs.changes.take_details() };
         let goals = self.goals();
-        let everyone = goals.aside_read & changed != 0;
-        let count = if everyone { goals.instances.len() } else { goals.front.len() };
-        for place in 0..count {
+        let (wider, are_many) =
+            (goals.concerned(changed, details), goals.instances.len() > FEW_GOALS);
+        for place in 0..wider.as_ref().unwrap_or(&goals.front).len() {
             let goals = self.goals();
-            let index = if everyone { place } else { goals.front[place] };
+            let index = wider.as_ref().unwrap_or(&goals.front)[place];
             if let Some((&id, goal)) = goals.instances.get_index(index)
                 && !goal.ended
                 && (goal.read.is_none() || goal.interest() & changed != 0)
             {
+                self.solver.asked = are_many.then(Box::default);
                 self.review(library, host, id, changed);
-                let goals = self.goals();
-                let goal = &goals.instances[index];
-                goals.aside_read |= if goal.aside { goal.interest() } else { 0 };
+                let (asked, goals) = (self.solver.asked.take(), self.goals());
+                let goal = &mut goals.instances[index];
+                goal.topics = asked.map(|asked| asked.topics(goal.interest()));
+                goals.reviewed(index);
             }
         }
     }

@@ -5,13 +5,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{Goals, Need};
+use super::{Goals, Instance, Need};
+use crate::agent::beliefs::Details;
+use crate::agent::host::Ticket;
 use crate::agent::intention::IntentionId;
+use crate::agent::topics::{Asked, Watchers};
 use crate::agent::waiting::Interest;
 use crate::language::declarations::Declarations;
 
 /// So few goals cost less to look at than to set aside.
-const FEW_GOALS: usize = 16;
+pub(super) const FEW_GOALS: usize = 16;
 
 /// The goals of one type that call for work, and have been set aside because none may start.
 #[derive(Default)]
@@ -36,6 +39,7 @@ impl Goals {
         let goal = &mut self.instances[index];
         if std::mem::take(&mut goal.aside) {
             self.queues[goal.declared].goals.remove(&index);
+            self.aside_topics.remove(ticket(index));
             self.front.push(index);
         }
     }
@@ -55,7 +59,7 @@ impl Goals {
             self.instances.retain(|_, goal| !goal.ended);
             self.instances.values_mut().for_each(|goal| goal.aside = false);
             self.queues.iter_mut().for_each(|queue| queue.goals.clear());
-            (self.ended, self.aside_read) = (0, 0);
+            (self.ended, self.aside_read, self.aside_topics) = (0, 0, Watchers::default());
             self.front.clear();
             self.front.extend(0..self.instances.len());
         } else {
@@ -84,9 +88,41 @@ impl Goals {
             if goal.aside {
                 goal.inhibitor = None;
                 self.aside_read |= goal.interest();
+                goal.listen(index, &mut self.aside_topics);
             }
             !goal.aside
         });
+    }
+
+    /// Follows a review, in which a goal that is still aside may have looked at other beliefs.
+    pub(super) fn reviewed(&mut self, index: usize) {
+        let goal = &self.instances[index];
+        if goal.aside {
+            self.aside_read |= goal.interest();
+            self.aside_topics.remove(ticket(index));
+            goal.listen(index, &mut self.aside_topics);
+        }
+    }
+
+    /// The goals to review after these changes, oldest first; `None` if the front is enough.
+    pub(super) fn concerned(
+        &self,
+        changed: Interest,
+        details: Option<Details>,
+    ) -> Option<Vec<usize>> {
+        (self.aside_read & changed != 0).then(|| {
+            let Some(details) = details.filter(|it| it.others & self.aside_read == 0) else {
+                return (0..self.instances.len()).collect();
+            };
+            let facts = details.facts.iter();
+            let aside =
+                facts.flat_map(|(channel, fact)| self.aside_topics.concerned(*channel, fact));
+            let mut all =
+                Vec::from_iter(aside.map(|it| it.index as usize).chain(self.front.clone()));
+            all.sort_unstable();
+            all.dedup();
+            all
+        })
     }
 
     /// The beliefs whose change calls for a deliberation.
@@ -95,6 +131,19 @@ impl Goals {
         let all = creations.chain(self.front.iter().map(|&it| self.instances[it].interest()));
         all.fold(self.arcs_read | self.aside_read, |all, read| all | read)
     }
+}
+
+impl Instance {
+    fn listen(&self, index: usize, watchers: &mut Watchers) {
+        let exact = self.topics.clone().filter(|_| !matches!(self.need, Need::Paused(_)));
+        let topics = exact.unwrap_or_else(|| Asked::default().topics(self.interest()));
+        watchers.add(ticket(index), topics);
+    }
+}
+
+/// What a goal is known by among watchers.
+fn ticket(index: usize) -> Ticket {
+    Ticket { index: index as u32, serial: 0 }
 }
 
 fn has_no_rival(declarations: &Declarations, declared: usize) -> bool {

@@ -19,6 +19,7 @@ use super::Mind;
 use super::beliefs::Belief;
 use super::host::{Failure, Host};
 use super::intention::{Intention, IntentionId, Origin, Resume};
+use super::topics::{Topic, Watchers};
 use super::waiting::Interest;
 use crate::language::Library;
 use crate::language::code::PredicateId;
@@ -39,6 +40,8 @@ pub struct Goals {
     front: Vec<usize>,
     /// The beliefs that the conditions of all the others have looked at.
     aside_read: Interest,
+    /// Those others, by the queries that their conditions have made.
+    aside_topics: Watchers,
     /// One for each type.
     queues: Vec<Queue>,
     /// One for each type.
@@ -77,6 +80,8 @@ struct Instance {
     parent: Option<IntentionId>,
     /// The beliefs that its conditions have looked at; `None` if they are due for a test.
     read: Option<Interest>,
+    /// The same in more detail, if the agent had many goals at the time.
+    topics: Option<Box<[Topic]>>,
     need: Need,
     suspended: bool,
     /// Whether its plans are under way. If not, its intention is parked.
@@ -159,6 +164,7 @@ impl Mind {
             content: content.clone(),
             parent: None,
             read: None,
+            topics: None,
             need: if is_maintained { Need::Resting } else { Need::Wanted },
             suspended: false,
             running: false,

@@ -35,7 +35,7 @@ pub struct Solver {
     /// The predicates that have been looked at.
     read: Interest,
     /// Takes the place of `read`, and tells more, while a formula that `.wait` waits for is tested.
-    asked: Option<Box<Asked>>,
+    pub asked: Option<Box<Asked>>,
     /// What an internal action last complained of.
     pub(super) complaint: Option<String>,
     /// Where the fuel ran out, and whether it was while backtracking.
@@ -86,9 +86,9 @@ impl Solver {
         predicate: PredicateId,
         query: impl Iterator<Item = &'a Term> + Clone,
     ) {
-        match &mut self.asked {
-            Some(asked) => asked.note(predicate, query),
-            None => self.read |= interest(predicate),
+        self.read |= interest(predicate);
+        if let Some(asked) = &mut self.asked {
+            asked.note(predicate, query);
         }
     }
 
