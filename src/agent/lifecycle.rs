@@ -86,8 +86,9 @@ impl Mind {
     #[cold]
     fn lose_event(&mut self, host: &mut dyn Host) {
         self.counts.events_lost += 1;
-        let (lost, why) = (self.counts.events_lost, too_many_intentions().message);
+        let lost = self.counts.events_lost;
         if lost.is_power_of_two() {
+            let why = too_many_intentions().message;
             host.log(Level::Error, &format!("{lost} events lost: {why}"));
         }
     }

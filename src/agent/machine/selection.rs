@@ -48,7 +48,7 @@ impl Machine<'_> {
             self.mind.solver.complaint = Some(format!("`{}` is not a literal", literal.brief()));
             return None;
         };
-        content.arguments.into_iter().for_each(|argument| self.bindings().push(argument));
+        self.bindings().push_all(&content.arguments);
         Some((predicate, content.annotations))
     }
 
