@@ -84,16 +84,16 @@ pub mod internals {
 
 #[doc(hidden)]
 pub use agent::reference;
-pub use agent::{Failure, GoalReport, GoalState, Outcome, Program};
+pub use agent::{ActionKind, Failure, GoalReport, GoalState, Outcome, Program};
 pub use language::{Diagnostic, Diagnostics};
 pub use learning::threshold::ThresholdReport;
 pub use learning::{
     AdaptiveSettings, PaperSettings, PlanReport, Policy, Rule, Settings as LearningSettings,
 };
 pub use runtime::{
-    ActionFuture, ActionResult, AgentHandle, Builder, Decision, Environment, Error, Fault,
-    FromTerm, Group, Handler, Health, Project, Runtime, Supervisor, TestReport, ToTerm, Weighed,
-    World,
+    ActionFuture, ActionId, ActionResult, AgentHandle, Builder, Decision, Environment, Error,
+    Fault, FromTerm, Group, Handler, Health, Project, Runtime, Supervisor, TestReport, ToTerm,
+    Weighed, World,
 };
 pub use store::{Disk, DiskFault, GoalStatus, Store, StoreError};
 pub use term::Term;

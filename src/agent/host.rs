@@ -1,14 +1,14 @@
 //! What passes between an agent and the world: [`Input`]s in, and calls on the [`Host`] out.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Program;
+pub use super::outcome::{ActionKind, Failure, Outcome};
 use crate::learning::Trace;
 use crate::learning::threshold::Feedback;
-use crate::term::{Symbol, Term, symbol};
+use crate::term::{Symbol, Term};
 
 /// Names one wait of one intention, so that a late answer cannot wake another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,6 +18,12 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    /// Whether this is a later wait of the same intention.
+    #[cfg(feature = "cli")]
+    pub fn follows(self, earlier: Self) -> bool {
+        self.index == earlier.index && self.serial.wrapping_sub(earlier.serial).cast_signed() > 0
+    }
+
     /// As the message id that a program sees. Indexes are below 2²¹, so a number holds it exactly.
     pub(super) fn to_term(self) -> Term {
         Term::Number((u64::from(self.index) << 32 | u64::from(self.serial)) as f64)
@@ -30,37 +36,6 @@ impl Ticket {
 
 /// The host's own name for something that it asked of the agent.
 pub type Token = u64;
-
-/// Why a plan or a goal failed.
-#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
-#[error("{message} ({error})")]
-pub struct Failure {
-    /// The `error` annotation that `-!g` plans see, such as `action_failed`.
-    pub error: Symbol,
-    /// The same for a person.
-    pub message: Cow<'static, str>,
-    /// Whether it says anything about the plan. A lost link does not, and is not learnt.
-    pub informative: bool,
-}
-
-impl Failure {
-    /// An action was tried, and did not work.
-    pub fn new(message: impl Into<Cow<'static, str>>) -> Self {
-        Self::named(symbol!("action_failed"), message)
-    }
-
-    /// An action's outcome is unknown, or it could not be tried. Nothing is learnt from the episode.
-    pub fn unavailable(message: impl Into<Cow<'static, str>>) -> Self {
-        Self { informative: false, ..Self::named(symbol!("unavailable"), message) }
-    }
-
-    pub(crate) fn named(error: Symbol, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { error, message: message.into(), informative: true }
-    }
-}
-
-/// How a goal or an action ended: itself with its variables bound, or why it failed.
-pub type Outcome = Result<Term, Failure>;
 
 /// A message from one agent to another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,7 +66,7 @@ pub enum Percepts {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Input {
     Message(Message),
-    /// The end of an action or of a delegated goal, and whether a `commit` plan was started for it.
+    /// The end of an action or of a delegated goal, and whether it commits the one who waits.
     Outcome {
         ticket: Ticket,
         outcome: Box<Outcome>,
@@ -203,7 +178,9 @@ pub trait Host {
     fn log(&mut self, level: Level, text: &str);
     fn send(&mut self, to: &Symbol, input: Input) -> Result<Congestion, Undelivered>;
     /// Starts an action, whose outcome comes later as an [`Input`].
-    fn act(&mut self, action: Term, ticket: Ticket) -> Result<(), Failure>;
+    fn act(&mut self, action: Term, ticket: Ticket) -> Result<ActionKind, Failure>;
+    /// An option has failed and its goal goes on to another. Its actions' tickets follow `since`.
+    fn retrying(&mut self, since: Ticket);
     fn request(&mut self, request: Request) -> Result<Term, String>;
     /// Takes a finished episode. The agent makes no learned choice until `Agent::learnt` is called.
     fn learn(&mut self, trace: Trace);

@@ -81,7 +81,7 @@ impl Intention {
             Some(Awaited::Event(..)) => "waiting for an event",
             Some(Awaited::Formula(_)) => "waiting for a condition",
             Some(Awaited::Deliberation) => "not worked on",
-            Some(Awaited::Action) => "waiting for an action",
+            Some(Awaited::Action(_)) => "waiting for an action",
             Some(Awaited::Answer) => "waiting for an answer",
             Some(Awaited::Delegation) => "waiting for a delegated goal",
             Some(Awaited::Branches { .. }) => "waiting for its branches",

@@ -112,6 +112,8 @@ pub struct Attempts {
     pub depth: usize,
     pub failed: FxHashSet<(ClauseId, Values)>,
     pub current: Option<(ClauseId, Values)>,
+    /// Comes before the tickets of all that the current option has waited for.
+    pub since: Ticket,
     /// The current option's place in the episode, if it was a learned choice.
     pub choice: Option<usize>,
     /// Why the last option failed. It goes up if no other is left.
@@ -119,6 +121,13 @@ pub struct Attempts {
 }
 
 impl Attempts {
+    /// Whether an option is being run, and its plan lets this error lead to another.
+    pub fn retries_on(&self, library: &Library, error: &Symbol) -> bool {
+        self.current.as_ref().is_some_and(|(clause, _)| {
+            library.clause(*clause).plan.retry_on.as_ref().is_none_or(|only| only.contains(error))
+        })
+    }
+
     /// Whether the option being run belongs to a `learn` plan.
     pub fn is_learned(&self, library: &Library) -> bool {
         self.current

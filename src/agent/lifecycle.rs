@@ -3,7 +3,7 @@
 use super::Mind;
 use super::agenda::MAX_INTENTIONS;
 use super::beliefs::{Annotations, Belief};
-use super::host::{Failure, Host, Input, Level, Outcome, Ticket};
+use super::host::{ActionKind, Failure, Host, Input, Level, Outcome, Ticket};
 use super::intention::{Event, Intention, IntentionId, Origin, Resume};
 use super::waiting::{Awaited, Wait};
 use super::watching::Progress;
@@ -20,6 +20,21 @@ pub fn too_many_intentions() -> Failure {
 
 pub fn dropped() -> Failure {
     Failure { informative: false, ..Failure::named(symbol!("dropped"), "the goal was dropped") }
+}
+
+/// What work that was cut off may have left behind. Each rules out more than the one before.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unfinished {
+    Harmless,
+    Committed,
+    /// An action or a delegated goal was under way, and its outcome will never be known.
+    InDoubt,
+}
+
+impl Unfinished {
+    fn mark(self, failure: Option<&mut Failure>) {
+        failure.into_iter().for_each(|failure| failure.in_doubt |= self == Self::InDoubt);
+    }
 }
 
 impl Mind {
@@ -98,10 +113,10 @@ impl Mind {
         &mut self,
         host: &mut dyn Host,
         mut intention: Box<Intention>,
-        failure: Option<Failure>,
+        mut failure: Option<Failure>,
     ) {
         if intention.wait.is_some() {
-            self.cancel_wait(host, &mut intention);
+            self.cancel_wait(host, &mut intention).mark(failure.as_mut());
         }
         self.release_goal(intention.id);
         if intention.is_goal {
@@ -112,6 +127,10 @@ impl Mind {
         }
         let (id, committed) = (intention.id, intention.ever_committed);
         let origin = std::mem::take(&mut intention.origin);
+        // The delegator cannot know how far a goal had got when it was dropped.
+        if let (Origin::Delegator(..), Some(failure)) = (&origin, &mut failure) {
+            failure.in_doubt |= [dropped().error, symbol!("goal_dropped")].contains(&failure.error);
+        }
         let outcome = failure.map_or_else(|| Ok(intention.bindings.detach(&intention.result)), Err);
         self.agenda.retire(intention);
         match origin {
@@ -145,10 +164,10 @@ impl Mind {
         host: &mut dyn Host,
         id: IntentionId,
         depth: usize,
-        failure: Option<Failure>,
+        mut failure: Option<Failure>,
     ) {
         if let Some(mut intention) = self.agenda.take(id.index) {
-            self.cancel_wait(host, &mut intention);
+            self.cancel_wait(host, &mut intention).mark(failure.as_mut());
             if depth == 0 {
                 self.release_goal(id);
             }
@@ -158,28 +177,37 @@ impl Mind {
         }
     }
 
-    /// Stops waiting. What was being done elsewhere may have committed, and then so has the intention.
-    pub(super) fn cancel_wait(&mut self, host: &mut dyn Host, intention: &mut Intention) {
-        let committed = match self.waiting.end(intention).map(|wait| wait.awaited) {
+    /// Stops waiting. If what it waited for may have had an effect, the intention commits.
+    pub(super) fn cancel_wait(
+        &mut self,
+        host: &mut dyn Host,
+        intention: &mut Intention,
+    ) -> Unfinished {
+        let unfinished = match self.waiting.end(intention).map(|wait| wait.awaited) {
             Some(Awaited::Branches { running, .. }) => self.drop_branches(host, running),
-            awaited => matches!(awaited, Some(Awaited::Delegation)),
+            Some(Awaited::Action(ActionKind::ReadOnly)) => Unfinished::Harmless,
+            Some(Awaited::Action(_) | Awaited::Delegation) => Unfinished::InDoubt,
+            _ => Unfinished::Harmless,
         };
-        if committed {
+        if unfinished > Unfinished::Harmless {
             intention.commit();
         }
+        unfinished
     }
 
-    /// Drops branches that nothing waits for any more, and says whether one had committed.
-    fn drop_branches(&mut self, host: &mut dyn Host, branches: Vec<IntentionId>) -> bool {
-        let mut committed = false;
+    /// Drops branches that nothing waits for any more.
+    fn drop_branches(&mut self, host: &mut dyn Host, branches: Vec<IntentionId>) -> Unfinished {
+        let mut unfinished = Unfinished::Harmless;
         for id in branches {
             if let Some(mut branch) = self.take_live(id) {
-                self.cancel_wait(host, &mut branch);
-                committed |= branch.ever_committed;
+                unfinished = unfinished.max(self.cancel_wait(host, &mut branch));
+                if branch.ever_committed {
+                    unfinished = unfinished.max(Unfinished::Committed);
+                }
                 self.conclude(host, branch, Some(dropped()));
             }
         }
-        committed
+        unfinished
     }
 
     fn take_live(&mut self, id: IntentionId) -> Option<Box<Intention>> {
@@ -207,6 +235,9 @@ impl Mind {
         else {
             return;
         };
+        if !running.contains(&branch) {
+            return;
+        }
         running.retain(|&other| other != branch);
         let outcome = outcome.and_then(|values| {
             let values = bindings.attach(&values);
@@ -223,13 +254,15 @@ impl Mind {
             Err(failure) if failure.error == dropped().error => {
                 self.drop_intention(host, parent_id)
             }
-            outcome => {
+            mut outcome => {
                 let losers = std::mem::take(running);
                 wait.target = None;
-                self.wake(ticket, outcome);
-                if self.drop_branches(host, losers) {
+                let unfinished = self.drop_branches(host, losers);
+                unfinished.mark(outcome.as_mut().err());
+                if unfinished > Unfinished::Harmless {
                     self.agenda.get_mut(parent_id.index).into_iter().for_each(Intention::commit);
                 }
+                self.wake(ticket, outcome);
             }
         }
     }

@@ -18,6 +18,7 @@ mod intention;
 mod lifecycle;
 mod machine;
 mod mail;
+mod outcome;
 mod percepts;
 mod program;
 mod revision;
@@ -39,9 +40,9 @@ pub use goals::{GoalReport, GoalState};
 pub(crate) use host::{
     Congestion, Host, Input, Level, Listing, Message, Percepts, Request, Ticket, Token, Undelivered,
 };
-pub use host::{Failure, Outcome};
 #[cfg(feature = "service")]
 pub(crate) use inspect::{IntentionReport, PlanOutline};
+pub use outcome::{ActionKind, Failure, Outcome};
 pub use program::Program;
 pub(crate) use program::TestPlan;
 
@@ -156,6 +157,11 @@ impl Agent {
 
     pub fn intention_count(&self) -> usize {
         self.mind.agenda.len()
+    }
+
+    /// Whether an intention still waits under this ticket.
+    pub fn awaits(&mut self, ticket: Ticket) -> bool {
+        self.mind.waiter(ticket).is_some()
     }
 
     pub fn counts(&self) -> Counts {
@@ -301,7 +307,7 @@ impl Agent {
         self.mind.beliefs.follow(library);
         self.mind.sweep(library, &intention);
         self.mind.waiting.widen();
-        let wait = Wait::new(self.mind.waiting.ticket(intention.id), Awaited::Action);
+        let wait = Wait::new(self.mind.waiting.ticket(intention.id), Awaited::Time);
         intention.resume = Resume::Wake(Box::new(wait), Box::new(outcome));
         self.unfinished = Some(intention);
     }

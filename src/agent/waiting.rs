@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Mind;
-use super::host::{Failure, Outcome, Ticket};
+use super::host::{ActionKind, Failure, Outcome, Ticket};
 use super::intention::{Event, Intention, IntentionId, Resume};
 use super::topics::{Topic, Watchers};
 use crate::language::Library;
@@ -30,7 +30,7 @@ pub enum Awaited {
     Formula(Term),
     /// A declared goal's turn to be worked on.
     Deliberation,
-    Action,
+    Action(ActionKind),
     Answer,
     /// The outcome of a delegated goal.
     Delegation,
@@ -72,10 +72,10 @@ impl Wait {
     fn timed_out(&self) -> Outcome {
         match self.awaited {
             Awaited::Answer => Ok(Term::Atom(symbol!("timeout"))),
-            Awaited::Delegation => Err(Failure::named(
-                symbol!("delegate_timeout"),
-                "no outcome came before the deadline",
-            )),
+            Awaited::Delegation => Err(Failure {
+                in_doubt: true,
+                ..Failure::named(symbol!("delegate_timeout"), "no outcome came before the deadline")
+            }),
             Awaited::Event(..) | Awaited::Formula(_) if self.elapsed.is_none() => {
                 Err(Failure::named(symbol!("wait_timeout"), "timeout in .wait"))
             }
@@ -168,6 +168,12 @@ impl Mind {
             && let Some(wait) = self.waiting.end(intention)
         {
             intention.resume = resume(wait);
+            // At once, for its goal may be ended from outside before its next turn.
+            if let Resume::Wake(_, outcome) = &intention.resume
+                && matches!(**outcome, Err(Failure { in_doubt: true, .. }))
+            {
+                intention.commit();
+            }
             self.agenda.schedule(ticket.index);
         }
     }
@@ -176,15 +182,6 @@ impl Mind {
         while self.waiting.next_deadline().is_some_and(|deadline| deadline <= now)
             && let Some((.., ticket)) = self.waiting.deadlines.pop_first()
         {
-            // The other agent may be acting still, so nothing else may be tried.
-            if let Some(intention) = self.waiter(ticket)
-                && matches!(
-                    intention.wait.as_deref(),
-                    Some(Wait { awaited: Awaited::Delegation, .. })
-                )
-            {
-                intention.commit();
-            }
             self.resume(ticket, |wait| {
                 let outcome = Box::new(wait.timed_out());
                 Resume::Wake(wait, outcome)

@@ -250,6 +250,8 @@ pub struct Plan {
     pub commit: bool,
     /// Set by `retry`, by `learn`, and for the plans of a declared goal.
     pub retry: bool,
+    /// The only errors after which another option is tried, if its label names any.
+    pub retry_on: Option<Box<[Symbol]>>,
     /// The variables whose values make one option, arguments first.
     pub features: Box<[Variable]>,
     /// Present for a `learn` plan.

@@ -17,6 +17,7 @@ use super::syntax::{Kind, Node};
 
 /// The annotations of a label that change how a plan runs.
 const MARKS: [&str; 4] = ["learn", "retry", "commit", "atomic"];
+const MARKS_WITH_ARGUMENTS: [&str; 1] = ["retry_on"];
 /// Annotations that the engine puts on events, or reads from them.
 const EVENT_ANNOTATIONS: [&str; 7] =
     ["source", "error", "error_msg", "code_src", "code_line", "state", "hard_deadline"];
@@ -144,8 +145,10 @@ impl<'a> Checker<'a> {
     fn trigger(&self, trigger: &Node, report: &mut Report<'_>) {
         let (sign, [literal]) = trigger.form() else { return };
         for annotation in literal.annotations() {
-            if let Some((name, 1)) = signature(annotation) {
-                report.misspelt(annotation, name, &EVENT_ANNOTATIONS);
+            match signature(annotation) {
+                Some((name, 0)) => report.misspelt(annotation, name, &["in_doubt"]),
+                Some((name, 1)) => report.misspelt(annotation, name, &EVENT_ANNOTATIONS),
+                _ => {}
             }
         }
         if let Some((name, arity)) = signature(literal).filter(|_| sign == "{-!}" && !self.open)
@@ -244,12 +247,20 @@ fn check_marks(label: &Node, trigger: &Node, report: &mut Report<'_>) {
             (_, Some((name, 0))) => {
                 report.misspelt(annotation, name, &[&MARKS[..], &["test"]].concat());
             }
+            (_, Some(("retry_on", _)))
+                if label.annotations().iter().any(|it| it.name() == Some("commit")) =>
+            {
+                let message = "`retry_on` has no effect, as a `commit` plan is never retried";
+                report.warn(annotation, message.into(), "remove one of the two");
+            }
+            (_, Some((name, _))) => report.misspelt(annotation, name, &MARKS_WITH_ARGUMENTS),
             _ => {}
         }
     }
     let on_trigger = trigger.form().1.iter().flat_map(Node::annotations);
     for misplaced in on_trigger.chain([label]) {
-        if let Some(name) = misplaced.name().filter(|name| MARKS.contains(name)) {
+        let (name, arity) = signature(misplaced).unwrap_or_default();
+        if (if arity == 0 { &MARKS[..] } else { &MARKS_WITH_ARGUMENTS }).contains(&name) {
             let help = format!("put it in the label's brackets: `@name[{name}]`");
             report.warn(misplaced, format!("`{name}` has no effect here"), &help);
         }

@@ -1,5 +1,6 @@
 //! Rust functions as actions, with typed arguments.
 
+use std::error::Error;
 use std::marker::PhantomData;
 
 use super::{ActionFuture, Environment};
@@ -89,14 +90,39 @@ impl ActionResult for bool {
     }
 }
 
-impl<T: ActionResult, E: Into<Box<dyn std::error::Error>>> ActionResult for Result<T, E> {
+impl<T: ActionResult, E: Into<Box<dyn Error>>> ActionResult for Result<T, E> {
     const HAS_VALUE: bool = T::HAS_VALUE;
 
     fn into_value(self) -> Result<Option<Term>, Failure> {
-        let failure = |error: E| {
-            error.into().downcast().map_or_else(|other| Failure::new(other.to_string()), |own| *own)
-        };
-        self.map_err(failure)?.into_value()
+        self.map_err(|error| failure_from(error.into()))?.into_value()
+    }
+}
+
+/// An action's own error as a failure. It is in doubt if a time-out, a broken connection or a task
+/// that panicked is among its causes.
+fn failure_from(error: Box<dyn Error>) -> Failure {
+    let leaves_doubt = |cause: &(dyn Error + 'static)| {
+        use std::io::ErrorKind::*;
+        cause.is::<tokio::time::error::Elapsed>()
+            || cause.is::<tokio::task::JoinError>()
+            || cause.downcast_ref::<std::io::Error>().is_some_and(|error| {
+                matches!(
+                    error.kind(),
+                    TimedOut
+                        | WouldBlock
+                        | ConnectionReset
+                        | ConnectionAborted
+                        | BrokenPipe
+                        | UnexpectedEof
+                )
+            })
+    };
+    match error.downcast() {
+        Ok(own) => *own,
+        Err(other) if std::iter::successors(Some(&*other), |&it| it.source()).any(leaves_doubt) => {
+            Failure::in_doubt(other.to_string())
+        }
+        Err(other) => Failure::new(other.to_string()),
     }
 }
 

@@ -70,7 +70,7 @@ impl Resident {
             learner: None,
             callers: Default::default(),
             keeper: None,
-            actions: None,
+            calls: Default::default(),
             stopwatch: None,
             exit_status: None,
         };
@@ -211,7 +211,7 @@ impl Resident {
     /// Passes on the outcomes of actions, each after the percepts that were sent before it.
     fn take_outcomes(&mut self, context: &mut task::Context<'_>) -> bool {
         let mut any = false;
-        while let Some(outcome) = self.host.poll_action(context) {
+        while let Some(outcome) = self.host.calls.poll(&mut self.agent, context) {
             self.read_letters();
             self.agent.deliver(outcome);
             any = true;
@@ -241,7 +241,7 @@ impl Resident {
             return self.sleep_until(deadline, context).is_pending().then_some(Slice::Waiting);
         }
         self.timer = None;
-        Some(if self.host.has_actions() { Slice::Waiting } else { Slice::Idle })
+        Some(if self.host.calls.is_empty() { Slice::Idle } else { Slice::Waiting })
     }
 
     fn sleep_until(&mut self, deadline: Instant, context: &mut task::Context<'_>) -> Poll<()> {

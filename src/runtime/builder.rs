@@ -15,7 +15,7 @@ use super::clock::Clock;
 use super::metrics::Metrics;
 use super::system::{Options, System};
 use super::{ActionResult, Environment, Error, Group, Handler, Supervisor, World};
-use crate::agent::Program;
+use crate::agent::{ActionKind, Program};
 use crate::learning::{Policy, Settings};
 use crate::store::{Store, Writer};
 use crate::term::{Symbol, Term};
@@ -79,6 +79,19 @@ impl Builder {
             arguments: PhantomData,
         };
         self.environment(|_| Ok(action))
+    }
+
+    /// Declares that the action of this name is done at most once for each
+    /// [`ActionId`](super::ActionId). While it is in doubt, it is sent again under the same id.
+    pub fn idempotent(mut self, name: &str) -> Self {
+        self.options.action_kinds.insert(name.to_owned(), ActionKind::Idempotent);
+        self
+    }
+
+    /// Declares that the action of this name changes nothing, so that it is never in doubt.
+    pub fn read_only(mut self, name: &str) -> Self {
+        self.options.action_kinds.insert(name.to_owned(), ActionKind::ReadOnly);
+        self
     }
 
     /// Gives all agents the percept `name(Value)`, read at the start and then once each period.
@@ -153,7 +166,7 @@ impl Builder {
         Self { threads, ..self }
     }
 
-    /// Sets how long an action may take before it fails. The default is 30 seconds.
+    /// Sets how long an action may take before it is in doubt. The default is 30 seconds.
     pub fn action_deadline(mut self, deadline: Duration) -> Self {
         self.options.action_deadline = deadline;
         self
@@ -172,6 +185,16 @@ impl Builder {
     /// Sends what agents `.print` to this function, with the agent's name, and not to stdout.
     pub fn on_print(mut self, printer: impl Fn(&str, &str) + Send + Sync + 'static) -> Self {
         self.options.printer = Box::new(printer);
+        self
+    }
+
+    /// Has this function told whenever a goal goes on to another option.
+    #[cfg(feature = "cli")]
+    pub(crate) fn on_retry(
+        mut self,
+        observer: impl Fn(&str, crate::agent::Ticket) + Send + Sync + 'static,
+    ) -> Self {
+        self.options.on_retry = Some(Box::new(observer));
         self
     }
 
@@ -251,6 +274,8 @@ impl Runtime {
             seed,
             learning: Settings::default(),
             action_deadline: ACTION_DEADLINE,
+            action_kinds: Default::default(),
+            on_retry: None,
             printer,
             remote: None,
         };

@@ -1,14 +1,12 @@
 //! The runtime as one agent sees it.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt, future::BoxFuture};
+use futures_util::FutureExt;
 use slab::Slab;
 
+use super::calls::{Call, Calls};
 use super::events::Event;
 use super::journal::GoalId;
 use super::keeper::Keeper;
@@ -16,9 +14,10 @@ use super::learner_link::LearnerLink;
 use super::mailbox::{Letter, Mailbox, Reply};
 use super::metrics::AgentMeters;
 use super::system::{Kind, System};
-use super::{Environment, Error, neighbours};
+use super::{Error, neighbours};
 use crate::agent::{
-    Congestion, Failure, Host, Input, Level, Outcome, Program, Request, Ticket, Token, Undelivered,
+    ActionKind, Congestion, Failure, Host, Input, Level, Outcome, Program, Request, Ticket, Token,
+    Undelivered,
 };
 use crate::learning::Trace;
 use crate::store::{Batch, GoalStatus, StoreError, Writer};
@@ -44,7 +43,7 @@ pub(super) struct AgentHost {
     /// Callers that wait for an answer, by token.
     pub callers: Slab<Caller>,
     pub keeper: Option<Box<Keeper>>,
-    pub actions: Option<FuturesUnordered<BoxFuture<'static, Input>>>,
+    pub calls: Calls,
     /// When the agent first asked whether its present slice was overdue.
     pub stopwatch: Option<Instant>,
     /// Set by `.stopMAS`. It takes effect when the slice ends, or the exit would race the rest of it.
@@ -99,38 +98,6 @@ impl AgentHost {
             }
         }
     }
-
-    pub fn has_actions(&self) -> bool {
-        self.actions.as_ref().is_some_and(|actions| !actions.is_empty())
-    }
-
-    /// The outcome of an action that has ended, if one has.
-    pub fn poll_action(&mut self, context: &mut Context<'_>) -> Option<Input> {
-        if let Poll::Ready(ended) = self.actions.as_mut()?.poll_next_unpin(context) {
-            ended
-        } else {
-            None
-        }
-    }
-}
-
-/// Runs an action to its end, its deadline or its panic.
-async fn perform(
-    system: Arc<System>,
-    environment: Arc<dyn Environment>,
-    agent: Symbol,
-    action: Term,
-) -> Outcome {
-    let deadline = system.options.action_deadline;
-    let acting = async { environment.act(agent.as_str(), action).await };
-    match tokio::time::timeout(deadline, AssertUnwindSafe(acting).catch_unwind()).await {
-        Ok(Ok(outcome)) => outcome,
-        Ok(Err(panic)) => {
-            system.note_panic("action", agent.as_str(), &panic);
-            Err(Failure::unavailable("the action panicked"))
-        }
-        Err(_) => Err(Failure::unavailable(format!("the action did not end within {deadline:?}"))),
-    }
 }
 
 impl Host for AgentHost {
@@ -176,17 +143,17 @@ impl Host for AgentHost {
         Ok(Congestion::Clear)
     }
 
-    fn act(&mut self, action: Term, ticket: Ticket) -> Result<(), Failure> {
-        let (name, arity) = (action.functor().map_or("", Symbol::as_str), action.arguments().len());
-        let Some(environment) = self.system.environment(name, arity) else {
-            return Err(Failure::new(format!("no environment has the action {name}/{arity}")));
-        };
-        let performing =
-            perform(self.system.clone(), environment, self.mailbox.name.clone(), action);
-        let input =
-            move |outcome| Input::Outcome { ticket, outcome: Box::new(outcome), committed: false };
-        self.actions.get_or_insert_default().push(performing.map(input).boxed());
-        Ok(())
+    fn act(&mut self, action: Term, ticket: Ticket) -> Result<ActionKind, Failure> {
+        let call = Call::new(&self.system, &self.mailbox.name, action, ticket)?;
+        let kind = call.kind;
+        self.calls.start(call);
+        Ok(kind)
+    }
+
+    fn retrying(&mut self, since: Ticket) {
+        if let Some(observer) = &self.system.options.on_retry {
+            observer(self.mailbox.name.as_str(), since);
+        }
     }
 
     fn request(&mut self, request: Request) -> Result<Term, String> {

@@ -4,6 +4,7 @@ mod actions;
 mod agent_actor;
 mod arbiters;
 mod builder;
+mod calls;
 mod clock;
 mod decisions;
 mod environment;
@@ -38,6 +39,7 @@ mod world;
 
 pub use actions::{ActionResult, FromTerm, Handler};
 pub use builder::{Builder, Runtime};
+pub use calls::ActionId;
 pub use decisions::{Decision, Weighed};
 pub use environment::{ActionFuture, Environment};
 pub use error::Error;

@@ -16,6 +16,8 @@ pub enum Bug {
     BottomlessInbox,
     /// An agent never comes out of its pause after a panic.
     NeverRestarts,
+    /// An action that got no answer is taken for one that was never begun.
+    ForgetsDoubt,
 }
 
 thread_local! {

@@ -72,23 +72,23 @@ impl Supervisor {
     }
 
     /// Does one piece of work. If it panics, that is logged and counted, the state is put back as
-    /// it was, and work is refused for a pause that grows with each panic. The failure is
-    /// [`Failure::unavailable`], so no plan is blamed.
+    /// it was, and work is refused for a pause that grows with each panic. The work that
+    /// panicked is [`Failure::in_doubt`], and work that is refused is [`Failure::unavailable`].
     pub fn run<S: Clone, T>(
         &mut self,
         state: &mut S,
         work: impl FnOnce(&mut S) -> T,
     ) -> Result<T, Failure> {
-        if !self.backoff.is_pausing() {
-            let sound = state.clone();
-            match contain(|| work(state)) {
-                Ok(result) => return Ok(result),
-                Err(panic) => self.system.note_panic(self.component, &self.name, &panic),
-            }
+        if self.backoff.is_pausing() {
+            return Err(Failure::unavailable(format!("{} is restarting after a panic", self.name)));
+        }
+        let sound = state.clone();
+        contain(|| work(state)).map_err(|panic| {
+            self.system.note_panic(self.component, &self.name, &panic);
             *state = sound;
             self.backoff.pause();
-        }
-        Err(Failure::unavailable(format!("{} is restarting after a panic", self.name)))
+            Failure::in_doubt(format!("{} panicked", self.name))
+        })
     }
 }
 

@@ -23,7 +23,7 @@ use super::population::Population;
 use super::remote::Remote;
 use super::upkeep::Unsaved;
 use super::{Environment, Error, Group};
-use crate::agent::{Agent, Congestion, Program, Undelivered};
+use crate::agent::{ActionKind, Agent, Congestion, Program, Ticket, Undelivered};
 use crate::learning::{self, stable_hash};
 use crate::store::Writer;
 use crate::term::Symbol;
@@ -31,12 +31,17 @@ use crate::term::Symbol;
 /// Takes the name of an agent, and a line that it printed.
 pub(super) type Printer = Box<dyn Fn(&str, &str) + Send + Sync>;
 
+/// Takes the name of an agent that tries another option, and a ticket from before the last one.
+pub(super) type RetryObserver = Box<dyn Fn(&str, Ticket) + Send + Sync>;
+
 /// The settings that hold for a runtime's whole life.
 pub(super) struct Options {
     pub seed: u64,
     pub learning: learning::Settings,
     pub action_deadline: Duration,
+    pub action_kinds: BTreeMap<String, ActionKind>,
     pub printer: Printer,
+    pub on_retry: Option<RetryObserver>,
     /// Set if these agents are only a part of a cluster's.
     pub remote: Option<Arc<dyn Remote>>,
 }
@@ -100,6 +105,9 @@ pub(super) struct System {
     /// Set if the agents here only stand in for those of another process.
     #[cfg(feature = "cli")]
     pub relay: std::sync::OnceLock<tokio::sync::mpsc::UnboundedSender<super::Relayed>>,
+    /// Tells this runtime's action ids from those of any other, and the number of its next action.
+    pub run: u64,
+    pub actions: AtomicU64,
     created: AtomicU64,
     stopping: AtomicBool,
     /// The exit status, once there is one.
@@ -116,6 +124,8 @@ impl System {
     ) -> Arc<Self> {
         Arc::new(Self {
             journals: Journals::one_of(options.remote.as_ref().map_or(1, |it| it.shards())),
+            run: stable_hash(&format!("{} {:?}", options.seed, clock.now())),
+            actions: AtomicU64::new(1),
             options,
             population: Population::default(),
             clock,

@@ -118,6 +118,8 @@ struct Session {
 
 pub struct Database {
     place: String,
+    /// Whether it had an older format when it was opened. Only a write changes the format.
+    was_older: bool,
     /// `None` once it is closed.
     session: RwLock<Option<Session>>,
 }
@@ -158,7 +160,8 @@ impl Database {
             return Err(StoreError::Newer { what: format!("the store in {place}"), format });
         }
         let database = Some(medium.open(false).map_err(|error| explain(&place, error.into()))?);
-        Ok(Self { place, session: RwLock::new(Some(Session { database, medium })) })
+        let session = RwLock::new(Some(Session { database, medium }));
+        Ok(Self { place, was_older: format < FORMAT, session })
     }
 
     fn with<T>(
@@ -223,6 +226,9 @@ impl Backend for Database {
     fn commit(&self, writes: &Writes) -> Result<(), StoreError> {
         self.with(|database| {
             let transaction = database.begin_write()?;
+            if self.was_older {
+                transaction.open_table(META)?.insert("format", FORMAT)?;
+            }
             let mut table = transaction.open_table(RECORDS)?;
             for (key, value) in writes {
                 let key = (key.owner.as_str(), key.section as u8, &key.item[..]);

@@ -1,5 +1,6 @@
 //! A whole store as JSON, to back it up, move it or read it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 
@@ -12,7 +13,7 @@ use super::{FORMAT, GoalStatus, Store, StoreError};
 use crate::agent::{BeliefChange, Failure};
 use crate::learning::Knowledge;
 use crate::learning::threshold::Thresholds;
-use crate::term::Term;
+use crate::term::{Symbol, Term};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -48,8 +49,18 @@ struct Goal {
 #[serde(rename_all = "lowercase")]
 enum Outcome {
     Achieved(Text),
-    Failed(Failure),
+    Failed(#[serde(with = "FailureFields")] Failure),
     Interrupted,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Failure")]
+struct FailureFields {
+    error: Symbol,
+    message: Cow<'static, str>,
+    informative: bool,
+    #[serde(default)]
+    in_doubt: bool,
 }
 
 #[derive(Serialize, Deserialize)]

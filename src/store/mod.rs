@@ -26,7 +26,7 @@ pub(crate) use {backend::Key, backend::Records, backend::Section, backend::Write
 use self::database::Database;
 
 /// The version of the stored format. It goes up with any change to a key or to a stored type.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// The state of a deployment, to give to [`Builder::store`](crate::Builder::store).
 pub struct Store {

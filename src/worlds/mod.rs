@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 
 pub use self::lab::{Chart, Record, Trouble, TroubleKind};
 use crate::learning::{Random, within};
-use crate::{Environment, Error, Program, World};
+use crate::{ActionKind, Environment, Error, Program, World};
 
 /// A world's section of a deployment file.
 #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the command tests and soaks"))]
@@ -33,6 +33,11 @@ pub trait WorldSettings: Send + Sync {
     /// How long its actions may take, if not as long as any other's.
     fn action_deadline(&self) -> Option<std::time::Duration> {
         None
+    }
+
+    /// What it declares an action to be, for a soak's stand-in to do the same.
+    fn action_kind(&self, _name: &str) -> ActionKind {
+        ActionKind::Ordinary
     }
 
     /// Whether it reaches nothing outside the process. A soak starts no other world.

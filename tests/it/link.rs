@@ -179,6 +179,66 @@ fn a_lost_link_is_restored_and_never_learnt() {
     assert!(get("/metrics").unwrap().contains("conatus_link_losses_total 2\n"));
 }
 
+const PAY: &str = "bank(a). bank(b). @[retry] +!pay : bank(B) <- transfer(B).";
+
+#[test]
+fn an_action_with_no_result_is_in_doubt_and_nothing_else_is_tried() {
+    let linked = Linked::start(PAY, "deadline_seconds = 1");
+    let (mut world, _) = linked.greet(&[]);
+    world.achieve("pay");
+    world.expect("action");
+    world.send(json!({"type": "pong"}));
+    assert_eq!(world.expect("result")["in_doubt"], true);
+
+    world.achieve("pay");
+    let id = world.expect("action")["id"].take();
+    world.send(json!({"type": "result", "id": id, "outcome": "unavailable", "in_doubt": true}));
+    assert_eq!(world.expect("result")["in_doubt"], true);
+
+    world.achieve("pay");
+    world.answer("unavailable");
+    world.answer("unavailable");
+    assert_eq!(world.expect("result").get("in_doubt"), None);
+}
+
+#[test]
+fn a_lost_connection_leaves_an_action_in_doubt() {
+    let linked = Linked::start(&format!("!pay. {PAY} -!pay[code(C), in_doubt] <- .print(C)."), "");
+    linked.greet(&[]).0.expect("action");
+    let _world = linked.greet(&[]);
+    assert_eq!(linked.service.after("[a] "), "transfer(a)");
+}
+
+#[test]
+fn an_idempotent_action_is_sent_again_over_the_next_connection() {
+    let program = format!("!main. +!main <- !pay; .print(paid). {PAY}");
+    let linked = Linked::start(&program, "idempotent = ['transfer']");
+    let first = linked.greet(&[]).0.expect("action");
+    let (mut world, _) = linked.greet(&[]);
+    assert_eq!(world.expect("action"), first);
+    assert!(first["key"].as_str().unwrap().len() > 16);
+    world.send(json!({"type": "result", "id": first["id"], "outcome": "succeeded"}));
+    assert_eq!(linked.service.after("[a] "), "paid");
+}
+
+#[test]
+fn a_read_only_action_that_is_lost_leads_to_another_option() {
+    let program = format!("!pay. {PAY} -!pay[code(C)] <- .print(C).");
+    let linked = Linked::start(&program, "read_only = ['transfer']");
+    linked.greet(&[]).0.expect("action");
+    assert_eq!(linked.service.after("[a] "), "transfer(b)");
+}
+
+#[test]
+fn a_mistaken_declaration_of_an_action_is_refused() {
+    for (settings, message) in [
+        ("idempotent = ['transfer/2']", "expected the name of an action"),
+        ("idempotent = ['pay']\nread_only = ['pay']", "also listed as idempotent"),
+    ] {
+        Linked::start("", settings).service.after(message);
+    }
+}
+
 #[test]
 fn an_action_fails_while_the_link_is_down() {
     let program = "!g. +!g <- work. -!g[error(E)] <- .print(E).";

@@ -11,6 +11,7 @@ mod architecture;
 mod bad_input;
 mod cluster;
 mod commands;
+mod effects;
 mod engine;
 mod experiments;
 mod fuzz;

@@ -83,7 +83,7 @@ fn an_export_imports_to_the_same_state_but_never_over_another() {
     let store = Store::open(copy.path()).unwrap();
     for (wrong, message) in [
         (json[..json.len() / 2].to_owned(), "EOF"),
-        (json.replace("\"format\": 1", "\"format\": 2"), "newer"),
+        (json.replace("\"format\": 2", "\"format\": 3"), "newer"),
         (json.replace("~said(", "~said(("), "in `agent`"),
     ] {
         let error = store.import(&wrong).unwrap_err().to_string();
@@ -149,10 +149,10 @@ fn a_newer_store_is_refused_and_left_as_it_is() {
     let path = folder.path().join("state.redb");
     let database = redb::Database::open(&path).unwrap();
     let (edit, meta) = (database.begin_write().unwrap(), redb::TableDefinition::new("meta"));
-    edit.open_table::<&str, u32>(meta).unwrap().insert("format", 2).unwrap();
+    edit.open_table::<&str, u32>(meta).unwrap().insert("format", 3).unwrap();
     edit.commit().unwrap();
     drop(database);
     let newer = fs::read(&path).unwrap();
-    assert!(matches!(Store::open(folder.path()), Err(StoreError::Newer { format: 2, .. })));
+    assert!(matches!(Store::open(folder.path()), Err(StoreError::Newer { format: 3, .. })));
     assert!(fs::read(&path).unwrap() == newer);
 }

@@ -99,7 +99,7 @@ fn reason(intention: &Intention) -> Option<Term> {
         return intention.suspended.then_some(Term::Atom(symbol!("suspend_ia")));
     };
     Some(match wait.awaited {
-        Awaited::Action => Term::Atom(symbol!("act")),
+        Awaited::Action(_) => Term::Atom(symbol!("act")),
         Awaited::Deliberation => Term::Atom(symbol!("deliberation")),
         Awaited::Answer | Awaited::Delegation => Term::Atom(symbol!("reply")),
         Awaited::Branches { .. } => Term::Atom(symbol!("fork")),

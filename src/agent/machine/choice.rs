@@ -200,12 +200,14 @@ impl Machine<'_> {
 
     fn attempt(&mut self, clause: ClauseId, values: Values, choice: Option<usize>) {
         let (depth, current) = (self.intention.depth(), Some((clause, values)));
+        let since = self.ticket();
         match self.intention.top_attempts() {
-            Some(attempts) => (attempts.current, attempts.choice) = (current, choice),
+            Some(it) => (it.current, it.since, it.choice) = (current, since, choice),
             None => self.intention.attempts.push(Attempts {
                 depth,
                 failed: FxHashSet::default(),
                 current,
+                since,
                 choice,
                 fault: None,
             }),

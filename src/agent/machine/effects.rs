@@ -81,10 +81,11 @@ impl Machine<'_> {
             }
             Some(_) => {}
         }
-        let wait =
-            Wait { target: Some(action.clone()), ..Wait::new(self.ticket(), Awaited::Action) };
-        match self.host.act(self.intention.bindings.detach(&action), wait.ticket) {
-            Ok(()) => self.wait(wait),
+        let ticket = self.ticket();
+        match self.host.act(self.intention.bindings.detach(&action), ticket) {
+            Ok(kind) => {
+                self.wait(Wait { target: Some(action), ..Wait::new(ticket, Awaited::Action(kind)) })
+            }
             Err(failure) => self.fail_statement(Some(failure)),
         }
     }

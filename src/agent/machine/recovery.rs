@@ -140,7 +140,7 @@ impl Machine<'_> {
         let goal = self.mind.goal_type(self.library, self.intention.id);
         let unseen = matches!(self.intention.origin, Origin::Own | Origin::Reaction)
             && goal.is_none_or(|goal| !goal.recur.is_set());
-        if unseen && !self.looking && !self.can_recover() {
+        if unseen && !self.looking && !self.can_recover(&fault.failure) {
             fault.stack = self.goal_stack();
         }
         while !self.intention.frames.is_empty() {
@@ -153,15 +153,22 @@ impl Machine<'_> {
                 return self.dead_end();
             }
             self.close_choice(false);
+            // A `-!g` plan that fails has not settled the doubt that it was run for.
+            fault.failure.in_doubt |= self.intention.top().trigger == Trigger::AchieveFailed
+                && self.intention.fault.as_ref().is_some_and(|handled| handled.failure.in_doubt);
             let (depth, committed_depth) = (self.intention.depth(), self.intention.committed_depth);
             if let Some(attempts) = self.intention.top_attempts()
+                && attempts.retries_on(self.library, &fault.failure.error)
                 && let Some(option) = attempts.current.take()
                 && depth >= committed_depth
                 && attempts.failed.len() + 1 < MAX_ATTEMPTS
             {
                 attempts.failed.insert(option);
                 attempts.fault = Some(fault);
-                self.mind.counts.retries += u64::from(!self.looking);
+                if !self.looking {
+                    self.mind.counts.retries += 1;
+                    self.host.retrying(attempts.since);
+                }
                 self.intention.release(depth);
                 return self.select();
             }
@@ -193,14 +200,14 @@ impl Machine<'_> {
         self.library.relevant(trigger, frame.predicate).iter().any(is_meant).then_some(trigger)
     }
 
-    fn can_recover(&self) -> bool {
+    fn can_recover(&self, failure: &Failure) -> bool {
         let mut open = self
             .intention
             .attempts
             .iter()
             .rev()
             .take_while(|it| it.depth >= self.intention.committed_depth);
-        open.any(|attempts| attempts.current.is_some())
+        open.any(|attempts| attempts.retries_on(self.library, &failure.error))
             || self.intention.frames.iter().rev().any(|frame| self.handler(frame).is_some())
     }
 
@@ -232,16 +239,16 @@ impl Machine<'_> {
         let code = fault
             .code
             .substitute(0, &mut |variable| Term::string(variable.name().unwrap_or("_".into())));
-        Term::list(
-            [
-                (symbol!("error"), Term::Atom(fault.failure.error.clone())),
-                (symbol!("error_msg"), Term::string(&*fault.failure.message)),
-                (symbol!("code"), code),
-                (symbol!("code_src"), Term::string(format!("file:{file}"))),
-                (symbol!("code_line"), line.into()),
-            ]
-            .map(|(name, value)| Term::structure(name, [value])),
-        )
+        let details = [
+            (symbol!("error"), Term::Atom(fault.failure.error.clone())),
+            (symbol!("error_msg"), Term::string(&*fault.failure.message)),
+            (symbol!("code"), code),
+            (symbol!("code_src"), Term::string(format!("file:{file}"))),
+            (symbol!("code_line"), line.into()),
+        ];
+        let details = details.map(|(name, value)| Term::structure(name, [value]));
+        let in_doubt = fault.failure.in_doubt.then(|| Term::Atom(symbol!("in_doubt")));
+        Term::list(details.into_iter().chain(in_doubt))
     }
 
     /// Ends the goal at `depth` at another's word. The plans above it are cut off.

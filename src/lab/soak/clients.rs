@@ -20,6 +20,8 @@ use crate::{AgentHandle, Error, Term};
 const MAX_OPEN_ENDED: usize = 64;
 /// A client repeats one of its last few orders, which may well be running still.
 const REPEATABLE_ORDERS: usize = 16;
+/// The goals of `witness.asl` that take an order's number.
+const WITNESS_GOALS: [&str; 4] = ["order", "relay", "transfer", "relay_transfer"];
 /// Many more than the ledger keeps orders.
 const REMEMBERED_EFFECTS: usize = 4_096;
 
@@ -77,7 +79,7 @@ impl Life {
         let write = course.ledger.write(&writer, &mut course.random);
         let recent = course.ledger.orders().rev().take(REPEATABLE_ORDERS);
         let repeated = recent.choose(&mut course.random).cloned();
-        let name = if course.random.random() { "order" } else { "relay" };
+        let name = WITNESS_GOALS[course.random.random_range(0..WITNESS_GOALS.len())];
         let goal = |number| Term::structure(name, [(number as f64).into()]);
         let order = course.ledger.order(WITNESSES[0], goal);
 
@@ -191,9 +193,12 @@ impl Life {
 
     pub fn check_effects(&mut self) {
         let course = &mut self.course;
+        for how in std::mem::take(&mut self.surroundings.notes().retries_in_doubt) {
+            course.report.violate(Invariant::NoRetryInDoubt, how);
+        }
         for number in std::mem::take(&mut self.surroundings.notes().effects) {
             if !course.effects.insert(number) {
-                let how = format!("the action of order {number} was started again");
+                let how = format!("the action of order {number} was done again");
                 course.report.violate(Invariant::NoRepeat, how);
             }
             if course.effects.len() > REMEMBERED_EFFECTS {

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use prometheus::Registry;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -17,7 +18,7 @@ use super::goals::Goals;
 use super::ledger::Ledger;
 use super::meters::{EPISODES, Scrape};
 use super::report::{Invariant, Report};
-use super::surroundings::{ACTION_DEADLINE, Surroundings};
+use super::surroundings::{ACTION_DEADLINE, Notes, Surroundings};
 use super::{FaultKind, Soak};
 use crate::learning::{Random, Rule};
 use crate::service::Deployment;
@@ -60,7 +61,7 @@ pub struct Course {
     pub report: Report,
     /// The changes that will put the world right again.
     pub mends: Vec<serde_json::Value>,
-    /// The latest orders whose committed action has been started.
+    /// The latest orders whose action has been done.
     pub effects: BTreeSet<u64>,
     /// What the first witness had learnt when it was last drained.
     pub rules: Option<Vec<Rule>>,
@@ -126,23 +127,25 @@ impl Course {
     fn live(mut self) -> Result<(Self, End), Error> {
         self.lives += 1;
         self.disk.set_fault(None);
-        let (registry, stands_in) = (Registry::new(), self.soak.has_real_world());
+        let (registry, notes) = (Registry::new(), Arc::<Mutex<Notes>>::default());
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
         let mut deployment: Deployment = self.soak.deployment.clone();
-        let settings = deployment.world.take().filter(|_| !stands_in);
+        let mut settings = deployment.world.take();
+        let (real, observed) = (settings.take_if(|it| !it.is_simulated()), notes.clone());
         let deadline = settings.as_ref().and_then(|settings| settings.action_deadline());
         let builder = Runtime::builder()
             .repeatable(self.random.random())
             .after(self.report.simulated + OUTAGE * (self.lives / LIVES_BETWEEN_OUTAGES) as u32)
             .on_print(|_, _| {})
+            .on_retry(move |agent, since| observed.lock().retrying(agent, since))
             .action_deadline(deadline.unwrap_or(ACTION_DEADLINE))
             .metrics(&registry)
             .store(Store::on_disk(&self.disk)?);
         let (done, lived) = mpsc::channel();
         let builder = builder.environment(move |agents| {
             let world = settings.map(|it| it.start(agents.clone(), false)).transpose()?;
-            let surroundings = Arc::new(Surroundings::new(world, stands_in));
+            let surroundings = Arc::new(Surroundings::new(world, real, notes));
             let life = Life {
                 earlier_episodes: self.report.episodes,
                 course: self,

@@ -13,6 +13,7 @@ const MEGABYTE: f64 = 1e6;
 pub enum Invariant {
     OneOutcome,
     NoRepeat,
+    NoRetryInDoubt,
     NothingLost,
     BoundedQueues,
     BoundedMemory,
@@ -25,7 +26,8 @@ impl fmt::Display for Invariant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::OneOutcome => "each goal gets exactly one outcome",
-            Self::NoRepeat => "no committed action is repeated",
+            Self::NoRepeat => "no action is repeated",
+            Self::NoRetryInDoubt => "no option is tried after one that is in doubt",
             Self::NothingLost => "nothing acknowledged is lost",
             Self::BoundedQueues => "queues stay bounded",
             Self::BoundedMemory => "memory stays bounded",

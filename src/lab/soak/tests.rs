@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::FaultKind::{Change, Crash, DiskError, Flood, Panic, SlowReply};
+use super::FaultKind::{Change, Crash, DiskError, Flood, LostReply, Panic, SlowReply};
 use super::*;
 use crate::learning::Random;
 use crate::runtime::planted::Bug;
@@ -155,6 +155,17 @@ fn a_goal_with_two_outcomes_is_caught() {
 #[test]
 fn a_repeated_action_is_caught() {
     assert_caught(Flaw::Runtime(Bug::IgnoresKeys), &[SlowReply], Invariant::NoRepeat);
+}
+
+#[test]
+fn a_retry_after_an_action_in_doubt_is_caught_in_the_deployments_own_program() {
+    let flaw = Flaw::Runtime(Bug::ForgetsDoubt);
+    assert_caught(flaw, &[LostReply], Invariant::NoRetryInDoubt);
+    let names_keeper = |seed| {
+        let report = run(&Soak { seed, ..soak(flaw, &[LostReply], 600) });
+        report.violations.iter().any(|(_, how)| how.starts_with("keeper tried another option"))
+    };
+    assert!((1..10).any(names_keeper));
 }
 
 #[test]

@@ -1,5 +1,6 @@
-// The two agents that a soak adds to a deployment. Each order has a number of its own, and must
-// reach `soak_effect` at most once, whatever fails: there is always another way to tempt a retry.
+// The two agents that a soak adds to a deployment. Each order has a number of its own, and its
+// `soak_effect` must be done at most once, whatever fails: there is always another way to tempt a
+// retry. On the blocked way the action fails, and does nothing.
 
 way(blocked). way(left). way(right).
 
@@ -8,3 +9,10 @@ way(blocked). way(left). way(right).
 
 @relay[retry]
 +!relay(Number) : way(Way) <- .delegate(soak_witness2, order(Number)).
+
+// These have no `commit`, so only doubt keeps them from a second try.
+@transfer[retry]
++!transfer(Number) : way(Way) <- soak_effect(Number, Way).
+
+@relay_transfer[retry]
++!relay_transfer(Number) : way(Way) <- .delegate(soak_witness2, transfer(Number)).

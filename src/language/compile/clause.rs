@@ -11,7 +11,7 @@ use crate::language::code::{
 use crate::language::subplans::SCOPE;
 use crate::language::syntax::{Kind, Node};
 use crate::learning::{PlanId, PlanProfile, stable_hash};
-use crate::term::{Code, Term, Variable, deep};
+use crate::term::{Code, Symbol, Term, Variable, deep};
 
 /// A compiled head.
 #[derive(Default)]
@@ -78,10 +78,10 @@ impl Compiler<'_> {
 
         let says =
             |word| label.annotations().iter().any(|annotation| annotation.name() == Some(word));
-        let (atomic, commit, retry) =
-            (says("atomic"), says("commit"), says("retry") || says("learn"));
-        let mut plan =
-            Plan { trigger: kind, body: self.here(), atomic, commit, retry, ..Plan::default() };
+        let (atomic, commit, retry_on) = (says("atomic"), says("commit"), self.retry_on(label));
+        let retry = says("retry") || says("learn") || retry_on.is_some();
+        let mut plan = Plan { trigger: kind, atomic, commit, retry, retry_on, ..Plan::default() };
+        plan.body = self.here();
         plan.reads_annotations =
             self.ops.iter().any(|op| matches!(op, Op::MatchAnnotations(_) | Op::MatchEvent(_)));
         plan.retry |= kind == Some(Trigger::Achieve)
@@ -103,6 +103,25 @@ impl Compiler<'_> {
         self.results(&mut head, Side::Left);
         self.emit(Op::Finish);
         self.store(node, head, plan)
+    }
+
+    /// The errors that a label's `retry_on` annotations name, if it has any.
+    fn retry_on(&mut self, label: &Node) -> Option<Box<[Symbol]>> {
+        let mut errors = None::<Vec<Symbol>>;
+        for annotation in label.annotations() {
+            let ("retry_on", arguments) = annotation.form() else { continue };
+            let names: Option<Vec<_>> = arguments.iter().map(Node::name).collect();
+            match names.filter(|names| !names.is_empty()) {
+                Some(names) => {
+                    errors.get_or_insert_default().extend(names.into_iter().map(Symbol::new))
+                }
+                None => self.error(
+                    annotation,
+                    "`retry_on` takes the names of errors, as in `retry_on(declined, unavailable)`",
+                ),
+            }
+        }
+        errors.map(Into::into)
     }
 
     fn trigger<'n>(&mut self, literal: &'n Node) -> Head<'n> {

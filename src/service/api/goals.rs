@@ -57,6 +57,8 @@ struct Failure {
     /// The `error` annotation that a `-!g` plan would see, such as `no_applicable`.
     error: String,
     message: String,
+    /// Whether an action for it may have been done, so that posting it again may repeat that.
+    in_doubt: bool,
 }
 
 impl Goal {
@@ -67,7 +69,11 @@ impl Goal {
             GoalStatus::Achieved(goal) => (Outcome::Achieved, Some(goal.to_string()), None),
             GoalStatus::Failed(failure) => {
                 let (error, message) = (failure.error.to_string(), failure.message.into());
-                (Outcome::Failed, None, Some(Failure { error, message }))
+                (
+                    Outcome::Failed,
+                    None,
+                    Some(Failure { error, message, in_doubt: failure.in_doubt }),
+                )
             }
         };
         Self { outcome, id, goal, failure }

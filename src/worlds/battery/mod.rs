@@ -120,7 +120,7 @@ impl Battery {
                     self.state().modules[index] = reading.state;
                     delivered = delivered.map(|sum| sum + reading.delivered);
                 }
-                Err(failure) => delivered = Err(failure),
+                Err(failure) => delivered = Err(Failure { in_doubt: true, ..failure }),
             }
         }
         self.save();
@@ -146,7 +146,7 @@ impl Battery {
             (state.total_failure, state.misread)
         };
         self.report(Some(delivered + i32::from(misread)))
-            .map_err(|error| Failure::unavailable(error.to_string()))?;
+            .map_err(|error| Failure::in_doubt(error.to_string()))?;
         if total_failure { Err(Failure::new("the battery is cut off")) } else { Ok(action) }
     }
 

@@ -78,7 +78,7 @@ impl Link {
         if state.trouble.as_ref() != Some(&why) {
             tracing::warn!(
                 "the link to {} is down, and will be tried again: {why}",
-                self.0.address
+                self.0.settings.address
             );
         }
         state.trouble = Some(why);
@@ -87,7 +87,7 @@ impl Link {
 
     async fn connect(&self, starter: &mut Starter) -> Ended {
         let deadline = self.0.deadline;
-        let socket = timeout(deadline, TcpStream::connect(&self.0.address)).await;
+        let socket = timeout(deadline, TcpStream::connect(&self.0.settings.address)).await;
         let socket = socket.map_err(|_| format!("no connection within {deadline:?}"))?;
         let (mut reader, mut writer) =
             protocol::split(socket.map_err(|error| error.to_string())?, deadline);
@@ -113,7 +113,7 @@ impl Link {
         }
         self.0.up.set(1);
         self.0.came_up.notify_waiters();
-        tracing::info!("linked to the world at {}", self.0.address);
+        tracing::info!("linked to the world at {}", self.0.settings.address);
         *starter = None;
         // Reading never waits for writing, or two sides that both have much to say would jam.
         tokio::select! {
@@ -216,6 +216,7 @@ impl Link {
 fn achieve(id: u64, agent: AgentHandle, goal: Term) -> BoxFuture<'static, Report> {
     let failure = |error| match error {
         Error::Failed(failure) => failure,
+        Error::Interrupted | Error::Stopped => Failure::in_doubt(error.to_string()),
         error => Failure::unavailable(error.to_string()),
     };
     async move { Report::new(id, agent.achieve(goal).await.map_err(failure)) }.boxed()

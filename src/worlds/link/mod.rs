@@ -25,7 +25,10 @@ use self::protocol::{MAX_OPEN_REQUESTS, Message};
 use super::token::Token;
 use super::{Problem, Record, RunningWorld, WorldSettings, is_host_and_port};
 use crate::runtime::register;
-use crate::{ActionFuture, AgentHandle, Environment, Error, Failure, Outcome, Term, World};
+use crate::{
+    ActionFuture, ActionId, ActionKind, AgentHandle, Environment, Error, Failure, Outcome, Term,
+    World,
+};
 
 const DEFAULT_DEADLINE_SECONDS: f64 = 10.0;
 /// No action of any environment may take longer.
@@ -45,6 +48,12 @@ pub struct LinkSettings {
     deadline_seconds: f64,
     /// Holds the token, unless the environment has one.
     token_file: Option<PathBuf>,
+    /// The names of the actions that the world does at most once for each `key`.
+    #[serde(default)]
+    idempotent: Vec<String>,
+    /// The names of the actions that change nothing.
+    #[serde(default)]
+    read_only: Vec<String>,
 }
 
 fn default_deadline() -> f64 {
@@ -59,8 +68,27 @@ impl LinkSettings {
             address: address.into(),
             deadline_seconds: default_deadline(),
             token_file: None,
+            idempotent: Vec::new(),
+            read_only: Vec::new(),
         };
         link.problems(&[]).pop().map_or(Ok(link), |problem| Err(problem.message))
+    }
+
+    fn declaration_problems(&self) -> Vec<Problem> {
+        let problem = |list: &str, index: usize, name: &String| {
+            let message = if !name.parse::<Term>().is_ok_and(|it| it.as_atom() == Some(name)) {
+                "expected the name of an action and no more, as in `transfer`"
+            } else if list == "read_only" && self.idempotent.contains(name) {
+                "this action is also listed as idempotent"
+            } else {
+                return None;
+            };
+            Some(Problem::new(format!("{list}.{index}"), message))
+        };
+        let lists = [("idempotent", &self.idempotent), ("read_only", &self.read_only)].into_iter();
+        let names =
+            lists.flat_map(|(list, names)| names.iter().enumerate().map(move |it| (list, it)));
+        names.filter_map(|(list, (index, name))| problem(list, index, name)).collect()
     }
 
     /// The same, with its file found from this folder.
@@ -76,11 +104,23 @@ impl WorldSettings for LinkSettings {
         Problem::range("deadline_seconds", self.deadline_seconds, 0.01..=MAX_DEADLINE_SECONDS)
             .into_iter()
             .chain((!is_host_and_port(&self.address)).then(address))
+            .chain(self.declaration_problems())
             .collect()
     }
 
     fn ends(&self) -> bool {
         false
+    }
+
+    fn action_kind(&self, name: &str) -> ActionKind {
+        let is_among = |names: &[String]| names.iter().any(|it| it == name);
+        if is_among(&self.idempotent) {
+            ActionKind::Idempotent
+        } else if is_among(&self.read_only) {
+            ActionKind::ReadOnly
+        } else {
+            ActionKind::Ordinary
+        }
     }
 
     fn is_linked(&self) -> bool {
@@ -96,7 +136,7 @@ impl WorldSettings for LinkSettings {
         }
         let link = Link(Arc::new(Parts {
             token: token::token_for(&self.address, self.token_file.as_deref())?,
-            address: self.address.clone(),
+            settings: self.clone(),
             deadline: Duration::from_secs_f64(self.deadline_seconds),
             world: world.clone(),
             state: Mutex::default(),
@@ -115,7 +155,7 @@ impl WorldSettings for LinkSettings {
 struct Link(Arc<Parts>);
 
 struct Parts {
-    address: String,
+    settings: LinkSettings,
     token: Option<Token>,
     deadline: Duration,
     world: World,
@@ -129,7 +169,7 @@ struct Parts {
 struct State {
     /// Takes lines to send, while the link is up. What is in it is lost with its connection.
     outbox: Option<mpsc::Sender<Vec<u8>>>,
-    last_id: u64,
+    actions_sent: u64,
     /// The actions that wait for their results.
     open: BTreeMap<u64, (Term, oneshot::Sender<Outcome>)>,
     /// Percepts that wait for the result that they belong with.
@@ -175,42 +215,48 @@ impl Link {
     }
 
     async fn perform(self, agent: String, action: Term) -> Outcome {
+        let id = ActionId::current().expect("only the runtime starts an action");
         let came_up = self.0.came_up.notified();
-        let Some((id, result)) = self.send(&agent, action)? else {
+        let Some(result) = self.send(id, &agent, action)? else {
             // It is not sent when the link is back, for it was chosen on percepts that may be stale.
             let _ = tokio::time::timeout(DOWN_PAUSE.min(self.0.deadline), came_up).await;
             return Err(Failure::unavailable("the link to the world is down"));
         };
-        let _open = OpenAction(&self, id);
+        let _open = OpenAction(&self, id.number);
         match tokio::time::timeout(self.0.deadline, result).await {
             Ok(Ok(outcome)) => outcome,
-            Ok(Err(_)) => Err(Failure::unavailable("the link was lost during the action")),
-            Err(_) => Err(Failure::unavailable(format!("no result within {:?}", self.0.deadline))),
+            Ok(Err(_)) => Err(Failure::in_doubt("the link was lost during the action")),
+            Err(_) => Err(Failure::in_doubt(format!("no result within {:?}", self.0.deadline))),
         }
     }
 
     /// `None` if the link is down.
     fn send(
         &self,
+        id: ActionId,
         agent: &str,
         action: Term,
-    ) -> Result<Option<(u64, oneshot::Receiver<Outcome>)>, Failure> {
+    ) -> Result<Option<oneshot::Receiver<Outcome>>, Failure> {
         let mut state = self.state();
-        let (id, Some(outbox)) = (state.last_id + 1, &state.outbox) else { return Ok(None) };
+        let Some(outbox) = &state.outbox else { return Ok(None) };
         let line = Message::action(id, agent, &action).line().map_err(Failure::unavailable)?;
         if state.open.len() >= MAX_OPEN_REQUESTS || outbox.try_send(line).is_err() {
             return Err(Failure::unavailable(format!("{MAX_OPEN_REQUESTS} actions are under way")));
         }
         let (caller, result) = oneshot::channel();
-        state.last_id = id;
-        state.open.insert(id, (action, caller));
-        Ok(Some((id, result)))
+        state.actions_sent += 1;
+        state.open.insert(id.number, (action, caller));
+        Ok(Some(result))
     }
 }
 
 impl Environment for Link {
     fn offers(&self, _: &str, _: usize) -> bool {
         true
+    }
+
+    fn kind(&self, name: &str, _: usize) -> ActionKind {
+        self.0.settings.action_kind(name)
     }
 
     fn act(&self, agent: &str, action: Term) -> ActionFuture {
@@ -222,16 +268,19 @@ impl RunningWorld for Link {
     fn absence(&self) -> Option<String> {
         let state = Link::state(self);
         let why = state.trouble.as_deref().unwrap_or("it has not answered");
-        state.outbox.is_none().then(|| format!("the link to {} is down: {why}", self.0.address))
+        state
+            .outbox
+            .is_none()
+            .then(|| format!("the link to {} is down: {why}", self.0.settings.address))
     }
 
     fn state(&self) -> serde_json::Value {
         let state = Link::state(self);
         serde_json::json!({ "link": {
-            "address": self.0.address,
+            "address": self.0.settings.address,
             "up": state.outbox.is_some(),
             "trouble": state.trouble,
-            "actions": state.last_id,
+            "actions": state.actions_sent,
             "losses": self.0.losses.get(),
         }})
     }

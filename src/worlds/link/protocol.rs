@@ -11,7 +11,7 @@ use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
 use crate::term::{Symbol, Term};
-use crate::{Failure, Outcome};
+use crate::{ActionId, Failure, Outcome};
 
 pub const VERSION: u32 = 1;
 /// Room for some ten thousand percepts, and little enough to parse without holding anyone up.
@@ -51,6 +51,9 @@ pub enum Message {
         id: u64,
         agent: String,
         action: String,
+        /// Unlike `id`, no action of an earlier run has had it.
+        #[serde(default)]
+        key: String,
         /// These two spare a world that is not written in Rust from parsing terms.
         #[serde(default)]
         name: String,
@@ -82,6 +85,9 @@ pub struct Report {
     error: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     message: Option<String>,
+    /// Whether it may have been done, although it did not succeed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    in_doubt: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,14 +103,22 @@ impl Report {
         match outcome {
             Ok(value) => {
                 let value = Some(value.to_string());
-                Self { id, outcome: Verdict::Succeeded, value, error: None, message: None }
+                Self {
+                    id,
+                    outcome: Verdict::Succeeded,
+                    value,
+                    error: None,
+                    message: None,
+                    in_doubt: false,
+                }
             }
-            Err(Failure { error, message, informative }) => Self {
+            Err(Failure { error, message, informative, in_doubt }) => Self {
                 id,
                 outcome: if informative { Verdict::Failed } else { Verdict::Unavailable },
                 value: None,
                 error: Some(error.as_str().into()),
                 message: Some(message.into()),
+                in_doubt,
             },
         }
     }
@@ -117,14 +131,16 @@ impl Report {
             Verdict::Failed => Failure::new(message),
             Verdict::Unavailable => Failure::unavailable(message),
         };
-        Ok(Err(Failure { error: self.error.map_or(failure.error.clone(), Symbol::new), ..failure }))
+        let error = self.error.map_or(failure.error.clone(), Symbol::new);
+        Ok(Err(Failure { error, in_doubt: self.in_doubt, ..failure }))
     }
 }
 
 impl Message {
-    pub fn action(id: u64, agent: &str, action: &Term) -> Self {
+    pub fn action(id: ActionId, agent: &str, action: &Term) -> Self {
         Self::Action {
-            id,
+            id: id.number,
+            key: id.to_string(),
             agent: agent.into(),
             action: action.to_string(),
             name: action.functor().map_or("", Symbol::as_str).into(),

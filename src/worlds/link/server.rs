@@ -168,8 +168,7 @@ impl Session {
         tracing::info!("the link is down: {why}");
         peer.writer.close(why);
         for (_, caller) in peer.goals.into_values() {
-            let _ =
-                caller.send(Err(Failure::unavailable("the link was lost during the goal").into()));
+            let _ = caller.send(Err(Failure::in_doubt("the link was lost during the goal").into()));
         }
     }
 

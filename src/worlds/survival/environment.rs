@@ -97,7 +97,7 @@ impl Survival {
         match done {
             Ok(true) => Ok(action),
             Ok(false) => Err(Failure::new("no such predator is in sight, or no such food known")),
-            Err(error) => Err(Failure::unavailable(error.to_string())),
+            Err(error) => Err(Failure::in_doubt(error.to_string())),
         }
     }
 
