@@ -91,7 +91,7 @@ impl Agenda {
     }
 
     fn set_lock(&mut self, intention: &mut Intention, alive: bool) {
-        let holds = alive && intention.atomic_depth.is_some() && !intention.suspended;
+        let holds = alive && intention.atomic_depth.is_some();
         self.lock_holders = self.lock_holders + u32::from(holds) - u32::from(intention.holds_lock);
         intention.holds_lock = holds;
     }

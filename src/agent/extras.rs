@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Mind;
 use super::actions::{Bookmarks, Collections};
-use super::intention::IntentionId;
+use super::intention::{Intention, IntentionId};
 use crate::term::{Symbol, Term};
 
 #[derive(Default)]
@@ -17,8 +17,10 @@ pub struct Extras {
     pub bookmarks: Bookmarks,
     /// The properties of each namespace.
     pub properties: BTreeMap<Symbol, BTreeMap<Term, Term>>,
-    /// The files that `.include` has brought in, and into which namespace.
-    pub included: FxHashSet<(String, Symbol)>,
+    /// How often it has compared arithmetic that has no value.
+    pub bad_comparisons: u64,
+    /// The branch that takes over the turn of the intention that has just forked.
+    pub next_branch: Option<Box<Intention>>,
     pub edits_until_sweep: usize,
     /// Whether `+jag_sleeping` was posted last, and not `+jag_awaking`.
     pub asleep: bool,

@@ -159,7 +159,7 @@ pub enum Origin {
 }
 
 /// A failure on its way up the stack.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fault {
     pub failure: Failure,
     pub code: Term,
@@ -167,6 +167,33 @@ pub struct Fault {
     pub place: Option<Place>,
     /// The goal stack for the log, taken as soon as it is clear that nothing will handle it.
     pub stack: String,
+    pub extras: Option<Box<FaultExtras>>,
+}
+
+/// What few faults have.
+#[derive(Clone, Debug, Default)]
+pub struct FaultExtras {
+    /// The annotations that the program gave it, as a ground list.
+    pub details: Term,
+    /// For the depth of each `-!g` plan, the plans that failed there, as `.intention` gives them.
+    pub failed_plans: Vec<(usize, Term)>,
+}
+
+impl Fault {
+    /// One that comes from no statement.
+    #[inline]
+    pub fn new(failure: Failure) -> Box<Self> {
+        Self::at(failure, Term::Nil, None)
+    }
+
+    #[inline]
+    pub fn at(failure: Failure, code: Term, place: Option<Place>) -> Box<Self> {
+        Box::new(Self { failure, code, place, stack: String::new(), extras: None })
+    }
+
+    pub fn failed_plans(&self) -> impl Iterator<Item = &(usize, Term)> {
+        self.extras.iter().flat_map(|extras| &extras.failed_plans)
+    }
 }
 
 /// What an intention does at the start of its next turn.
@@ -181,7 +208,7 @@ pub enum Resume {
     /// See whether the formula that it waits for holds now.
     Recheck(Box<Wait>),
     /// Treat the goal at this depth as achieved, or as failed.
-    EndGoal(usize, Option<Box<Failure>>),
+    EndGoal(usize, Option<Box<Fault>>),
 }
 
 #[derive(Debug, Default)]

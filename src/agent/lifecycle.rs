@@ -4,11 +4,11 @@ use super::Mind;
 use super::agenda::MAX_INTENTIONS;
 use super::beliefs::{Annotations, Belief};
 use super::host::{ActionKind, Failure, Host, Input, Level, Outcome, Ticket};
-use super::intention::{Event, Intention, IntentionId, Origin, Resume};
+use super::intention::{Event, Fault, Intention, IntentionId, Origin, Resume};
 use super::waiting::{Awaited, Wait};
 use super::watching::Progress;
 use crate::language::Library;
-use crate::language::code::{PredicateId, Trigger};
+use crate::language::code::{Fork, PredicateId, Trigger};
 use crate::term::{Term, symbol};
 
 pub fn too_many_intentions() -> Failure {
@@ -72,6 +72,13 @@ impl Mind {
         if !is_goal && self.agenda.len() >= 2 * MAX_INTENTIONS {
             return self.lose_event(host);
         }
+        if !is_goal && library.has_subplans {
+            self.offer_to_subplans(
+                library,
+                host,
+                &Event { trigger, predicate, content: content() },
+            );
+        }
         let mut intention = self.agenda.create();
         if is_goal && !library.is_hidden_goal(predicate) {
             let unknown = symbol!("unknown");
@@ -93,9 +100,25 @@ impl Mind {
         let is_observed = library.watches_goals || matches!(annotations, Annotations::List(_));
         intention.begin(trigger, predicate, arguments, annotations);
         if is_goal && is_observed {
-            self.goals_are(library, host, &intention, 0, Progress::Pending);
+            self.goals_are(library, host, &intention, 0, Progress::Pending, None);
         }
         self.agenda.put(intention);
+    }
+
+    /// A change of belief goes to the sub-plans of each intention too, apart from its top-level plan.
+    #[cold]
+    fn offer_to_subplans(&mut self, library: &Library, host: &mut dyn Host, event: &Event) {
+        let mut plans = library.relevant(event.trigger, event.predicate).iter();
+        if matches!(event.trigger, Trigger::BeliefAdded | Trigger::BeliefRemoved)
+            && plans.any(|&plan| library.clause(plan).plan.is_subplan)
+        {
+            let quoted = Term::structure(
+                event.trigger.functor(),
+                [event.content.literal(library, event.predicate)],
+            );
+            let offer = Term::structure(symbol!("{offer}"), [quoted]);
+            self.post_literal(library, host, Trigger::Achieve, &offer);
+        }
     }
 
     #[cold]
@@ -131,12 +154,15 @@ impl Mind {
         if let (Origin::Delegator(..), Some(failure)) = (&origin, &mut failure) {
             failure.in_doubt |= [dropped().error, symbol!("goal_dropped")].contains(&failure.error);
         }
+        let ended_it =
+            |fault: &Fault| failure.as_ref().is_some_and(|it| it.error == fault.failure.error);
+        let fault = intention.fault.take().filter(|fault| ended_it(fault));
         let outcome = failure.map_or_else(|| Ok(intention.bindings.detach(&intention.result)), Err);
         self.agenda.retire(intention);
         match origin {
             Origin::Own | Origin::Reaction => {}
             Origin::Host(token) => host.answer(token, outcome),
-            Origin::Fork(ticket) => self.join(host, ticket, id, outcome, committed),
+            Origin::Fork(ticket) => self.join(host, ticket, id, (outcome, fault), committed),
             Origin::Delegator(agent, ticket) => {
                 let agent = if agent == symbol!("self") { self.name.clone() } else { agent };
                 if let Err(why) = host
@@ -164,14 +190,14 @@ impl Mind {
         host: &mut dyn Host,
         id: IntentionId,
         depth: usize,
-        mut failure: Option<Failure>,
+        mut fault: Option<Box<Fault>>,
     ) {
         if let Some(mut intention) = self.agenda.take(id.index) {
-            self.cancel_wait(host, &mut intention).mark(failure.as_mut());
+            self.cancel_wait(host, &mut intention).mark(fault.as_mut().map(|it| &mut it.failure));
             if depth == 0 {
                 self.release_goal(id);
             }
-            intention.resume = Resume::EndGoal(depth, failure.map(Box::new));
+            intention.resume = Resume::EndGoal(depth, fault);
             intention.suspended = false;
             self.agenda.put(intention);
         }
@@ -221,7 +247,7 @@ impl Mind {
         host: &mut dyn Host,
         ticket: Ticket,
         branch: IntentionId,
-        outcome: Outcome,
+        (outcome, cause): (Outcome, Option<Box<Fault>>),
         committed: bool,
     ) {
         let Some(parent) = self.waiter(ticket) else { return };
@@ -230,8 +256,11 @@ impl Mind {
         }
         let parent_id = parent.id;
         let Intention { wait: Some(wait), bindings, .. } = parent else { return };
-        let Wait { awaited: Awaited::Branches { running, all }, target: Some(variables), .. } =
-            &mut **wait
+        let Wait {
+            awaited: Awaited::Branches { running, kind, fault },
+            target: Some(variables),
+            ..
+        } = &mut **wait
         else {
             return;
         };
@@ -239,7 +268,7 @@ impl Mind {
             return;
         }
         running.retain(|&other| other != branch);
-        let outcome = outcome.and_then(|values| {
+        let mut outcome = outcome.and_then(|values| {
             let values = bindings.attach(&values);
             let disagree = || {
                 Failure::named(
@@ -249,8 +278,24 @@ impl Mind {
             };
             if bindings.unify(variables, &values) { Ok(Term::Nil) } else { Err(disagree()) }
         });
+        if let Err(failure) = &mut outcome {
+            // A doubt that one branch has left is not settled by the failure of another.
+            failure.in_doubt |= fault.as_ref().is_some_and(|earlier| earlier.failure.in_doubt);
+            *fault = cause.map(|cause| Box::new(Fault { failure: failure.clone(), ..*cause }));
+        }
         match outcome {
-            Ok(_) if *all && !running.is_empty() => {}
+            Ok(_) if *kind == Fork::All && !running.is_empty() => {}
+            Err(failure) if *kind == Fork::Any && !running.is_empty() => {
+                if failure.error != dropped().error {
+                    let stack = fault.as_ref().map_or("", |fault| &fault.stack);
+                    host.log(
+                        Level::Warning,
+                        &format!(
+                            "a branch of `|||` failed, and the other goes on: {failure}{stack}"
+                        ),
+                    );
+                }
+            }
             Err(failure) if failure.error == dropped().error => {
                 self.drop_intention(host, parent_id)
             }

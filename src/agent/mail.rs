@@ -125,9 +125,5 @@ pub(super) fn with_sender(content: &Term, sender: &Symbol) -> Term {
         }
         _ => term.clone(),
     };
-    if content.is_list() {
-        Term::list(content.items().map(mark).collect::<Vec<_>>())
-    } else {
-        mark(content)
-    }
+    content.map_leaves(&mark)
 }

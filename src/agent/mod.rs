@@ -52,7 +52,7 @@ use self::extras::{Extras, Verdict};
 use self::goals::Goals;
 use self::inputs::Inputs;
 use self::intention::{Event, Intention, Origin, Resume};
-use self::machine::{Chooser, Edit, Machine, Solver, Stop};
+use self::machine::{Chooser, Edit, Machine, Solver, Step, Stop};
 use self::percepts::Perceived;
 use self::waiting::{Awaited, INTENTIONS, Wait, Waiting};
 use crate::language::Library;
@@ -94,6 +94,7 @@ struct Mind {
     waiting: Waiting,
     inputs: Inputs,
     solver: Solver,
+    step: Step,
     seed: u64,
     /// These two are large, and most agents never need them.
     random: Option<Box<Random>>,
@@ -130,6 +131,7 @@ impl Agent {
             waiting: Waiting::new((seed >> 33) as u32),
             inputs: Inputs::default(),
             solver: Solver::default(),
+            step: Step::default(),
             seed,
             random: None,
             chooser: None,
@@ -153,6 +155,13 @@ impl Agent {
     /// How many inputs it has yet to take in.
     pub fn backlog(&self) -> usize {
         self.mind.inputs.len()
+    }
+
+    /// Whether its last slice ended in a step so long that even overtime left it half done. Its
+    /// beliefs must not be stored until a later slice has ended the step.
+    #[inline]
+    pub fn is_mid_step(&self) -> bool {
+        self.mind.step.has_effect
     }
 
     pub fn intention_count(&self) -> usize {
@@ -238,13 +247,15 @@ impl Agent {
                 }
                 Stop::Achieved => self.mind.conclude(host, intention, None),
                 Stop::Failed => {
-                    let failure = intention
-                        .fault
-                        .take()
-                        .map_or_else(lifecycle::dropped, |fault| fault.failure);
+                    let fault = intention.fault.as_ref();
+                    let failure = fault.map_or_else(lifecycle::dropped, |it| it.failure.clone());
                     self.mind.conclude(host, intention, Some(failure));
                 }
                 Stop::Edit => self.apply_edit(host, intention),
+                Stop::Fork => {
+                    self.mind.agenda.put(intention);
+                    self.unfinished = self.mind.extras().next_branch.take();
+                }
                 Stop::Pause => self.unfinished = Some(intention),
                 Stop::Stall => {
                     self.unfinished = Some(intention);

@@ -36,12 +36,19 @@
 
 '{answer}'(Question, Answer) :- Question[|Annotations] & .as_answer(Question, Annotations, Answer).
 
-// An ask with a list of receivers gives a list of answers.
-+!'{ask each}'([], _, _, Answers, _) <- Answers = [].
-+!'{ask each}'([To | Others], Performative, Question, Answers, Timeout)
-    <- .send(To, Performative, Question, Answer, Timeout);
-       !'{ask each}'(Others, Performative, Question, Rest, Timeout);
-       Answers = [Answer | Rest].
+// An ask with a list of receivers asks them all at once, and gives the answers that came in time.
++!'{ask each}'(Receivers, Performative, Question, Answers, Timeout)
+    <- !'{ask at once}'(Receivers, Performative, Question, Timeout, Came);
+       if (Came == [] & Receivers \== []) { Answers = timeout } else { Answers = Came }.
++!'{ask at once}'([], _, _, _, []).
++!'{ask at once}'([To | Others], Performative, Question, Timeout, Came)
+    <- .send(To, Performative, Question, Answer, Timeout)
+       |&| !'{ask at once}'(Others, Performative, Question, Timeout, Rest);
+       if (Answer == timeout) { Came = Rest } else { Came = [Answer | Rest] }.
+
+// Events for sub-plans. The program's own come before the last of these.
++!'{offer}'(Event) <- .offer_to_subplans(Event).
++!'{sub-plan}'(_, _).
 
 // Timers.
 +!'{at}'(Milliseconds, Event) <- .wait(Milliseconds); .signal(Event).

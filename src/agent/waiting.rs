@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::Mind;
 use super::host::{ActionKind, Failure, Outcome, Ticket};
-use super::intention::{Event, Intention, IntentionId, Resume};
+use super::intention::{Event, Fault, Intention, IntentionId, Resume};
 use super::topics::{Topic, Watchers};
 use crate::language::Library;
-use crate::language::code::{PredicateId, Trigger};
+use crate::language::code::{Fork, PredicateId, Trigger};
 use crate::term::{Term, symbol};
 
 /// A set of predicates that may have false members: one bit stands for many.
@@ -34,10 +34,12 @@ pub enum Awaited {
     Answer,
     /// The outcome of a delegated goal.
     Delegation,
-    /// All of these branches, or else the first to end.
+    /// These branches. The sub-plans of a plan with a goal condition are among them, and end with it.
     Branches {
         running: Vec<IntentionId>,
-        all: bool,
+        kind: Fork,
+        /// How the last branch to fail did so.
+        fault: Option<Box<Fault>>,
     },
 }
 
@@ -54,6 +56,8 @@ pub struct Wait {
     pub milliseconds: Option<f64>,
     /// A variable for the milliseconds that the wait took, and when it began.
     pub elapsed: Option<(Term, Duration)>,
+    /// Whether a `^!goal` event has told of it.
+    pub reported: bool,
 }
 
 impl Wait {
@@ -66,6 +70,7 @@ impl Wait {
             deadline: None,
             milliseconds: None,
             elapsed: None,
+            reported: false,
         }
     }
 

@@ -19,7 +19,11 @@ pub enum Progress {
     Suspended,
     Resumed,
     Achieved,
+    /// Achieved by posting itself again. Its deadline passes to the new goal.
+    Repeated,
     Failed,
+    /// Failed, but a `-!g` plan takes it up.
+    Recovering,
     Dropped,
 }
 
@@ -31,14 +35,18 @@ impl Progress {
             Self::Waiting => symbol!("waiting"),
             Self::Suspended => symbol!("suspended"),
             Self::Resumed => symbol!("resumed"),
-            Self::Achieved => symbol!("achieved"),
-            Self::Failed => symbol!("failed"),
+            Self::Achieved | Self::Repeated => symbol!("achieved"),
+            Self::Failed | Self::Recovering => symbol!("failed"),
             Self::Dropped => symbol!("dropped"),
         }
     }
 
     fn is_final(self) -> bool {
-        matches!(self, Self::Achieved | Self::Failed | Self::Dropped)
+        matches!(self, Self::Achieved | Self::Repeated | Self::Failed | Self::Dropped)
+    }
+
+    fn ends_deadline(self) -> bool {
+        matches!(self, Self::Achieved | Self::Failed | Self::Recovering | Self::Dropped)
     }
 }
 
@@ -51,7 +59,7 @@ impl Frame {
     }
 
     fn is_own_goal(&self, library: &Library) -> bool {
-        self.trigger == Trigger::Achieve
+        matches!(self.trigger, Trigger::Achieve | Trigger::AchieveFailed)
             && self.stage != Stage::Branch
             && !library.is_hidden_goal(self.predicate)
     }
@@ -79,23 +87,38 @@ impl Mind {
         intention: &Intention,
         from: usize,
         state: Progress,
+        reason: Option<&Term>,
     ) {
         for (depth, frame) in intention.frames.iter().enumerate().skip(from).rev() {
             if !self.observes(library, frame) {
                 continue;
             }
             let deadline = frame.deadline_ms().filter(|_| state == Progress::Pending);
-            if state.is_final() || deadline.is_some() {
+            if state.ends_deadline() || deadline.is_some() {
                 let deadline = deadline.map(|term| intention.bindings.detach(term));
                 self.set_deadline(library, host, intention, depth, deadline);
             }
             let goal = intention.bindings.detach(&frame.literal(library, &intention.bindings));
-            let finished = state.is_final().then_some(symbol!("finished"));
-            for name in [state.name()].into_iter().chain(finished) {
-                let state = Term::list([Term::structure(symbol!("state"), [Term::Atom(name)])]);
-                let event = goal.with_annotations(goal.annotations().union(&state));
-                self.post_literal(library, host, Trigger::GoalState, &event);
-            }
+            self.post_state(library, host, &goal, state, reason);
+        }
+    }
+
+    /// Posts `^!goal[state(State)[reason(Reason)]]`, and then that it has finished, if it has.
+    pub(super) fn post_state(
+        &mut self,
+        library: &Library,
+        host: &mut dyn Host,
+        goal: &Term,
+        state: Progress,
+        reason: Option<&Term>,
+    ) {
+        let finished = state.is_final().then_some((symbol!("finished"), None));
+        for (name, reason) in [(state.name(), reason)].into_iter().chain(finished) {
+            let reason = reason.map_or(Term::string(""), Term::grounded);
+            let state = Term::structure(symbol!("state"), [Term::Atom(name)])
+                .with_annotations(Term::list([Term::structure(symbol!("reason"), [reason])]));
+            let event = goal.with_annotations(goal.annotations().union(&Term::list([state])));
+            self.post_literal(library, host, Trigger::GoalState, &event);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
-use crate::term::{Literal, Symbol, Term, deep, symbol};
+use crate::term::{Literal, Structure, Symbol, Term, deep, symbol};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Operator {
@@ -100,6 +100,7 @@ impl Relation {
         match self {
             Self::Equal => left == right,
             Self::Different => left != right,
+            _ if [left, right].iter().any(|it| it.as_number().is_some_and(f64::is_nan)) => false,
             _ => self.admits(left.cmp(right)),
         }
     }
@@ -236,12 +237,45 @@ fn deviation(numbers: &[f64]) -> f64 {
 pub fn evaluate(term: &Term) -> Term {
     let Term::Structure(literal) = term else { return term.clone() };
     let arguments = deep(|| literal.arguments.iter().map(evaluate).collect());
-    let literal = Literal { arguments, ..Literal::clone(literal) };
-    value(&literal).map_or_else(|| literal.into(), Term::Number)
+    worked_out(Literal { arguments, ..Literal::clone(literal) })
 }
 
-/// The value of an operator or a function whose arguments are already worked out.
-pub fn value(literal: &Literal) -> Option<f64> {
+/// A literal whose arguments are already worked out, or its value if it is arithmetic that has one.
+#[inline]
+pub fn worked_out(literal: Literal) -> Term {
+    match may_be_expression(&literal).then(|| value(&literal)) {
+        Some(Some(number)) => Term::Number(number),
+        _ => literal.into(),
+    }
+}
+
+/// Whether a term is arithmetic that could not be worked out.
+#[inline]
+pub fn is_expression(term: &Term) -> bool {
+    matches!(term, Term::Structure(it) if may_be_expression(it) && is_operation(it))
+}
+
+/// Whether a structure is arithmetic that may get a value once its variables have theirs.
+#[inline(always)]
+pub fn is_open_expression(structure: &Structure) -> bool {
+    !structure.is_ground() && may_be_expression(structure) && is_operation(structure)
+}
+
+/// Rules out nearly all other literals by the first letter of their name.
+#[inline(always)]
+fn may_be_expression(literal: &Literal) -> bool {
+    let first = literal.functor.as_str().as_bytes().first();
+    matches!(first, Some(b'+' | b'-' | b'*' | b'/' | b'.' | b'd' | b'm'))
+}
+
+#[inline(never)]
+fn is_operation(literal: &Literal) -> bool {
+    let (name, arity) = (literal.functor.as_str(), literal.arguments.len());
+    arity == 2 && Operator::named(name).is_some() || Function::named(name, arity).is_some()
+}
+
+#[inline(never)]
+fn value(literal: &Literal) -> Option<f64> {
     let (name, arguments) = (literal.functor.as_str(), &literal.arguments[..]);
     match (arguments, Function::named(name, arguments.len())) {
         (_, Some(function)) => function.apply(arguments),

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::arithmetic::{Function, Operator, Relation};
+use super::arithmetic::{Function, Operator, Relation, is_open_expression};
 use super::diagnostic::{Source, Span};
 use crate::learning::PlanProfile;
-use crate::term::{Symbol, Term, Variable, mix};
+use crate::term::{Structure, Symbol, Term, Variable, mix};
 
 /// The index of a functor, with its arity, namespace and sign, in a library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,6 +132,17 @@ pub enum Focus {
     New,
 }
 
+/// When the branches of a fork are done with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fork {
+    /// `|&|`: when all have succeeded, or one has failed.
+    All,
+    /// `|||`: when one has succeeded, or all have failed.
+    Any,
+    /// A goal condition and a plan's body: when either has ended.
+    Until,
+}
+
 /// An index into a clause's instructions.
 pub type Address = u32;
 
@@ -175,6 +186,8 @@ pub enum Op {
     Applicable,
     /// Ends a statement: no alternative outlives it, and another intention may have a turn.
     EndStatement,
+    /// Ends a statement that is in one step with the next, so no other intention has a turn.
+    ContinueStep,
     /// Posts an achievement or a test goal.
     Post(Trigger, Subject, Focus),
     /// Posts the plan's own goal again, in its own frame, with these arguments and annotations.
@@ -195,10 +208,10 @@ pub enum Op {
     Repeat(u32, Address),
     /// Takes the head off the list in this slot and matches it; jumps if there is none.
     NextSolution(u32, Pattern, Address),
-    /// Runs branches side by side until all have ended, or one has, and goes on at `join`.
+    /// Runs branches side by side, and goes on at `join`.
     Fork {
         branches: Box<[Address]>,
-        all: bool,
+        kind: Fork,
         join: Address,
     },
     /// Ends a plan, or a branch.
@@ -244,8 +257,12 @@ pub struct Plan {
     pub body: Address,
     /// Where each of the body's outermost statements starts.
     pub statements: Box<[Address]>,
+    /// Whether the body opens with a belief test or change, which is in one step with the context.
+    pub opens_with_step: bool,
     /// Whether the trigger looks at the event's annotations.
     pub reads_annotations: bool,
+    /// Whether it applies only while the plan that it is written in runs.
+    pub is_subplan: bool,
     pub atomic: bool,
     pub commit: bool,
     /// Set by `retry`, by `learn`, and for the plans of a declared goal.
@@ -278,7 +295,12 @@ impl Clause {
     /// Whether arguments with these shapes might match its head.
     #[inline(always)]
     pub fn may_fit(&self, shape_at: impl Fn(u32) -> Option<u32>) -> bool {
-        self.shapes.iter().all(|&(offset, wanted)| shape_at(offset).is_none_or(|it| it == wanted))
+        for &(offset, wanted) in &self.shapes {
+            if matches!(shape_at(offset), Some(given) if given != wanted) {
+                return false;
+            }
+        }
+        true
     }
 
     /// The statement that holds this instruction.
@@ -297,19 +319,29 @@ impl Clause {
 }
 
 /// A hash of a term's outermost layer: terms of different shapes cannot unify.
-#[inline]
+#[inline(always)]
 pub fn shape(term: &Term) -> Option<u32> {
     match term {
         Term::Variable(_) => None,
         Term::Cons(_) => Some(LIST_SHAPE),
-        Term::Structure(literal) if literal.is_decorated_variable() => None,
-        Term::Structure(literal) if literal.functor.as_str().starts_with('{') => None,
-        Term::Structure(literal) => {
-            Some(structure_shape(&literal.functor, literal.arguments.len()))
-        }
+        Term::Structure(literal) => shape_of_structure(literal),
         Term::Atom(name) => Some(structure_shape(name, 0)),
         constant => Some(constant.fingerprint()),
     }
+}
+
+#[inline(never)]
+fn shape_of_structure(literal: &Structure) -> Option<u32> {
+    if unifies_with_other_shapes(literal) {
+        return None;
+    }
+    Some(structure_shape(&literal.functor, literal.arguments.len()))
+}
+
+/// Quoted code and decorated variables do, and so does arithmetic that may yet become a number.
+#[inline(always)]
+pub fn unifies_with_other_shapes(literal: &Structure) -> bool {
+    literal.functor.as_str().as_bytes().first() == Some(&b'{') || is_open_expression(literal)
 }
 
 const LIST_SHAPE: u32 = 3;

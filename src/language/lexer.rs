@@ -28,6 +28,13 @@ pub enum Token {
     End,
 }
 
+/// The place of the first of these characters that is in no comment.
+pub fn find_outside_comments(text: &str, characters: &[char]) -> Option<usize> {
+    let mut tokens = Token::lexer(text).spanned();
+    tokens
+        .find_map(|(_, span)| Some(span.start + text.get(span.start..span.end)?.find(characters)?))
+}
+
 fn skip_comment(lexer: &mut Lexer<'_, Token>) -> FilterResult<(), ()> {
     let end = lexer.remainder().find("*/");
     lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));

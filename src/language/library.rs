@@ -123,6 +123,11 @@ pub struct Library {
     pub watches_goals: bool,
     /// Whether it mentions `jag_sleeping` or `jag_awaking`.
     pub watches_sleep: bool,
+    /// Whether it mentions an action on sets, queues or maps.
+    pub has_collections: bool,
+    /// Whether it mentions an action that shows an intention's plans.
+    pub shows_plans: bool,
+    pub has_subplans: bool,
 }
 
 impl Library {
@@ -150,6 +155,9 @@ impl Library {
             names: 0,
             watches_goals: false,
             watches_sleep: false,
+            has_collections: false,
+            shows_plans: false,
+            has_subplans: false,
         }
     }
 

@@ -135,6 +135,7 @@ impl Loader<'_> {
             }
             Item::Clause(mut clause) => {
                 scope.apply(&mut clause);
+                count_equated_atoms_as_structures(&mut clause);
                 self.loaded.clauses.push((source.clone(), clause));
             }
             Item::Directive(directive) => self.directive(source, scope, &directive)?,
@@ -307,6 +308,33 @@ impl Scope {
             qualify(clause, &self.current());
         }
     }
+}
+
+/// Jason reads an atom beside `=` as a literal with no arguments, which alone among atoms passes its
+/// `.structure`. Here all atoms are alike, so the test of such a variable is widened instead.
+fn count_equated_atoms_as_structures(clause: &mut Node) {
+    let mut equated = Vec::new();
+    clause.walk(&mut |node| {
+        let ("=", [left, right]) = node.form() else { return };
+        for (variable, atom) in [(left, right), (right, left)] {
+            if let (Kind::Variable(name, _), Some(_), Some(_)) =
+                (&variable.kind, atom.literal(), atom.name())
+            {
+                equated.push(name.clone());
+            }
+        }
+    });
+    if equated.is_empty() {
+        return;
+    }
+    clause.rewrite(&mut |node| {
+        if let (".structure", [variable @ Node { kind: Kind::Variable(name, _), .. }]) = node.form()
+            && equated.contains(name)
+        {
+            let atom = Node::structure(node.span.clone(), symbol!(".atom"), vec![variable.clone()]);
+            *node = Node::structure(node.span.clone(), symbol!("|"), vec![node.clone(), atom]);
+        }
+    });
 }
 
 /// Puts each belief, goal and action into `namespace`. Their arguments stay where they are.

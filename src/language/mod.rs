@@ -23,11 +23,12 @@ pub(crate) use compile::{
     Vocabulary, compile_included, compile_program, compile_quoted, parse_quoted,
 };
 pub use diagnostic::{Diagnostic, Diagnostics, Source};
+pub(crate) use lexer::find_outside_comments;
 pub(crate) use library::{InitialBelief, Library, Position, Predicate};
 pub use loader::Files;
 pub(crate) use loader::MAX_PROGRAM_BYTES;
 pub(crate) use loader::NoFiles;
 pub(crate) use project::{MAX_AGENTS, ProjectFile};
 pub(crate) use relevant::Relevant;
-pub(crate) use subplans::SCOPE;
+pub(crate) use subplans::{FOR_EVENTS, SCOPE, SUBPLAN};
 pub(crate) use warnings::warnings;

@@ -2,14 +2,21 @@
 //!
 //! The body of a plan with sub-plans moves into a goal of its own, `#scopeN(Owner, Scopes, Variables)`.
 //! Each sub-plan's context then starts with `.in_scope`, which finds that goal on a stack and takes
-//! the variables from it. A sub-plan for an event runs as another intention, so its body moves too,
-//! and `Owner` says which plan it belongs to.
+//! the variables from it.
+//!
+//! A change of belief from elsewhere is offered to each intention that has sub-plans, as the goal
+//! `{sub-plan}(Event, Intention)`. So a sub-plan for such an event has a second form, for that goal.
+//! It runs as another intention, so its body moves too, and `Owner` says which plan it belongs to.
 
 use super::syntax::{Kind, Node};
 use crate::term::{Symbol, symbol};
 
 /// How the name of a scope's goal starts. No program can spell it by accident.
 pub const SCOPE: &str = "#scope";
+/// How that name ends, if the scope has sub-plans for changes of belief.
+pub const FOR_EVENTS: char = '+';
+/// The goal by which an event is offered to the sub-plans of one intention.
+pub const SUBPLAN: &str = "{sub-plan}";
 
 /// A plan, and the plans in the braces that follow it.
 #[derive(Debug)]
@@ -34,13 +41,18 @@ impl Nest {
             return self.plan;
         };
 
-        let is_event = !outer.is_empty() && matches!(trigger.form().0, "{+}" | "{-}");
-        let variable = Node { span: span.clone(), kind: Kind::Variable("Owner".into(), 1) };
-        let owner = if is_event { variable } else { nil() };
-        let context = outer.last().map_or(context.clone(), |scope| {
-            let found = node(symbol!(".in_scope"), vec![scope.clone(), owner.clone()]);
-            node(symbol!("&"), vec![found, context.clone()])
-        });
+        let is_event = !outer.is_empty() && is_for_event(&self.plan);
+        let variable =
+            |name: &str| Node { span: span.clone(), kind: Kind::Variable(name.into(), 1) };
+        let owner = if is_event { variable("Owner") } else { nil() };
+        let in_scope_of = |intention: Node| {
+            outer.last().map_or(context.clone(), |scope| {
+                let found =
+                    node(symbol!(".in_scope"), vec![scope.clone(), intention, owner.clone()]);
+                node(symbol!("&"), vec![found, context.clone()])
+            })
+        };
+        let context = in_scope_of(nil());
         let plan = |parts: [&Node; 5]| node(symbol!("{<-}"), parts.map(Node::clone).into());
         let whole = plan([label, trigger, &context, condition, body]);
         if self.inner.is_empty() && !is_event {
@@ -48,17 +60,33 @@ impl Nest {
         }
 
         *names += 1;
-        let (name, variables) = (Symbol::intern(&format!("{SCOPE}{names}")), variables(&whole));
+        let mut name = format!("{SCOPE}{names}");
+        name.extend(self.inner.iter().any(|it| is_for_event(&it.plan)).then_some(FOR_EVENTS));
+        let (name, variables) = (Symbol::intern(&name), variables(&whole));
         let scopes = [outer, &[node(name.clone(), variables.clone())]].concat();
         let inner: Vec<Node> =
             self.inner.into_iter().map(|nest| nest.flatten(&scopes, names, plans)).collect();
         plans.extend(inner);
-        let goal = node(name, [vec![owner, list(scopes)], variables].concat());
+        let goal = node(name, [vec![owner.clone(), list(scopes)], variables].concat());
         let (posted, always) =
             (node(symbol!("{+!}"), vec![goal.clone()]), node(symbol!("true"), vec![]));
         plans.push(plan([&nil(), &posted, &always, condition, body]));
-        plan([label, trigger, &context, &nil(), &node(symbol!("{!}"), vec![goal])])
+        let enter = node(symbol!("{!}"), vec![goal]);
+        if is_event {
+            let offer = node(symbol!(SUBPLAN), vec![trigger.clone(), variable("Intention")]);
+            let join = node(symbol!(".ends_with"), vec![owner.clone()]);
+            let (offered, body) = (
+                node(symbol!("{+!}"), vec![offer]),
+                node(symbol!("{;}"), vec![join, enter.clone()]),
+            );
+            plans.push(plan([label, &offered, &in_scope_of(variable("Intention")), &nil(), &body]));
+        }
+        plan([label, trigger, &context, &nil(), &enter])
     }
+}
+
+fn is_for_event(plan: &Node) -> bool {
+    matches!(plan.form().1, [_, trigger, ..] if matches!(trigger.form().0, "{+}" | "{-}"))
 }
 
 /// The variables that the source names, each once.

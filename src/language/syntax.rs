@@ -13,7 +13,7 @@
 
 use super::diagnostic::Span;
 use super::subplans::Nest;
-use crate::term::{DECORATED, Symbol, Term, deep};
+use crate::term::{DECORATED, Symbol, Term, deep, symbol};
 
 /// Deeper nesting, or a longer chain of operators, is refused. Real programs stay below 50.
 pub const MAX_NESTING: usize = 500;
@@ -104,6 +104,19 @@ impl Node {
             (_, (name, [])) if !name.is_empty() => Some(name),
             _ => None,
         }
+    }
+
+    /// A literal or a variable with its namespace, which is `default` unless another is written.
+    pub fn or_default_namespace(&self) -> Node {
+        let node = |functor, arguments| Node::structure(self.span.clone(), functor, arguments);
+        let mut qualified = match self.kind {
+            Kind::Variable(..) => node(symbol!(DECORATED), vec![self.clone()]),
+            _ => self.clone(),
+        };
+        if let Kind::Literal(literal) = &mut qualified.kind {
+            literal.namespace.get_or_insert_with(|| node(symbol!("default"), Vec::new()));
+        }
+        qualified
     }
 
     /// The elements of a list.

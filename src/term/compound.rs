@@ -184,6 +184,18 @@ impl Term {
         }
     }
 
+    /// A pattern for beliefs or goals. A variable with no namespace stands for the default one's.
+    pub(crate) fn or_default_namespace(&self) -> Term {
+        let open = match self {
+            Term::Variable(_) => {
+                Literal::new(symbol!(DECORATED), [self.clone()].into_iter().collect())
+            }
+            Term::Structure(literal) if literal.is_decorated_variable() => Literal::clone(literal),
+            _ => return self.clone(),
+        };
+        Literal { namespace: Some(open.namespace_term()), ..open }.into()
+    }
+
     /// The statements of a quoted body. Any other term is one statement.
     pub(crate) fn statements(&self) -> &[Term] {
         match self.functor().map(Symbol::as_str) {

@@ -152,6 +152,14 @@ impl Term {
         Items(self)
     }
 
+    /// Changes each element of a list, and of the lists in it; or else the term itself.
+    pub(crate) fn map_leaves(&self, change: &dyn Fn(&Term) -> Term) -> Term {
+        if !self.is_list() {
+            return change(self);
+        }
+        Term::list(self.items().map(|it| deep(|| it.map_leaves(change))).collect::<Vec<_>>())
+    }
+
     /// Whether this is `[]`.
     #[inline]
     pub fn is_nil(&self) -> bool {
@@ -227,16 +235,32 @@ impl Term {
         }
     }
 
+    /// The term with the name of each variable, as a string, in its place.
+    pub(crate) fn grounded(&self) -> Term {
+        self.substitute(0, &mut |variable| Term::string(variable.name().unwrap_or("_".into())))
+    }
+
     /// Rebuilds the term with each variable from slot `floor` up replaced, sharing the rest.
+    #[inline(always)]
     pub(crate) fn substitute(&self, floor: u32, value: &mut dyn FnMut(Variable) -> Term) -> Term {
+        self.rebuild(floor, value, Term::from)
+    }
+
+    /// As [`Term::substitute`], with `finish` to make a term of each literal that is rebuilt.
+    pub(crate) fn rebuild(
+        &self,
+        floor: u32,
+        value: &mut dyn FnMut(Variable) -> Term,
+        finish: impl Fn(Literal) -> Term + Copy,
+    ) -> Term {
         if self.ceiling() <= floor {
             return self.clone();
         }
         match self {
             Term::Variable(variable) => value(*variable),
             Term::Structure(literal) => deep(|| {
-                let mut part = |term: &Term| term.substitute(floor, value);
-                Term::from(Literal {
+                let mut part = |term: &Term| term.rebuild(floor, value, finish);
+                finish(Literal {
                     namespace: literal.namespace.as_ref().map(&mut part),
                     negated: literal.negated,
                     functor: literal.functor.clone(),
@@ -249,10 +273,10 @@ impl Term {
                 while let Term::Cons(cell) = rest
                     && cell.ceiling > floor
                 {
-                    heads.push(cell.head.substitute(floor, value));
+                    heads.push(cell.head.rebuild(floor, value, finish));
                     rest = &cell.tail;
                 }
-                Term::list_with_tail(heads, rest.substitute(floor, value))
+                Term::list_with_tail(heads, rest.rebuild(floor, value, finish))
             }),
         }
     }

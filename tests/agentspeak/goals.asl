@@ -35,6 +35,47 @@
     <- !!queue(1); !!queue(2); .wait(10); .resume(queue(_)); .wait(10);
        !assert_true(served(1) & not served(2)).
 
++!suspend_each <- .suspend(slow(_)).
+-!suspend_each[error_msg(Why)] : .substring("different goals", Why) <- +ambiguous.
+
+@[test] +!suspending_binds_its_goal_and_refuses_to_choose
+    <- !!slow(10); .wait(10); .suspend(slow(N)); !assert_equals(10, N); .resume(slow(M)); !assert_equals(10, M);
+       !!slow(11); .wait(10); !suspend_each; .wait(200);
+       !assert_true(ambiguous & finished(10) & finished(11)).
+
+@[atomic] +!freeze <- .suspend.
+-!freeze[error_msg(Why)] : .substring("atomic", Why) <- +not_frozen.
+
+@[test] +!an_atomic_plan_cannot_be_suspended <- !freeze; !assert_true(not_frozen).
+
++!race <- (.wait(10); .fail(error(first))) ||| (.wait(20); .fail(error(last), by(20))).
+-!race[error(Error), by(Time)] <- +lost(Error, Time).
+
+@[test] +!a_race_fails_with_its_last_branch <- !race; !assert_true(lost(last, 20)).
+
++!stuck <- .wait(1000).
+-!stuck[why(Why)] <- +stuck_on(Why).
+
+@[test] +!failing_a_goal_annotates_its_event
+    <- !!stuck; .wait(10); .fail_goal(stuck, why(mud)); .wait(10); !assert_true(stuck_on(mud)).
+
++!top <- !middle.
++!middle <- .fail.
++!aside <- .fail.
+-!aside.
+-!top <- !aside; .intention(_, _, Plans, current); .findall(Goal, .member(im(_, {+!Goal[_]}, _, _), Plans), Goals); +stack(Goals).
+
+@[test] +!a_handler_sees_the_plans_that_failed
+    <- !!top; .wait(10); !assert_true(stack([middle, top])).
+
++?late(_) <- .wait(1000).
+
+@[test] +!an_ask_to_a_list_has_one_timeout_and_keeps_the_answers_that_came
+    <- !create_mock_agent(prompt); Start = system.time;
+       .send([self, prompt, self], askOne, late(_), Some, 100);
+       !assert_true(Some == [false]); !assert_between(system.time - Start, 100, 150);
+       .send([self, self], askOne, late(_), None, 100); !assert_equals(timeout, None); .wait(1000).
+
 @[test] +!a_hard_deadline_fails_only_a_late_goal
     <- !slow(7)[hard_deadline(50)]; !slow(8)[hard_deadline(150)]; !slow(9);
        !assert_true(failed(7, deadline_reached) & finished(8) & finished(9)).

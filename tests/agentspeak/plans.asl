@@ -18,7 +18,7 @@
 
 @[test] +!adding_and_removing_rules
     <- +{double(X, Y) :- Y = 2 * X}; +{double(X, Y) :- Y = 2 * X};
-       !assert_true(.count(double(4, 8), 1));
+       !assert_true(.count(double(4, 8), 2));
        -{double(_, _) :- _}; !assert_false(double(4, _)).
 
 @[test] +!running_a_body_from_a_variable
@@ -29,3 +29,7 @@
     <- .include("parts/counter.asl", left); .include("parts/counter.asl", right);
        !left::count; !left::count; !right::count;
        !assert_true(left::total(2) & right::total(1)).
+
+@[test] +!including_again_brings_the_beliefs_again
+    <- .include("parts/counter.asl", again); .abolish(again::total(_));
+       .include("parts/counter.asl", again); !assert_true(again::total(0)).

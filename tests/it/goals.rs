@@ -81,7 +81,8 @@ fn creation_adopts_each_new_solution_once_and_sees_through_rules() {
     let program = "{ goal(greet(P), perform, creation(guest(P))) }
         guest(P) :- here(P) & not staff(P). here(ann). staff(bob). !main.
         +!greet(P) <- .print(P).
-        +!main <- .wait(1); +here(bob); +here(cy); .wait(1); -staff(bob); .wait(1); -here(ann); +here(ann).";
+        +!main <- .wait(1); +here(bob); +here(cy); .wait(1); -staff(bob); .wait(1); -here(ann);
+            .wait(1); +here(ann).";
     assert_eq!(printed(program), ["ann", "cy", "bob", "ann"]);
 }
 
@@ -322,8 +323,8 @@ fn a_goal_that_drops_itself_does_not_repeat_and_frees_what_it_inhibited() {
 fn a_goal_that_an_action_suspends_keeps_its_place_and_its_plan() {
     let program = "{ goal(g(N), perform, cardinality(1)) } !g(1). !g(2). !main.
         +!g(N) <- .print(start, N); .wait(5); .print(end, N).
-        +!main <- .wait(1); .suspend(g(_)); .wait(10); .print(first); .resume(g(1));
-            .wait(10); .print(second); .resume(g(2)).";
+        +!main <- .wait(1); for (.desire(g(N))) { .suspend(g(N)) };
+            .wait(10); .print(first); .resume(g(1)); .wait(10); .print(second); .resume(g(2)).";
     assert_eq!(printed(program), ["start1", "first", "end1", "second", "start2", "end2"]);
 }
 

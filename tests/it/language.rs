@@ -20,7 +20,7 @@ fn on_files(command: &str, files: &[(&str, &str)]) -> Ended {
 #[test]
 fn the_tests_in_agentspeak_pass() {
     let ended = run(conatus().args(["test", "tests/agentspeak"]));
-    assert_eq!(ended.stdout.lines().last(), Some("25 passed, 0 failed"), "{}", ended.stdout);
+    assert_eq!(ended.stdout.lines().last(), Some("36 passed, 0 failed"), "{}", ended.stdout);
     assert_eq!(ended.status, Some(0));
 }
 
@@ -136,5 +136,39 @@ fn a_timer_fires_beside_a_loop_of_any_length() {
             "!spin. !stop. +!spin <- {steps}!!spin. +!stop <- .wait(1); .suspend(spin); .print(stopped)."
         );
         assert_eq!(printed(&program), ["stopped"]);
+    }
+}
+
+/// The results are those of Java's `String.replaceAll`.
+#[test]
+fn replace_does_as_java_does_or_fails() {
+    for (text, pattern, replacement, result) in [
+        ("a.b", "[.]", r"\\", r"a\b"),
+        ("a.b", "([.])", r"\$1", "a$1b"),
+        ("ab", "a", r"\n", "nb"),
+        ("ab", "(a)", "$10", "a0b"),
+        ("ab", "(?<n>a)(b$)", "$2${n}", "ba"),
+        ("a<b c", r"\<", "-", "a-b c"),
+        ("b\nab\n", "b$", "-", "b\na-\n"),
+        ("a\r\n", "$", "-", "a-\r\n-"),
+        ("a\nb\n", "(?m)^", ">", ">a\n>b\n"),
+        ("a\rb", ".", "-", "-\r-"),
+        ("baaac", "a*", "-", "-b--c-"),
+        ("ab", "(a)", "$2", "failed"),
+        ("ab", "a", "$", "failed"),
+        ("ab", "a", r"\", "failed"),
+        // Java takes these, and the engine underneath would read them in another way.
+        ("aa", "a++a", "-", "failed"),
+        ("a:", "[[:alpha:]]", "-", "failed"),
+        ("a\n", r"\v", "-", "failed"),
+        ("a\n", "$\n", "-", "failed"),
+    ] {
+        let arguments =
+            [text, pattern, replacement].map(|it| conatus::Term::string(it).to_string());
+        let program = format!(
+            "!m. +!m <- .replace({}, R); .print(R). -!m <- .print(failed).",
+            arguments.join(", ")
+        );
+        assert_eq!(printed(&program), [result], "{program}");
     }
 }

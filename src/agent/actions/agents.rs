@@ -33,7 +33,7 @@ pub const ACTIONS: &[Action] = &[
         |machine, arguments| {
             directory(machine, Listing::Register, &arguments[0]).map(|_| Flow::Next)
         },
-    ),
+    ).ends_step(),
     effect(
         ".df_deregister",
         1..=2,
@@ -41,7 +41,7 @@ pub const ACTIONS: &[Action] = &[
         |machine, arguments| {
             directory(machine, Listing::Deregister, &arguments[0]).map(|_| Flow::Next)
         },
-    ),
+    ).ends_step(),
     effect(
         ".df_search",
         2..=3,
@@ -58,7 +58,7 @@ pub const ACTIONS: &[Action] = &[
         |machine, arguments| {
             directory(machine, Listing::Subscribe, &arguments[0]).map(|_| Flow::Next)
         },
-    ),
+    ).ends_step(),
 ];
 
 fn directory(machine: &mut Machine<'_>, listing: Listing, service: &Term) -> Result<Term, String> {

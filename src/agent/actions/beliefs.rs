@@ -27,7 +27,7 @@ pub const ACTIONS: &[Action] = &[
         1..=1,
         "(Pattern) Removes all facts that match, whatever their source; or all rules that match `{Head :- Formula}`.",
         |machine, arguments| {
-            let pattern = machine.bindings().detach(&arguments[0]);
+            let pattern = machine.bindings().detach(&arguments[0].or_default_namespace());
             if is_rule(&pattern) {
                 abolish_rules(machine, &pattern);
             } else {
@@ -35,7 +35,7 @@ pub const ACTIONS: &[Action] = &[
             }
             Ok(Flow::Next)
         },
-    ),
+    ).in_step(),
     pure(
         ".eval",
         2..=2,
@@ -96,7 +96,10 @@ fn namespace(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 
 fn belief(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let Some((predicate, values)) = machine.library.split(&arguments[0]) else {
-        return wrong("a literal", &arguments[0]);
+        return match &arguments[0] {
+            open @ (Term::Variable(_) | Term::Structure(_)) => Ok(machine.each_fact(open)),
+            other => wrong("a literal", other),
+        };
     };
     machine.mind.solver.reads(predicate, values.iter());
     let facts = machine.mind.beliefs.candidates(predicate, &values).filter(|it| !it.is_rule);

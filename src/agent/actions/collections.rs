@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Action, Reply, effect, list, pure, wrong};
 use crate::agent::machine::{Flow, Machine};
-use crate::term::{Cons, Term};
+use crate::term::{Cons, Symbol, Term};
 
 /// How many elements one collection may hold: as many as `.findall`.
 const MAX_ELEMENTS: usize = 10_000_000;
@@ -224,7 +224,26 @@ pub fn find<'m>(machine: &'m mut Machine<'_>, handle: &Term) -> Option<&'m mut C
     Arc::ptr_eq(own, cell).then_some(collection)
 }
 
-fn get<'m>(machine: &'m mut Machine<'_>, handle: &Term) -> Result<&'m mut Collection, String> {
+/// Whether a term has the form of a handle, be it this agent's or not.
+pub fn is_handle(term: &Term) -> bool {
+    let [number] = term.arguments() else { return false };
+    matches!(term.functor().map(Symbol::as_str), Some("set" | "queue" | "map"))
+        && number.list_length() == Some(1)
+        && number.items().all(|it| it.as_number().is_some())
+}
+
+/// What a handle stands for, as a term by which to compare it with another.
+pub fn contents(machine: &mut Machine<'_>, handle: &Term) -> Option<Term> {
+    let collection = find(machine, handle)?;
+    let values = if let Collection::Map(map) = collection {
+        map.values().cloned().collect()
+    } else {
+        Vec::new()
+    };
+    Some(Term::structure(collection.kind(), [collection.elements(), values].map(Term::list)))
+}
+
+pub fn get<'m>(machine: &'m mut Machine<'_>, handle: &Term) -> Result<&'m mut Collection, String> {
     find(machine, handle).map_or_else(|| wrong("a set, queue or map of this agent", handle), Ok)
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Action, MANY, Reply, effect, number, one_or_many, pure, statement};
 use crate::agent::host::{Failure, Request};
+use crate::agent::intention::Fault;
 use crate::agent::machine::{Flow, Machine};
 use crate::agent::topics::Topic;
 use crate::agent::waiting::{Awaited, Wait};
@@ -13,7 +14,7 @@ pub const ACTIONS: &[Action] = &[
     pure(
         ".fail",
         0..=MANY,
-        "() Fails the plan. `error(E)` and `error_msg(M)` arguments go to the `-!g` plan.",
+        "(Detail, …) Fails the plan. Each detail, such as `error(E)` or `error_msg(M)`, is an annotation for the `-!g` plan.",
         fail,
     ),
     statement(
@@ -47,8 +48,11 @@ pub const ACTIONS: &[Action] = &[
 ];
 
 fn fail(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let failure = failure_from(arguments).filter(|_| machine.is_statement());
-    Ok(failure.map_or(Flow::Fail, |failure| machine.fail_statement(Some(failure))))
+    if arguments.is_empty() || !machine.is_statement() {
+        return Ok(Flow::Fail);
+    }
+    let fault = machine.blame_statement(failure_from(arguments));
+    Ok(machine.fail(with_details(fault, arguments)))
 }
 
 /// The failure that `error(E)` and `error_msg(M)` describe, if there are any details.
@@ -59,8 +63,16 @@ pub(super) fn failure_from(details: &[Term]) -> Option<Failure> {
             .arguments()
             .first()
     };
-    let error = detail("error").and_then(Term::to_symbol).unwrap_or(symbol!("ia_failed"));
+    let name = |error: &Term| error.functor().cloned().or(error.to_symbol());
+    let error = detail("error").and_then(name).unwrap_or(symbol!("ia_failed"));
     Some(Failure::named(error, detail("error_msg").or(details.first())?.text().into_owned()))
+}
+
+/// Has the details annotate the fault's event. Its message is there already, as a string.
+pub(super) fn with_details(mut fault: Box<Fault>, details: &[Term]) -> Box<Fault> {
+    let others = details.iter().filter(|it| it.functor() != Some(&symbol!("error_msg")));
+    fault.extras.get_or_insert_default().details = Term::list(others.map(Term::grounded));
+    fault
 }
 
 fn wait(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {

@@ -1,11 +1,12 @@
 //! Dropping, ending, suspending and resuming goals.
 
-use super::control::failure_from;
+use super::control::{failure_from, with_details};
 use super::stacks::{Found, from_handle};
 use super::{Action, MANY, Reply, statement, wrong};
 use crate::agent::host::Failure;
-use crate::agent::intention::{Intention, IntentionId, Origin};
+use crate::agent::intention::{Fault, Intention, IntentionId, Origin};
 use crate::agent::machine::{Flow, Machine};
+use crate::language::SUBPLAN;
 use crate::term::{Term, symbol};
 
 pub const ACTIONS: &[Action] = &[
@@ -57,27 +58,24 @@ pub const ACTIONS: &[Action] = &[
         "(Goal, Detail, …) Ends the goal as failed, wherever it is. The details are those of `.fail`.",
         |machine, arguments| {
             let plain = || Failure::named(symbol!("fail_goal"), "it was ended by .fail_goal");
-            let failure = failure_from(&arguments[1..]).unwrap_or_else(plain);
-            end_matching(machine, &arguments[0], Some(failure))
+            let fault = Fault::new(failure_from(&arguments[1..]).unwrap_or_else(plain));
+            end_matching(machine, &arguments[0], Some(with_details(fault, &arguments[1..])))
         },
     ),
     statement(
         ".suspend",
         0..=1,
-        "(Goal) Suspends each intention that has the goal; with no goal, this one.",
-        |machine, arguments| {
-            let own = vec![machine.intention.id];
-            let ids = arguments.first().map_or(Ok(own), |goal| holders(machine, goal))?;
-            let flow = machine.set_suspended(ids, true);
-            machine.intention.suspended_itself = arguments.is_empty();
-            Ok(flow)
-        },
+        "(Goal) Suspends each intention that has the goal; with no goal, this one. It fails if several different goals match, or an `atomic` plan would be suspended.",
+        suspend,
     ),
     statement(
         ".resume",
         1..=1,
-        "(Goal) Resumes each intention that has the goal. Of those that suspended themselves, only the oldest and those with the very same goal.",
-        resume,
+        "(Goal) Resumes each intention that has the goal. If several different goals match it fails, unless they suspended themselves: then it takes the oldest.",
+        |machine, arguments| {
+            let goals = one_goal(machine, &arguments[0], true)?;
+            Ok(machine.set_suspended(&goals, false))
+        },
     ),
     statement(".deadline_reached", 1..=1, "", deadline_reached),
 ];
@@ -89,20 +87,43 @@ fn matching(machine: &mut Machine<'_>, goal: &Term) -> Result<Vec<Found>, String
     Ok(machine.find_goals(goal))
 }
 
-fn holders(machine: &mut Machine<'_>, goal: &Term) -> Result<Vec<IntentionId>, String> {
-    Ok(matching(machine, goal)?.iter().map(|found| found.id).collect())
+fn suspend(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let own = vec![(machine.intention.id, machine.intention.depth())];
+    let goals = arguments.first().map_or(Ok(own), |goal| one_goal(machine, goal, false))?;
+    let mut holders = goals.iter().filter_map(|(id, _)| machine.intention_with(*id));
+    if holders.any(|it| it.atomic_depth.is_some()) {
+        return Err("an atomic plan lets nothing else run, so nothing could resume it".into());
+    }
+    let flow = machine.set_suspended(&goals, true);
+    machine.intention.suspended_itself = arguments.is_empty();
+    Ok(flow)
 }
 
-/// Jason's programs rely on this to serve a queue one at a time.
-fn resume(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let (mut found, mut first) = (matching(machine, &arguments[0])?, None);
-    found.retain(|found| {
-        let in_line =
-            machine.intention_with(found.id).is_some_and(|it| it.suspended && it.suspended_itself);
-        let goal = found.goal.with_annotations(Term::Nil);
-        !in_line || *first.get_or_insert(goal.clone()) == goal
-    });
-    Ok(machine.set_suspended(found.iter().map(|found| found.id).collect(), false))
+/// Binds a pattern to the oldest goal that matches, and finds that goal in each intention that is
+/// `suspended`, or is not. Jason takes just one goal too, but by chance, so a choice is an error.
+/// Only for intentions that suspended themselves do its programs rely on it, to serve a queue.
+fn one_goal(
+    machine: &mut Machine<'_>,
+    pattern: &Term,
+    suspended: bool,
+) -> Result<Vec<(IntentionId, usize)>, String> {
+    let mut goals = Vec::new();
+    for found in matching(machine, pattern)?.chunk_by(|one, other| one.id == other.id) {
+        let holder = machine.intention_with(found[0].id).filter(|it| it.suspended == suspended);
+        let Some(is_queued) = holder.map(|it| suspended && it.suspended_itself) else { continue };
+        let same = found.iter().rev().find(|found| {
+            let goal = machine.bindings().attach(&found.goal);
+            machine.bindings().try_unify(pattern, &goal)
+        });
+        if same.is_none() && !is_queued {
+            return Err(format!(
+                "`{}` matches different goals; take them one by one with `for (.desire(…))`",
+                pattern.brief()
+            ));
+        }
+        goals.extend(same.map(|found| (found.id, found.depth)));
+    }
+    Ok(goals)
 }
 
 fn drop_matching(machine: &mut Machine<'_>, goal: &Term, wanted: fn(&Found) -> bool) -> Reply {
@@ -116,7 +137,8 @@ fn drop_others(machine: &mut Machine<'_>, wanted: fn(&Intention) -> bool) -> Rep
     let is_programs = |intention: &Intention| {
         let root = intention.frames[0].predicate;
         !machine.library.is_hidden_goal(root)
-            || machine.library.predicate(root).functor == symbol!("{at}")
+            || [symbol!("{at}"), symbol!(SUBPLAN)]
+                .contains(&machine.library.predicate(root).functor)
     };
     let roots = machine.intentions().into_iter().filter(|it| !matches!(it.origin, Origin::Fork(_)));
     let ids = roots.filter(|it| wanted(it) && is_programs(it) && !own.contains(&it.id));
@@ -124,9 +146,9 @@ fn drop_others(machine: &mut Machine<'_>, wanted: fn(&Intention) -> bool) -> Rep
     Ok(machine.drop_intentions(ids))
 }
 
-fn end_matching(machine: &mut Machine<'_>, goal: &Term, failure: Option<Failure>) -> Reply {
+fn end_matching(machine: &mut Machine<'_>, goal: &Term, fault: Option<Box<Fault>>) -> Reply {
     let goals = matching(machine, goal)?.iter().map(|found| (found.id, found.depth)).collect();
-    Ok(machine.end_goals(goals, failure))
+    Ok(machine.end_goals(goals, fault))
 }
 
 fn deadline_reached(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
@@ -138,5 +160,5 @@ fn deadline_reached(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     }
     let failure =
         Failure::named(symbol!("deadline_reached"), "the goal's hard deadline has passed");
-    Ok(machine.end_goals(vec![goal], Some(failure)))
+    Ok(machine.end_goals(vec![goal], Some(Fault::new(failure))))
 }

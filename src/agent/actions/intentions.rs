@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::plans::label;
 use super::{Action, Reply, pure};
 use crate::agent::bindings::Bindings;
-use crate::agent::intention::{Frame, Intention, Stage};
+use crate::agent::intention::{Frame, Intention, Place, Stage};
 use crate::agent::machine::{Flow, Machine};
-use crate::agent::waiting::Awaited;
+use crate::agent::waiting::{Awaited, Wait};
 use crate::language::Library;
-use crate::language::code::Clause;
+use crate::language::code::{Clause, Trigger};
 use crate::term::{Symbol, Term, symbol};
 
 pub const ACTIONS: &[Action] = &[
@@ -103,11 +103,14 @@ fn reason(intention: &Intention) -> Option<Term> {
         Awaited::Deliberation => Term::Atom(symbol!("deliberation")),
         Awaited::Answer | Awaited::Delegation => Term::Atom(symbol!("reply")),
         Awaited::Branches { .. } => Term::Atom(symbol!("fork")),
-        Awaited::Time | Awaited::Event(..) | Awaited::Formula(_) => {
-            let time = wait.milliseconds.map(|time| (symbol!("time"), time.into()));
-            annotate(Term::structure(symbol!("wait"), [number(intention)]), time)
-        }
+        Awaited::Time | Awaited::Event(..) | Awaited::Formula(_) => wait_reason(intention, wait),
     })
+}
+
+/// `wait(Id)[time(Milliseconds)]`
+pub fn wait_reason(intention: &Intention, wait: &Wait) -> Term {
+    let time = wait.milliseconds.map(|time| (symbol!("time"), time.into()));
+    annotate(Term::structure(symbol!("wait"), [number(intention)]), time)
 }
 
 fn annotate(literal: Term, more: impl IntoIterator<Item = (Symbol, Term)>) -> Term {
@@ -121,33 +124,73 @@ fn describe(machine: &Machine<'_>, intention: &Intention, scratch: &mut Bindings
 
 /// The plans that an intention is running, top first, with their variables in `scratch`.
 fn stack(machine: &Machine<'_>, intention: &Intention, scratch: &mut Bindings) -> Term {
-    let planned = intention.visible(machine.library).filter(|(_, it)| it.stage != Stage::Selecting);
-    let means = planned.map(|(depth, frame)| {
-        let running = intention.id == machine.intention.id && depth == intention.depth();
-        let place = if running { machine.place_in_plan() } else { frame.place };
-        let clause = machine.library.clause(place.clause);
-        let origin = [
-            (symbol!("code_line"), clause.source.line(clause.span.start).into()),
-            (symbol!("code_src"), Term::string(format!("file:{}", clause.source.name))),
-        ];
-        let values = values(clause, place.base, &intention.bindings);
-        let done = clause.plan.statements.partition_point(|&start| start < place.next);
-        let body = clause.term.arguments()[4].statements().iter().skip(done.saturating_sub(1));
-        let body = Term::sequence(body.cloned().collect()).substitute(0, &mut |variable| {
-            let value = variable.name().and_then(|name| values.get(&name).cloned());
-            value.unwrap_or(Term::Variable(variable))
-        });
-        let pair =
-            |(name, value): (String, Term)| Term::structure(symbol!("map"), [name.into(), value]);
-        let parts = [
-            annotate(label(place.clause, clause), origin),
-            trigger(machine.library, frame, &intention.bindings),
-            body,
-            Term::list(values.into_iter().map(pair)),
-        ];
-        Term::structure(symbol!("im"), parts.map(|part| scratch.attach(&part)))
+    let is_running = intention.id == machine.intention.id;
+    let top = if is_running { machine.place_in_plan() } else { intention.top().place };
+    plans(machine, intention, 0, top, scratch)
+}
+
+/// The running intention's plans from this depth up, top first, as a list that stands alone.
+pub fn plans_from(machine: &Machine<'_>, depth: usize) -> Term {
+    plans(
+        machine,
+        machine.intention,
+        depth,
+        machine.intention.top().place,
+        &mut Bindings::default(),
+    )
+}
+
+fn plans(
+    machine: &Machine<'_>,
+    intention: &Intention,
+    from: usize,
+    top: Place,
+    scratch: &mut Bindings,
+) -> Term {
+    let mut plans = Vec::new();
+    for (depth, frame) in intention.visible(machine.library).rev().take_while(|it| it.0 >= from) {
+        if frame.stage != Stage::Selecting {
+            let place = if depth == intention.depth() { top } else { frame.place };
+            plans.push(intended_means(machine, intention, frame, place, scratch));
+        }
+        let mut kept = intention.fault.iter().flat_map(|fault| fault.failed_plans());
+        if matches!(frame.trigger, Trigger::AchieveFailed | Trigger::TestFailed)
+            && let Some((_, failed)) = kept.find(|(handler, _)| *handler == depth)
+        {
+            plans.extend(scratch.attach(failed).items().cloned());
+        }
+    }
+    Term::list(plans)
+}
+
+fn intended_means(
+    machine: &Machine<'_>,
+    intention: &Intention,
+    frame: &Frame,
+    place: Place,
+    scratch: &mut Bindings,
+) -> Term {
+    let clause = machine.library.clause(place.clause);
+    let origin = [
+        (symbol!("code_line"), clause.source.line(clause.span.start).into()),
+        (symbol!("code_src"), Term::string(format!("file:{}", clause.source.name))),
+    ];
+    let values = values(clause, place.base, &intention.bindings);
+    let done = clause.plan.statements.partition_point(|&start| start < place.next);
+    let body = clause.term.arguments()[4].statements().iter().skip(done.saturating_sub(1));
+    let body = Term::sequence(body.cloned().collect()).substitute(0, &mut |variable| {
+        let value = variable.name().and_then(|name| values.get(&name).cloned());
+        value.unwrap_or(Term::Variable(variable))
     });
-    Term::list(means.rev().collect::<Vec<_>>())
+    let pair =
+        |(name, value): (String, Term)| Term::structure(symbol!("map"), [name.into(), value]);
+    let parts = [
+        annotate(label(place.clause, clause), origin),
+        trigger(machine.library, frame, &intention.bindings),
+        body,
+        Term::list(values.into_iter().map(pair)),
+    ];
+    Term::structure(symbol!("im"), parts.map(|part| scratch.attach(&part)))
 }
 
 fn trigger(library: &Library, frame: &Frame, bindings: &Bindings) -> Term {

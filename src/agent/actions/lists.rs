@@ -11,7 +11,7 @@ pub const ACTIONS: &[Action] = &[
     pure(
         ".length",
         2..=2,
-        "(List or String, Length) The length; also a function.",
+        "(List or String, Length) The length, of a set, a queue or a map too; also a function.",
         |machine, arguments| {
             let length = length(&arguments[0])
                 .or_else(|| collections::find(machine, &arguments[0]).map(|it| it.len()))
@@ -46,7 +46,12 @@ pub const ACTIONS: &[Action] = &[
     pure(".reverse", 2..=2, "(List or String, Reversed) Reverses.", |machine, arguments| {
         let reversed = match &arguments[0] {
             Term::String(text) => Term::string(text.as_str().chars().rev().collect::<String>()),
-            items => Term::list(list(items)?.into_iter().rev()),
+            items if items.is_list() => {
+                let mut items = items.items();
+                let heads: Vec<Term> = items.by_ref().cloned().collect();
+                Term::list_with_tail(heads.into_iter().rev(), items.rest().clone())
+            }
+            other => return wrong("a list or a string", other),
         };
         Ok(machine.unify(&arguments[1], &reversed))
     }),

@@ -50,8 +50,10 @@ pub const ACTIONS: &[Action] = &[
     pure(
         ".remove_source_annot",
         2..=2,
-        "(Literal, Result) Takes off all `source` annotations.",
-        |machine, arguments| Ok(machine.unify(&arguments[1], &without_sources(&arguments[0]))),
+        "(Literal or List, Result) Takes off all `source` annotations.",
+        |machine, arguments| {
+            Ok(machine.unify(&arguments[1], &arguments[0].map_leaves(&without_sources)))
+        },
     ),
     pure(".as_answer", 3..=3, "", |machine, arguments| {
         let own = Term::structure(symbol!("source"), [Term::Atom(symbol!("self"))]);

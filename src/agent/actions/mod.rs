@@ -16,6 +16,7 @@ mod messages;
 mod output;
 mod plans;
 mod reference;
+mod regex;
 mod rules;
 mod scopes;
 mod sequences;
@@ -35,7 +36,8 @@ use crate::language::Vocabulary;
 use crate::language::code::ActionId;
 use crate::term::Term;
 pub use bookmarks::Bookmarks;
-pub use collections::Collections;
+pub use collections::{Collections, contents};
+pub use intentions::{plans_from, wait_reason};
 
 /// The subjects, in the order of the reference page.
 const SUBJECTS: &[(&str, &[Action])] = &[
@@ -95,6 +97,8 @@ pub struct Action {
     pub name: &'static str,
     pub arity: RangeInclusive<usize>,
     pub kind: Kind,
+    /// Whether it can be part of a step, as a test or a change of beliefs is.
+    pub is_in_step: bool,
     /// Its arguments in brackets, then what it does. Empty for one that only the prelude uses.
     pub help: &'static str,
     pub run: Run,
@@ -106,7 +110,7 @@ const fn pure(
     help: &'static str,
     run: Run,
 ) -> Action {
-    Action { name, arity, kind: Kind::Pure, help, run }
+    Action { name, arity, kind: Kind::Pure, is_in_step: true, help, run }
 }
 
 const fn effect(
@@ -124,7 +128,19 @@ const fn statement(
     help: &'static str,
     run: Run,
 ) -> Action {
-    Action { kind: Kind::Statement, ..pure(name, arity, help, run) }
+    Action { kind: Kind::Statement, is_in_step: false, ..pure(name, arity, help, run) }
+}
+
+impl Action {
+    /// For a statement that only changes beliefs.
+    const fn in_step(self) -> Self {
+        Self { is_in_step: true, ..self }
+    }
+
+    /// For an effect that is seen outside the agent.
+    const fn ends_step(self) -> Self {
+        Self { is_in_step: false, ..self }
+    }
 }
 
 static ALL: LazyLock<Vec<&Action>> =
@@ -146,6 +162,10 @@ impl Actions {
 impl Vocabulary for Actions {
     fn action(&self, name: &str) -> Option<(ActionId, RangeInclusive<usize>)> {
         BY_NAME.get(name).map(|&id| (id, Self::get(id).arity.clone()))
+    }
+
+    fn is_in_step(&self, action: ActionId) -> bool {
+        Self::get(action).is_in_step
     }
 
     fn names(&self) -> Vec<&'static str> {

@@ -1,5 +1,7 @@
 //! Printing and logging.
 
+use std::borrow::Cow;
+
 use super::format::format;
 use super::{Action, MANY, Reply, collections, effect, wrong};
 use crate::agent::host::Level;
@@ -12,8 +14,8 @@ pub const ACTIONS: &[Action] = &[
         0..=MANY,
         "(Term, …) Prints its arguments on one line, after the agent's name.",
         print,
-    ),
-    effect(".println", 0..=MANY, "(Term, …) The same as `.print`.", print),
+    ).ends_step(),
+    effect(".println", 0..=MANY, "(Term, …) The same as `.print`.", print).ends_step(),
     effect(
         ".printf",
         1..=MANY,
@@ -24,19 +26,22 @@ pub const ACTIONS: &[Action] = &[
                 .print(format(&arguments[0].text(), &arguments[1..])?.trim_end_matches('\n'));
             Ok(Flow::Next)
         },
-    ),
+    ).ends_step(),
     effect(
         ".log",
         1..=MANY,
         "(Level, Term, …) Logs at `severe`, `warning`, `info` or `fine`.",
         log,
-    ),
+    ).ends_step(),
 ];
 
+/// A term as `.print` shows it.
+pub(super) fn shown<'t>(machine: &mut Machine<'_>, term: &'t Term) -> Cow<'t, str> {
+    collections::find(machine, term).map_or_else(|| term.text(), |it| it.text().into())
+}
+
 pub(super) fn joined(machine: &mut Machine<'_>, terms: &[Term]) -> String {
-    let text =
-        |term| collections::find(machine, term).map_or_else(|| term.text(), |it| it.text().into());
-    terms.iter().map(text).collect()
+    terms.iter().map(|term| shown(machine, term)).collect()
 }
 
 fn print(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {

@@ -74,11 +74,12 @@ pub const ACTIONS: &[Action] = &[
             plans.iter().for_each(|plan| machine.host.print(&format!("{}.", Code(plan))));
             Ok(Flow::Next)
         },
-    ),
+    )
+    .ends_step(),
     statement(
         ".include",
         1..=2,
-        "(File, Namespace) Adds the beliefs, goals and plans of a `.asl` file, once for each namespace.",
+        "(File, Namespace) Adds the beliefs, goals and plans of a `.asl` file.",
         include,
     ),
     statement(".put_first", 1..=1, "", |machine, arguments| {
@@ -224,13 +225,15 @@ fn add(library: &mut Library, plan: &Term, position: Position) -> Result<(), Str
             library.remove_plan(known);
             known
         }
-        (None, _) if library.plans().len() >= MAX_PLANS => {
-            return Err(format!("the agent already has {MAX_PLANS} plans"));
-        }
-        (None, _) => new,
+        (None, _) => check_room(library).map(|()| new)?,
     };
     library.add_plan(id, position);
     Ok(())
+}
+
+fn check_room(library: &Library) -> Result<(), String> {
+    let has_room = library.plans().len() < MAX_PLANS;
+    has_room.then_some(()).ok_or_else(|| format!("the agent already has {MAX_PLANS} plans"))
 }
 
 fn remove_plan(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
@@ -263,15 +266,11 @@ fn include(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let namespace: Symbol = arguments.get(1).map_or(Ok(symbol!("default")), name)?;
     let program = machine.host.program().clone();
     let source = program.find(name(&arguments[0])?.as_str())?;
-    let key = (program.files.identity(&source), namespace.clone());
-    if machine.mind.extras().included.contains(&key) {
-        return Ok(Flow::Next);
-    }
     Ok(edit(machine, move |library, mind, host| {
+        check_room(library)?;
         let (beliefs, goals) = (library.beliefs.len(), library.goals.len());
         *library = compile_included(library, &Actions, source, &*program.files, namespace)
             .map_err(|errors| errors.to_string())?;
-        mind.extras().included.insert(key);
         mind.beliefs.follow(library);
         for initial in Arc::make_mut(&mut library.beliefs).split_off(beliefs) {
             let Some((predicate, fact)) = Belief::of(library, &initial.literal) else { continue };

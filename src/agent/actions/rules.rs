@@ -15,13 +15,15 @@ pub const ACTIONS: &[Action] = &[
         1..=1,
         "(Belief or Rule) Adds it at the front, with no event.",
         |machine, arguments| assert(machine, &arguments[0], true),
-    ),
+    )
+    .in_step(),
     statement(
         ".assertz",
         1..=1,
         "(Belief or Rule) Adds it at the end, with no event.",
         |machine, arguments| assert(machine, &arguments[0], false),
-    ),
+    )
+    .in_step(),
     pure(
         ".relevant_rules",
         2..=2,
@@ -39,7 +41,8 @@ pub const ACTIONS: &[Action] = &[
     effect(".list_rules", 0..=0, "() Prints all rules.", |machine, _| {
         rules(machine).iter().for_each(|rule| machine.host.print(&format!("{}.", Code(rule))));
         Ok(Flow::Next)
-    }),
+    })
+    .ends_step(),
 ];
 
 pub fn is_rule(term: &Term) -> bool {
@@ -81,10 +84,7 @@ fn assert(machine: &mut Machine<'_>, belief: &Term, front: bool) -> Reply {
         let rule = &library.clause(id).term;
         let (predicate, head) =
             Belief::of(library, &rule.arguments()[0]).ok_or("it has no head")?;
-        let same = |known: &Belief| known.clause.is_some_and(|it| library.clause(it).term == *rule);
-        if !mind.beliefs.candidates(predicate, &head.arguments).any(same) {
-            mind.beliefs.add(predicate, Belief { clause: Some(id), is_rule: true, ..head }, front);
-        }
+        mind.beliefs.add(predicate, Belief { clause: Some(id), is_rule: true, ..head }, front);
         Ok(())
     }))
 }

@@ -1,11 +1,17 @@
 //! Sub-plans and goal conditions, as they run. `language::subplans` says how they are compiled.
 
+use rustc_hash::FxHashSet;
+
 use super::stacks::from_handle;
-use super::{Action, Reply, pure, statement};
-use crate::agent::intention::{Frame, Intention, IntentionId, Stage};
-use crate::agent::machine::Machine;
-use crate::language::SCOPE;
-use crate::term::Term;
+use super::{Action, Reply, effect, pure, statement};
+use crate::agent::beliefs::Belief;
+use crate::agent::intention::{Event, Frame, Intention, IntentionId, Origin, Stage};
+use crate::agent::lifecycle::too_many_intentions;
+use crate::agent::machine::{Flow, Machine};
+use crate::agent::waiting::Awaited;
+use crate::language::code::{Fork, Trigger};
+use crate::language::{FOR_EVENTS, SCOPE, SUBPLAN};
+use crate::term::{Term, symbol};
 
 pub const ACTIONS: &[Action] = &[
     statement(
@@ -14,7 +20,9 @@ pub const ACTIONS: &[Action] = &[
         "() Achieves the nearest goal whose plan has a goal condition; also from a sub-plan.",
         done,
     ),
-    pure(".in_scope", 2..=2, "", in_scope),
+    pure(".in_scope", 3..=3, "", in_scope),
+    statement(".offer_to_subplans", 1..=1, "", offer).in_step(),
+    effect(".ends_with", 1..=1, "", ends_with),
 ];
 
 /// The owner and the scopes of a frame that runs a scope's goal.
@@ -25,28 +33,74 @@ fn scope(machine: &Machine<'_>, intention: &Intention, frame: &Frame) -> Option<
     (name.starts_with(SCOPE) && frame.stage == Stage::Running).then(|| (argument(0), argument(1)))
 }
 
-/// A sub-plan for a goal looks down its own stack. One for an event looks at all, and notes its owner.
+/// Looks for a scope down the running intention's stack, or down that of the one that an event is
+/// offered to. There it also gives the scope's frame as the owner.
 fn in_scope(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let is_event = !arguments[1].is_nil();
-    let intentions =
-        if is_event { machine.intentions() } else { machine.lineage(machine.intention).collect() };
+    let (wanted, offered) = (arguments[0].functor(), from_handle(&arguments[1]));
+    let start = machine.intention_with(offered.map_or(machine.intention.id, |(id, _)| id));
     let mut rows = Vec::new();
-    for intention in intentions {
+    for intention in start.into_iter().flat_map(|start| machine.lineage(start)) {
         for (depth, frame) in intention.frames.iter().enumerate().rev() {
             let Some((_, scopes)) = scope(machine, intention, frame) else { continue };
-            let wanted = arguments[0].functor();
             let is_own = wanted == Some(&machine.library.predicate(frame.predicate).functor);
             let Some(scope) = scopes.items().find(|scope| scope.functor() == wanted) else {
                 continue;
             };
-            if is_event && is_own {
+            if offered.is_some() && is_own {
                 rows.push(Term::list([scope.clone(), intention.handle(depth)]));
-            } else if !is_event && rows.is_empty() {
+            } else if offered.is_none() && rows.is_empty() {
                 rows.push(Term::list([scope.clone(), Term::Nil]));
             }
         }
     }
-    Ok(machine.each_alone(&Term::list(arguments.to_vec()), rows))
+    Ok(machine.each_alone(&Term::list([&arguments[0], &arguments[2]].map(Term::clone)), rows))
+}
+
+/// Offers an event to each intention that runs a plan with sub-plans. A branch that does stands for
+/// the intentions that it was forked from too.
+fn offer(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let has_subplans = |frame: &Frame| {
+        let name = machine.library.predicate(frame.predicate).functor.as_str();
+        frame.stage == Stage::Running && name.starts_with(SCOPE) && name.ends_with(FOR_EVENTS)
+    };
+    let mut owners = machine.intentions();
+    owners.retain(|intention| intention.frames.iter().any(has_subplans));
+    let parents: FxHashSet<IntentionId> =
+        owners.iter().flat_map(|it| machine.lineage(it).skip(1)).map(|it| it.id).collect();
+    let handles: Vec<Term> =
+        owners.iter().filter(|it| !parents.contains(&it.id)).map(|it| it.handle(0)).collect();
+    for handle in handles {
+        if machine.mind.agenda.is_full() {
+            return Ok(machine.fail_statement(Some(too_many_intentions())));
+        }
+        let goal =
+            Term::structure(symbol!(SUBPLAN), [machine.bindings().detach(&arguments[0]), handle]);
+        let Some((predicate, content)) = Belief::of(machine.library, &goal) else { continue };
+        let is_reaction = matches!(machine.intention.origin, Origin::Reaction);
+        let origin = if is_reaction { Origin::Reaction } else { Origin::Own };
+        let event = Event { trigger: Trigger::Achieve, predicate, content };
+        machine.mind.post(machine.library, machine.host, event, origin);
+    }
+    Ok(Flow::Next)
+}
+
+/// Has this intention dropped when the plan that owns it ends, if that plan has a goal condition.
+fn ends_with(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
+    let agenda = &mut machine.mind.agenda;
+    let Some((id, depth)) = from_handle(&arguments[0]) else { return Ok(Flow::Fail) };
+    let Some(mut owner) = agenda.take(id.index) else { return Ok(Flow::Next) };
+    if owner.depth() == depth
+        && let Some(Awaited::Branches { running, kind: Fork::Until, .. }) =
+            owner.wait.as_mut().map(|wait| &mut wait.awaited)
+    {
+        // Those that have ended are taken out whenever the list would have to grow.
+        if running.len() == running.capacity() {
+            running.retain(|id| agenda.get(id.index).is_some_and(|it| it.id == *id));
+        }
+        running.push(machine.intention.id);
+    }
+    agenda.put(owner);
+    Ok(Flow::Next)
 }
 
 fn done(machine: &mut Machine<'_>, _: &[Term]) -> Reply {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::strings::replace_all;
+use super::regex::replace_all;
 use super::{Action, Reply, collections, list, number, pure, wrong};
 use crate::agent::machine::Machine;
 use crate::term::Term;
@@ -15,8 +15,10 @@ pub const ACTIONS: &[Action] = &[
         1..=1,
         "(List or String) Whether it has nothing in it.",
         |machine, arguments| {
-            let empty = collections::find(machine, &arguments[0]).is_some_and(|it| it.len() == 0);
-            Ok((empty || arguments[0].is_nil() || arguments[0] == Term::string("")).into())
+            if collections::is_handle(&arguments[0]) {
+                return Ok((collections::get(machine, &arguments[0])?.len() == 0).into());
+            }
+            Ok((arguments[0].is_nil() || arguments[0] == Term::string("")).into())
         },
     ),
     pure(
@@ -134,11 +136,14 @@ fn delete(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
             let sequence = Sequence::of(whole)?;
             let from = number(&what[0])?;
             let to = what.get(1).map_or(Ok(from + 1.0), number)?;
+            if matches!(sequence, Sequence::Text(_)) && (from < 0.0 || to > sequence.len() as f64) {
+                return Ok(machine.unify(result, whole));
+            }
             let [from, to] = [from, to.max(from)].map(|index| (index as usize).min(sequence.len()));
             sequence.pick([0..from, to..sequence.len()])
         }
         ([Term::String(pattern)], _) if !whole.is_list() => {
-            replace_all(&whole.text(), pattern.as_str(), "")?
+            replace_all(&whole.text(), pattern.as_str(), "")?.into()
         }
         _ => {
             let mut items = list(whole)?;

@@ -2,8 +2,8 @@
 
 use crate::agent::Mind;
 use crate::agent::bindings::Bindings;
-use crate::agent::host::{Failure, Host};
-use crate::agent::intention::{Frame, Intention, IntentionId, Origin, Resume, Stage};
+use crate::agent::host::Host;
+use crate::agent::intention::{Fault, Frame, Intention, IntentionId, Origin, Resume, Stage};
 use crate::agent::machine::{Flow, Machine, Stop};
 use crate::agent::waiting::{Awaited, Wait};
 use crate::agent::watching::Progress;
@@ -54,12 +54,12 @@ impl Machine<'_> {
         all
     }
 
-    pub(super) fn intention_with(&self, id: IntentionId) -> Option<&Intention> {
+    pub fn intention_with(&self, id: IntentionId) -> Option<&Intention> {
         self.mind.agenda.get(id.index).or(Some(self.intention)).filter(|found| found.id == id)
     }
 
     /// An intention, the one that it is a branch of, and so on.
-    pub(super) fn lineage<'s>(&'s self, of: &'s Intention) -> impl Iterator<Item = &'s Intention> {
+    pub fn lineage<'s>(&'s self, of: &'s Intention) -> impl Iterator<Item = &'s Intention> {
         std::iter::successors(Some(of), |intention| {
             let Origin::Fork(ticket) = intention.origin else { return None };
             let parent = self.mind.agenda.get(ticket.index)?;
@@ -74,6 +74,7 @@ impl Machine<'_> {
         let pattern = scratch.attach(&self.intention.bindings.detach(pattern));
         let mut found = Vec::new();
         let holders = self.mind.agenda.holders(self.library, &pattern);
+        let pattern = pattern.or_default_namespace();
         let others = holders.into_iter().filter_map(|index| self.mind.agenda.get(index));
         for intention in others.chain([&*self.intention]) {
             for (depth, frame) in intention.visible(self.library) {
@@ -130,7 +131,7 @@ impl Machine<'_> {
     fn report_goals(&mut self, id: IntentionId, from: usize, state: Progress) {
         let library = self.library;
         if library.watches_goals {
-            self.change(id, |mind, host, it| mind.goals_are(library, host, it, from, state));
+            self.change(id, |mind, host, it| mind.goals_are(library, host, it, from, state, None));
         }
     }
 
@@ -152,7 +153,7 @@ impl Machine<'_> {
     pub(super) fn end_goals(
         &mut self,
         mut goals: Vec<(IntentionId, usize)>,
-        failure: Option<Failure>,
+        fault: Option<Box<Fault>>,
     ) -> Flow {
         goals.dedup_by_key(|(id, _)| *id);
         let mut own = None;
@@ -161,20 +162,29 @@ impl Machine<'_> {
             if id == self.intention.id {
                 own = Some(depth);
             } else if self.intention_with(id).is_some() {
-                self.mind.end_goal(self.host, id, depth, failure.clone());
+                self.mind.end_goal(self.host, id, depth, fault.clone());
             }
         }
         match own {
             _ if self.is_orphan() => self.vanish(),
-            Some(depth) => self.end_goal(depth, failure),
+            Some(depth) => {
+                self.intention.top_mut().place = self.place_in_plan();
+                self.end_goal(depth, fault)
+            }
             None => Flow::Next,
         }
     }
 
-    /// Suspends or resumes intentions, with their branches.
-    pub(super) fn set_suspended(&mut self, mut ids: Vec<IntentionId>, suspended: bool) -> Flow {
+    /// Suspends or resumes the intentions that have these goals, with their branches.
+    pub(super) fn set_suspended(
+        &mut self,
+        goals: &[(IntentionId, usize)],
+        suspended: bool,
+    ) -> Flow {
+        let mut ids: Vec<IntentionId> = goals.iter().map(|(id, _)| *id).collect();
         let mut next = 0;
         while let Some(&id) = ids.get(next) {
+            let named = goals.get(next).map(|(_, depth)| *depth);
             next += 1;
             let Some(intention) = self.intention_with(id).filter(|it| it.suspended != suspended)
             else {
@@ -188,11 +198,12 @@ impl Machine<'_> {
             self.change(id, |_, _, intention| {
                 (intention.suspended, intention.suspended_itself) = (suspended, false)
             });
-            self.report_goals(
-                id,
-                0,
-                if suspended { Progress::Suspended } else { Progress::Resumed },
-            );
+            match named {
+                _ if !self.library.watches_goals => {}
+                _ if !suspended => self.report_resumption(id),
+                Some(depth) => self.report_suspension(id, depth),
+                None => {}
+            }
         }
         if self.intention.suspended { Flow::Stop(Stop::Yield) } else { Flow::Next }
     }

@@ -1,23 +1,15 @@
 //! Strings.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::rc::Rc;
 
-use regex_lite::Regex;
-
+use super::output::shown;
+use super::regex::replace_all;
 use super::{Action, MANY, Reply, list, number, pure, wrong};
 use crate::agent::machine::{Flow, Machine};
 use crate::term::{Code, Term};
 
 /// The longest string, in bytes, or list that one action may make. Doubling reaches it quickly.
 pub(super) const MAX_LENGTH: usize = 1 << 26;
-/// A pattern with none of these matches only itself.
-const METACHARACTERS: [char; 14] =
-    ['\\', '.', '+', '*', '?', '(', ')', '|', '[', ']', '{', '}', '^', '$'];
-/// How many compiled patterns each thread keeps.
-const RECENT_PATTERNS: usize = 16;
 
 pub const ACTIONS: &[Action] = &[
     pure(
@@ -35,10 +27,10 @@ pub const ACTIONS: &[Action] = &[
     pure(
         ".replace",
         4..=4,
-        "(Text, Pattern, Replacement, Result) Replaces each match of a regular expression; `$1` is a group.",
+        "(Text, Pattern, Replacement, Result) Replaces each match of a regular expression, as Java's `replaceAll` does; `$1` is a group.",
         |machine, arguments| {
             let [text, pattern, replacement] = [0, 1, 2].map(|index| arguments[index].text());
-            Ok(machine.unify(&arguments[3], &replace_all(&text, &pattern, &replacement)?))
+            Ok(machine.unify(&arguments[3], &replace_all(&text, &pattern, &replacement)?.into()))
         },
     ),
     pure(
@@ -78,13 +70,17 @@ fn concat(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
             .then(|| Term::list_with_tail(items, last.clone()))
             .ok_or_else(too_long)?
     } else {
-        let text: String = parts.iter().map(Term::text).collect();
+        let mut plain = |part| Term::as_str(part).map_or_else(|| shown(machine, part), Cow::from);
+        let text: String = parts.iter().map(&mut plain).collect();
+        if whole.is_ground() {
+            return Ok((plain(whole) == text).into());
+        }
         (text.len() <= MAX_LENGTH).then(|| Term::string(text)).ok_or_else(too_long)?
     };
     Ok(machine.unify(whole, &joined))
 }
 
-fn too_long() -> String {
+pub(super) fn too_long() -> String {
     format!("the result would be longer than {MAX_LENGTH}")
 }
 
@@ -122,45 +118,6 @@ fn substring(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     }
 }
 
-pub(super) fn replace_all(text: &str, pattern: &str, replacement: &str) -> Result<Term, String> {
-    if pattern.contains(METACHARACTERS) || replacement.contains('$') {
-        return replace_matches(text, &*compiled(pattern)?, replacement);
-    }
-    if text.len() + text.matches(pattern).count() * replacement.len() > MAX_LENGTH {
-        return Err(too_long());
-    }
-    Ok(Term::string(text.replace(pattern, replacement)))
-}
-
-/// Compiling a pattern takes far longer than matching it, and a loop uses the same few.
-fn compiled(pattern: &str) -> Result<Rc<Regex>, String> {
-    thread_local!(static RECENT: RefCell<VecDeque<Rc<Regex>>> = RefCell::default());
-    RECENT.with_borrow_mut(|recent| {
-        if let Some(known) = recent.iter().find(|it| it.as_str() == pattern) {
-            return Ok(known.clone());
-        }
-        let regex = Regex::new(pattern).map_err(|why| format!("bad regular expression: {why}"))?;
-        recent.truncate(RECENT_PATTERNS - 1);
-        recent.push_front(regex.into());
-        Ok(recent[0].clone())
-    })
-}
-
-fn replace_matches(text: &str, regex: &Regex, replacement: &str) -> Result<Term, String> {
-    // Java ends a group's number at the first character that is not a digit.
-    let replacement = compiled(r"\$(\d+)")?.replace_all(replacement, "$${$1}").replace("\\$", "$$");
-    let (mut result, mut copied) = (String::new(), 0);
-    for (found, groups) in regex.captures_iter(text).filter_map(|it| Some((it.get(0)?, it))) {
-        if result.len() + (replacement.matches('$').count() * found.len()) > MAX_LENGTH {
-            return Err(too_long());
-        }
-        result.push_str(&text[copied..found.start()]);
-        groups.expand(&replacement, &mut result);
-        copied = found.end();
-    }
-    Ok(Term::string(result + &text[copied..]))
-}
-
 fn term_and_string(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     match arguments {
         [Term::Variable(_), Term::Variable(_)] => wrong("a term or a string", &arguments[0]),
@@ -169,6 +126,10 @@ fn term_and_string(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
             let term = machine.bindings().attach(&term);
             Ok(machine.unify(variable, &term))
         }
-        _ => Ok(machine.unify(&arguments[1], &arguments[0].to_string().into())),
+        [string @ Term::String(_), text] => Ok(machine.unify(text, &string.to_string().into())),
+        _ => {
+            let text = Term::string(shown(machine, &arguments[0]));
+            Ok(machine.unify(&arguments[1], &text))
+        }
     }
 }

@@ -2,8 +2,9 @@
 
 use super::plans::{as_trigger, is_plan, parts_of};
 use super::rules::is_rule;
-use super::{Action, Reply, collections, pure, wrong};
+use super::{Action, Reply, collections, list, pure, wrong};
 use crate::agent::machine::Machine;
+use crate::language::arithmetic::is_expression;
 use crate::term::{Literal, Term};
 
 pub const ACTIONS: &[Action] = &[
@@ -25,15 +26,18 @@ pub const ACTIONS: &[Action] = &[
     pure(".list", 1..=1, "(Term) Whether it is a list.", |_, arguments| {
         Ok(arguments[0].is_list().into())
     }),
-    pure(".atom", 1..=1, "(Term) Whether it is an atom.", |_, arguments| {
-        Ok(arguments[0].as_atom().is_some().into())
+    pure(".atom", 1..=1, "(Term) Whether it is an atom, in any namespace.", |_, arguments| {
+        Ok(is_atom(&arguments[0]).into())
     }),
-    pure(".literal", 1..=1, "(Term) Whether it is a literal.", |_, arguments| {
-        Ok(arguments[0].functor().is_some().into())
+    pure(".literal", 1..=1, "(Term) Whether it is a literal.", |machine, arguments| {
+        Ok(is_literal(machine, &arguments[0]).into())
     }),
-    pure(".structure", 1..=1, "(Term) Whether it is a literal or a list.", |_, arguments| {
-        Ok((arguments[0].functor().is_some() || arguments[0].is_list()).into())
-    }),
+    pure(
+        ".structure",
+        1..=1,
+        "(Term) Whether it is a list, or a literal that is no atom.",
+        |machine, arguments| Ok(is_structure(machine, &arguments[0]).into()),
+    ),
     pure(
         ".type",
         2..=2,
@@ -43,15 +47,11 @@ pub const ACTIONS: &[Action] = &[
     pure(
         ".add_annot",
         3..=3,
-        "(Literal or List, Annotation, Result) Adds an annotation to it, or to each element.",
+        "(Literal or List, Annotation, Result) Adds an annotation to it, or to each element, in inner lists too.",
         |machine, arguments| {
             let more = Term::list([arguments[1].clone()]);
             let add = |literal: &Term| literal.with_annotations(literal.annotations().union(&more));
-            let all = || Term::list(arguments[0].items().map(add).collect::<Vec<_>>());
-            Ok(machine.unify(
-                &arguments[2],
-                &if arguments[0].is_list() { all() } else { add(&arguments[0]) },
-            ))
+            Ok(machine.unify(&arguments[2], &arguments[0].map_leaves(&add)))
         },
     ),
     pure(".copy_term", 2..=2, "(Term, Copy) The same term with new variables.", copy),
@@ -63,17 +63,29 @@ fn copy(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     Ok(machine.each_alone(&arguments[1], vec![alone]))
 }
 
+fn is_atom(term: &Term) -> bool {
+    term.as_literal()
+        .is_some_and(|it| it.arguments.is_empty() && !it.negated && it.annotations.is_nil())
+}
+
+fn is_literal(machine: &mut Machine<'_>, term: &Term) -> bool {
+    term.functor().is_some() && !is_expression(term) && collections::find(machine, term).is_none()
+}
+
+fn is_structure(machine: &mut Machine<'_>, term: &Term) -> bool {
+    term.is_list() || is_literal(machine, term) && !is_atom(term)
+}
+
 fn types(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let term = &arguments[0];
     let collection = collections::find(machine, term).map(|it| it.kind());
-    let is_literal = term.functor().is_some() && collection.is_none();
     let tests = [
         ("number", term.as_number().is_some()),
-        ("atom", term.as_atom().is_some()),
-        ("literal", is_literal),
+        ("atom", is_atom(term)),
+        ("literal", is_literal(machine, term)),
         ("string", matches!(term, Term::String(_))),
         ("list", term.is_list()),
-        ("structure", is_literal || term.is_list()),
+        ("structure", is_structure(machine, term)),
         ("rule", is_rule(term)),
         ("plan", term.is_code() && !is_rule(term)),
         ("ground", term.is_ground()),
@@ -113,15 +125,23 @@ fn parts(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
             &arguments[1],
         ));
     }
-    let ([namespace @ .., functor, terms, annotations], 3..=4) = (&given[..], given.len()) else {
-        return wrong("`[Functor, Arguments, Annotations]`", &arguments[1]);
+    let (namespace, functor, terms, annotations) = match given[..] {
+        [functor] => (None, functor, &Term::Nil, &Term::Nil),
+        [functor, terms] => (None, functor, terms, &Term::Nil),
+        [functor, terms, annotations] => (None, functor, terms, annotations),
+        [namespace, functor, terms, annotations] => (Some(namespace), functor, terms, annotations),
+        _ => return wrong("`[Functor, Arguments, Annotations]`", &arguments[1]),
     };
-    let Some(name) = functor.to_symbol().map(Term::Atom).unwrap_or((*functor).clone()).to_literal()
-    else {
+    let Some(name) = functor.to_symbol().map_or(functor.clone(), Term::Atom).to_literal() else {
         return wrong("a functor", functor);
     };
-    let (namespace, annotations) = (namespace.first().copied().cloned(), (*annotations).clone());
-    let literal =
-        Literal { namespace, arguments: terms.items().cloned().collect(), annotations, ..name };
+    if let Some(other) = namespace.filter(|it| !matches!(it, Term::Atom(_) | Term::Variable(_))) {
+        return wrong("a namespace", other);
+    }
+    if !annotations.is_list() {
+        return wrong("a list", annotations);
+    }
+    let (namespace, annotations) = (namespace.cloned(), annotations.clone());
+    let literal = Literal { namespace, arguments: list(terms)?.into(), annotations, ..name };
     Ok(machine.unify(&arguments[0], &literal.into()))
 }

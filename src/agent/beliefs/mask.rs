@@ -1,5 +1,6 @@
 //! Fingerprints of the parts of a query that are bound, by which to find what may unify with it.
 
+use crate::language::code::unifies_with_other_shapes;
 use crate::term::{Term, mix};
 
 /// How far into an argument a mask looks. Deeper parts seldom narrow a search any further.
@@ -23,8 +24,7 @@ fn layer(term: &Term) -> Option<(u32, impl Iterator<Item = &Term>)> {
     let (functor, halves) = match term {
         Term::Variable(_) => return None,
         Term::Cons(cell) => (0, Some([&cell.head, &cell.tail])),
-        // These are quoted code and decorated variables, which have rules of their own.
-        Term::Structure(literal) if literal.functor.as_str().starts_with('{') => return None,
+        Term::Structure(literal) if unifies_with_other_shapes(literal) => return None,
         Term::Structure(literal) => (literal.functor.fingerprint(), None),
         constant => (constant.fingerprint(), None),
     };

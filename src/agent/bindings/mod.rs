@@ -8,6 +8,7 @@ mod unify;
 
 use rustc_hash::FxHashMap;
 
+use crate::language::arithmetic::{is_open_expression, worked_out};
 use crate::term::{Arguments, Term, Variable, deep};
 
 #[derive(Debug, Default)]
@@ -175,7 +176,7 @@ impl Bindings {
         term
     }
 
-    /// The term with all its bound variables replaced by their values.
+    /// The term with all its bound variables replaced by their values, and arithmetic worked out.
     #[inline]
     pub fn resolve(&self, term: &Term) -> Term {
         if term.is_ground() {
@@ -183,6 +184,13 @@ impl Bindings {
         } else {
             self.copy(term, &mut Renaming::new(u32::MAX, 0))
         }
+    }
+
+    /// The value of arithmetic that was built before its variables were bound.
+    #[inline(never)]
+    fn late_number(&self, term: &Term) -> Option<f64> {
+        matches!(term, Term::Structure(it) if is_open_expression(it))
+            .then(|| self.resolve(term).as_number())?
     }
 
     /// Resolves a term, and renames what is left unbound.
@@ -201,12 +209,11 @@ impl Bindings {
             heads.push(deep(|| self.copy_from(floor, &cell.head, renaming)));
             rest = self.value(&cell.tail);
         }
-        let last =
-            rest.substitute(floor, &mut |variable| match &self.slots[variable.slot as usize] {
-                Some(value) => self.copy_from(floor, value, renaming),
-                None => Term::Variable(renaming.rename(variable)),
-            });
-        Term::list_with_tail(heads, last)
+        let mut value = |variable: Variable| match &self.slots[variable.slot as usize] {
+            Some(value) => self.copy_from(floor, value, renaming),
+            None => Term::Variable(renaming.rename(variable)),
+        };
+        Term::list_with_tail(heads, rest.rebuild(floor, &mut value, worked_out))
     }
 
     /// A copy of the term that stands alone.

@@ -27,7 +27,11 @@ impl Bindings {
             Pattern::Arithmetic(operator, operands) => Some(
                 operator.apply(self.number(base, &operands[0])?, self.number(base, &operands[1])?),
             ),
-            Pattern::Variable(variable) => self.argument(base + variable.slot).as_number(),
+            Pattern::Variable(variable) => match self.argument(base + variable.slot) {
+                Term::Number(number) => Some(*number),
+                term @ Term::Structure(_) => self.late_number(term),
+                _ => None,
+            },
             Pattern::Function(function, arguments) => self.apply(base, function, arguments),
             _ => None,
         }

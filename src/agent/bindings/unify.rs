@@ -130,11 +130,26 @@ impl Bindings {
             {
                 true
             }
+            (Term::Structure(_), _) | (_, Term::Structure(_))
+                if let Some(same) = self.same_value(&left, &right) =>
+            {
+                same
+            }
             _ => match (left.as_literal(), right.as_literal()) {
                 (Some(first), Some(second)) => deep(|| self.unify_literals(&first, &second)),
                 _ => left == right,
             },
         }
+    }
+
+    /// Whether two terms are the same number, if both are numbers by now.
+    #[inline]
+    fn same_value(&self, left: &Term, right: &Term) -> Option<bool> {
+        let value = |term: &Term| match term {
+            Term::Structure(open) if !open.is_ground() => self.late_number(term),
+            _ => term.as_number(),
+        };
+        Some(same_number(value(left)?, value(right)?))
     }
 
     fn unify_literals(&mut self, left: &Literal, right: &Literal) -> bool {

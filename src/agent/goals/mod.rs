@@ -18,7 +18,7 @@ use self::front::Queue;
 use super::Mind;
 use super::beliefs::Belief;
 use super::host::{Failure, Host};
-use super::intention::{Intention, IntentionId, Origin, Resume};
+use super::intention::{Fault, Intention, IntentionId, Origin, Resume};
 use super::topics::{Topic, Watchers};
 use super::waiting::Interest;
 use crate::language::Library;
@@ -153,7 +153,7 @@ impl Mind {
         if self.goals().instances.len() - self.goals().ended >= MAX_GOALS {
             let why = format!("the agent already has {MAX_GOALS} declared goals");
             let failure = Failure::named(symbol!("resource_limit"), why);
-            intention.resume = Resume::EndGoal(0, Some(Box::new(failure)));
+            intention.resume = Resume::EndGoal(0, Some(Fault::new(failure)));
             return;
         }
         intention.result = library.join(predicate, content.arguments.clone(), Term::Nil);

@@ -6,7 +6,7 @@ use crate::agent::bindings::{Mark, Renaming};
 use crate::agent::host::{Failure, Level};
 use crate::agent::intention::{Event, Origin};
 use crate::agent::waiting::{Awaited, Interest, Wait};
-use crate::language::code::{ClauseId, PredicateId, Trigger};
+use crate::language::code::{ClauseId, Fork, PredicateId, Trigger};
 use crate::language::declarations::GoalKind;
 use crate::term::{Arguments, Term, symbol};
 
@@ -85,7 +85,7 @@ impl Machine<'_> {
             let event = Event { trigger: Trigger::Achieve, predicate, content };
             machine.mind.post(machine.library, machine.host, event, Origin::Fork(ticket));
             let running = vec![machine.mind.claim_subgoal(parent)];
-            let awaited = Awaited::Branches { running, all: true };
+            let awaited = Awaited::Branches { running, kind: Fork::All, fault: None };
             machine.wait(Wait { target, ..Wait::new(ticket, awaited) })
         }))
     }

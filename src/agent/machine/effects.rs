@@ -6,12 +6,11 @@ use super::{Edit, Flow, Machine, Stop};
 use crate::agent::actions::{Action, Actions, Kind};
 use crate::agent::bindings::{Mark, Renaming};
 use crate::agent::host::{Outcome, Ticket};
-use crate::agent::intention::{Frame, Origin, Place, Resume, Stage};
+use crate::agent::intention::{Fault, Frame, Origin, Place, Resume, Stage};
 use crate::agent::lifecycle::too_many_intentions;
 use crate::agent::waiting::{Awaited, Wait};
-use crate::agent::watching::Progress;
 use crate::language::Vocabulary;
-use crate::language::code::{ActionId, Address, Focus, Pattern, Subject, Trigger};
+use crate::language::code::{ActionId, Address, Focus, Fork, Pattern, Subject, Trigger};
 use crate::term::{Term, Variable, symbol};
 
 impl Machine<'_> {
@@ -103,28 +102,6 @@ impl Machine<'_> {
         self.mind.solver.place_in_plan(self.place)
     }
 
-    /// Reports on the top frame's goal. If look-ahead finds a better path instead, gives the way there.
-    #[cold]
-    pub(super) fn observe(&mut self, progress: Progress) -> Option<Flow> {
-        if !self.mind.observes(self.library, self.intention.top()) {
-            return None;
-        }
-        let mut reported = false;
-        let elsewhere = self.effect(|machine| {
-            let depth = machine.intention.depth();
-            machine.mind.goals_are(
-                machine.library,
-                machine.host,
-                machine.intention,
-                depth,
-                progress,
-            );
-            reported = true;
-            Flow::Next
-        });
-        (!reported).then_some(elsewhere)
-    }
-
     pub fn ticket(&mut self) -> Ticket {
         self.mind.waiting.ticket(self.intention.id)
     }
@@ -137,9 +114,9 @@ impl Machine<'_> {
     }
 
     /// Sets the intention aside. It goes on after this instruction when the wait is over.
-    pub fn wait(&mut self, wait: Wait) -> Flow {
-        if self.library.watches_goals {
-            self.mind.goals_are(self.library, self.host, self.intention, 0, Progress::Waiting);
+    pub fn wait(&mut self, mut wait: Wait) -> Flow {
+        if self.library.watches_goals && !wait.reported {
+            wait.reported = self.report_wait(&wait);
         }
         self.mind.waiting.begin(self.intention, Box::new(wait));
         Flow::Stop(Stop::Yield)
@@ -151,11 +128,21 @@ impl Machine<'_> {
         Flow::Stop(Stop::Edit)
     }
 
-    pub(super) fn wake(&mut self, wait: &Wait, outcome: Outcome) -> Flow {
+    pub(super) fn wake(&mut self, wait: Wait, outcome: Outcome) -> Flow {
         let value = match outcome {
             Ok(value) => self.bindings().attach(&value),
-            Err(failure) => return self.fail_statement(Some(failure)),
+            Err(failure) => {
+                return match wait.awaited {
+                    Awaited::Branches { fault: Some(fault), .. } => {
+                        self.fail(Box::new(Fault { failure, ..*fault }))
+                    }
+                    _ => self.fail_statement(Some(failure)),
+                };
+            }
         };
+        if wait.reported {
+            self.report_end_of_wait(&wait);
+        }
         if let Some((elapsed, start)) = &wait.elapsed {
             let milliseconds = (self.host.now().saturating_sub(*start).as_millis() as f64).into();
             self.unify(elapsed, &milliseconds);
@@ -167,7 +154,7 @@ impl Machine<'_> {
     pub fn recheck(&mut self, mut wait: Box<Wait>) -> Flow {
         let Awaited::Formula(formula) = &wait.awaited else { return Flow::Next };
         match self.holds(formula) {
-            Ok(()) => self.wake(&wait, Ok(Term::Nil)),
+            Ok(()) => self.wake(*wait, Ok(Term::Nil)),
             Err(topics) => {
                 wait.topics = topics;
                 self.wait(*wait)
@@ -176,7 +163,7 @@ impl Machine<'_> {
     }
 
     /// Runs each branch as an intention with its own copy of the plan's variables.
-    pub(super) fn fork(&mut self, branches: &[Address], all: bool, join: Address) -> Flow {
+    pub(super) fn fork(&mut self, branches: &[Address], kind: Fork, join: Address) -> Flow {
         if self.mind.agenda.is_full() {
             return self.fail_statement(Some(too_many_intentions()));
         }
@@ -199,7 +186,9 @@ impl Machine<'_> {
                     .map(|(term, _)| term.clone()),
             )
         };
-        let running = branches.iter().map(|&next| {
+        // The body of a plan with a goal condition is in one step with its context.
+        let goes_on = kind == Fork::Until && self.clause().plan.opens_with_step;
+        let running = branches.iter().enumerate().map(|(position, &next)| {
             let mut branch = self.mind.agenda.create();
             branch.bindings.reserve(renaming.next);
             let floor = branch.bindings.mark();
@@ -221,12 +210,21 @@ impl Machine<'_> {
                 (Origin::Fork(ticket), open(&values), Resume::Continue);
             branch.atomic_depth = self.intention.atomic_depth.map(|_| 0);
             let id = branch.id;
-            self.mind.agenda.put(branch);
+            if kind == Fork::Until && position == 0 {
+                // It only watches the condition, which is no work on the goal.
+                branch.top_mut().trigger = Trigger::GoalState;
+            }
+            if goes_on && position == 1 {
+                self.mind.extras().next_branch = Some(branch);
+            } else {
+                self.mind.agenda.put(branch);
+            }
             id
         });
-        let awaited = Awaited::Branches { running: running.collect(), all };
+        let awaited = Awaited::Branches { running: running.collect(), kind, fault: None };
         let wait = Wait { target: Some(open(&slots)), ..Wait::new(ticket, awaited) };
         self.jump(join);
-        self.wait(wait)
+        let waiting = self.wait(wait);
+        if goes_on { Flow::Stop(Stop::Fork) } else { waiting }
     }
 }

@@ -1,4 +1,4 @@
-//! Look-ahead: following options with the ordinary steps, as far as their first effect.
+//! Look-ahead: following options with the ordinary instructions, as far as their first effect.
 //!
 //! Until an effect, nothing has changed but the intention's own stack. So a path is abandoned by
 //! unwinding to the first choice, and the path that wins is simply left standing.
@@ -51,6 +51,7 @@ impl Machine<'_> {
             return elsewhere;
         }
         self.alone = false;
+        self.mind.step.has_effect |= !self.asking;
         let flow = step(self);
         self.alone = false;
         flow

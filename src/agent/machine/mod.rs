@@ -1,27 +1,31 @@
 //! The machine that runs one intention for one turn: the instruction loop.
 //!
-//! Each instruction is a small step with a name, in the file for its subject. Plans and rules run on
+//! Each instruction is a small function with a name, in the file for its subject. Plans and rules run on
 //! stacks of their own, so no program can overflow the native one, and any can be paused anywhere.
 
 mod choice;
 mod declared;
 mod effects;
 mod lookahead;
+mod progress;
 mod query;
 mod recovery;
 mod selection;
+mod steps;
 mod updates;
 
 pub use choice::Chooser;
 pub use declared::target_missed;
 pub use query::Solver;
+pub use steps::Step;
 
 use super::Mind;
+use super::actions::contents;
 use super::bindings::{Bindings, Mark};
 use super::host::{Failure, Host};
 use super::intention::{Intention, Place, Resume};
 use crate::language::Library;
-use crate::language::arithmetic::Relation;
+use crate::language::arithmetic::{Relation, is_expression};
 use crate::language::code::{Address, Clause, ClauseId, Op, Pattern};
 use crate::term::Term;
 
@@ -38,8 +42,10 @@ const LOW_FUEL: u32 = 256;
 const CHECKPOINT: u32 = 256;
 /// Walking a term of this size takes about as long as the instructions between two checkpoints.
 const LARGE_TERM: usize = 128;
+/// How many comparisons of arithmetic with no value are all logged.
+const LOGGED_COMPARISONS: u64 = 16;
 
-/// What a step leads to.
+/// What an instruction leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
     Next,
@@ -62,6 +68,8 @@ pub enum Stop {
     Stall,
     /// The mind's `edit` is to be applied.
     Edit,
+    /// It has forked, and the mind's `next_branch` goes on with its step.
+    Fork,
 }
 
 impl From<bool> for Flow {
@@ -120,7 +128,11 @@ impl<'a> Machine<'a> {
         let paused = machine.mind.solver.paused.take();
         let flow = paused.map_or_else(|| machine.resume(), |(_, flow)| flow);
         let stop = machine.proceed(flow);
-        *fuel = machine.fuel;
+        if !matches!(stop, Stop::Pause | Stop::Stall | Stop::Edit) {
+            machine.mind.step.end(&mut machine.fuel);
+        }
+        // What is left of a step's overtime is not the slice's to use.
+        *fuel = machine.fuel.min(*fuel);
         if let Some(frame) = machine.intention.frames.last_mut() {
             frame.place = machine.place;
         }
@@ -131,11 +143,9 @@ impl<'a> Machine<'a> {
         match std::mem::replace(&mut self.intention.resume, Resume::Continue) {
             Resume::Continue => Flow::Next,
             Resume::Select => self.select(),
-            Resume::Wake(wait, outcome) => self.wake(&wait, *outcome),
+            Resume::Wake(wait, outcome) => self.wake(*wait, *outcome),
             Resume::Recheck(wait) => self.recheck(wait),
-            Resume::EndGoal(depth, failure) => {
-                self.end_goal(depth, failure.map(|failure| *failure))
-            }
+            Resume::EndGoal(depth, fault) => self.end_goal(depth, fault),
         }
     }
 
@@ -151,7 +161,7 @@ impl<'a> Machine<'a> {
                     let op = &self.ops[self.place.next as usize];
                     self.place.next += 1;
                     self.fuel -= 1;
-                    self.step(op)
+                    self.execute(op)
                 }
                 Flow::Fail => {
                     self.fuel -= 1;
@@ -161,16 +171,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Whether the slice is over: its fuel has run out, or its instructions have been slow ones.
-    #[cold]
-    fn is_spent(&mut self) -> bool {
-        if !self.asking && self.host.is_overdue() {
-            self.fuel = 0;
-        }
-        self.fuel == 0
-    }
-
-    /// A step may take as long as this term is large. If it is, the clock is read before and after.
+    /// An instruction may take as long as this term is large. If it is, the clock is read before and after.
     #[inline]
     fn weigh(&mut self, term: &Term) {
         let size = if let Term::String(text) = term {
@@ -185,7 +186,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn step(&mut self, op: &'a Op) -> Flow {
+    fn execute(&mut self, op: &'a Op) -> Flow {
         let base = self.place.base;
         match op {
             Op::MatchArgument(slot, pattern, side) => {
@@ -215,6 +216,10 @@ impl<'a> Machine<'a> {
             Op::Answer(false) => Flow::Stop(Stop::Failed),
             Op::Applicable => self.applicable(),
             Op::EndStatement => self.end_statement(),
+            Op::ContinueStep => {
+                self.end_query();
+                Flow::Next
+            }
             Op::Post(trigger, goal, focus) => self.post(*trigger, goal, *focus),
             Op::TailCall(arguments, annotations) => self.tail_call(arguments, annotations.as_ref()),
             Op::Add { belief, front, focus } => {
@@ -228,8 +233,8 @@ impl<'a> Machine<'a> {
             Op::NextSolution(list, pattern, done) => {
                 self.next_solution(base + list, pattern, *done)
             }
-            Op::Fork { branches, all, join } => {
-                self.effect(|machine| machine.fork(branches, *all, *join))
+            Op::Fork { branches, kind, join } => {
+                self.effect(|machine| machine.fork(branches, *kind, *join))
             }
             Op::Finish => self.finish(),
         }
@@ -281,7 +286,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn compare(&self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
+    fn compare(&mut self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
         match self.intention.bindings.order(self.place.base, left, right) {
             Some(order) => relation.admits(order),
             None => self.compare_terms(relation, left, right),
@@ -289,8 +294,35 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    fn compare_terms(&self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
-        relation.holds(&self.evaluate(left), &self.evaluate(right))
+    fn compare_terms(&mut self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
+        self.relates(relation, &self.evaluate(left), &self.evaluate(right))
+    }
+
+    /// Whether a relation holds. None does of arithmetic that has no value.
+    fn relates(&mut self, relation: Relation, left: &Term, right: &Term) -> bool {
+        if let Some(expression) = [left, right].into_iter().find(|it| is_expression(it)) {
+            self.warn_of_arithmetic(expression);
+            return false;
+        }
+        if self.library.has_collections
+            && let Some((left, right)) = contents(self, left).zip(contents(self, right))
+        {
+            return relation.holds(&left, &right);
+        }
+        relation.holds(left, right)
+    }
+
+    /// A loop may make the same mistake for ever, so the log gets ever fewer of them.
+    #[cold]
+    fn warn_of_arithmetic(&mut self, expression: &Term) {
+        let count = &mut self.mind.extras().bad_comparisons;
+        *count += u64::from(!self.looking);
+        if *count <= LOGGED_COMPARISONS || count.is_power_of_two() {
+            self.warn(&format!(
+                "`{}` is not a number, so the comparison is false",
+                expression.brief()
+            ));
+        }
     }
 
     /// Whether an argument that has been pushed is past the limit.
@@ -330,7 +362,10 @@ impl<'a> Machine<'a> {
     /// Whether to let something else run. With nothing else to do, a turn never ends.
     #[inline(always)]
     fn should_yield(&mut self) -> bool {
-        !self.may_go_on() && !self.looking && (self.has_rival() || self.fuel < LOW_FUEL)
+        !self.may_go_on()
+            && !self.looking
+            && self.end_step()
+            && (self.has_rival() || self.fuel < LOW_FUEL)
     }
 
     #[inline(always)]

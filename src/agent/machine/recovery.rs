@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::{Flow, Machine, Stop};
+use crate::agent::actions::plans_from;
 use crate::agent::bindings::shift;
 use crate::agent::host::{Failure, Level};
 use crate::agent::intention::{Fault, Frame, Origin, Place, Stage};
@@ -55,6 +56,13 @@ impl Machine<'_> {
 
     /// Fails the statement being run, for this reason or for the one that goes with its kind.
     pub fn fail_statement(&mut self, failure: Option<Failure>) -> Flow {
+        let fault = self.blame_statement(failure);
+        self.fail(fault)
+    }
+
+    /// The fault of the statement being run.
+    #[inline(always)]
+    pub fn blame_statement(&mut self, failure: Option<Failure>) -> Box<Fault> {
         let place = self.mind.solver.place_in_plan(self.place);
         let site = self.library.clause(place.clause).site(place.next.saturating_sub(1));
         let code = site.map_or(Term::Nil, |site| {
@@ -71,7 +79,7 @@ impl Machine<'_> {
             Failure::named(error, message)
         });
         self.intention.top_mut().place = place;
-        self.fail(Box::new(Fault { failure, code, place: Some(place), stack: String::new() }))
+        Fault::at(failure, code, Some(place))
     }
 
     /// The top frame's event has no applicable plan, or none that is untried.
@@ -110,12 +118,7 @@ impl Machine<'_> {
         let goal = bindings.detach(&self.intention.top().literal(self.library, bindings));
         let code = if trigger == Trigger::Test { goal.with_annotations(Term::Nil) } else { goal };
         let place = frames.iter().rev().nth(1).map(|caller| caller.place);
-        self.fail(Box::new(Fault {
-            failure: Failure::named(error, message),
-            code,
-            place,
-            stack: String::new(),
-        }))
+        self.fail(Fault::at(Failure::named(error, message), code, place))
     }
 
     /// As in Jason, a `-!g` plan that exists but does not apply ends the whole intention.
@@ -126,11 +129,14 @@ impl Machine<'_> {
             self.report(&fault, &format!("no -!{goal} plan applies, so the intention is dropped"));
             self.intention.fault = Some(fault);
         }
+        if self.library.watches_goals {
+            self.mind.goals_are(self.library, self.host, self.intention, 0, Progress::Failed, None);
+        }
         Flow::Stop(Stop::Failed)
     }
 
     /// Carries a failure down the stack, to the first goal that can do something about it.
-    pub(super) fn fail(&mut self, mut fault: Box<Fault>) -> Flow {
+    pub fn fail(&mut self, mut fault: Box<Fault>) -> Flow {
         self.mind.solver.abandon();
         if self.mind.chooser.as_ref().is_some_and(|chooser| chooser.has_offers()) {
             self.chooser().take_offers();
@@ -140,9 +146,14 @@ impl Machine<'_> {
         let goal = self.mind.goal_type(self.library, self.intention.id);
         let unseen = matches!(self.intention.origin, Origin::Own | Origin::Reaction)
             && goal.is_none_or(|goal| !goal.recur.is_set());
-        if unseen && !self.looking && !self.can_recover(&fault.failure) {
-            fault.stack = self.goal_stack();
+        let is_branch = self.intention.frames[0].stage == Stage::Branch;
+        if (unseen || is_branch) && !self.looking && !self.can_recover(&fault.failure) {
+            fault.stack += &self.goal_stack();
         }
+        if self.library.shows_plans {
+            self.keep_failed_plans(&mut fault);
+        }
+        let origin = self.intention.depth();
         while !self.intention.frames.is_empty() {
             if self.looking
                 && self
@@ -172,12 +183,14 @@ impl Machine<'_> {
                 self.intention.release(depth);
                 return self.select();
             }
+            let handler = self.handler(self.intention.top());
             if self.library.watches_goals
-                && let Some(elsewhere) = self.observe(Progress::Failed)
+                && let Some(elsewhere) = self
+                    .observe_failure(handler.is_some(), (depth == origin).then_some(&fault.failure))
             {
                 return elsewhere;
             }
-            if let Some(trigger) = self.handler(self.intention.top()) {
+            if let Some(trigger) = handler {
                 return self.handle(trigger, fault);
             }
             self.intention.truncate(depth);
@@ -187,6 +200,17 @@ impl Machine<'_> {
         }
         self.intention.fault = Some(fault);
         Flow::Stop(Stop::Failed)
+    }
+
+    /// A `-!g` plan takes the place of the plans that failed, but `.intention` still shows them.
+    #[cold]
+    fn keep_failed_plans(&mut self, fault: &mut Fault) {
+        let frames = &self.intention.frames;
+        let Some(depth) = frames.iter().rposition(|it| self.handler(it).is_some()) else { return };
+        let earlier = self.intention.fault.iter().flat_map(|handled| handled.failed_plans());
+        let below = earlier.filter(|(handler, _)| *handler < depth).cloned();
+        fault.extras.get_or_insert_default().failed_plans =
+            below.chain([(depth, plans_from(self, depth))]).collect();
     }
 
     /// The event for the failure of this frame's goal, if any plan is relevant to it.
@@ -235,42 +259,41 @@ impl Machine<'_> {
             let clause = self.library.clause(clause);
             (&clause.source.name, clause.line(next.saturating_sub(1)))
         });
-        // Annotations here are ground, so the code's unbound variables become their names.
-        let code = fault
-            .code
-            .substitute(0, &mut |variable| Term::string(variable.name().unwrap_or("_".into())));
         let details = [
             (symbol!("error"), Term::Atom(fault.failure.error.clone())),
             (symbol!("error_msg"), Term::string(&*fault.failure.message)),
-            (symbol!("code"), code),
+            (symbol!("code"), fault.code.clone()),
             (symbol!("code_src"), Term::string(format!("file:{file}"))),
             (symbol!("code_line"), line.into()),
         ];
+        let given = fault.extras.as_ref().map_or(Term::Nil, |extras| extras.details.clone());
+        let is_given = |name: &Symbol| given.items().any(|it| it.functor() == Some(name));
+        let details = details.into_iter().filter(|(name, _)| !is_given(name));
         let details = details.map(|(name, value)| Term::structure(name, [value]));
         let in_doubt = fault.failure.in_doubt.then(|| Term::Atom(symbol!("in_doubt")));
-        Term::list(details.into_iter().chain(in_doubt))
+        Term::list_with_tail(details.chain(in_doubt), given.clone()).grounded()
     }
 
     /// Ends the goal at `depth` at another's word. The plans above it are cut off.
-    pub fn end_goal(&mut self, depth: usize, failure: Option<Failure>) -> Flow {
+    pub fn end_goal(&mut self, depth: usize, fault: Option<Box<Fault>>) -> Flow {
         if depth == 0 {
             self.mind.release_goal(self.intention.id);
         }
         self.intention.truncate(depth + 1);
-        if failure.as_ref().is_some_and(|failure| failure.informative) {
+        if fault.as_ref().is_some_and(|fault| fault.failure.informative) {
             self.close_choice(false);
         }
         let committed_depth = self.intention.committed_depth;
         self.intention.forget_goals(depth);
-        let Some(failure) = failure else { return self.pop_frame() };
+        let Some(fault) = fault else { return self.pop_frame() };
         self.intention.committed_depth = committed_depth;
-        self.fail(Box::new(Fault { failure, code: Term::Nil, place: None, stack: String::new() }))
+        self.fail(fault)
     }
 
     fn goal_stack(&self) -> String {
         let frames = &self.intention.frames;
         let mut stack = String::new();
-        for frame in frames.iter().rev().take(LOGGED_GOALS) {
+        for frame in frames.iter().rev().take(LOGGED_GOALS).filter(|it| it.stage != Stage::Branch) {
             let goal =
                 frame.literal(self.library, &self.intention.bindings).with_annotations(Term::Nil);
             let _ = write!(stack, "\n    in {}{}", frame.trigger.sign(), goal.brief());

@@ -3,12 +3,12 @@
 use super::{Flow, MAX_DEPTH, MAX_SLOTS, Machine, Stop};
 use crate::agent::beliefs::{Annotations, Belief};
 use crate::agent::bindings::{Mark, Renaming};
-use crate::agent::intention::{Event, Intention, Origin, Resume, Stage};
+use crate::agent::intention::{Event, Intention, Origin, Stage};
 use crate::agent::lifecycle::too_many_intentions;
 use crate::agent::watching::Progress;
 use crate::language::Relevant;
 use crate::language::code::{
-    Address, Clause, ClauseId, Focus, Op, Pattern, PredicateId, Subject, Trigger, shape,
+    Address, Clause, ClauseId, Focus, Op, Pattern, Plan, PredicateId, Subject, Trigger, shape,
 };
 use crate::term::{Term, gather};
 
@@ -66,6 +66,9 @@ impl Machine<'_> {
             return self.effect(|machine| machine.spawn(trigger, goal));
         }
         self.end_query();
+        if trigger == Trigger::Test {
+            self.extend_step();
+        }
         let floor = self.bindings().mark();
         match goal {
             Subject::Known { predicate, arguments, annotations: None }
@@ -133,6 +136,11 @@ impl Machine<'_> {
     /// Reuses the frame, so that a plan can loop for ever by posting its own goal.
     #[inline(never)]
     pub(super) fn tail_call(&mut self, arguments: &[Pattern], list: Option<&Pattern>) -> Flow {
+        if self.library.watches_goals
+            && let Some(elsewhere) = self.observe(Progress::Repeated)
+        {
+            return elsewhere;
+        }
         self.end_query();
         let first = self.bindings().len();
         self.push(arguments);
@@ -202,11 +210,7 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn await_selection(&mut self) -> Flow {
-        if self.should_yield() {
-            self.intention.resume = Resume::Select;
-            return Flow::Stop(Stop::Yield);
-        }
-        self.select()
+        if self.should_yield() { self.queue_event() } else { self.select() }
     }
 
     /// Starts on the relevant plans of the top frame's event, from the first.
@@ -329,10 +333,15 @@ impl Machine<'_> {
         if plan.commit {
             return self.effect(|machine| {
                 machine.intention.commit();
-                machine.end_turn()
+                machine.enter_body(plan)
             });
         }
-        self.end_turn()
+        self.enter_body(plan)
+    }
+
+    #[inline(always)]
+    fn enter_body(&mut self, plan: &Plan) -> Flow {
+        if self.may_go_on() || plan.opens_with_step { Flow::Next } else { self.offer_turn() }
     }
 
     /// The plan has run to its end, so its goal is achieved.

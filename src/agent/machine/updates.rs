@@ -19,7 +19,10 @@ impl Machine<'_> {
         let Some((floor, predicate, annotations)) = self.push_belief(belief) else {
             return Flow::Fail;
         };
-        self.add_slots(floor, predicate, &annotations, front, focus)
+        match self.add_slots(floor, predicate, &annotations, front) {
+            Some(event) => self.raise(event, focus),
+            None => Flow::Next,
+        }
     }
 
     /// `-b`. It binds the variables of `b`, and succeeds even if there is no such belief.
@@ -64,10 +67,17 @@ impl Machine<'_> {
         }
         let removed = self.remove_first(anything.slots, predicate, &annotations);
         self.bindings().rewind(anything);
+        // As in Jason, the plan for `-b` gets its turn before that for `+b`, and so that ends the step.
+        let has_rival = removed.is_some()
+            && !self.library.relevant(Trigger::BeliefRemoved, predicate).is_empty();
         if let Some(content) = removed {
             self.raise(Event { trigger: Trigger::BeliefRemoved, predicate, content }, Focus::New);
         }
-        self.add_slots(floor, predicate, &annotations, true, Focus::Same)
+        match self.add_slots(floor, predicate, &annotations, true) {
+            Some(event) if has_rival && self.has_plans(&event) => self.push_event(event),
+            Some(event) => self.raise(event, Focus::Same),
+            None => Flow::Next,
+        }
     }
 
     /// Whether `-+b` only gives new values to the one belief of its kind, and nothing takes notice.
@@ -89,29 +99,25 @@ impl Machine<'_> {
         self.push_subject(belief).map(|(predicate, annotations)| (floor, predicate, annotations))
     }
 
+    /// Adds the belief in the slots from `floor` up, and gives its event if anything heeds it.
+    #[inline(always)]
     fn add_slots(
         &mut self,
         floor: Mark,
         predicate: PredicateId,
         annotations: &Annotations,
         front: bool,
-        focus: Focus,
-    ) -> Flow {
+    ) -> Option<Event> {
         let fact = self.detach(floor.slots, annotations);
         self.bindings().rewind(floor);
         let arguments =
             self.is_heeded(Trigger::BeliefAdded, predicate).then(|| fact.arguments.clone());
-        match arguments.zip(self.mind.beliefs.add(predicate, fact, front)) {
-            Some((arguments, added)) => self.raise(
-                Event {
-                    trigger: Trigger::BeliefAdded,
-                    predicate,
-                    content: Belief::fact(arguments, added),
-                },
-                focus,
-            ),
-            None => Flow::Next,
-        }
+        let (arguments, added) = arguments.zip(self.mind.beliefs.add(predicate, fact, front))?;
+        Some(Event {
+            trigger: Trigger::BeliefAdded,
+            predicate,
+            content: Belief::fact(arguments, added),
+        })
     }
 
     /// Removes the first fact that unifies with the slots from `arguments` up, and has the annotations.
@@ -148,15 +154,26 @@ impl Machine<'_> {
         !self.library.relevant(trigger, predicate).is_empty() || self.mind.is_watched(predicate)
     }
 
+    #[inline]
+    fn has_plans(&self, event: &Event) -> bool {
+        !self.library.relevant(event.trigger, event.predicate).is_empty()
+    }
+
     fn raise(&mut self, event: Event, focus: Focus) -> Flow {
-        let Event { trigger, predicate, .. } = event;
-        if focus == Focus::New || self.library.relevant(trigger, predicate).is_empty() {
-            if self.is_heeded(trigger, predicate) {
+        if focus == Focus::New || !self.has_plans(&event) {
+            if self.is_heeded(event.trigger, event.predicate) {
                 self.mind.post(self.library, self.host, event, Origin::Own);
             }
             return Flow::Next;
         }
-        let (content, bindings) = (event.content, &mut self.intention.bindings);
+        self.extend_step();
+        self.push_event(event)
+    }
+
+    /// Has the event's plan run on top of this one.
+    #[inline(always)]
+    fn push_event(&mut self, Event { trigger, predicate, content }: Event) -> Flow {
+        let bindings = &mut self.intention.bindings;
         let base = bindings.len();
         bindings.reserve(base + content.ceiling());
         let floor = bindings.mark();

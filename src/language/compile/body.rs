@@ -4,16 +4,21 @@ use super::Compiler;
 use super::formula::is_internal;
 use crate::language::arithmetic::{Function, Relation};
 use crate::language::code::{
-    Address, Focus, Gather, Op, Pattern, PredicateId, Site, Subject, Trigger,
+    Address, Focus, Fork, Gather, Op, Pattern, PredicateId, Site, Subject, Trigger,
 };
+use crate::language::subplans::SCOPE;
 use crate::language::syntax::{Kind, Node};
-use crate::term::{Symbol, Term, deep, symbol};
+use crate::term::{Symbol, deep, symbol};
 
 /// The goal whose frame a statement may reuse, because nothing follows it in that goal's plan.
 pub(super) type Tail = Option<PredicateId>;
 
 impl Compiler<'_> {
     pub(super) fn statement(&mut self, node: &Node, tail: Tail) {
+        let is_in_step = self.opens_step(node);
+        if !is_in_step && !matches!(node.form().0, "{}" | "{;}") {
+            self.end_step();
+        }
         deep(|| match node.form() {
             ("{}" | "{;}", _) => drop(self.sequence(node, tail)),
             ("{if}", [condition, then, otherwise]) => {
@@ -22,14 +27,55 @@ impl Compiler<'_> {
             ("{while}", [condition, body]) => self.while_loop(condition, body),
             ("{for}", [formula, body]) => self.for_loop(formula, body),
             (operator @ ("{|&|}" | "{|||}"), [left, right]) => {
-                self.fork(node, operator == "{|&|}", &[left, right]);
+                let kind = if operator == "{|&|}" { Fork::All } else { Fork::Any };
+                self.fork(node, kind, &[left, right]);
+                self.emit(Op::EndStatement);
             }
             ("{!}", [goal]) => self.achieve(goal, tail),
             _ => {
                 self.simple_statement(node);
-                self.emit(Op::EndStatement);
+                self.continue_step();
+                // What `.wait` has waited for must still hold for the run that follows it.
+                if !is_in_step && node.form().0 != ".wait" {
+                    self.end_step();
+                }
             }
         })
+    }
+
+    /// Whether a statement, or the first of a body, is a test or a change of beliefs.
+    pub(super) fn opens_step(&self, node: &Node) -> bool {
+        match node.form() {
+            ("{;}", [first, ..]) => deep(|| self.opens_step(first)),
+            ("{+}" | "{+>}" | "{-}", [code]) => {
+                !code.form().0.starts_with('{') || code.form().0 == "{:-}"
+            }
+            ("{?}" | "{++}" | "{--}" | "{-+}" | "{if}" | "{while}" | "{for}", _) => true,
+            ("{!}", [goal]) => goal.form().0.starts_with(SCOPE),
+            (name, _) if let Some((action, _)) = self.vocabulary.action(name) => {
+                self.vocabulary.is_in_step(action)
+            }
+            (name, _) => is_formula(name),
+        }
+    }
+
+    /// Ends a statement. Its step goes on, unless [`Compiler::end_step`] comes before the next.
+    fn continue_step(&mut self) {
+        let end = self.emit(Op::ContinueStep);
+        self.open_step = vec![end];
+    }
+
+    /// Lets other intentions have a turn after the statements that lead here.
+    pub(super) fn end_step(&mut self) {
+        self.open_step.drain(..).for_each(|end| self.ops[end as usize] = Op::EndStatement);
+    }
+
+    /// Where a false condition goes. If a step was open before the condition, it may end here.
+    fn land_unmet(&mut self, unmet: Address, was_in_step: bool) {
+        self.land(unmet);
+        if was_in_step {
+            self.continue_step();
+        }
     }
 
     /// Compiles a body, and gives the address of each of its statements.
@@ -116,6 +162,7 @@ impl Compiler<'_> {
             subject => Op::Post(Trigger::Achieve, subject, Focus::Same),
         };
         self.emit(op);
+        self.open_step.clear();
     }
 
     /// `?literal` falls back on `+?` plans; any other formula has to hold.
@@ -149,13 +196,14 @@ impl Compiler<'_> {
 
     fn conditional(&mut self, condition: &Node, then: &Node, otherwise: &Node, tail: Tail) {
         self.site(condition, symbol!("constraint_failed"));
-        let unmet = self.condition(condition);
-        self.emit(Op::EndStatement);
+        let (was_in_step, unmet) = (!self.open_step.is_empty(), self.condition(condition));
+        self.continue_step();
         self.statement(then, tail);
-        let done = self.emit(Op::Jump(0));
-        self.land(unmet);
+        let (done, after_then) = (self.emit(Op::Jump(0)), std::mem::take(&mut self.open_step));
+        self.land_unmet(unmet, was_in_step);
         self.statement(otherwise, tail);
         self.land(done);
+        self.open_step.extend(after_then);
     }
 
     fn while_loop(&mut self, condition: &Node, body: &Node) {
@@ -179,41 +227,41 @@ impl Compiler<'_> {
         let solutions = self.variables.temporary();
         self.solutions(formula, |compiler| Some(compiler.pattern(&template)));
         self.emit(Op::EndGather(Gather::List, Pattern::Variable(solutions)));
-        self.emit(Op::EndStatement);
+        self.continue_step();
         self.repeat(body, |compiler| {
             let solution = compiler.pattern(&template);
             compiler.emit(Op::NextSolution(solutions.slot, solution, 0))
         });
     }
 
-    /// A loop from which no binding escapes. `test` gives the instruction that leaves it.
+    /// A loop from which no binding escapes. `test` gives the instruction that leaves it. Each pass
+    /// ends a step, or an endless loop would keep all other intentions waiting.
     fn repeat(&mut self, body: &Node, test: impl FnOnce(&mut Self) -> u32) {
         let marks = [self.variables.temporary(), self.variables.temporary()][0].slot;
         let start = self.emit(Op::BeginLoop(marks)) + 1;
-        let exit = test(self);
-        self.emit(Op::EndStatement);
+        let (was_in_step, exit) = (!self.open_step.is_empty(), test(self));
+        self.continue_step();
         self.statement(body, None);
+        self.end_step();
         self.emit(Op::Repeat(marks, start));
-        self.land(exit);
+        self.land_unmet(exit, was_in_step);
     }
 
-    fn fork(&mut self, node: &Node, all: bool, branches: &[&Node]) {
-        self.sites.push(Site {
-            start: self.here(),
-            span: node.span.clone(),
-            code: Term::Atom(symbol!(".fork")),
-            error: symbol!("ia_failed"),
-        });
+    fn fork(&mut self, node: &Node, kind: Fork, branches: &[&Node]) {
+        let whole = Node::structure(node.span.clone(), symbol!(".fork"), Vec::new());
+        self.site(&whole, symbol!("ia_failed"));
         let fork = self.emit(Op::Fail);
         let branches = branches.iter().map(|branch| {
             let start = self.here();
             self.statement(branch, None);
+            self.end_step();
+            // The plan waits just after the last branch, and a failure there is not that branch's.
+            self.site(&whole, symbol!("ia_failed"));
             self.emit(Op::Finish);
             start
         });
-        self.ops[fork as usize] = Op::Fork { branches: branches.collect(), all, join: 0 };
+        self.ops[fork as usize] = Op::Fork { branches: branches.collect(), kind, join: 0 };
         self.land(fork);
-        self.emit(Op::EndStatement);
     }
 
     /// A plan with a goal condition ends when the condition holds, and not before.
@@ -222,7 +270,17 @@ impl Compiler<'_> {
         let wait = |formula| node(symbol!(".wait"), vec![formula]);
         let then_idle =
             node(symbol!("{;}"), vec![body.clone(), wait(node(symbol!("false"), Vec::new()))]);
-        self.fork(condition, false, &[&wait(condition.clone()), &then_idle]);
+        // The opening step comes before the condition's branch has had a turn, so it is tested here too.
+        let met = self.opens_step(body).then(|| {
+            self.site(condition, symbol!("constraint_failed"));
+            let unmet = self.condition(condition);
+            let met = self.emit(Op::Jump(0));
+            self.land(unmet);
+            met
+        });
+        self.fork(condition, Fork::Until, &[&wait(condition.clone()), &then_idle]);
+        met.into_iter().for_each(|met| self.land(met));
+        self.emit(Op::EndStatement);
     }
 }
 

@@ -95,8 +95,12 @@ impl Compiler<'_> {
         }
 
         let reusable = kind == Some(Trigger::Achieve) && !retry && head.results.is_empty();
+        plan.is_subplan =
+            matches!(context.form(), ("&", [first, _]) if first.form().0 == ".in_scope");
+        plan.opens_with_step = self.opens_step(body);
         if condition.is_nil() {
             plan.statements = self.sequence(body, head.predicate.filter(|_| reusable));
+            self.end_step();
         } else {
             self.body_until(condition, body);
         }
@@ -127,7 +131,7 @@ impl Compiler<'_> {
     fn trigger<'n>(&mut self, literal: &'n Node) -> Head<'n> {
         let head = self.head(literal, Side::Left);
         if head.predicate.is_none() {
-            let event = self.pattern(literal);
+            let event = self.pattern(&literal.or_default_namespace());
             self.emit(Op::MatchEvent(event));
         } else if let Some(list) =
             literal.literal().and_then(|literal| literal.annotations.as_ref())

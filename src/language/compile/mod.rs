@@ -24,6 +24,8 @@ use crate::term::{Symbol, Term, Variable, symbol};
 pub trait Vocabulary {
     /// The action of this name, and how many arguments it takes.
     fn action(&self, name: &str) -> Option<(ActionId, RangeInclusive<usize>)>;
+    /// Whether the action, as a statement, can be part of a step: it neither waits nor tells anyone.
+    fn is_in_step(&self, action: ActionId) -> bool;
     fn names(&self) -> Vec<&'static str>;
     /// What to use in place of an action of Jason's that is left out.
     fn substitute(&self, name: &str) -> Option<&'static str>;
@@ -75,17 +77,22 @@ fn compile_loaded(
     if !loaded.declarations.is_empty() {
         declarations::declare(library, vocabulary, &loaded.declarations, errors);
     }
+    loaded.clauses.iter().for_each(|(_, clause)| note_features(library, clause));
     for (source, clause) in &loaded.clauses {
-        note_watches(library, clause);
         Compiler { hidden, ..Compiler::new(library, vocabulary, source, errors) }.item(clause);
     }
 }
 
-/// The engine makes events about the agent itself only for a program that mentions them.
-fn note_watches(library: &mut Library, clause: &Node) {
+/// Some features cost time wherever they might apply, so only a program that mentions them has them.
+fn note_features(library: &mut Library, clause: &Node) {
     clause.walk(&mut |node| match node.literal().map(|literal| literal.functor.as_str()) {
         Some("{^!}" | "hard_deadline") => library.watches_goals = true,
         Some("jag_sleeping" | "jag_awaking") => library.watches_sleep = true,
+        Some(".intention" | ".current_intention") => library.shows_plans = true,
+        Some(".in_scope") => library.has_subplans = true,
+        Some(name) if [".set.", ".queue.", ".map."].iter().any(|it| name.starts_with(it)) => {
+            library.has_collections = true
+        }
         _ => {}
     });
 }
@@ -100,7 +107,7 @@ pub fn compile_quoted(
     let node =
         Node::from_term(quoted, 0).ok_or(format!("nested more than {MAX_NESTING} levels deep"))?;
     let (source, mut errors) = (Source::new("added at run time", ""), Vec::new());
-    note_watches(library, &node);
+    note_features(library, &node);
     let compiler = Compiler::new(library, vocabulary, &source, &mut errors);
     let id = match node.form() {
         ("{<-}", [_, _, _, _, _]) => compiler.plan(&node),
@@ -173,6 +180,8 @@ struct Compiler<'a> {
     variables: Variables,
     ops: Vec<Op>,
     sites: Vec<Site>,
+    /// The `ContinueStep`s from which the next statement is reached.
+    open_step: Vec<Address>,
 }
 
 impl<'a> Compiler<'a> {
@@ -191,6 +200,7 @@ impl<'a> Compiler<'a> {
             variables: Variables::default(),
             ops: Vec::new(),
             sites: Vec::new(),
+            open_step: Vec::new(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Terms: quoted as they stand, or compiled into patterns.
 
 use super::{Compiler, Variables};
-use crate::language::arithmetic::{FUNCTIONS, Function, Operator};
+use crate::language::arithmetic::{FUNCTIONS, Function, Operator, worked_out};
 use crate::language::code::{Decorated, Op, Pattern, PredicateId, Subject};
 use crate::language::library::Predicate;
 use crate::language::syntax::{Kind, LiteralNode, Node};
@@ -39,24 +39,16 @@ impl Variables {
                     tail.as_ref().map_or(Term::Nil, |tail| self.quote(tail)),
                 )
             }
-            Kind::Literal(literal) => {
-                let literal = Literal {
-                    namespace: literal.namespace.as_ref().map(|namespace| self.quote(namespace)),
-                    negated: literal.negated,
-                    functor: literal.functor.clone(),
-                    arguments: literal
-                        .arguments
-                        .iter()
-                        .map(|argument| self.quote(argument))
-                        .collect(),
-                    annotations: literal
-                        .annotations
-                        .as_ref()
-                        .map_or(Term::Nil, |list| self.quote(list)),
-                };
-                crate::language::arithmetic::value(&literal)
-                    .map_or_else(|| literal.into(), Term::Number)
-            }
+            Kind::Literal(literal) => worked_out(Literal {
+                namespace: literal.namespace.as_ref().map(|namespace| self.quote(namespace)),
+                negated: literal.negated,
+                functor: literal.functor.clone(),
+                arguments: literal.arguments.iter().map(|argument| self.quote(argument)).collect(),
+                annotations: literal
+                    .annotations
+                    .as_ref()
+                    .map_or(Term::Nil, |list| self.quote(list)),
+            }),
         })
     }
 }
@@ -124,11 +116,11 @@ impl Compiler<'_> {
             let operands = [self.pattern_in(built, left), self.pattern_in(built, right)];
             return Pattern::Arithmetic(operator, Box::new(operands));
         }
-        if let Some(function) = Function::named(name, arguments.len()) {
-            return Pattern::Function(function, self.patterns(built, arguments));
-        }
         if place != Place::Quote && self.is_call(name, arguments.len()) {
             return self.call(node, literal);
+        }
+        if let Some(function) = Function::named(name, arguments.len()) {
+            return Pattern::Function(function, self.patterns(built, arguments));
         }
         if name.starts_with("math.") && !self.is_call(name, arguments.len()) {
             let message =
@@ -144,6 +136,7 @@ impl Compiler<'_> {
     /// Whether this is a function whose value depends on the agent.
     fn is_call(&self, name: &str, arity: usize) -> bool {
         matches!((name, arity), (".count", 1) | ("math.random", 0 | 1) | ("system.time", 0))
+            || (name, arity) == (".length", 1) && self.library.has_collections
             || self.rule_for(name, arity).is_some()
     }
 

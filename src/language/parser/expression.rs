@@ -100,8 +100,13 @@ impl Parser<'_> {
         Ok(Some(namespace))
     }
 
+    /// `_Name` is as `_`. Only `_12` is a name, since that is how a variable with none is printed.
     fn variable(&mut self) -> Node {
-        Node { span: self.span(), kind: Kind::Variable(self.advance().to_owned(), 0) }
+        let (span, name) = (self.span(), self.advance());
+        let is_anonymous = name
+            .strip_prefix('_')
+            .is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+        Node { span, kind: Kind::Variable(if is_anonymous { "_" } else { name }.to_owned(), 0) }
     }
 
     fn name(&mut self) -> Parsed<Symbol> {

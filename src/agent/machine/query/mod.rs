@@ -129,7 +129,10 @@ impl Solver {
 fn may_match(library: &Library, bindings: &Bindings, arguments: u32, belief: &Belief) -> bool {
     let argument = |offset: u32| bindings.argument(arguments + offset);
     if let Some(clause) = belief.clause {
-        return library.clause(clause).may_fit(|offset| shape(argument(offset)));
+        return library.clause(clause).may_fit(
+            #[inline(always)]
+            |offset| shape(bindings.argument(arguments + offset)),
+        );
     }
     for (offset, own) in (0..).zip(&belief.arguments) {
         let differs = match (argument(offset), own) {
@@ -260,7 +263,7 @@ impl Machine<'_> {
             ("true" | "false", []) => return (name == "true").into(),
             ("=", [left, right]) => return self.unify(left, right),
             (_, [left, right]) if let Some(relation) = Relation::named(name) => {
-                return relation.holds(left, right).into();
+                return self.relates(relation, left, right).into();
             }
             (_, arguments) if !connects && Actions.action(name).is_some() => {
                 return self.internal_by_name(name, arguments);
@@ -268,17 +271,20 @@ impl Machine<'_> {
             _ => {}
         }
         let Some((predicate, arguments)) = self.library.split(formula) else {
-            self.mind.solver.read = Interest::MAX;
-            let facts = self.mind.beliefs.iter().filter(|(_, belief)| !belief.is_rule);
-            return self.each_alone(
-                formula,
-                facts.map(|(predicate, fact)| fact.literal(self.library, predicate)).collect(),
-            );
+            return self.each_fact(formula);
         };
         let wanted = self.push_wanted_term(formula.annotations());
         let goal = Goal { predicate, arguments: self.bindings().len(), wanted };
         self.bindings().push_all(&arguments);
         self.solve(goal)
+    }
+
+    /// Unifies a pattern that names no predicate with each fact in turn.
+    pub fn each_fact(&mut self, pattern: &Term) -> Flow {
+        self.mind.solver.read = Interest::MAX;
+        let facts = self.mind.beliefs.iter().filter(|(_, belief)| !belief.is_rule);
+        let facts = facts.map(|(predicate, fact)| fact.literal(self.library, predicate));
+        self.each_alone(&pattern.or_default_namespace(), facts.collect())
     }
 
     /// Turns a formula that has `.count(F)` as a function into `.count(F, N) & …N…`.
