@@ -194,7 +194,7 @@ impl Resident {
                 Status::Learning | Status::Idle(_) => {}
             }
         };
-        if self.agent.has_unsaved() || self.host.keeper.is_some() {
+        if (self.agent.has_unsaved() || self.host.keeper.is_some()) && !self.agent.is_mid_step() {
             self.keep(context);
         }
         if self.settling.is_some() {

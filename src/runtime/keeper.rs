@@ -144,8 +144,17 @@ impl Resident {
         }
     }
 
-    /// Writes the changed beliefs together with the outcomes of the goals that changed them.
+    /// Saves now, or else as soon as the step that is half done has ended.
     pub fn save(&mut self) {
+        if !self.agent.is_mid_step() {
+            self.write_changes();
+        } else if self.host.store().is_some() {
+            self.host.keeper().urgent = true;
+        }
+    }
+
+    /// Writes the changed beliefs together with the outcomes of the goals that changed them.
+    pub fn write_changes(&mut self) {
         if !self.agent.has_unsaved() && self.host.keeper.is_none() {
             return;
         }

@@ -80,7 +80,7 @@ impl Resident {
 
     /// Starts again from the initial goals of `kind`, with the beliefs that the agent has now.
     pub fn succeed(&mut self, kind: Arc<Kind>) {
-        self.save();
+        self.write_changes();
         let stored = self.host.store().is_some();
         self.agent = self.agent.successor(&self.host.kind.program, &kind.program, stored);
         self.host.kind = kind;
@@ -116,7 +116,8 @@ impl Resident {
         let is_due = |settling: &mut Box<Settling>| {
             let is_busy = host.keeper.as_ref().is_some_and(|keeper| keeper.journal.running() > 0)
                 || !host.callers.is_empty()
-                || agent.is_reacting();
+                || agent.is_reacting()
+                || agent.is_mid_step();
             !is_busy || settling.deadline.poll_unpin(context).is_ready()
         };
         let Some(settling) = self.settling.take_if(is_due) else { return };

@@ -33,6 +33,7 @@ mod semantics;
 mod site;
 mod site_devices;
 mod soak;
+mod steps;
 mod storage;
 mod store_files;
 mod survival;
