@@ -9,7 +9,7 @@ use anstream::{eprintln, println};
 
 use super::check::warn;
 use super::{Exit, FileKind};
-use crate::runtime::read_source;
+use crate::runtime::read_code;
 use crate::service::Deployment;
 use crate::{ActionFuture, Environment, Error, Failure, Group, Program, Runtime, Term, TestReport};
 
@@ -177,5 +177,5 @@ fn count_tests(file: &Path) -> usize {
     let labels = |text: &str| {
         text.split('@').skip(1).filter_map(|it| it.split('+').next()).filter(is_test).count()
     };
-    read_source(file).map_or(1, |source| labels(&source.text))
+    read_code(file).map_or(1, |source| labels(&source.text))
 }

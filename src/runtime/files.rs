@@ -7,13 +7,24 @@ use std::sync::Arc;
 
 use super::Error;
 use crate::agent::Program;
-use crate::language::{Files, MAX_PROGRAM_BYTES, Source};
+use crate::language::{Files, MAX_PROGRAM_BYTES, Source, find_outside_comments};
 
 /// The files of Jason's test harness. What they define is in every program already.
 const BUILT_IN: [&str; 2] = ["tester_agent.asl", "test_assert.asl"];
 
-/// Reads a text file that a user wrote: UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes.
+/// Reads a text file that a user wrote.
+#[cfg(feature = "service")]
 pub(crate) fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
+    read_checked(path, max_bytes, |text, strays| text.find(strays))
+}
+
+/// Reads UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes. `find` gives the place of the
+/// first stray character that matters.
+fn read_checked(
+    path: &Path,
+    max_bytes: u64,
+    find: fn(&str, &[char]) -> Option<usize>,
+) -> Result<String, Error> {
     let read = || {
         let file = File::open(path).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => io::Error::new(error.kind(), why_missing(path)),
@@ -25,9 +36,12 @@ pub(crate) fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
         }
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         // Zeros are what UTF-16 looks like without its mark.
-        let stray = if is_malformed { char::REPLACEMENT_CHARACTER } else { '\0' };
-        if let Some((before, _)) = text.split_once(stray) {
-            let line = before.matches('\n').count() + 1;
+        let strays: &[char] =
+            if is_malformed { &['\0', char::REPLACEMENT_CHARACTER] } else { &['\0'] };
+        if text.contains(strays)
+            && let Some(at) = find(&text, strays)
+        {
+            let line = text[..at].matches('\n').count() + 1;
             return Err(io::Error::other(format!("line {line} is not UTF-8; save it as UTF-8")));
         }
         Ok(text.into_owned())
@@ -35,7 +49,14 @@ pub(crate) fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
     read().map_err(|source| Error::Unreadable { path: path.to_owned(), source })
 }
 
-/// Reads a program, a project or a deployment.
+/// Reads a program or a project. Its comments may hold bytes that are not UTF-8.
+pub(crate) fn read_code(path: &Path) -> Result<Arc<Source>, Error> {
+    let text = read_checked(path, MAX_PROGRAM_BYTES as u64, find_outside_comments)?;
+    Ok(Source::new(path.display().to_string(), &text))
+}
+
+/// Reads a deployment or an experiment.
+#[cfg(feature = "service")]
 pub(crate) fn read_source(path: &Path) -> Result<Arc<Source>, Error> {
     Ok(Source::new(path.display().to_string(), &read_text(path, MAX_PROGRAM_BYTES as u64)?))
 }
@@ -70,7 +91,7 @@ impl Files for Folders {
             .chain(self.0.iter().map(PathBuf::as_path))
             .map(|folder| folder.join(path));
         match places.find(|place| place.exists()) {
-            Some(found) => read_source(&found.components().collect::<PathBuf>())
+            Some(found) => read_code(&found.components().collect::<PathBuf>())
                 .map_err(|error| error.to_string()),
             None if BUILT_IN.iter().any(|name| Path::new(path).ends_with(name)) => {
                 Ok(Source::new(path, ""))
@@ -96,6 +117,6 @@ impl Program {
 
     /// As [`Program::load`], with more folders to look for included files in.
     pub(crate) fn load_with(path: &Path, folders: Vec<PathBuf>) -> Result<Self, Error> {
-        Ok(Self::compile(read_source(path)?, Arc::new(Folders(folders)))?)
+        Ok(Self::compile(read_code(path)?, Arc::new(Folders(folders)))?)
     }
 }

@@ -43,6 +43,8 @@ pub use calls::ActionId;
 pub use decisions::{Decision, Weighed};
 pub use environment::{ActionFuture, Environment};
 pub use error::Error;
+#[cfg(feature = "cli")]
+pub(crate) use files::read_code;
 #[cfg(feature = "service")]
 pub(crate) use files::{read_source, read_text};
 pub use group::Group;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::files::{Folders, read_source};
+use super::files::{Folders, read_code};
 use super::{Builder, Error, Group};
 use crate::agent::Program;
 use crate::language::{Diagnostic, Diagnostics, Files, ProjectFile};
@@ -24,7 +24,7 @@ pub struct Project {
 impl Project {
     /// Reads a `.mas2j` file, and compiles the programs that it names.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let source = read_source(path.as_ref())?;
+        let source = read_code(path.as_ref())?;
         let ProjectFile { agents, source_paths, warnings } = ProjectFile::parse(&source)?;
         let home = path.as_ref().parent().unwrap_or(Path::new(""));
         let folders = source_paths.iter().map(String::as_str).chain(USUAL_FOLDERS);

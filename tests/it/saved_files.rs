@@ -53,6 +53,14 @@ fn what_would_be_misread_is_refused_with_its_cause() {
     let serve = "run a.toml --no-data --listen 127.0.0.1:0";
     let cases: [(&str, &[u8], &str, &str); _] = [
         ("b.asl", b"a.\nb(\"n\xe9\").", "run b.asl", "line 2 is not UTF-8"),
+        ("b.asl", b"// \xe9\na.\nb(\"// \xe9\").", "run b.asl", "line 3 is not UTF-8"),
+        ("b.asl", b"/* \xe9 */ a. b\xe9.", "run b.asl", "line 1 is not UTF-8"),
+        (
+            "b.mas2j",
+            b"MAS m { agents:\na [beliefs=\"b('\xe9')\"]; }",
+            "run b.mas2j",
+            "line 2 is not UTF-8",
+        ),
         ("b.asl", b"a\0.\0", "run b.asl", "line 1 is not UTF-8"),
         ("token", b"\"0123456789abcdef\"", serve, "no quotes"),
         ("token", b"CONATUS_TOKEN=0123456789abcdef", serve, "must stand alone"),
@@ -66,6 +74,18 @@ fn what_would_be_misread_is_refused_with_its_cause() {
         let ended = command(folder.path(), line);
         assert!(ended.status == Some(1) && ended.stderr.contains(cause), "{}", ended.stderr);
     }
+}
+
+#[test]
+fn a_comment_may_be_in_any_encoding() {
+    let files: [(&str, &[u8]); _] = [
+        ("a.mas2j", b"// caf\xe9\nMAS m { agents: a; /* \x82\xa0\xe9*/ }"),
+        ("a.asl", b"{ include(\"b.asl\") } // \xe9\n!go."),
+        ("b.asl", b"/*\xff\xe9*/ +!go <- .print(\"n\xc3\xa9\"). // \xe9"),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    assert_eq!(command(folder.path(), "run a.mas2j").stdout, "[a] né\n");
 }
 
 #[test]
