@@ -1,13 +1,23 @@
 //! A building's load and solar power over time: read from an export, or generated.
+//!
+//! An export passes through [`table`] (rows), [`series`] (the named values), [`instants`] (real
+//! time), [`timeline`] (even steps) and [`sums`] (load and solar power).
 
 mod columns;
 mod generated;
+mod instants;
+mod labels;
 mod numbers;
+mod series;
+mod sources;
 mod stamps;
+mod sums;
 mod table;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod totals;
+mod units;
 
 use std::f64::consts::TAU;
 
@@ -15,10 +25,20 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 pub use columns::Columns;
-use columns::{DateOrder, Decimal, Unit};
+use columns::{DateOrder, Decimal};
 pub use table::MAX_BYTES;
+use table::Table;
+use timeline::Spacing;
+use units::Unit;
 
 use super::plant::Conditions;
+
+/// Nobody fits a battery that the site's peak would empty or fill in about a minute.
+const MAX_PEAK_PER_CAPACITY: f64 = 50.0;
+/// A building whose peak is less than a lamp's has had kilowatts read as watts.
+const MIN_PEAK_W: f64 = 20.0;
+/// A battery that lasts fewer hours than this at the peak may really serve so small a load.
+const MAX_HOURS_AT_PEAK: f64 = 200.0;
 
 /// Why an export could not be read. The message names the line or the setting.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -69,7 +89,44 @@ impl Profile {
     /// Reads the bytes of a CSV export.
     pub fn from_csv(bytes: &[u8], columns: &Columns) -> Result<Self, ProfileError> {
         let zone = columns.time_zone()?;
-        timeline::arrange(table::read(bytes, columns)?, columns.unit, zone)
+        let table = Table::open(bytes, columns)?;
+        let series = series::read(&table, columns, &zone)?;
+        let placed = instants::place(&series, &zone)
+            .map_err(|conflict| labels::explain(conflict, &table, columns))?;
+        let spacing = Spacing::of(&placed.series)?;
+        if !spacing.is_even() || placed.is_mostly_repeated() {
+            series.iter().try_for_each(|series| labels::refuse_mixed(series, &table, columns))?;
+        }
+        drop(series);
+        let (grid, powers) = timeline::arrange(placed, &spacing, columns)?;
+        let start = Timestamp::from_millisecond(grid.start_ms)
+            .map_err(|error| ProfileError(error.to_string()))?;
+        let mut profile =
+            Self { start, step_s: (grid.step_ms / 1000) as u32, zone, samples: Vec::new() };
+        profile.samples = sums::samples(&powers, &profile, columns)?;
+        Ok(profile)
+    }
+
+    /// Refuses powers that no site with a battery of this size has.
+    pub fn suited_to(self, capacity_wh: f64) -> Result<Self, ProfileError> {
+        let size = |sample: Sample| sample.load_w.abs().max(sample.solar_w.abs());
+        let steps = self.samples.iter().enumerate();
+        let sizes = steps.filter_map(|(step, sample)| Some((step, size((*sample)?))));
+        let (step, peak_w) = sizes.rev().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        let (peak, fix) = if peak_w > MAX_PEAK_PER_CAPACITY * capacity_wh && capacity_wh > 0.0 {
+            let fix = "the value at that time, and whether the column is a running total";
+            (format!("{:.0} kW, too much", peak_w / 1000.0), fix)
+        } else if peak_w > 0.0 && peak_w < MIN_PEAK_W.min(capacity_wh / MAX_HOURS_AT_PEAK) {
+            (format!("{peak_w:.2} W, too little"), "and `decimal`")
+        } else {
+            return Ok(self);
+        };
+        Err(ProfileError(format!(
+            "the highest power, at {}, is {peak} for a site with a battery of {} kWh; \
+             check `unit`, `capacity_wh`, {fix}",
+            self.zone.to_datetime(self.time(step)),
+            capacity_wh / 1000.0
+        )))
     }
 
     /// The time that it covers.

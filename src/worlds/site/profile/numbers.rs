@@ -3,7 +3,8 @@
 use super::{Decimal, ProfileError};
 
 /// What exports write in place of a value that they do not have.
-const MISSING: [&str; 9] = ["", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"];
+const MISSING: [&str; 12] =
+    ["", "-", "--", "na", "n/a", "#n/a", "n/e", "nan", "null", "none", "unavailable", "unknown"];
 
 /// A terawatt is no building's load, and refusing it keeps every later sum finite.
 const MAX_VALUE: f64 = 1e12;
@@ -43,9 +44,17 @@ pub(super) fn decimal_mark<'a>(
     })
 }
 
+pub(super) fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+pub(super) fn has_digit(cell: &str) -> bool {
+    cell.contains(|c: char| c.is_ascii_digit())
+}
+
 /// Reads a cell; `None` if it says that the value is missing.
 pub(super) fn parse(cell: &str, decimal: Decimal) -> Result<Option<f64>, String> {
-    if MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)) {
+    if is_missing(cell) {
         return Ok(None);
     }
     let (mark, grouping) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };

@@ -1,7 +1,9 @@
 //! Dates and times as exports spell them. One order of day and month holds for the whole file.
 
+use std::collections::BTreeSet;
+
 use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ToSpan};
 
 use super::{DateOrder, ProfileError};
@@ -20,79 +22,141 @@ pub(super) struct Stamp {
     pub offset: Option<Offset>,
 }
 
-/// Finds the order from the first date that can be read only one way.
-pub(super) fn date_order<'a>(
-    cells: impl Iterator<Item = (u64, &'a str)>,
-) -> Result<DateOrder, ProfileError> {
-    let mut doubtful = None;
-    for (line, cell) in cells {
-        match (parse(cell, DateOrder::DayFirst), parse(cell, DateOrder::MonthFirst)) {
-            (Some(_), None) => return Ok(DateOrder::DayFirst),
-            (None, Some(_)) => return Ok(DateOrder::MonthFirst),
-            (Some(one), Some(other)) if one.clock != other.clock => {
-                _ = doubtful.get_or_insert((line, cell))
-            }
-            _ => {}
+/// What stands between the start of a range and its end.
+const RANGE_MARKS: [&str; 8] = [" to ", " - ", "–", "—", "/", "~", " bis ", " tot "];
+
+/// How one file writes its times.
+#[derive(Clone, Copy)]
+pub(super) struct Format<'a> {
+    order: DateOrder,
+    /// Whether `10:00-11:00` is a range, and not a time with an offset.
+    hyphen_is_range: bool,
+    /// Gives abbreviations such as CEST their offsets.
+    zone: &'a TimeZone,
+}
+
+impl<'a> Format<'a> {
+    /// Takes the order of day and month, unless it is given, from the first date that shows it.
+    pub fn of<'c>(
+        cells: impl Iterator<Item = (u64, &'c str)> + Clone,
+        order: Option<DateOrder>,
+        zone: &'a TimeZone,
+    ) -> Result<Self, ProfileError> {
+        // A zone has two offsets, but ranges have many ends.
+        let mut ends = BTreeSet::new();
+        let hyphen_is_range = (cells.clone())
+            .filter_map(|(_, cell)| cell.split_once(':')?.1.split_once('-'))
+            .any(|(_, end)| end.len() <= "00:00:00".len() && ends.insert(end) && ends.len() > 2);
+        let with = |order| Self { order, hyphen_is_range, zone };
+        if let Some(order) = order {
+            return Ok(with(order));
         }
+        let (day_first, month_first) = (with(DateOrder::DayFirst), with(DateOrder::MonthFirst));
+        let mut doubtful = None;
+        let starts_with_year =
+            |cell: &str| cell.bytes().take_while(u8::is_ascii_digit).count() >= 4;
+        for (line, cell) in cells.filter(|(_, cell)| !starts_with_year(cell)) {
+            match (day_first.parse(cell), month_first.parse(cell)) {
+                (Some(_), None) => return Ok(day_first),
+                (None, Some(_)) => return Ok(month_first),
+                (Some(one), Some(other)) if one.clock != other.clock => {
+                    _ = doubtful.get_or_insert((line, cell))
+                }
+                _ => {}
+            }
+        }
+        doubtful.map_or(Ok(day_first), |(line, cell)| {
+            let fix = "add `dates = \"day-first\"` or `dates = \"month-first\"`";
+            Err(ProfileError::at(
+                line,
+                format!("{cell:?} could start with the day or the month; {fix}"),
+            ))
+        })
     }
-    doubtful.map_or(Ok(DateOrder::DayFirst), |(line, cell)| {
-        let fix = "add `dates = \"day-first\"` or `dates = \"month-first\"`";
-        Err(ProfileError::at(
-            line,
-            format!("{cell:?} could start with the day or the month; {fix}"),
-        ))
-    })
+
+    /// Reads a date and a time of day, or the start of a range of them.
+    pub fn parse(self, cell: &str) -> Option<Stamp> {
+        if let Some(stamp) = compact(cell).or_else(|| counted(cell)) {
+            return Some(stamp);
+        }
+        let cell = cell.to_ascii_lowercase();
+        // A spreadsheet drops the time from midnight.
+        let Some(colon) = cell.find(':') else {
+            return Some(Stamp { clock: date(&cell, self.order)?.into(), offset: None });
+        };
+        let (day, rest) =
+            cell.split_at(cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let day = date(day.strip_suffix('t').unwrap_or(day), self.order)?;
+        let marks = RANGE_MARKS.into_iter().chain(self.hyphen_is_range.then_some("-"));
+        let rest = &rest[..marks.filter_map(|mark| rest.find(mark)).min().unwrap_or(rest.len())];
+        let (time, suffix) = rest.split_at(
+            rest.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(rest.len()),
+        );
+        let (time, fraction) = time.split_once('.').unwrap_or((time, ""));
+        let nanosecond = match fraction {
+            "" => 0,
+            digits => format!("{digits:0<9.9}").parse().ok()?,
+        };
+        let mut parts = time.split(':').map(|part| part.parse::<i8>().ok());
+        let (hour, minute, second) =
+            (parts.next()??, parts.next()??, parts.next().unwrap_or(Some(0))?);
+        let (hour, suffix) = match suffix.trim().split_at_checked(2) {
+            Some(("am", suffix)) if hour <= 12 => (hour % 12, suffix),
+            Some(("pm", suffix)) if hour <= 12 => (hour % 12 + 12, suffix),
+            _ => (hour, suffix),
+        };
+        let clock = match (hour, minute, second) {
+            (24, 0, 0) => day.checked_add(1.day()).ok()?.into(),
+            _ => day.to_datetime(Time::new(hour, minute, second, nanosecond).ok()?),
+        };
+        let offset = match suffix.trim().trim_matches(['(', ')']) {
+            "" => None,
+            "z" | "utc" | "gmt" => Some(Offset::UTC),
+            other => Some(offset(other).or_else(|| self.abbreviated(other, clock))?),
+        };
+        Some(Stamp { clock, offset })
+    }
+
+    /// The offset that the zone calls by this name, on either side of a clock change.
+    fn abbreviated(self, name: &str, clock: DateTime) -> Option<Offset> {
+        let time = self.zone.to_ambiguous_timestamp(clock);
+        [time.earlier().ok()?, time.later().ok()?]
+            .map(|time| self.zone.to_offset_info(time))
+            .into_iter()
+            .find(|info| info.abbreviation().eq_ignore_ascii_case(name))
+            .map(|info| info.offset())
+    }
+}
+
+/// Reads digits such as 202401311345, down to the hour, minute or second.
+fn compact(cell: &str) -> Option<Stamp> {
+    let fits = matches!(cell.len(), 10 | 12 | 14) && cell.starts_with("20");
+    let digits = fits.then(|| format!("{cell:0<14}"))?;
+    Some(Stamp { clock: DateTime::strptime("%Y%m%d%H%M%S", digits).ok()?, offset: None })
 }
 
 /// Reads a time that is one number, told by its digits: a spreadsheet's days, by the local clock,
 /// or Unix seconds or milliseconds.
 fn counted(cell: &str) -> Option<Stamp> {
     let digits = cell.bytes().take_while(u8::is_ascii_digit).count();
-    let (seconds_each, offset) = match digits {
-        5 => (DAY_S, None),
-        10 => (1.0, Some(Offset::UTC)),
-        13 => (0.001, Some(Offset::UTC)),
+    let count = || cell.replace(',', ".").parse::<f64>().ok();
+    let (time_ms, offset) = match digits {
+        5 => (((count()? - SPREADSHEET_UNIX_DAY) * DAY_S).round() * 1000.0, None),
+        10 => (count()? * 1000.0, Some(Offset::UTC)),
+        13 => (count()?, Some(Offset::UTC)),
         _ => return None,
     };
-    let epoch = if offset.is_some() { 0.0 } else { SPREADSHEET_UNIX_DAY };
-    let count: f64 = cell.replace(',', ".").parse().ok()?;
-    let time = Timestamp::from_second(((count - epoch) * seconds_each).round() as i64).ok()?;
+    let time = Timestamp::from_millisecond(time_ms.round() as i64).ok()?;
     Some(Stamp { clock: Offset::UTC.to_datetime(time), offset })
 }
 
-/// Reads a date and a time of day.
-pub(super) fn parse(cell: &str, order: DateOrder) -> Option<Stamp> {
-    if let Some(stamp) = counted(cell) {
-        return Some(stamp);
-    }
-    let cell = cell.to_ascii_lowercase();
-    // A spreadsheet drops the time from midnight.
-    let Some(colon) = cell.find(':') else {
-        return Some(Stamp { clock: date(&cell, order)?.into(), offset: None });
-    };
-    let (day, rest) =
-        cell.split_at(cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
-    let day = date(day.strip_suffix('t').unwrap_or(day), order)?;
-    let (time, suffix) = rest.split_at(
-        rest.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(rest.len()),
-    );
-    let mut parts = time.split('.').next()?.split(':').map(|part| part.parse::<i8>().ok());
-    let (hour, minute, second) = (parts.next()??, parts.next()??, parts.next().unwrap_or(Some(0))?);
-    let (hour, offset) = match suffix.trim() {
-        "" => (hour, None),
-        "am" if hour <= 12 => (hour % 12, None),
-        "pm" if hour <= 12 => (hour % 12 + 12, None),
-        "z" | "utc" => (hour, Some(Offset::UTC)),
-        other => (hour, Some(offset(other)?)),
-    };
-    let clock = match (hour, minute, second) {
-        (24, 0, 0) => day.checked_add(1.day()).ok()?.into(),
-        _ => day.to_datetime(Time::new(hour, minute, second, 0).ok()?),
-    };
-    Some(Stamp { clock, offset })
-}
-
 fn date(text: &str, order: DateOrder) -> Option<Date> {
+    let text = text.trim();
+    match text.len() {
+        _ if !text.bytes().all(|byte| byte.is_ascii_digit()) => {}
+        5 => return Some(counted(text)?.clock.date()),
+        _ => return Date::strptime("%Y%m%d", text).ok().filter(|_| text.len() == 8),
+    }
     let mut parts =
         text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty());
     let (first, second, third, None) = (parts.next()?, parts.next()?, parts.next()?, parts.next())
@@ -115,9 +179,10 @@ fn date(text: &str, order: DateOrder) -> Option<Date> {
 }
 
 fn offset(text: &str) -> Option<Offset> {
+    let text = text.trim_start_matches("utc").trim_start_matches("gmt");
     let sign = if text.starts_with('-') { -1 } else { 1 };
     let digits = text.strip_prefix(['+', '-'])?.replace(':', "");
-    let (hours, minutes) = digits.split_at_checked(2)?;
+    let (hours, minutes) = digits.split_at_checked(digits.len().min(2))?;
     let minutes: u8 = if minutes.is_empty() { 0 } else { minutes.parse().ok()? };
     Offset::from_seconds(
         sign * (i32::from(hours.parse::<u8>().ok()?) * 3600 + i32::from(minutes) * 60),

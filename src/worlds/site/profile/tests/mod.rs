@@ -1,20 +1,49 @@
+mod refusals;
+mod series;
+mod times;
+mod totals;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
+/// Settings for the columns `time` and `load`, in kWh and UTC, but for those given.
+fn settings(changes: &str) -> Columns {
+    let usual = "file = 'export.csv'\ntime = 'time'\nload = 'load'\nunit = 'kWh'\nzone = 'UTC'";
+    let mut table: toml::Table = toml::from_str(usual).unwrap();
+    table.extend(toml::from_str::<toml::Table>(&changes.replace("; ", "\n")).unwrap());
+    table.try_into().unwrap()
+}
+
 fn columns(unit: Unit) -> Columns {
-    Columns {
-        file: "export.csv".into(),
-        time: "time".into(),
-        date: None,
-        load: "load".into(),
-        solar: None,
-        unit,
-        zone: "Europe/Zurich".into(),
-        dates: None,
-        decimal: None,
-    }
+    Columns { unit, ..settings("zone = 'Europe/Zurich'") }
+}
+
+/// A file with a row for each of the cells, which spaces separate, this far apart from midnight.
+fn rows(header: &str, minutes: i64, cells: &str) -> String {
+    let row = |(step, cells)| {
+        let time = Timestamp::constant(1_747_699_200 + 60 * minutes * step, 0);
+        format!("{},{cells}\n", time.strftime("%F %R"))
+    };
+    format!("time,{header}\n{}", (0..).zip(cells.split(' ')).map(row).collect::<String>())
+}
+
+fn profile(text: &str, changes: &str) -> Profile {
+    Profile::from_csv(text.as_bytes(), &settings(changes)).unwrap()
+}
+
+/// The net load of each step in whole watts, with `_` for a gap.
+fn watts(text: &str, changes: &str) -> String {
+    let word = |load: Option<f64>| load.map_or("_".into(), |it| (it.round() as i64).to_string());
+    net_loads(&profile(text, changes)).into_iter().map(word).collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn assert_refused(text: &str, changes: &str, cause: &str) {
+    let read = Profile::from_csv(text.as_bytes(), &settings(changes));
+    let message = read.and_then(|it| it.suited_to(10_000.0)).unwrap_err().to_string();
+    assert!(message.contains(cause), "{message}");
 }
 
 fn read(rows: &str) -> Result<Profile, ProfileError> {
@@ -120,6 +149,19 @@ fn the_generated_year_repeats_and_has_both_surplus_and_need() {
 
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_total_keeps_its_energy_whenever_it_is_read(moves in prop::collection::vec((1..4000_i64, 0..500_u32), 2..40)) {
+        let (mut time_s, mut total, mut text) = (1_747_699_200, 7_000_000, String::from("time,load\n1747699200,7000000\n"));
+        for (wait_s, energy) in moves {
+            (time_s, total) = (time_s + wait_s, total + energy);
+            text += &format!("{time_s},{total}\n");
+        }
+        let profile = profile(&text, "unit = 'Wh'; running_total = true");
+        let power_w: f64 = net_loads(&profile).into_iter().map(Option::unwrap).sum();
+        let energy_wh = power_w * f64::from(profile.step_s) / 3600.0;
+        prop_assert!((energy_wh - f64::from(total - 7_000_000)).abs() < 1e-6);
+    }
 
     #[test]
     fn a_damaged_row_gives_finite_loads_or_an_error(damage in "[-0-9:.,/ +TZé;\"]{0,4}", at in 0..28_usize) {

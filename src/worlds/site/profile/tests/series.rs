@@ -1,0 +1,61 @@
+use super::*;
+
+const HISTORY: &str = "entity_id,state,time\n\
+    sensor.house,400,2025-05-20T10:00:00.120Z\nsensor.house,1000,2025-05-20T10:05:00.120Z\n\
+    sensor.house,unavailable,2025-05-20T10:15:00.000Z\nsensor.house,600,2025-05-20T10:31:07.000Z\n\
+    sensor.house,600,2025-05-20T10:44:00.000Z\n\
+    sensor.roof,0.1,2025-05-20T10:00:03.000Z\nsensor.roof,0.1,2025-05-20T10:21:40.000Z\n";
+
+#[test]
+fn columns_are_added_or_subtracted() {
+    let text = rows("night,day,out", 60, "1,,0 ,2,0 ,,0 0,0,3");
+    assert_eq!(watts(&text, "load = ['night', 'day']"), "1000 2000 _ 0");
+    assert_eq!(watts(&text, "load = ['night', 'day', '-out']"), "1000 2000 0 -3000");
+    let phases = rows("L1,L2", 60, "1,2 1, 2,2");
+    assert_eq!(watts(&phases, "load = ['L1', 'L2']"), "3000 _ 4000");
+}
+
+#[test]
+fn a_long_file_gives_the_series_that_are_named() {
+    let named = "series = 'entity_id'; value = 'state'; unit = 'W'; load = 'sensor.house'";
+    assert_eq!(watts(HISTORY, named), "800 _ 600");
+    assert_eq!(
+        watts(HISTORY, &format!("{named}; solar = 'sensor.roof'; solar_unit = 'kW'")),
+        "700 _ 500"
+    );
+    let holds = r#"the column "entity_id" holds ["sensor.house", "sensor.roof"]"#;
+    assert_refused(HISTORY, &format!("{named}; solar = 'sensor.pv'"), holds);
+}
+
+#[test]
+fn series_are_never_read_as_one() {
+    let fix = r#"`where = { "entity_id" = "sensor.house" }`"#;
+    assert_refused(HISTORY, "load = 'state'; unit = 'W'", fix);
+    let chosen = "load = 'state'; unit = 'W'; where.entity_id = 'sensor.house'";
+    assert_eq!(watts(HISTORY, chosen), "800 _ 600");
+    let meter = |cells| rows("load,meter", 60, cells);
+    let alike = meter("1,100001 2,100001") + &meter("1,100002 2,100002");
+    assert_refused(&alike, "", r#"the column "meter" tells them apart"#);
+    assert_eq!(watts(&alike, "where.meter = '100002'"), "1000 2000");
+}
+
+#[test]
+fn a_column_may_be_named_by_its_place() {
+    let text = rows("use,use", 60, "1,3 2,4");
+    assert_eq!(watts(&text, "load = '#3'"), "3000 4000");
+    assert_eq!(watts("1747699200,1\n1747702800,2\n", "time = '#1'; load = '#2'"), "1000 2000");
+}
+
+#[test]
+fn an_inverter_sleeps_at_night_and_is_missed_by_day() {
+    // Steps of three hours: a dark first night, a hole at noon, and a silence from 15:00 to dawn.
+    let solar =
+        ["", "", "1", "5", "", "5", "1", "", "", "", "1", "5", "6", "", "", "", "", "", "1"];
+    let text = rows("load,solar", 180, &solar.map(|solar| format!("9,{solar}")).join(" "));
+    let read = |more| watts(&text, &format!("solar = 'solar'; unit = 'W'; {more}"));
+    assert_eq!(read(""), "9 9 8 4 _ 4 8 9 9 9 8 4 3 _ _ 9 9 9 8");
+    assert_eq!(read("empty_solar = 'zero'"), "9 9 8 4 9 4 8 9 9 9 8 4 3 9 9 9 9 9 8");
+    assert_eq!(read("empty_solar = 'gap'"), "_ _ 8 4 _ 4 8 _ _ _ 8 4 3 _ _ _ _ _ 8");
+    let outage = rows("load,solar", 360, "9,0 9, 9, 9, 9, 9,1");
+    assert_eq!(watts(&outage, "solar = 'solar'; unit = 'W'"), "9 _ _ _ _ 8");
+}

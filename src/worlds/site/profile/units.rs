@@ -1,0 +1,109 @@
+//! Units of power and energy, and what a file says of its own.
+
+use serde::Deserialize;
+
+/// Mean power over a step, or energy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+pub enum Unit {
+    /// Watts.
+    #[serde(rename = "W", alias = "w")]
+    Watts,
+    /// Kilowatts.
+    #[serde(rename = "kW", alias = "kw")]
+    Kilowatts,
+    /// Megawatts.
+    #[serde(rename = "MW")]
+    Megawatts,
+    /// Watt-hours.
+    #[serde(rename = "Wh", alias = "wh")]
+    WattHours,
+    /// Kilowatt-hours.
+    #[serde(rename = "kWh", alias = "kwh")]
+    KilowattHours,
+    /// Megawatt-hours.
+    #[serde(rename = "MWh")]
+    MegawattHours,
+}
+
+/// In the order of [`Unit`].
+const SYMBOLS: [&str; 6] = ["W", "kW", "MW", "Wh", "kWh", "MWh"];
+
+/// Units of gas and of reactive power, which share files with electricity.
+const OTHER_SYMBOLS: [&str; 8] = ["m³", "m3", "therms", "ccf", "var", "varh", "kvar", "kvarh"];
+
+/// Spellings to replace, in this order.
+const SPELLINGS: [(&str, &str); 11] = [
+    (" k wh", " kwh"),
+    ("(k wh", "(kwh"),
+    ("kilowatt", "kw"),
+    ("megawatt", "mw"),
+    ("watts", "w"),
+    ("watt", "w"),
+    ("kws", "kw"),
+    ("w-hours", "wh"),
+    ("w hours", "wh"),
+    ("w_hours", "wh"),
+    ("w·h", "wh"),
+];
+
+impl Unit {
+    pub(super) fn symbol(self) -> &'static str {
+        SYMBOLS[self as usize]
+    }
+
+    pub(super) fn is_energy(self) -> bool {
+        self.symbol().ends_with('h')
+    }
+
+    /// The mean power of a value of 1 that covers this long.
+    pub(super) fn watts(self, span_ms: i64) -> f64 {
+        let scale = match self {
+            Self::Watts | Self::WattHours => 1.0,
+            Self::Kilowatts | Self::KilowattHours => 1e3,
+            Self::Megawatts | Self::MegawattHours => 1e6,
+        };
+        scale * if self.is_energy() { 3_600_000.0 / span_ms as f64 } else { 1.0 }
+    }
+
+    /// Refuses a header or a cell that names units, but not this one, which `setting` gave.
+    pub(super) fn agrees_with(self, text: &str, setting: &str) -> Result<(), String> {
+        let own = self.symbol();
+        if text.eq_ignore_ascii_case(own) {
+            return Ok(());
+        }
+        let named = symbols_in(text);
+        let Some(other) = named.last().filter(|_| !named.contains(&own)) else { return Ok(()) };
+        let fix = if SYMBOLS.contains(other) {
+            format!("set `{setting} = \"{other}\"`, or correct the file")
+        } else {
+            "name the column of electric power or energy, or choose its rows with `where`".into()
+        };
+        Err(format!("{text:?} says {other}, but `unit` says {own}; {fix}"))
+    }
+}
+
+/// Splits a cell such as `0.25 kWh` into its number and its unit, which may be empty.
+pub(super) fn split(cell: &str) -> (&str, &str) {
+    let (number, unit) = cell.split_at(cell.trim_end_matches(char::is_alphabetic).len());
+    let is_unit = SYMBOLS.iter().any(|symbol| unit.eq_ignore_ascii_case(symbol));
+    if is_unit && !number.is_empty() { (number.trim_end(), unit) } else { (cell, "") }
+}
+
+fn symbols_in(text: &str) -> Vec<&'static str> {
+    let text =
+        SPELLINGS.iter().fold(text.to_lowercase(), |text, (from, to)| text.replace(from, to));
+    let words: Vec<_> =
+        text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    // Short symbols are also parts of names, such as "M3 load" or "W wing", unless they stand apart.
+    let stands_apart = |word: &str| {
+        word.len() > 3
+            || ["kw", "wh", "kwh", "mwh", "m³"].contains(&word)
+            || (words.last() == Some(&word) && (word.ends_with('w') || words.len() == 1))
+            || ["(", "["].iter().any(|bracket| text.contains(&format!("{bracket}{word}")))
+    };
+    let symbol = |word: &str| {
+        SYMBOLS.into_iter().chain(OTHER_SYMBOLS).find(|symbol| symbol.eq_ignore_ascii_case(word))
+    };
+    words.iter().filter_map(|word| symbol(word).filter(|_| stands_apart(word))).collect()
+}
