@@ -75,12 +75,15 @@ impl Simulation {
     }
 
     pub(super) fn read_export(&mut self, folder: &Path) {
+        let fleet_wh = self.fleet.iter().map(|module| module.capacity_wh).reduce(|a, b| a + b);
+        let capacity_wh = fleet_wh.unwrap_or(self.capacity_wh);
         self.profile = self.export.as_ref().map(|columns| {
             let (path, mut bytes) = (folder.join(&columns.file), Vec::new());
             std::fs::File::open(&path)
                 .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
                 .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-            let profile = Profile::from_csv(&bytes, columns);
+            let profile =
+                Profile::from_csv(&bytes, columns).and_then(|it| it.suited_to(capacity_wh));
             profile.map(Arc::new).map_err(|error| format!("{}: {error}", path.display()))
         });
     }
