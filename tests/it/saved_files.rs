@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use crate::experiments::rows;
 use crate::server::Service;
-use crate::support::{Ended, conatus, run};
+use crate::support::{Ended, conatus, project, run};
 
 const PROGRAM: &str = "// Café\n!go.\n+!go <-\u{3000}\u{200b}.print(\"né\").\n";
 const DEPLOYMENT: &str =
@@ -94,4 +95,59 @@ fn the_hidden_files_in_a_folder_are_not_tests() {
     fs::write(folder.path().join("a.asl"), "@t[test] +!t <- !assert_true(true).").unwrap();
     fs::write(folder.path().join("._a.asl"), b"\0\x05\x16\x07").unwrap();
     assert!(command(folder.path(), "test .").stdout.ends_with("1 passed, 0 failed\n"));
+}
+
+/// Replays a fixture with more settings. Gives its kWh, peak kW and hours of gaps, or the refusal.
+fn replay(name: &str, settings: &str) -> Result<[f64; 3], String> {
+    let (fixtures, folder) = (project("tests/fixtures/exports"), tempfile::tempdir().unwrap());
+    let folder = folder.path();
+    for file in [&format!("{name}.csv"), "share-only.asl"] {
+        fs::copy(fixtures.join(file), folder.join(file)).unwrap();
+    }
+    let mut deployment = fs::read_to_string(fixtures.join(format!("{name}.toml"))).unwrap();
+    for setting in settings.lines() {
+        let key = setting.split_inclusive('=').next().unwrap();
+        deployment = deployment.replace(&format!("\n{key}"), "\n#") + setting + "\n";
+    }
+    fs::write(folder.join("a.toml"), deployment).unwrap();
+    let ended = command(folder, "experiment a.toml --out out");
+    if ended.status != Some(0) {
+        return Err(ended.stderr);
+    }
+    let figure =
+        |metric| rows(&folder.join("out/summary.csv"), &format!("baseline,{metric},"))[0][0];
+    let figures = ["requested_kwh", "peak_import_without_battery_kw", "hours_without_data"];
+    Ok(figures.map(|metric| (figure(metric) * 1000.0).round() / 1000.0))
+}
+
+#[test]
+fn an_export_gives_its_true_energy() {
+    for name in ["counter", "overlap", "time-range", "two-tariffs"] {
+        assert_eq!(replay(name, ""), Ok([2.0, 1.0, 0.0]), "{name}");
+    }
+    assert_eq!(replay("dark-inverter", ""), Ok([1.6, 1.0, 0.0]));
+}
+
+#[test]
+fn an_export_that_is_refused_reads_right_with_the_fix_that_is_named() {
+    let cases = [
+        ("gas-rows", r#"where = { "kind" = "power" }"#, "where.kind = 'power'", 2.0),
+        ("same-name-twice", r#"two columns are called "use""#, "load = '#4'", 2.0),
+        ("unit-in-header", "says Wh, but `unit` says kWh", "unit = 'Wh'", 2.0),
+        ("no-timestamps", "`step_s = 3600`", "start = '2025-05-01 00:00'\nstep_s = 3600", 8.0),
+    ];
+    for (name, cause, fix, kwh) in cases {
+        let refusal = replay(name, "").unwrap_err();
+        assert!(refusal.contains(cause), "{refusal}");
+        assert_eq!(replay(name, fix), Ok([kwh, 1.0, 0.0]), "{name}");
+    }
+}
+
+#[test]
+fn an_export_must_suit_the_battery() {
+    let refusal = replay("counter", "running_total = false").unwrap_err();
+    assert!(
+        refusal.contains("28008 kW, too much for a site with a battery of 10 kWh"),
+        "{refusal}"
+    );
 }
