@@ -59,3 +59,8 @@ fn an_inverter_sleeps_at_night_and_is_missed_by_day() {
     let outage = rows("load,solar", 360, "9,0 9, 9, 9, 9, 9,1");
     assert_eq!(watts(&outage, "solar = 'solar'; unit = 'W'"), "9 _ _ _ _ 8");
 }
+
+#[test]
+fn one_name_is_written_as_saved_simulations_have_it() {
+    assert_eq!(format!("{:?}", settings("load = 'Use (kWh)'").load), r#""Use (kWh)""#);
+}
