@@ -19,6 +19,7 @@ macro_rules! embedded {
 const SHIPPED: &[(&str, &str)] = embedded![
     "battery.asl",
     "battery.toml",
+    "site-learning.asl",
     "site.asl",
     "site.toml",
     "starter.asl",

@@ -16,10 +16,14 @@ fn controller() -> String {
     fs::read_to_string(project("deployments/site.asl")).unwrap()
 }
 
-/// The shipped controller, less the plan that spares it from choosing on a quiet site.
+fn learner() -> String {
+    fs::read_to_string(project("deployments/site-learning.asl")).unwrap()
+}
+
+/// The learning controller, less the plan that spares it from choosing on a quiet site.
 fn always_choosing() -> String {
-    assert!(controller().contains(": erratic(0)"));
-    controller().replace(": erratic(0)", ": false")
+    assert!(learner().contains(": erratic(0)"));
+    learner().replace(": erratic(0)", ": false")
 }
 
 /// A folder with `site.toml`, whose first line names the program, and that file.
@@ -75,20 +79,23 @@ fn no_field_fault_breaks_an_invariant() {
         let broken = names.iter().filter(|name| report.mean(name, "violations") > 0.0);
         broken.map(|name| report.paragraphs(&format!("{name}:"))).collect::<Vec<_>>()
     };
-    for (program, strategy) in
-        [(controller(), "agent"), (always_choosing(), "agent"), (controller(), "baseline")]
-    {
+    for (program, strategy) in [
+        (controller(), "agent"),
+        (learner(), "agent"),
+        (always_choosing(), "agent"),
+        (controller(), "baseline"),
+    ] {
         assert_eq!(breaches(&program, strategy), [[""]; 0], "{strategy}");
     }
     assert_eq!(breaches("+!serve(_, _).", "agent").len(), 13, "doing nothing should not pass");
 }
 
 #[test]
-fn it_learns_when_modules_fail_and_that_pays() {
+fn the_learner_finds_when_modules_fail_and_beats_random_picks() {
     let site = "site.mode.target.grid_w = 14_000\n[site.simulation]\ndays = 60\nmodules = 6\n\
         faults = [{ modules = [2, 3], fault.daily = { from_hour = 17, to_hour = 22, fraction = 0 } }]";
     let [learnt, blind] = ["adaptive", "random"].map(|policy| {
-        Report::of_replay(&controller(), &format!("learning.policy = '{policy}'\n{site}"))
+        Report::of_replay(&learner(), &format!("learning.policy = '{policy}'\n{site}"))
     });
     let rules = learnt.paragraphs("module fails");
     let faulty = |rule: &String| ["-002\"", "-003\""].iter().any(|serial| rule.contains(serial));
@@ -235,12 +242,13 @@ fn the_api_sets_a_target_and_injects_faults() {
 }
 
 #[test]
-#[ignore = "runs the three experiments in full, which takes a minute"]
-fn adaptive_halves_unserved_energy_and_costs_nothing_on_simple_sites() {
-    for (name, most) in [("site", 0.5), ("site-healthy", 1.05), ("site-dead", 1.05)] {
-        let report = Report::of(&project(&format!("deployments/experiments/{name}.toml")), &[]);
-        let [adaptive, baseline] =
-            ["adaptive", "baseline"].map(|variant| report.mean(variant, "unserved_kwh"));
-        assert!(adaptive <= most * baseline, "{name}: {adaptive} against {baseline}");
+#[ignore = "runs four experiments, which takes a minute"]
+fn the_default_controller_leaves_the_least_unserved() {
+    for name in ["site", "site-total-only", "site-healthy", "site-dead"] {
+        let file = project(&format!("deployments/experiments/{name}.toml"));
+        let report = Report::of(&file, &["--seeds", "3", "--only", "sharing,learning,baseline"]);
+        let [sharing, learning, baseline] =
+            ["sharing", "learning", "baseline"].map(|variant| report.mean(variant, "unserved_kwh"));
+        assert!(sharing <= learning.min(baseline), "{name}: {sharing}, {learning}, {baseline}");
     }
 }

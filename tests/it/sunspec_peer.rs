@@ -41,6 +41,11 @@ impl Peer {
         serde_json::from_str(&(&mut self.output).lines().next().unwrap().unwrap()).unwrap()
     }
 
+    /// The raw values of its points, by names such as `124.ChaGriSet`.
+    pub fn points(&mut self) -> Value {
+        self.change(json!({}))["points"].take()
+    }
+
     pub fn truth(&mut self, name: &str) -> f64 {
         self.change(json!({}))[name].as_f64().unwrap().round()
     }

@@ -2,7 +2,7 @@
 
 pysunspec2 lays out and scales the map, and pymodbus serves it. The first line printed is the port.
 Each line of input is a JSON object of changes, such as {"gain": -1} or {"704.WSet_SF": 1}, and is
-answered with the device's true state. It exits at the end of its input.
+answered with the device's true state and the raw values of its points. It exits at the end of its input.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import sys
 import time
 from typing import Any
 
+from pymodbus.constants import ExcCodes
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 from sunspec2.device import Model  # type: ignore[import-untyped]
@@ -24,7 +25,7 @@ POINTS: dict[int, dict[str, Any]] = {
     124: {
         "WChaMax": 400, "WChaMax_SF": 1, "StorCtl_Mod": 0, "ChaState": 550, "ChaState_SF": -1,
         "OutWRte": 10000, "InWRte": 10000, "InOutWRte_SF": -2, "InOutWRte_RvrtTms": 0,
-        "ChaGriSet": 0,
+        "ChaGriSet": 0, "MinRsvPct": 0, "MinRsvPct_SF": -1,
     },
     203: {"W": -123, "W_SF": 1},
     213: {"W": 456.5},
@@ -35,6 +36,7 @@ POINTS: dict[int, dict[str, Any]] = {
         "WSetRvrt": 700, "WSetPctRvrt": 140, "WSetEnaRvrt": 1, "WSetRvrtTms": 0,
     },
     713: {"WHRtg": 100, "WH_SF": 2, "SoC": 600, "SoH": 900, "Pct_SF": -1, "Sta": 0},
+    715: {"LocRemCtl": 0},
     802: {
         "WHRtg": 8, "WHRtg_SF": 3, "SoC": 61, "SoC_SF": 0, "V": 500, "V_SF": -1, "State": 3,
         "AChaMax": 60, "ADisChaMax": 120, "AMax_SF": 0,
@@ -48,7 +50,19 @@ class Peer:
     def __init__(self, model_ids: list[int], end_marker: bool) -> None:
         self.models = {i: Model(i) for i in model_ids}
         self.end_marker = end_marker
-        self.quirks = {"gain": 1.0, "delay_s": 0.0, "reverts": 1.0}
+        self.quirks = {
+            "gain": 1.0,
+            "delay_s": 0.0,
+            "reverts": 1.0,
+            # Its power while it has no setpoint.
+            "own_w": 0.0,
+            # With a sign of 1 or -1, the meter shows the load less the battery's power.
+            "meter_sign": 0.0,
+            "load_w": 0.0,
+            # It refuses writes of more registers than this, and perhaps those to ChaGriSet.
+            "longest_write": 123.0,
+            "locks_ban": 0.0,
+        }
         self.writes = 0
         self.expires: float | None = None
         for model_id, model in self.models.items():
@@ -67,10 +81,11 @@ class Peer:
             return self.scaled(704, "WSetPct") / 100 * self.scaled(702, "WMaxRtg")
         if (storage := self.models.get(124)) and storage.StorCtl_Mod.value == 3:
             percent = min(max(0, -self.scaled(124, "InWRte")), self.scaled(124, "OutWRte"))
-            if percent < 0 and storage.ChaGriSet.value != 1:
-                return 0
-            return percent / 100 * self.scaled(124, "WChaMax")
-        return 0
+            power = percent / 100 * self.scaled(124, "WChaMax")
+            if storage.ChaGriSet.value != 1:
+                return max(power, min(0, self.quirks["load_w"]))
+            return power
+        return self.quirks["own_w"]
 
     def power(self) -> float:
         if self.expires and time.monotonic() > self.expires and self.quirks["reverts"]:
@@ -87,39 +102,55 @@ class Peer:
         for model_id in self.models.keys() & {701, 103}:
             model = self.models[model_id]
             model.W.value = round(power / 10.0 ** (model.W_SF.value or 0))
+        if sign := self.quirks["meter_sign"]:
+            self.models[203].W.value = round(sign * (self.quirks["load_w"] - power) / 10)
         data = b"SunS" + b"".join(model.get_mb() for model in self.models.values())
         data += b"\xff\xff\0\0" if self.end_marker else b""
         return list(struct.unpack(f">{len(data) // 2}H", data))
 
-    def write(self, offset: int, values: list[int]) -> None:
+    def write(self, offset: int, values: list[int]) -> ExcCodes | None:
         self.writes += 1
         start = 2
+        written = {}
         for model in self.models.values():
             for name, point in model.points.items():
-                at = start + point.offset - offset
-                if 0 <= at < len(values):
-                    point.set_mb(struct.pack(f">{point.len}H", *values[at : at + point.len]))
-                    if name.endswith("RvrtTms"):
-                        self.expires = time.monotonic() + point.value if point.value else None
+                if 0 <= (at := start + point.offset - offset) < len(values):
+                    written[name] = (point, values[at : at + point.len])
             start += model.L.value + 2
+        if (
+            len(values) > self.quirks["longest_write"]
+            or (self.quirks["locks_ban"] and "ChaGriSet" in written)
+            or any(point.value is None for point, _ in written.values())
+        ):
+            return ExcCodes.ILLEGAL_ADDRESS
+        for name, (point, words) in written.items():
+            point.set_mb(struct.pack(f">{point.len}H", *words))
+            if name.endswith("RvrtTms"):
+                self.expires = time.monotonic() + point.value if point.value else None
+        return None
 
     async def access(
         self, _code: int, start: int, address: int, _count: int, registers: list[int], values: Any
-    ) -> None:
+    ) -> ExcCodes | None:
         await asyncio.sleep(self.quirks["delay_s"])
         words = self.encode()
         registers[: len(words)] = words
-        if values:
-            self.write(address - start, values)
+        return self.write(address - start, values) if values else None
 
-    def change(self, changes: dict[str, Any]) -> dict[str, float]:
+    def change(self, changes: dict[str, Any]) -> dict[str, Any]:
         for key, value in changes.items():
             if "." in key:
                 model_id, name = key.split(".")
                 self.models[int(model_id)].points[name].value = value
             else:
                 self.quirks[key] = value
-        return {"power_w": self.power(), "writes": self.writes}
+        power = self.power()
+        points = {
+            f"{model_id}.{name}": model.points[name].value
+            for model_id, model in self.models.items()
+            for name in POINTS[model_id]
+        }
+        return {"power_w": power, "writes": self.writes, "points": points}
 
 
 async def main() -> None:

@@ -2,9 +2,10 @@
 
 const kilowatts = (watts) => (watts === null ? "unknown" : `${(watts / 1000).toFixed(1)} kW`);
 
-function siteModule(simulated, { serial, charge, commanded_w, delivered_w, refusal, distrusted, shadow }, slot) {
+function siteModule(simulated, { serial, charge, commanded_w, delivered_w, refusal, exclusion, distrusted, shadow }, slot) {
   const [colour, state] =
-    serial === null ? ["bad", "no reading"]
+    exclusion ? ["bad", exclusion]
+    : serial === null ? ["bad", "no reading"]
     : distrusted ? ["bad", "falls short"]
     : refusal ? ["change", `cut: ${refusal.replaceAll("_", " ")}`]
     : ["faint", shadow ? "shadow" : ""];
@@ -21,7 +22,9 @@ panel("Site", 5, async () => {
   const { site } = await get("v1/world");
   return site && [
     site.requested_w === null
-      ? make("p.bad", {}, "The net load is unknown: the modules rest until readings return.")
+      ? make("p.bad", {}, site.halt
+        ? `${site.halt[0].toUpperCase()}${site.halt.slice(1)}.`
+        : "The net load is unknown: the modules rest until readings return.")
       : note(`Requested ${kilowatts(site.requested_w)}, commanded ${kilowatts(site.commanded_w)}, `,
         `delivered ${kilowatts(site.delivered_w)}, grid ${kilowatts(site.grid_w)}. Discharge and import are positive.`),
     table([

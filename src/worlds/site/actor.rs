@@ -15,10 +15,17 @@ pub enum Order {
     /// Gives a reading, stamped with this time.
     Read(f64),
     Hold(Command),
+    /// Hands the module back to its owner.
+    Release,
 }
 
-/// A reading, or nothing for a command.
-pub type Answer = Result<Option<Reading>, DeviceError>;
+/// What came of an order.
+pub struct Answer {
+    /// A reading, or nothing for a command.
+    pub result: Result<Option<Reading>, DeviceError>,
+    /// The device's count of writes after the order, unless it has not answered.
+    pub writes: Option<u64>,
+}
 
 impl Message for Order {
     type Result = Answer;
@@ -40,14 +47,16 @@ impl<D: Device + Unpin + 'static> Handler<Order> for ModuleActor<D> {
     fn handle(&mut self, order: Order, _: &mut Context<Self>) -> Errand<D> {
         let mut lent = self.0.take();
         Errand(Box::pin(async move {
-            let answer = match (&mut lent, order) {
+            let result = match (&mut lent, order) {
                 (Some(device), Order::Read(now_s)) => device.read(now_s).await.map(Some),
                 (Some(device), Order::Hold(command)) => {
                     device.command(command).await.map(|()| None)
                 }
+                (Some(device), Order::Release) => device.release().await.map(|()| None),
                 (None, _) => Err(busy()),
             };
-            (lent, answer)
+            let writes = lent.as_ref().map(Device::writes);
+            (lent, Answer { result, writes })
         }))
     }
 }
@@ -103,7 +112,10 @@ impl Bank {
                 Some(answer) => answer.ok(),
                 None => timeout_at(deadline, reply).await.ok().and_then(Result::ok),
             };
-            answers.push((slot, answer.unwrap_or_else(|| Err(busy()))));
+            answers.push((
+                slot,
+                answer.unwrap_or_else(|| Answer { result: Err(busy()), writes: None }),
+            ));
         }
         answers
     }

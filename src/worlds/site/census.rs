@@ -23,10 +23,10 @@ pub(super) struct Census {
 
 impl Census {
     pub fn new(settings: &SiteSettings) -> Self {
-        let entries = settings.batteries.iter().map(|battery| Entry {
-            place: format!("{}/{}", battery.address, battery.unit),
-            ..Entry::default()
-        });
+        let entries = settings
+            .batteries
+            .iter()
+            .map(|battery| Entry { place: battery.place(), ..Entry::default() });
         Self { entries: entries.collect(), total_is_metered: settings.battery_meter.is_some() }
     }
 

@@ -9,13 +9,14 @@ use super::actions::Trials;
 use super::actor::{Answer, Bank, Order};
 use super::baseline::Baseline;
 use super::guard::{Guard, Verdict};
+use super::log::Log;
 use super::meters::Meters;
 use super::plant::SharedPlant;
 use super::report::Journal;
 use super::roster::Roster;
 use super::saved::Origin;
 use super::settings::{SiteSettings, Strategy};
-use super::{Direction, MeterReading, Mode, Reading, SettingError};
+use super::{Command, Direction, MeterReading, Mode, Reading, SettingError};
 use crate::term::{Term, symbol};
 use crate::{AgentHandle, Error, World};
 
@@ -51,6 +52,7 @@ pub(super) struct State {
     pub verdicts: Vec<Verdict>,
     pub contacts: Vec<Contact>,
     pub meter_at_s: f64,
+    pub log: Log,
     /// Kept only for a report.
     pub journal: Option<Journal>,
 }
@@ -82,12 +84,18 @@ impl State {
             verdicts: vec![Verdict::default(); modules],
             contacts: vec![Contact::default(); modules],
             meter_at_s: 0.0,
+            log: Log::new(modules),
             journal: None,
         })
     }
 
     pub fn mode(&self, settings: &SiteSettings) -> Mode {
         self.target_w.map_or(settings.mode, |grid_w| Mode::Target { grid_w })
+    }
+
+    /// Whether the mode asks for more charging than the solar surplus gives.
+    pub fn requests_grid_charging(&self) -> bool {
+        -self.request_w > self.guard.last_survey().surplus_w()
     }
 }
 
@@ -102,10 +110,11 @@ impl Site {
         let answers = bank.order((0..bank.len()).map(|slot| (slot, Order::Read(now_s)))).await;
         let mut state = self.lock();
         let reading = |(slot, answer): (usize, Answer)| {
+            answer.writes.into_iter().for_each(|total| state.guard.count_writes(slot, total));
             let contact = &mut state.contacts[slot];
             self.note(slot, "read", &answer, &mut contact.unread);
             contact.read_s = if contact.unread { contact.read_s } else { now_s };
-            answer.ok().flatten()
+            answer.result.ok().flatten()
         };
         answers.into_iter().map(reading).collect()
     }
@@ -136,9 +145,18 @@ impl Site {
             if let (Some(meters), Some(began)) = (&self.0.meters, began) {
                 meters.observe(&state, began.elapsed());
             }
+            // An experiment's faults are staged, and it keeps no log of them.
+            if state.journal.is_none() {
+                state.log_changes();
+            }
+            let from_grid = state.requests_grid_charging()
+                && -state.commanded_w() > state.guard.last_survey().surplus_w();
+            let complete = |it: Command| Command { from_grid: from_grid && it.power_w < 0.0, ..it };
             let live = |&(slot, _): &(usize, _)| !self.0.settings.is_shadow(slot);
             let verdicts = state.verdicts.iter().enumerate().filter(live);
-            verdicts.filter_map(|(slot, verdict)| Some((slot, verdict.command?))).collect()
+            verdicts
+                .filter_map(|(slot, verdict)| Some((slot, complete(verdict.command?))))
+                .collect()
         };
         // Stops go first, so that no module starts against one that is still running.
         for stops in [true, false] {
@@ -146,8 +164,10 @@ impl Site {
             let orders: Vec<_> =
                 batch.map(|&(slot, command)| (slot, Order::Hold(command))).collect();
             for (slot, answer) in self.0.bank.order(orders.into_iter()).await {
-                self.0.meters.iter().for_each(|meters| meters.commanded(answer.is_ok()));
-                self.note(slot, "commanded", &answer, &mut self.lock().contacts[slot].uncommanded);
+                self.0.meters.iter().for_each(|meters| meters.commanded(answer.result.is_ok()));
+                let state = &mut *self.lock();
+                answer.writes.into_iter().for_each(|total| state.guard.count_writes(slot, total));
+                self.note(slot, "commanded", &answer, &mut state.contacts[slot].uncommanded);
             }
         }
         Ok(())
@@ -161,12 +181,8 @@ impl Site {
         readings: &[Option<Reading>],
     ) {
         let state = &mut *self.lock();
-        let (mode, was_known) =
-            (state.mode(&self.0.settings), state.guard.last_survey().net_load_w.is_some());
+        let mode = state.mode(&self.0.settings);
         let survey = state.guard.survey(now_s, cycle_s, meter, readings);
-        if was_known && survey.net_load_w.is_none() && state.journal.is_none() {
-            tracing::warn!("the net load is unknown; the modules rest until readings return");
-        }
         state.request_w = survey.net_load_w.map_or(0.0, |net_load_w| mode.request_w(net_load_w));
         state.grid_w = meter.map(|meter| meter.grid_w);
         state.meter_at_s = meter.map_or(state.meter_at_s, |meter| meter.at_s);
@@ -213,6 +229,7 @@ impl Site {
 
     /// Logs the start and the end of a run of failures.
     fn note(&self, slot: usize, done: &str, answer: &Answer, failing: &mut bool) {
+        let answer = &answer.result;
         let changed = std::mem::replace(failing, answer.is_err()) != answer.is_err();
         // An experiment's faults are staged, and it keeps no metrics and no log of them.
         match answer {

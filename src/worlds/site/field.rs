@@ -9,9 +9,10 @@ use tokio::time::MissedTickBehavior;
 use super::actor::Bank;
 use super::census::Census;
 use super::control::{Moment, Site};
+use super::handback;
 use super::saved::Saved;
 use super::settings::SiteSettings;
-use super::sunspec::{Battery, GridMeter};
+use super::sunspec::GridMeter;
 use super::{DeviceError, Meter, MeterReading};
 use crate::{Error, World};
 
@@ -45,11 +46,7 @@ impl Site {
             settings.meter.as_ref().ok_or_else(|| Error::Start("the site has no meter".into()))?;
         let battery = settings.battery_meter.as_ref().map(GridMeter::new).transpose()?;
         let meters = Meters { grid: GridMeter::new(grid)?, battery };
-        let leased = |settings| {
-            let world = world.clone();
-            Battery::new(settings).map(|battery| battery.only_while(move || world.may_act()))
-        };
-        let batteries = settings.batteries.iter().cloned().map(leased).collect::<Result<_, _>>()?;
+        let batteries = handback::batteries(&settings.batteries, &world)?;
         let patience =
             Duration::from_secs_f64((settings.limits.stale_s / 2.0).max(LEAST_PATIENCE_S));
         let (saved, now_s) = (Saved::load(&world, "")?, world.now().as_secs_f64());
@@ -67,11 +64,18 @@ impl Site {
                 "{address} unit {unit} is in shadow mode, and is not written to without `live = true`"
             );
         }
-        world.spawn(site.clone().operate(meters));
+        let running = site.clone();
+        world.spawn(async move {
+            tokio::select! {
+                () = running.operate(meters) => {}
+                _ = running.0.world.stopped() => {}
+            }
+            running.hand_back().await;
+        });
         Ok(site)
     }
 
-    async fn operate(self, mut meters: Meters) {
+    async fn operate(&self, mut meters: Meters) {
         let cycle_s = self.0.settings.cycle_s.unwrap_or(DEFAULT_CYCLE_S);
         let mut ticks = tokio::time::interval(Duration::from_secs_f64(cycle_s));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -108,6 +112,13 @@ impl Site {
             if now_s >= save_s {
                 save_s = now_s + SAVE_PERIOD_S;
                 self.save();
+            }
+            if self.lock().guard.needs_follow_up() {
+                let response_s = self.0.settings.limits.response_s();
+                tokio::time::sleep(Duration::from_secs_f64(response_s)).await;
+                let read_s = clock_s();
+                let (meter, readings) = tokio::join!(meters.read(read_s), self.read(read_s));
+                self.lock().guard.follow_up(clock_s(), meter.ok(), &readings);
             }
         }
     }

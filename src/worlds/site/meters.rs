@@ -30,6 +30,7 @@ struct ModuleMeters {
     charge: Gauge,
     age: Gauge,
     distrusted: Gauge,
+    excluded: Gauge,
 }
 
 impl Meters {
@@ -48,11 +49,12 @@ impl Meters {
             gauges("module_charge_ratio", "A module's state of charge.")?,
             gauges("module_reading_age_seconds", "The time since a module was last read.")?,
             gauges("module_distrusted", "1 while a module has a shortfall to make good.")?,
+            gauges("module_excluded", "1 while the guard leaves out a module that answers.")?,
         ];
         let module = |slot: usize| {
-            let [commanded, delivered, charge, age, distrusted] =
+            let [commanded, delivered, charge, age, distrusted, excluded] =
                 each.each_ref().map(|gauges| gauges.with_label_values(&[slot.to_string()]));
-            ModuleMeters { commanded, delivered, charge, age, distrusted }
+            ModuleMeters { commanded, delivered, charge, age, distrusted, excluded }
         };
         gauge("shadow_modules", "Modules that are watched and never written to.")?
             .set(shadows as f64);
@@ -84,7 +86,7 @@ impl Meters {
             ],
             safe_state: gauge(
                 "safe_state",
-                "1 while the modules rest because the net load is unknown.",
+                "1 while the modules rest because the net load is unknown or a sign is wrong.",
             )?,
             meter_age: gauge("meter_reading_age_seconds", "The age of the meter's last value.")?,
             modules: (0..modules).map(module).collect(),
@@ -121,6 +123,7 @@ impl Meters {
             set(&module.charge, reading.and_then(|reading| reading.charge));
             module.age.set(survey.now_s - state.contacts[slot].read_s);
             module.distrusted.set(state.is_distrusted(slot).into());
+            module.excluded.set(state.guard.exclusion(slot).is_some().into());
             if let Some(refusal) = verdict.refusal {
                 self.refusals.with_label_values(&[refusal.name()]).inc();
             }

@@ -15,6 +15,8 @@ mod control;
 mod device;
 mod field;
 mod guard;
+mod handback;
+mod log;
 mod meters;
 mod mode;
 mod plant;
@@ -35,7 +37,9 @@ mod tests;
 mod trouble;
 mod world;
 
-pub use device::{Command, Device, DeviceError, Meter, MeterReading, Reading};
+pub use device::{
+    Availability, Command, CommandCost, Device, DeviceError, Meter, MeterReading, Reading,
+};
 pub use mode::Mode;
 pub use power::{ChargeWindow, Direction, Directions, Share, split};
 pub use score::Score;

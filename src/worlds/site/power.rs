@@ -95,6 +95,14 @@ impl Default for ChargeWindow {
 }
 
 impl ChargeWindow {
+    /// From empty to full.
+    pub const WHOLE: Self = Self { low: 0.0, high: 1.0 };
+
+    /// The range that lies within both.
+    pub fn intersection(self, other: Self) -> Self {
+        Self { low: self.low.max(other.low), high: self.high.min(other.high) }
+    }
+
     /// The most power that a module can hold for `span_s` without leaving the window.
     pub fn room_w(self, direction: Direction, charge: f64, capacity_wh: f64, span_s: f64) -> f64 {
         let room = match direction {

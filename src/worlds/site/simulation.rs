@@ -238,6 +238,11 @@ impl Site {
         let deliverable_w =
             plant.deliverable_w(request_w, limits.charge, cycle_s + limits.revert_s);
         let flow = plant.advance(cycle_s);
+        // The load holds for the whole cycle, so its end is as good a time for this as any.
+        if state.guard.needs_follow_up() {
+            let readings: Vec<_> = (0..self.0.bank.len()).map(|slot| plant.read(slot)).collect();
+            state.guard.follow_up(plant.now_s(), plant.read_meter(), &readings);
+        }
         if let Some(journal) = &mut state.journal {
             journal.record(step, conditions.net_load_w, request_w, deliverable_w, flow);
         }

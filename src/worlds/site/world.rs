@@ -100,6 +100,7 @@ impl RunningWorld for Site {
                 "delivered_w": reading.and_then(|reading| reading.power_w),
                 "commanded_w": state.verdicts[slot].setpoint_w,
                 "refusal": state.verdicts[slot].refusal,
+                "exclusion": state.guard.exclusion(slot).map(|cause| cause.to_string()),
                 "distrusted": state.is_distrusted(slot),
                 "shadow": settings.is_shadow(slot),
             })
@@ -109,6 +110,7 @@ impl RunningWorld for Site {
             "strategy": settings.strategy,
             "mode": state.mode(settings),
             "now_s": survey.now_s,
+            "halt": survey.halt.map(|cause| cause.to_string()),
             "requested_w": survey.net_load_w.and(Some(state.request_w)),
             "commanded_w": state.commanded_w(),
             "delivered_w": survey.battery_w,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::slot::{Slot, WRITES_TO_CHANGE, WRITES_TO_RENEW, WRITES_TO_STOP};
+use super::budget::{TO_CHANGE, TO_RENEW, TO_STOP};
 use super::{Guard, Survey};
 use crate::worlds::site::{Command, Direction, Directions, Share, split};
 
@@ -27,7 +27,7 @@ pub enum Refusal {
     Power,
     /// It was below the module's minimum power.
     Minimum,
-    /// It would have passed the site's import or export limit.
+    /// It would have passed the site's import or export limit, or broken a ban on grid charging.
     Grid,
     /// The total would have risen too fast.
     Ramp,
@@ -79,6 +79,7 @@ impl Verdict {
 impl Guard {
     /// Decides, as of the last survey, what becomes of a wish for each module's power. A missing
     /// wish is zero. Call it every cycle, since it also renews setpoints before their timers run out.
+    /// That includes zero: a module with no setpoint goes back to its own control.
     pub fn admit(&mut self, wishes_w: &[f64]) -> Vec<Verdict> {
         let finite = wishes_w.iter().take(self.slots.len()).filter(|wish_w| wish_w.is_finite());
         let direction = Direction::of(finite.sum());
@@ -100,12 +101,19 @@ impl Guard {
         let mut verdicts: Vec<_> = (0..self.slots.len())
             .map(|index| self.limit_module(index, wish_w(index), direction, opposed(index)))
             .collect();
+        if direction == Direction::Charge {
+            self.limit_to_surplus(&mut verdicts);
+        }
+        let before_w = self.commanded_w(now_s);
         let mut slack_w = self.limit_site(&mut verdicts, direction);
         if by_live {
             slack_w = 0.0;
         }
         for (index, verdict) in verdicts.iter_mut().enumerate() {
             self.write(index, verdict, direction, &mut slack_w);
+        }
+        if self.commanded_w(now_s) != before_w {
+            self.total_stray.replace(before_w, now_s, self.limits.settle_s);
         }
         self.admitted_s = Some(now_s);
         verdicts
@@ -142,6 +150,15 @@ impl Guard {
         }
     }
 
+    /// Modules that may not charge from the grid share the solar surplus.
+    fn limit_to_surplus(&self, verdicts: &mut [Verdict]) {
+        let is_banned = |index: usize| {
+            self.survey.modules[index].as_ref().is_some_and(|view| view.reading.surplus_only)
+        };
+        let most_w = self.survey.surplus_w() * (1.0 + self.limits.deadband);
+        self.fit(verdicts, most_w, Refusal::Grid, is_banned);
+    }
+
     /// Fits the total within the site's limits, and returns how much of them is left.
     fn limit_site(&self, verdicts: &mut [Verdict], direction: Direction) -> f64 {
         let Survey { now_s, cycle_s, net_load_w: Some(net_load_w), .. } = self.survey else {
@@ -173,7 +190,7 @@ impl Guard {
             return slack_w;
         }
         let live_w = (grid_w - shadow_w).max(0.0);
-        slack_w.min(self.fit(verdicts, live_w, Refusal::Grid, |slot| !slot.shadow))
+        slack_w.min(self.fit(verdicts, live_w, Refusal::Grid, |index| !self.slots[index].shadow))
     }
 
     /// Fits the total of the chosen modules within `most_w`, and returns how much of it is left.
@@ -182,9 +199,9 @@ impl Guard {
         verdicts: &mut [Verdict],
         most_w: f64,
         refusal: Refusal,
-        chosen: impl Fn(&Slot) -> bool,
+        chosen: impl Fn(usize) -> bool,
     ) -> f64 {
-        let indices = || (0..self.slots.len()).filter(|&index| chosen(&self.slots[index]));
+        let indices = || (0..self.slots.len()).filter(|&index| chosen(index));
         let total_w: f64 = indices().map(|index| verdicts[index].setpoint_w).sum();
         if total_w > most_w {
             let share = |index: usize| Share {
@@ -211,6 +228,9 @@ impl Guard {
     ) {
         let (slot, limits) = (&mut self.slots[index], &self.limits);
         let Survey { now_s, cycle_s, .. } = self.survey;
+        if slot.is_uncontrolled() {
+            return;
+        }
         let room_w = self.survey.modules[index].as_ref().map_or(0.0, |view| view.room_w[direction]);
         let (old_w, new_w) = (slot.held_w(now_s) * direction.sign(), verdict.setpoint_w);
         let may_keep = !slot.astray
@@ -218,27 +238,35 @@ impl Guard {
             && old_w - new_w <= *slack_w
             && (new_w > 0.0 || old_w == 0.0);
         let close = (new_w - old_w).abs() <= limits.deadband * new_w;
-        let needed = if may_keep { WRITES_TO_CHANGE } else { WRITES_TO_RENEW };
+        let spare_s = slot.expires_s - now_s - cycle_s;
+        let is_due = spare_s < limits.revert_s / 2.0;
+        let needed = if may_keep && !is_due { TO_CHANGE } else { TO_RENEW };
 
-        let write_w = if new_w > 0.0 && !(may_keep && close) && slot.can_afford(needed, limits) {
+        let write_w = if new_w > 0.0 && !(may_keep && close) && slot.budget.affords(needed, limits)
+        {
             Some(new_w)
         } else {
             if new_w > 0.0 && !(may_keep && close) {
                 verdict.refusal.get_or_insert(Refusal::Writes);
             }
+            // A stop sent into silence may be lost, so it leaves the budget for one more.
+            let to_stop = if slot.silent { TO_RENEW } else { TO_STOP };
+            let stop = slot.budget.affords(to_stop, limits).then_some(0.0);
             if may_keep {
                 *slack_w -= (old_w - new_w).max(0.0);
-                let due = old_w > 0.0 && slot.expires_s - now_s < cycle_s + limits.revert_s / 2.0;
-                (due && slot.can_afford(WRITES_TO_RENEW, limits)).then_some(old_w)
-            } else {
-                // A stop sent into silence may be lost, so it leaves the budget for one more.
-                slot.can_afford(if slot.silent { WRITES_TO_RENEW } else { WRITES_TO_STOP }, limits)
-                    .then_some(0.0)
+            }
+            match may_keep {
+                true if !is_due => None,
+                true if old_w > 0.0 && slot.budget.affords(TO_RENEW, limits) => Some(old_w),
+                // A setpoint that cannot be renewed runs until just before it would lapse.
+                true if old_w > 0.0 && spare_s > cycle_s => None,
+                _ => stop,
             }
         };
         let revert_s = cycle_s + limits.revert_s;
         verdict.command = write_w.map(|power_w| {
-            slot.write(Command { power_w: power_w * direction.sign(), revert_s }, now_s)
+            // Adding zero turns a negative zero, which would be shown with its sign, into zero.
+            slot.write(Command::new(power_w * direction.sign() + 0.0, revert_s), now_s, limits)
         });
         verdict.setpoint_w = slot.held_w(now_s);
     }

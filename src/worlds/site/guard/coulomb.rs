@@ -1,6 +1,4 @@
-//! Judging a module that does not report its power, by how far its charge moves.
-
-use serde::{Deserialize, Serialize};
+//! Judging a module by how far its charge moves.
 
 /// Many devices give their charge only in whole percent.
 const RESOLUTION: f64 = 0.01;
@@ -8,7 +6,7 @@ const RESOLUTION: f64 = 0.01;
 const LEAST_MOVE: f64 = 0.85;
 
 /// Commanded and observed falls in charge, since the last judgement.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct CoulombCount {
     commanded: f64,
     observed: f64,

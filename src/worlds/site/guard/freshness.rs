@@ -3,8 +3,6 @@
 //! A polled meter's value dates from its last change, so a steady site looks like a frozen meter.
 //! They differ once the battery moves, and only from then does the value age.
 
-use serde::{Deserialize, Serialize};
-
 use super::Limits;
 
 /// A regular meter may be this many of its periods old before it counts as silent.
@@ -16,7 +14,7 @@ const MOVE_W: f64 = 50.0;
 const MOVE_FRACTION: f64 = 0.02;
 
 /// How long the battery stayed as it was when a meter's value appeared.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Stillness {
     battery_w: Option<f64>,
     until_s: f64,
@@ -33,7 +31,7 @@ impl Stillness {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Freshness {
     stillness: Stillness,
     at_s: Option<f64>,

@@ -19,9 +19,9 @@ pub struct Limits {
     pub export_w: Option<f64>,
     /// How fast the battery's total power may rise. It may always fall at once.
     pub ramp_w_per_s: Option<f64>,
-    /// The sustained rate of commands to one module, to spare its flash memory.
+    /// The sustained rate of Modbus writes to one module, to spare its flash memory.
     pub writes_per_hour: f64,
-    /// How many commands a module may get in a burst, on top of that rate.
+    /// How many writes a module may get in a burst, on top of that rate.
     pub write_burst: f64,
     /// A change smaller than this fraction of a setpoint is not worth a write.
     pub deadband: f64,
@@ -35,7 +35,7 @@ pub struct Limits {
     pub meter_delay_s: f64,
     /// How long a module has to follow a command before it is judged.
     pub settle_s: f64,
-    /// How long a module that ran against its command is left out.
+    /// How long a module that ran against its command is left out, or a site with a wrong sign.
     pub lockout_s: f64,
 }
 
@@ -61,14 +61,23 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// A setpoint is renewed when half of `revert_s` is left, and the budget must cover that.
+    pub(super) fn renewals_per_hour(&self) -> f64 {
+        2.0 * HOUR_S / self.revert_s
+    }
+
+    /// The time that a command may take to show on the meter.
+    pub fn response_s(&self) -> f64 {
+        self.settle_s + self.meter_delay_s
+    }
+
     /// Checks that each is in range.
     pub fn check(&self) -> Result<(), SettingError> {
         within("charge.low", self.charge.low, 0.0, 1.0)?;
         within("charge.high", self.charge.high, self.charge.low, 1.0)?;
         within("revert_s", self.revert_s, 1.0, HOUR_S)?;
-        // A setpoint is renewed when half of `revert_s` is left, and the budget must cover that.
-        at_least("writes_per_hour", self.writes_per_hour, 2.0 * HOUR_S / self.revert_s)?;
-        at_least("write_burst", self.write_burst, super::slot::WRITES_TO_CHANGE)?;
+        at_least("writes_per_hour", self.writes_per_hour, self.renewals_per_hour())?;
+        at_least("write_burst", self.write_burst, super::budget::TO_CHANGE)?;
         within("deadband", self.deadband, 0.0, 0.5)?;
         within("slow_meter_s", self.slow_meter_s, 0.0, HOUR_S)?;
         within("meter_delay_s", self.meter_delay_s, 0.0, HOUR_S)?;

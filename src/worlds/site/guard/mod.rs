@@ -4,23 +4,31 @@
 //! never turns one into more power than was wished for or is already running.
 
 mod admission;
+mod budget;
+mod causes;
 mod coulomb;
 mod freshness;
 mod limits;
 mod net_load;
+mod runaway;
+mod sign;
+#[cfg(test)]
+mod sign_tests;
 mod slot;
+mod stray;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
 pub use admission::{Refusal, Verdict};
+pub use causes::{Exclusion, Halt};
 pub use limits::Limits;
 
-use super::{Directions, MAX_MODULES, MeterReading, Reading, SettingError, within};
+use super::{Direction, Directions, MAX_MODULES, MeterReading, Reading, SettingError, within};
 use freshness::Freshness;
 use net_load::NetLoad;
-use slot::Slot;
+use sign::{Sample, SignCheck};
+use slot::{STRAY_FRACTION, Slot, size_w};
+use stray::StrayPower;
 
 /// No cycle is longer than a day, so no setpoint can be left running for longer.
 const MAX_CYCLE_S: f64 = 86_400.0;
@@ -29,7 +37,7 @@ const MAX_CYCLE_S: f64 = 86_400.0;
 const MATCHING_TOTAL: f64 = 0.03;
 
 /// The site as a controller may see it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Survey {
     /// When it was taken.
     pub now_s: f64,
@@ -41,10 +49,19 @@ pub struct Survey {
     pub battery_w: Option<f64>,
     /// Each module, unless its reading is missing, stale or incomplete.
     pub modules: Vec<Option<ModuleView>>,
+    /// Why the net load counts as unknown, if it is not for want of readings.
+    pub halt: Option<Halt>,
+}
+
+impl Survey {
+    /// The solar power that the building does not use.
+    pub fn surplus_w(&self) -> f64 {
+        self.net_load_w.map_or(0.0, |net_load_w| (-net_load_w).max(0.0))
+    }
 }
 
 /// A module with a fresh reading.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct ModuleView {
     /// The reading.
     pub reading: Reading,
@@ -61,7 +78,7 @@ pub struct ModuleView {
 }
 
 /// The guard of one site.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Guard {
     limits: Limits,
     slots: Vec<Slot>,
@@ -71,6 +88,8 @@ pub struct Guard {
     /// Whether the meter gives the battery's total, which then covers silent modules too.
     total_is_metered: bool,
     total_freshness: Freshness,
+    total_stray: StrayPower,
+    sign: SignCheck,
 }
 
 impl Guard {
@@ -88,6 +107,8 @@ impl Guard {
             admitted_s: None,
             total_is_metered: false,
             total_freshness: Freshness::default(),
+            total_stray: StrayPower::default(),
+            sign: SignCheck::default(),
         })
     }
 
@@ -102,6 +123,17 @@ impl Guard {
     /// Marks the meter as one that is polled, whose values are dated by their last change.
     pub fn poll_meter(&mut self) {
         self.net_load.polled = true;
+    }
+
+    /// Takes in how many writes a module has been sent in all. Until then, each command is taken
+    /// to have cost the most that it can.
+    pub fn count_writes(&mut self, slot: usize, total: u64) {
+        self.slots[slot].budget.count(total);
+    }
+
+    /// Why a module is not counted on, as of its last reading.
+    pub fn exclusion(&self, slot: usize) -> Option<Exclusion> {
+        self.slots[slot].exclusion(self.survey.now_s)
     }
 
     /// The survey that started this cycle.
@@ -122,7 +154,7 @@ impl Guard {
         let elapsed_s = now_s - self.survey.now_s;
         for (index, (slot, view)) in self.slots.iter_mut().zip(&mut self.survey.modules).enumerate()
         {
-            slot.earn_writes(elapsed_s, &self.limits);
+            slot.budget.earn(elapsed_s, &self.limits);
             let reading = readings.get(index).and_then(Option::as_ref);
             let reading = reading
                 .filter(|reading| (0.0..=self.limits.stale_s).contains(&(now_s - reading.at_s)));
@@ -135,10 +167,79 @@ impl Guard {
         self.total_is_metered = total_w.is_some();
         total_w.into_iter().for_each(|total_w| self.judge_by_total(total_w));
         let battery_w = total_w.or_else(|| self.measured_sum_w());
-        self.survey.net_load_w = self.net_load.update(meter, battery_w, now_s, &self.limits);
+        total_w.into_iter().for_each(|total_w| self.check_total(total_w, now_s));
+        self.check_sign(now_s, meter, battery_w);
+        if std::mem::replace(&mut self.survey.halt, self.sign.halt(now_s)).is_some() {
+            self.net_load.forget();
+        }
+        let net_load_w = self.net_load.update(meter, battery_w, now_s, &self.limits);
+        self.survey.net_load_w = net_load_w.filter(|_| self.survey.halt.is_none());
         (self.survey.now_s, self.survey.cycle_s, self.survey.battery_w) =
             (now_s, cycle_s, battery_w);
         &self.survey
+    }
+
+    /// Whether a cycle is so long that the load would hide the meter's response by its end.
+    pub fn needs_follow_up(&self) -> bool {
+        self.survey.cycle_s > 2.0 * self.limits.response_s()
+    }
+
+    /// Takes in readings from within such a cycle, only to check the meter's sign.
+    pub fn follow_up(
+        &mut self,
+        now_s: f64,
+        meter: Option<MeterReading>,
+        readings: &[Option<Reading>],
+    ) {
+        let surveyed = readings.iter().zip(&self.survey.modules).filter(|(_, view)| view.is_some());
+        let battery_w = if self.total_is_metered {
+            meter.and_then(|meter| meter.battery_w)
+        } else {
+            surveyed.map(|(reading, _)| reading.as_ref()?.power_w).sum()
+        };
+        self.check_sign(now_s, meter, battery_w);
+    }
+
+    fn check_sign(&mut self, now_s: f64, meter: Option<MeterReading>, battery_w: Option<f64>) {
+        let Some((MeterReading { at_s: meter_s, grid_w, .. }, battery_w)) = meter.zip(battery_w)
+        else {
+            return;
+        };
+        let (commanded_w, size_w) = (self.commanded_w(now_s), self.size_w());
+        if (grid_w + battery_w).is_finite() && size_w > 0.0 {
+            let views =
+                self.slots.iter().zip(&self.survey.modules).filter(|(slot, _)| !slot.shadow);
+            let rooms_w = views.filter_map(|(_, view)| Some(view.as_ref()?.room_w));
+            let room_w = rooms_w.map(|room_w| room_w[Direction::of(commanded_w)]).sum();
+            let sample = Sample { now_s, meter_s, grid_w, battery_w, commanded_w, room_w, size_w };
+            self.sign.observe(sample, &self.limits);
+        }
+    }
+
+    /// Stops the site if the total runs against the setpoints, and no module's reading can say why.
+    fn check_total(&mut self, total_w: f64, now_s: f64) {
+        let mut modules = self.slots.iter().zip(&self.survey.modules);
+        let is_explained = modules.any(|(slot, view)| slot.is_unchecked(now_s) || view.is_none());
+        let (commanded_w, tolerance_w) = (self.commanded_w(now_s), STRAY_FRACTION * self.size_w());
+        if is_explained || total_w * commanded_w >= 0.0 {
+            self.total_stray.skip(now_s, total_w);
+        } else if self.total_stray.persists(
+            (now_s, total_w),
+            commanded_w,
+            tolerance_w,
+            self.limits.settle_s,
+        ) {
+            self.sign.stop(Halt::TotalSign, now_s, &self.limits);
+        }
+    }
+
+    /// The sum of the setpoints that have been sent and are in force.
+    fn commanded_w(&self, now_s: f64) -> f64 {
+        self.slots.iter().filter(|slot| !slot.shadow).map(|slot| slot.held_w(now_s)).sum()
+    }
+
+    fn size_w(&self) -> f64 {
+        self.survey.modules.iter().flatten().map(|view| size_w(&view.reading)).sum()
     }
 
     /// Whether the last survey could use the meter's total.

@@ -7,8 +7,6 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
 use super::Limits;
 use super::freshness::Freshness;
 use crate::worlds::site::MeterReading;
@@ -16,7 +14,7 @@ use crate::worlds::site::MeterReading;
 /// Bounds the history however often the site is surveyed: minutes of it at ten surveys a second.
 const MAX_HISTORY: usize = 4096;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct NetLoad {
     /// Whether the meter's values are dated by their last change, and any total is read apart from them.
     pub polled: bool,
@@ -57,6 +55,12 @@ impl NetLoad {
         let (low_w, high_w) = (meter.grid_w + low_w, meter.grid_w + high_w);
         self.estimate_w = Some(self.estimate_w.unwrap_or(low_w).max(low_w).min(high_w));
         self.estimate_w
+    }
+
+    /// Drops what was worked out from values that are now in doubt.
+    pub fn forget(&mut self) {
+        self.estimate_w = None;
+        self.history.clear();
     }
 
     /// The least and most battery power from `from_s` to the first survey at or after `to_s`.

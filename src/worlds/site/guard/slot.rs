@@ -1,19 +1,25 @@
 //! What the guard remembers about one module: its setpoint, its write budget and its conduct.
 
-use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
+use super::budget::Budget;
 use super::coulomb::CoulombCount;
-use super::{Limits, ModuleView};
-use crate::worlds::site::{Command, Direction, Directions, HOUR_S, Reading};
-
-/// The budget that each kind of write needs in hand. Each leaves enough for the more urgent kinds,
-/// so a running module can always be stopped.
-pub(super) const WRITES_TO_CHANGE: f64 = 3.0;
-pub(super) const WRITES_TO_RENEW: f64 = 2.0;
-pub(super) const WRITES_TO_STOP: f64 = 1.0;
+use super::stray::StrayPower;
+use super::{Exclusion, Limits, ModuleView};
+use crate::worlds::site::{Availability, Command, Direction, Directions, HOUR_S, Reading};
 
 /// Power within this fraction of a module's limit may be standby draw or measuring error.
-const STRAY_FRACTION: f64 = 0.05;
+pub(super) const STRAY_FRACTION: f64 = 0.05;
+
+/// Power that mirrors the setpoint, in this ratio, is neither of those, and counts from a smaller fraction.
+const MIRRORED: RangeInclusive<f64> = -1.2..=-0.8;
+const MIRRORED_FRACTION: f64 = 0.015;
+
+/// A charge that moves in this ratio to its commands runs against them. Once may be a recalibration.
+const CHARGE_AGAINST: RangeInclusive<f64> = -2.0..=-0.4;
+
+/// A module is reported once this many readings in a row show something other than its last command.
+const READINGS_ASTRAY: u32 = 3;
 
 /// A device rounds a setpoint to its scale factor: at worst to a percent of its limit.
 const ROUNDING_FRACTION: f64 = 0.01;
@@ -30,7 +36,7 @@ const CLOSING: f64 = 0.9;
 /// A module that is still ramping gets up to this many settling times.
 const PATIENCE: f64 = 12.0;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Slot {
     setpoint_w: f64,
     written_s: f64,
@@ -38,13 +44,17 @@ pub(super) struct Slot {
     pub expires_s: f64,
     /// Whether the device holds something other than the last command.
     pub astray: bool,
+    readings_astray: u32,
     /// Whether it has no fresh reading, even an incomplete one.
     pub silent: bool,
     /// How hard and until when it may be running each way, should it fall silent.
     may_run: Directions<(f64, f64)>,
-    locked_until_s: f64,
-    /// Writes used and not yet earned back.
-    spent: f64,
+    /// The cause of its last lockout, and the end.
+    lockout: Option<(Exclusion, f64)>,
+    /// What its last reading rules out.
+    unfit: Option<Exclusion>,
+    pub budget: Budget,
+    stray: StrayPower,
     /// The last reading that was fit to use.
     last: Option<Reading>,
     ramping: bool,
@@ -53,30 +63,46 @@ pub(super) struct Slot {
     /// The gap to the setpoint when it last closed markedly, and when that was.
     progress: Option<(f64, f64)>,
     coulombs: CoulombCount,
+    charge_ran_against: bool,
     /// Whether its commands are never sent, so that its conduct says nothing about them.
     pub shadow: bool,
 }
 
 impl Slot {
+    /// Whether a setpoint should be in force, be it zero.
+    pub fn is_held(&self, now_s: f64) -> bool {
+        now_s < self.expires_s
+    }
+
     /// The setpoint that should be in force.
     pub fn held_w(&self, now_s: f64) -> f64 {
-        if now_s < self.expires_s { self.setpoint_w } else { 0.0 }
+        if self.is_held(now_s) { self.setpoint_w } else { 0.0 }
     }
 
     pub fn is_locked_out(&self, now_s: f64) -> bool {
-        now_s < self.locked_until_s
+        self.lockout.is_some_and(|(_, until_s)| now_s < until_s)
     }
 
-    pub fn earn_writes(&mut self, elapsed_s: f64, limits: &Limits) {
-        self.spent = (self.spent - elapsed_s * limits.writes_per_hour / HOUR_S).max(0.0);
+    /// Whether it must be sent nothing, not even zero.
+    pub fn is_uncontrolled(&self) -> bool {
+        matches!(self.unfit, Some(Exclusion::Uncontrolled(_) | Exclusion::Budget { .. }))
     }
 
-    pub fn can_afford(&self, writes: f64, limits: &Limits) -> bool {
-        limits.write_burst - self.spent >= writes
+    /// Whether its power may be other than what the guard commands.
+    pub fn is_unchecked(&self, now_s: f64) -> bool {
+        self.shadow || self.astray || self.is_uncontrolled() || self.is_locked_out(now_s)
     }
 
-    pub fn write(&mut self, command: Command, now_s: f64) -> Command {
+    pub fn exclusion(&self, now_s: f64) -> Option<Exclusion> {
+        let lockout = self.lockout.filter(|_| self.is_locked_out(now_s)).map(|(cause, _)| cause);
+        let astray = (self.readings_astray >= READINGS_ASTRAY).then_some(Exclusion::Astray);
+        lockout.or(self.unfit).or(astray)
+    }
+
+    pub fn write(&mut self, command: Command, now_s: f64, limits: &Limits) -> Command {
+        self.stray.replace(self.held_w(now_s), now_s, limits.settle_s);
         if self.astray
+            || !self.is_held(now_s)
             || (command.power_w - self.held_w(now_s)).abs() > SMALL_MOVE * command.power_w.abs()
         {
             let power_w = self.last.as_ref().and_then(|last| last.power_w).unwrap_or(0.0);
@@ -90,7 +116,7 @@ impl Slot {
             let most_w = self.may_run_w(direction, now_s).max(command.power_w.abs());
             self.may_run[direction] = (most_w, self.may_run[direction].1.max(self.expires_s));
         }
-        self.spent += 1.0;
+        self.budget.reserve();
         self.astray = false;
         command
     }
@@ -105,9 +131,7 @@ impl Slot {
     pub fn unchecked_w(&self, view: Option<&ModuleView>, direction: Direction, now_s: f64) -> f64 {
         match view {
             None => self.may_run_w(direction, now_s),
-            Some(view) if self.shadow || self.astray || self.is_locked_out(now_s) => {
-                running_w(&view.reading, direction)
-            }
+            Some(view) if self.is_unchecked(now_s) => running_w(&view.reading, direction),
             Some(_) => 0.0,
         }
     }
@@ -135,20 +159,22 @@ impl Slot {
         limits: &Limits,
     ) -> Option<ModuleView> {
         let age_s = now_s - reading.at_s;
-        let numbers = [reading.limit_w.charge, reading.limit_w.discharge, reading.minimum_w];
-        let sane = numbers.iter().all(|number| (0.0..f64::INFINITY).contains(number))
-            && [reading.power_w, reading.setpoint_w].into_iter().flatten().all(f64::is_finite);
-        let charge = reading.charge.filter(|charge| (0.0..=1.0).contains(charge))?;
-        let capacity_wh = reading
-            .capacity_wh
-            .filter(|capacity_wh| capacity_wh.is_normal() && *capacity_wh > 0.0)?;
-        if !sane {
-            return None;
-        }
         if self.last.as_ref().is_some_and(|last| last.serial != reading.serial) {
-            *self = Self { spent: self.spent, shadow: self.shadow, ..Self::default() };
+            *self = Self { budget: self.budget, shadow: self.shadow, ..Self::default() };
         }
-        if self.shadow {
+        self.budget.cost = reading.cost;
+        let contents = contents(reading);
+        self.unfit = match (reading.availability, self.budget.lack(limits), contents) {
+            (Availability::Uncontrolled(why), ..) => Some(Exclusion::Uncontrolled(why)),
+            (_, Some((setting, least)), _) => Some(Exclusion::Budget { setting, least }),
+            (Availability::Unable(why), ..) => Some(Exclusion::Unable(why)),
+            (Availability::Ready, None, contents) => contents.err().map(Exclusion::Incomplete),
+        };
+        if self.is_uncontrolled() {
+            (self.expires_s, self.astray, self.readings_astray) = (now_s, false, 0);
+        }
+        let (charge, capacity_wh) = contents.ok()?;
+        if self.shadow || self.is_uncontrolled() {
             // Should it fall silent, what it last did says more than commands that it never got.
             self.may_run = Directions::from_fn(|direction| {
                 let power_w = running_w(reading, direction);
@@ -159,47 +185,64 @@ impl Slot {
         let mut counted = None;
         if self.last.as_ref().is_none_or(|last| reading.at_s > last.at_s) {
             self.check_conduct(reading, limits);
-            counted = self.count_coulombs(reading.at_s, charge, capacity_wh, reading.power_w);
+            counted = self.count_coulombs(reading.at_s, charge, capacity_wh);
+            counted.into_iter().for_each(|it| self.check_charge(it, reading, limits));
             self.last = Some(reading.clone());
         }
+        let is_out = self.unfit.is_some() || self.is_locked_out(now_s);
+        let window = limits.charge.intersection(reading.usable);
         let room_w = Directions::from_fn(|direction| {
-            let room_w = limits.charge.room_w(direction, charge, capacity_wh, span_s + age_s);
+            let room_w = window.room_w(direction, charge, capacity_wh, span_s + age_s);
             let room_w = room_w
                 .min(reading.limit_w[direction])
                 .min(limits.module_w.unwrap_or(f64::INFINITY));
-            if room_w < reading.minimum_w || self.is_locked_out(now_s) { 0.0 } else { room_w }
+            if room_w < reading.minimum_w || is_out { 0.0 } else { room_w }
         });
         let setpoint_w = self.held_w(now_s);
         let waited = reading.at_s - self.changed_s >= limits.settle_s;
-        let settled = waited && !self.ramping && !self.astray && !self.shadow;
+        let settled =
+            waited && !self.ramping && !self.astray && !self.shadow && self.unfit.is_none();
         let delivery = reading.power_w.map(|power_w| power_w / setpoint_w).or(counted);
         let (delivery, astray) = (delivery.filter(|_| settled && setpoint_w != 0.0), self.astray);
         Some(ModuleView { reading: reading.clone(), room_w, setpoint_w, astray, settled, delivery })
     }
 
-    /// What the move in charge says of a module whose power is unknown.
-    fn count_coulombs(
-        &mut self,
-        at_s: f64,
-        charge: f64,
-        capacity_wh: f64,
-        power_w: Option<f64>,
-    ) -> Option<f64> {
-        let last = self.last.as_ref().filter(|_| power_w.is_none())?;
+    /// Delivered over commanded energy, by the move in charge.
+    fn count_coulombs(&mut self, at_s: f64, charge: f64, capacity_wh: f64) -> Option<f64> {
+        let last = self.last.as_ref().filter(|_| !self.shadow)?;
         let held_w = if self.astray { 0.0 } else { self.held_w(at_s) };
         let commanded = held_w * (at_s - last.at_s.max(self.changed_s)) / HOUR_S / capacity_wh;
         self.coulombs.add(commanded, last.charge? - charge)
     }
 
+    /// The charge shows a wrong sign even where the power reading is missing, or as wrong.
+    fn check_charge(&mut self, delivery: f64, reading: &Reading, limits: &Limits) {
+        // Standby draw can outweigh a small setpoint.
+        let at_s = reading.at_s;
+        let is_large = self.held_w(at_s).abs() > STRAY_FRACTION * size_w(reading);
+        let is_against = is_large && CHARGE_AGAINST.contains(&delivery);
+        if std::mem::replace(&mut self.charge_ran_against, is_against) && is_against {
+            self.lock_out(Exclusion::ChargeAgainst, at_s, limits);
+        }
+    }
+
+    /// A lockout that is extended keeps its first cause.
+    fn lock_out(&mut self, cause: Exclusion, at_s: f64, limits: &Limits) {
+        let first = self.lockout.filter(|_| self.is_locked_out(at_s)).map(|(cause, _)| cause);
+        self.lockout = Some((first.unwrap_or(cause), at_s + limits.lockout_s));
+    }
+
     /// Compares a new reading with the last command.
     fn check_conduct(&mut self, reading: &Reading, limits: &Limits) {
-        if self.shadow || (self.last.is_some() && reading.at_s <= self.written_s) {
+        let is_early = self.last.is_some() && reading.at_s <= self.written_s;
+        if self.shadow || self.is_uncontrolled() || is_early {
             return;
         }
         let (held_w, size_w) = (self.held_w(reading.at_s), size_w(reading));
-        self.astray = reading
-            .setpoint_w
-            .is_some_and(|echo_w| (echo_w - held_w).abs() > ROUNDING_FRACTION * size_w);
+        let differs = |echo_w: f64| (echo_w - held_w).abs() > ROUNDING_FRACTION * size_w;
+        self.astray = reading.setpoint_w.is_some_and(differs)
+            || (reading.released && self.is_held(reading.at_s));
+        self.readings_astray = if self.astray { self.readings_astray.saturating_add(1) } else { 0 };
         if !self.astray && reading.setpoint_w.is_some() {
             self.may_run =
                 Directions::from_fn(|way| ((held_w * way.sign()).max(0.0), self.expires_s));
@@ -218,21 +261,44 @@ impl Slot {
             && patient
             && self.progress.is_some_and(|(_, at_s)| reading.at_s - at_s < limits.settle_s);
 
-        let stray_w = (power_w - power_w.max(held_w.min(0.0)).min(held_w.max(0.0))).abs();
-        if stray_w <= STRAY_FRACTION * size_w || self.ramping || self.astray {
-            return;
-        }
-        if reading.at_s >= self.expires_s {
+        let fraction =
+            if MIRRORED.contains(&(power_w / held_w)) { MIRRORED_FRACTION } else { STRAY_FRACTION };
+        let (at_s, tolerance_w) = (reading.at_s, fraction * size_w);
+        if self.astray || !self.is_held(at_s) {
             // With no command in force it follows a plan of its own, until it is told to stop.
-            self.astray = true;
-        } else if reading.at_s - self.changed_s >= limits.settle_s {
-            self.locked_until_s = reading.at_s + limits.lockout_s;
+            self.astray |= power_w.abs() > tolerance_w;
+            self.stray.skip(at_s, power_w);
+        } else if self.stray.persists((at_s, power_w), held_w, tolerance_w, limits.settle_s) {
+            let cause = if power_w * held_w < 0.0 {
+                Exclusion::Against { power_w, setpoint_w: held_w }
+            } else {
+                Exclusion::Beyond { power_w, setpoint_w: held_w }
+            };
+            self.lock_out(cause, at_s, limits);
         }
     }
 }
 
-fn size_w(reading: &Reading) -> f64 {
-    reading.limit_w.charge.max(reading.limit_w.discharge)
+/// A reading's charge and capacity, or what makes it unfit to use.
+fn contents(reading: &Reading) -> Result<(f64, f64), &'static str> {
+    let numbers = [reading.limit_w.charge, reading.limit_w.discharge, reading.minimum_w];
+    let sane = numbers.iter().all(|number| (0.0..f64::INFINITY).contains(number))
+        && [reading.power_w, reading.setpoint_w].into_iter().flatten().all(f64::is_finite);
+    if !sane {
+        return Err("it gives a power or a limit that cannot be right");
+    }
+    let charge = reading.charge.filter(|charge| (0.0..=1.0).contains(charge));
+    let capacity_wh = reading.capacity_wh.filter(|wh| wh.is_normal() && *wh > 0.0);
+    Ok((
+        charge.ok_or("it gives no charge from 0 to 100%")?,
+        capacity_wh.ok_or("it gives no capacity; set `capacity_wh`")?,
+    ))
+}
+
+/// The power by which tolerances are scaled. A module whose limits fall still has its standby draw.
+pub(super) fn size_w(reading: &Reading) -> f64 {
+    let quarter_rate_w = reading.capacity_wh.unwrap_or(0.0) / 4.0;
+    reading.limit_w.charge.max(reading.limit_w.discharge).max(quarter_rate_w)
 }
 
 /// The magnitude of a module's power in `direction`: as measured, or else as it says it is set.

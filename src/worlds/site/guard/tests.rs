@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 use crate::worlds::site::plant::{Conditions, Fault, Metering, ModuleSpec, Plant};
 use crate::worlds::site::rig::{plant, strike, survey};
-use crate::worlds::site::{ChargeWindow, Command, Direction};
+use crate::worlds::site::{Availability, ChargeWindow, Command, CommandCost, Direction};
 
 const MODULES: usize = 4;
 const SLACK: f64 = 1e-6;
@@ -27,6 +27,7 @@ enum Rogue {
     Shadow,
     Astray,
     LockedOut,
+    Local,
 }
 
 fn cycles() -> impl Strategy<Value = Vec<Cycle>> {
@@ -52,6 +53,19 @@ fn cycles() -> impl Strategy<Value = Vec<Cycle>> {
         }),
         1..80,
     )
+}
+
+/// A module's reserves, whether it bans grid charging, and the writes that a command takes it.
+fn declarations() -> impl Strategy<Value = Vec<(ChargeWindow, bool, CommandCost)>> {
+    let usable = (0.4..0.55, 0.45..0.6).prop_map(|(low, high)| ChargeWindow { low, high });
+    let cost =
+        (1..3_u32, 0..3_u32).prop_map(|(usual, more)| CommandCost { usual, most: usual + more });
+    vec((usable, any::<bool>(), cost), MODULES)
+}
+
+fn states() -> impl Strategy<Value = Vec<Availability>> {
+    let rare = vec![Availability::Unable("off"), Availability::Uncontrolled("local")];
+    vec(prop_oneof![9 => Just(Availability::Ready), 1 => proptest::sample::select(rare)], MODULES)
 }
 
 /// The sum of the setpoints that are in force in one direction, on modules that can be reached.
@@ -119,8 +133,68 @@ proptest! {
     }
 
     #[test]
+    fn every_module_is_held_within_what_it_declares_and_its_budget(
+        declarations in declarations(),
+        cycles in vec((
+            proptest::sample::select(vec![1.0, 2.0, 2.0, 20.0, 900.0]),
+            -9000.0..9000.0,
+            vec(prop_oneof![Just(0.0), 0.0..6000.0], MODULES),
+            any::<bool>(),
+            states(),
+        ), 1..60),
+    ) {
+        let limits = Limits { write_burst: 12.0, ..Limits::default() };
+        let (mut plant, mut guard) = (plant(MODULES, Metering::PerModule), Guard::new(limits.clone(), MODULES).unwrap());
+        let (mut write_times_s, mut held_until_s) = (vec![Vec::new(); MODULES], [0.0; MODULES]);
+        for (span_s, net_load_w, wishes_w, charges, states) in cycles {
+            plant.set_conditions(Conditions { net_load_w: Some(net_load_w), ..Conditions::default() });
+            let read = |slot: usize| {
+                let (usable, surplus_only, cost) = declarations[slot];
+                Some(Reading { usable, surplus_only, cost, availability: states[slot], ..plant.read(slot)? })
+            };
+            let (now_s, readings) = (plant.now_s(), (0..MODULES).map(read).collect::<Vec<_>>());
+            let surplus_w = guard.survey(now_s, span_s, plant.read_meter(), &readings).surplus_w();
+            let wishes_w: Vec<f64> = wishes_w.iter().map(|&w: &f64| if charges { -w } else { w }).collect();
+            let mut banned_w = 0.0;
+            for (slot, verdict) in guard.admit(&wishes_w).into_iter().enumerate() {
+                let ((_, is_banned, cost), times_s) = (declarations[slot], &mut write_times_s[slot]);
+                prop_assert!(states[slot] == Availability::Ready || guard.exclusion(slot).is_some(), "no cause");
+                if let Availability::Uncontrolled(_) = states[slot] {
+                    prop_assert_eq!(verdict.command, None, "local control");
+                    // Whoever has taken it over has stopped it.
+                    strike(&mut plant, &[slot], None, Fault::ForeignWrite { power_w: Some(0.0), revert_s: None });
+                    held_until_s[slot] = 0.0;
+                    continue;
+                }
+                if let Some(command) = verdict.command {
+                    plant.command(slot, command);
+                    let writes = if held_until_s[slot] > now_s { cost.usual } else { cost.most };
+                    times_s.extend((0..writes).map(|_| now_s));
+                    guard.count_writes(slot, times_s.len() as u64);
+                    held_until_s[slot] = now_s + command.revert_s;
+                }
+                let overdraft = |(count, since_s): (usize, &f64)| (count + 1) as f64 - (now_s - since_s) * limits.writes_per_hour / 3600.0;
+                let spent = times_s.iter().rev().enumerate().map(overdraft).fold(0.0, f64::max);
+                prop_assert!(spent <= limits.write_burst + SLACK, "writes");
+                let is_spent = spent > limits.write_burst - f64::from(cost.most) - SLACK;
+                prop_assert!(held_until_s[slot] > now_s + span_s || is_spent, "left to its own control");
+                let setpoint_w = plant.modules()[slot].setpoint_w;
+                prop_assert!(states[slot] == Availability::Ready || setpoint_w == 0.0, "state");
+                if is_banned && verdict.command.is_some() {
+                    banned_w -= setpoint_w;
+                }
+            }
+            prop_assert!(banned_w <= 1.03 * surplus_w + SLACK, "grid charging");
+            plant.advance(span_s);
+            for (module, (usable, ..)) in plant.modules().iter().zip(&declarations) {
+                prop_assert!((usable.low.min(0.5) - 1e-3..usable.high.max(0.5) + 1e-3).contains(&module.charge), "reserve");
+            }
+        }
+    }
+
+    #[test]
     fn the_others_make_way_for_a_module_that_the_guard_cannot_stop(
-        rogue in proptest::sample::select(vec![Rogue::Shadow, Rogue::Astray, Rogue::LockedOut]),
+        rogue in proptest::sample::select(vec![Rogue::Shadow, Rogue::Astray, Rogue::LockedOut, Rogue::Local]),
         rogue_w in prop_oneof![500.0..4000.0, -4000.0..-500.0_f64],
         cycles in vec((-9000.0..9000.0, vec(-4000.0..4000.0, MODULES)), 1..10),
     ) {
@@ -135,6 +209,10 @@ proptest! {
             let mut readings: Vec<_> = (0..MODULES).map(|slot| plant.read(slot)).collect();
             let reading = readings[0].as_mut().unwrap();
             reading.power_w = Some(rogue_w);
+            reading.released = false;
+            if rogue == Rogue::Local {
+                reading.availability = Availability::Uncontrolled("local");
+            }
             // No wish is as large as 4,500 W, so that echo never matches a command.
             reading.setpoint_w = Some(if rogue == Rogue::Astray { 4500.0 } else { 0.0 });
             let (at_s, battery_w) = (plant.now_s(), plant.battery_w() + rogue_w);
@@ -143,6 +221,7 @@ proptest! {
             for (slot, verdict) in guard.admit(&wishes_w).into_iter().enumerate().skip(1) {
                 verdict.command.map(|command| plant.command(slot, command));
             }
+            prop_assert!(at_s < 60.0 || rogue == Rogue::Shadow || guard.exclusion(0).is_some(), "no cause");
             let sign = rogue_w.signum();
             let most_w = if sign > 0.0 { 1000.0 + net_load_w } else { 6000.0 - net_load_w };
             prop_assert_eq!(reachable_w(&plant, -sign), 0.0, "cross charge");
@@ -161,7 +240,7 @@ fn a_sound_wish_passes_and_each_cut_has_its_reason() {
     let mut guard = Guard::new(Limits::default(), 6).unwrap();
     survey(&mut guard, &plant, 1.0);
     let verdicts = guard.admit(&[1000.0, 9000.0, -500.0, 50.0, 1000.0, 1000.0]);
-    assert_eq!(verdicts[0].command, Some(Command { power_w: 1000.0, revert_s: 61.0 }));
+    assert_eq!(verdicts[0].command, Some(Command::new(1000.0, 61.0)));
     let refusals: Vec<_> = verdicts.iter().filter_map(|verdict| verdict.refusal).collect();
     assert_eq!(
         refusals,
@@ -194,6 +273,34 @@ fn a_stale_or_senseless_reading_is_unknown() {
 fn a_budget_too_small_for_the_renewals_is_refused() {
     let error = Guard::new(Limits { writes_per_hour: 10.0, ..Limits::default() }, 1).unwrap_err();
     assert_eq!(error.to_string(), "`writes_per_hour` is 10, but must be at least 120");
+}
+
+#[test]
+fn zero_is_held_without_a_gap_for_as_little_as_any_other_setpoint() {
+    let (mut plant, mut guard) =
+        (plant(1, Metering::PerModule), Guard::new(Limits::default(), 1).unwrap());
+    for second in 0..3600 {
+        // The meter is silent in the second half.
+        let net_load_w = (second < 1800).then_some(4000.0);
+        plant.set_conditions(Conditions { net_load_w, ..Conditions::default() });
+        survey(&mut guard, &plant, 1.0);
+        guard.admit(&[])[0].command.map(|command| plant.command(0, command));
+        plant.advance(1.0);
+        assert!(!plant.read(0).unwrap().released, "at {second} s");
+    }
+    assert!(plant.modules()[0].writes <= 120);
+}
+
+#[test]
+fn a_device_whose_renewals_do_not_fit_the_budget_is_refused_with_the_reason() {
+    let mut plant = plant(1, Metering::PerModule);
+    plant.set_conditions(Conditions { net_load_w: Some(1000.0), ..Conditions::default() });
+    let mut guard = Guard::new(Limits { writes_per_hour: 200.0, ..Limits::default() }, 1).unwrap();
+    let reading = Reading { cost: CommandCost { usual: 2, most: 3 }, ..plant.read(0).unwrap() };
+    guard.survey(0.0, 1.0, plant.read_meter(), &[Some(reading)]);
+    assert_eq!(guard.admit(&[1000.0])[0].command, None);
+    let cause = guard.exclusion(0).unwrap().to_string();
+    assert!(cause.ends_with("`writes_per_hour` must be at least 240"), "{cause}");
 }
 
 #[test]

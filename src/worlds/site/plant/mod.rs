@@ -16,7 +16,8 @@ pub use shared::SharedPlant;
 pub use spec::{Chemistry, ModuleSpec};
 
 use super::{
-    ChargeWindow, Command, Direction, MAX_MODULES, MeterReading, Reading, SettingError, within,
+    Availability, ChargeWindow, Command, CommandCost, Direction, MAX_MODULES, MeterReading,
+    Reading, SettingError, within,
 };
 use meter::GridMeter;
 
@@ -143,11 +144,16 @@ impl Plant {
             at_s: self.now_s,
             power_w: metered.then(|| module.power_w * (1.0 + READING_ERROR * self.noise(slot))),
             setpoint_w: Some(module.setpoint_w),
+            released: module.revert_at_s.is_none() && module.setpoint_w == 0.0,
             charge: Some(module.charge),
             temperature_c: Some(module.temperature_c),
             capacity_wh: Some(module.spec.capacity_wh),
             limit_w: module.spec.rating_w,
             minimum_w: module.minimum_w(),
+            usable: ChargeWindow::WHOLE,
+            surplus_only: false,
+            availability: Availability::Ready,
+            cost: CommandCost::default(),
         })
     }
 

@@ -16,6 +16,7 @@ pub struct SharedPlant(Arc<Mutex<Plant>>);
 pub struct SimulatedModule {
     plant: SharedPlant,
     slot: usize,
+    writes: u64,
 }
 
 impl SharedPlant {
@@ -32,7 +33,7 @@ impl SharedPlant {
     /// A device for each module, in order.
     pub fn devices(&self) -> Vec<SimulatedModule> {
         (0..self.lock().modules().len())
-            .map(|slot| SimulatedModule { plant: self.clone(), slot })
+            .map(|slot| SimulatedModule { plant: self.clone(), slot, writes: 0 })
             .collect()
     }
 }
@@ -53,6 +54,12 @@ impl Device for SimulatedModule {
     }
 
     async fn command(&mut self, command: Command) -> Result<(), DeviceError> {
-        self.plant.lock().command(self.slot, command).then_some(()).ok_or_else(silence)
+        let acknowledged = self.plant.lock().command(self.slot, command);
+        self.writes += u64::from(acknowledged);
+        acknowledged.then_some(()).ok_or_else(silence)
+    }
+
+    fn writes(&self) -> u64 {
+        self.writes
     }
 }

@@ -4,7 +4,7 @@ use crate::worlds::site::{Device, Meter};
 
 fn run(plant: &mut Plant, power_w: f64, span_s: f64) -> f64 {
     for slot in 0..plant.modules().len() {
-        plant.command(slot, Command { power_w, revert_s: 1e6 });
+        plant.command(slot, Command::new(power_w, 1e6));
     }
     plant.advance(span_s);
     plant.battery_w().round()
@@ -22,7 +22,7 @@ fn energy_does_not_depend_on_the_length_of_a_step() {
                 fault: Fault::Dead,
             })
             .unwrap();
-        plant.command(0, Command { power_w: 3600.0, revert_s: 730.0 });
+        plant.command(0, Command::new(3600.0, 730.0));
         (0..steps).for_each(|_| _ = plant.advance(900.0 / f64::from(steps)));
         plant.modules()[0].charge
     };
@@ -103,7 +103,7 @@ async fn a_total_meter_hides_each_modules_power() {
     let mut shared = SharedPlant::new(plant(2, Metering::TotalOnly));
     shared.lock().set_conditions(Conditions { net_load_w: Some(3000.0), ..Conditions::default() });
     let mut device = shared.devices().remove(1);
-    device.command(Command { power_w: 1000.0, revert_s: 600.0 }).await.unwrap();
+    device.command(Command::new(1000.0, 600.0)).await.unwrap();
     shared.lock().advance(60.0);
     assert_eq!(device.read(60.0).await.unwrap().power_w, None);
     assert_eq!(

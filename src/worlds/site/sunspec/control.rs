@@ -1,11 +1,13 @@
-//! The three ways in which a device takes a setpoint, as lists of writes.
+//! The three ways in which a device takes a setpoint, and the points that each sets.
 
 use super::points::*;
-use crate::worlds::site::DeviceError;
+use super::writes::{Assignment, groups};
+use crate::worlds::site::CommandCost;
 
 /// The bits of `StorCtl_Mod` that put the charge and the discharge rate in force.
 const CHARGE_RATE: u16 = 1;
 const DISCHARGE_RATE: u16 = 2;
+const BOTH_RATES: u16 = CHARGE_RATE | DISCHARGE_RATE;
 
 /// How a device is commanded.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,9 +19,6 @@ pub(super) enum Control {
     /// Model 124, whose rates are percentages of this power. A negative limit one way forces power the other.
     Storage(f64),
 }
-
-/// Registers to write, from a point onwards.
-pub(super) type Write = (Point, Vec<u16>);
 
 impl Control {
     /// The best way that the device implements.
@@ -40,6 +39,20 @@ impl Control {
 
     pub fn timer(self) -> Point {
         if matches!(self, Self::Storage(_)) { STORAGE_TIMER } else { SET_TIMER }
+    }
+
+    /// The point that puts a setpoint in force, unless it is zero.
+    pub fn switch(self) -> Point {
+        if matches!(self, Self::Storage(_)) { STORAGE_MODE } else { SET_ENABLED }
+    }
+
+    /// Whether the device is free to choose its own power.
+    pub fn is_released(self, registers: &Registers) -> bool {
+        let switch = registers.get(self.switch());
+        let Self::Storage(_) = self else { return switch == Some(0.0) };
+        let rates = registers.get(STORAGE_OUT).zip(registers.get(STORAGE_IN));
+        switch.is_some_and(|mode| mode as u16 & BOTH_RATES != BOTH_RATES)
+            || rates.is_some_and(|(out, into)| out + into > 1.0)
     }
 
     /// The setpoint in force, in the device's own sign.
@@ -63,47 +76,52 @@ impl Control {
         }
     }
 
-    /// The writes for a command. The timer is armed before the setpoint is written, so a link that
-    /// fails part of the way through leaves nothing running without one.
-    pub fn writes(
-        self,
-        registers: &Registers,
-        power_w: f64,
-        revert_s: f64,
-    ) -> Result<Vec<Write>, DeviceError> {
-        let write = |point, value| Ok((point, registers.encode(point, value)?));
-        let if_different = |point, value| {
-            registers.get(point).filter(|&now| now != value).map(|_| write(point, value))
-        };
+    /// What a command sets. Devices differ in whether the setpoint or the timer restarts the timer,
+    /// so both are always written.
+    pub fn assignments(self, power_w: f64, revert_s: f64) -> Vec<Assignment> {
         // Zero would switch the timer off.
-        let timer =
-            registers.get(self.timer()).map(|_| write(self.timer(), revert_s.ceil().max(1.0)));
+        let timer = Assignment::always(self.timer(), revert_s.ceil().max(1.0));
         let (point, after, mode, value) = match self {
             Self::Watts => (SET_WATTS, SET_WATTS_AFTER, 1.0, power_w),
             Self::Percent(max_w) => (SET_PERCENT, SET_PERCENT_AFTER, 0.0, percent(power_w, max_w)),
             Self::Storage(max_w) => {
-                // The rates are neighbours, and go in one write because they must never contradict each other.
                 let out = percent(power_w, max_w);
-                let rates =
-                    [registers.encode(STORAGE_OUT, out)?, registers.encode(STORAGE_IN, -out)?]
-                        .concat();
-                let from_grid = if_different(STORAGE_FROM_GRID, 1.0).filter(|_| power_w < 0.0);
-                let writes = [
+                return vec![
                     timer,
-                    from_grid,
-                    Some(Ok((STORAGE_OUT, rates))),
-                    Some(write(STORAGE_MODE, (CHARGE_RATE | DISCHARGE_RATE).into())),
+                    Assignment::always(STORAGE_OUT, out),
+                    Assignment::always(STORAGE_IN, -out),
+                    Assignment::if_different(STORAGE_MODE, BOTH_RATES.into()),
                 ];
-                return writes.into_iter().flatten().collect();
             }
         };
-        let prepare = [if_different(after, 0.0), if_different(SET_ENABLED_AFTER, 0.0), timer];
-        let set = [
-            Some(write(point, value)),
-            if_different(SET_MODE, mode),
-            Some(write(SET_ENABLED, 1.0)),
-        ];
-        prepare.into_iter().chain(set).flatten().collect()
+        let fixed = [(after, 0.0), (SET_ENABLED_AFTER, 0.0), (SET_MODE, mode), (SET_ENABLED, 1.0)];
+        let fixed = fixed.map(|(point, value)| Assignment::if_different(point, value));
+        [timer, Assignment::always(point, value)].into_iter().chain(fixed).collect()
+    }
+
+    /// A command's points, by the write that carries them. With `join`, the points that lie between
+    /// them are written with the values that they hold, so that one write can carry it all.
+    pub fn groups(
+        self,
+        registers: &Registers,
+        (power_w, revert_s): (f64, f64),
+        join: bool,
+    ) -> Vec<Vec<Assignment>> {
+        let between: &[Point] = match self {
+            Self::Watts => &[SET_PERCENT, SET_PERCENT_AFTER],
+            Self::Percent(_) => &[SET_WATTS, SET_WATTS_AFTER],
+            Self::Storage(_) => &[STORAGE_WINDOW],
+        };
+        let unchanged = |&point| Some(Assignment::if_different(point, registers.get(point)?));
+        let mut assignments = self.assignments(power_w, revert_s);
+        assignments.extend(between.iter().filter(|_| join).filter_map(unchanged));
+        groups(registers, assignments, join)
+    }
+
+    pub fn cost(self, registers: &Registers, join: bool) -> CommandCost {
+        let groups = self.groups(registers, (0.0, 0.0), join);
+        let usual = groups.iter().filter(|group| group.iter().any(|it| it.always)).count();
+        CommandCost { usual: usual as u32, most: groups.len() as u32 }
     }
 }
 

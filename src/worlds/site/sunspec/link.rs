@@ -51,6 +51,8 @@ pub(super) struct Link {
     models: Vec<Model>,
     retry: Option<(Instant, DeviceError)>,
     backoff: Duration,
+    /// How many writes have been sent.
+    pub writes: u64,
 }
 
 impl Link {
@@ -71,6 +73,7 @@ impl Link {
             models: Vec::new(),
             retry: None,
             backoff: FIRST_RETRY,
+            writes: 0,
         })
     }
 
@@ -118,6 +121,7 @@ impl Link {
         self.require_live()?;
         let address = self.find(model).and_then(|model| model.address.checked_add(2 + offset));
         let address = address.ok_or_else(|| self.broken("the register map has changed"))?;
+        self.writes += 1;
         match self.call(Request::WriteMultipleRegisters(address, words.into())).await? {
             Response::WriteMultipleRegisters(at, count)
                 if (at, usize::from(count)) == (address, words.len()) =>

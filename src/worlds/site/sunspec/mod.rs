@@ -4,13 +4,17 @@
 
 mod battery;
 mod control;
+mod declared;
 mod link;
 mod meter;
+mod owner;
 mod points;
 #[cfg(feature = "cli")]
 pub mod probe;
 #[cfg(test)]
 mod tests;
+mod writes;
 
 pub use battery::{Battery, BatterySettings};
 pub use meter::{GridMeter, MeterSettings};
+pub use owner::OwnerSettings;

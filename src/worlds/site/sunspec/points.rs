@@ -4,7 +4,7 @@
 
 use crate::worlds::site::DeviceError;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
     U16,
     I16,
@@ -14,7 +14,7 @@ enum Kind {
 }
 
 /// One value in one model.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Point {
     pub model: u16,
     pub name: &'static str,
@@ -22,6 +22,13 @@ pub(super) struct Point {
     kind: Kind,
     /// The offset of its scale factor.
     scale: Option<u16>,
+}
+
+impl Point {
+    /// The offset after its last register.
+    pub fn end(self) -> u16 {
+        self.offset + if matches!(self.kind, U16 | I16) { 1 } else { 2 }
+    }
 }
 
 const fn point(
@@ -95,18 +102,51 @@ pub(super) const VOLTAGE: Point = point(802, "V", 32, U16, Some(57));
 pub(super) const CHARGE_CURRENT: Point = point(802, "AChaMax", 43, U16, Some(60));
 pub(super) const DISCHARGE_CURRENT: Point = point(802, "ADisChaMax", 44, U16, Some(60));
 
-/// States in which a module cannot run: inverter off or faulted; storage error; bank disconnected or faulted.
-/// In the older inverter models only a fault counts, since their other states are about the sun.
-pub(super) const UNAVAILABLE: &[(Point, &[f64])] = &[
-    (point(701, "InvSt", 2, U16, None), &[0.0, 6.0]),
-    (point(101, "St", 36, U16, None), &[7.0]),
-    (point(102, "St", 36, U16, None), &[7.0]),
-    (point(103, "St", 36, U16, None), &[7.0]),
-    (point(111, "St", 46, U16, None), &[7.0]),
-    (point(112, "St", 46, U16, None), &[7.0]),
-    (point(113, "St", 46, U16, None), &[7.0]),
-    (point(713, "Sta", 4, U16, None), &[2.0]),
-    (point(802, "State", 20, U16, None), &[1.0, 99.0]),
+pub(super) const CURTAILED: Point = point(704, "WMaxLimPctEna", 12, U16, None);
+pub(super) const CURTAILED_PERCENT: Point = point(704, "WMaxLimPct", 13, U16, Some(52));
+
+// Of several reserves, the narrowest holds.
+pub(super) const LOWEST_CHARGE: &[Point] = &[
+    point(124, "MinRsvPct", 5, U16, Some(19)),
+    point(802, "SoCMin", 6, U16, Some(54)),
+    point(802, "SoCRsvMin", 8, U16, Some(54)),
+];
+pub(super) const HIGHEST_CHARGE: &[Point] =
+    &[point(802, "SoCMax", 5, U16, Some(54)), point(802, "SocRsvMax", 7, U16, Some(54))];
+pub(super) const CHARGE_STATUS: [Point; 2] =
+    [point(124, "ChaSt", 9, U16, None), point(802, "ChaSt", 14, U16, None)];
+pub(super) const BANK_STATE: Point = point(802, "State", 20, U16, None);
+
+/// A point, some of its values, and what they mean.
+pub(super) type State = (Point, &'static [f64], &'static str);
+
+/// States in which a module is someone else's to run.
+#[rustfmt::skip]
+pub(super) const UNCONTROLLED: &[State] = &[
+    (point(715, "LocRemCtl", 0, U16, None), &[1.0], "it is under local control (715 LocRemCtl)"),
+    (point(802, "LocRemCtl", 15, U16, None), &[1.0], "it is under local control (802 LocRemCtl)"),
+    (CHARGE_STATUS[0], &[7.0], "it is testing itself (124 ChaSt)"),
+    (CHARGE_STATUS[1], &[7.0], "it is testing itself (802 ChaSt)"),
+];
+
+/// States in which a module cannot run. Sleep and standby are not among them, since a command ends
+/// those. In the older inverter models only a fault counts: their other states are about the sun.
+#[rustfmt::skip]
+pub(super) const UNABLE: &[State] = &[
+    (point(701, "St", 1, U16, None), &[0.0], "it is switched off (701 St)"),
+    (point(701, "InvSt", 2, U16, None), &[0.0, 2.0, 5.0, 6.0], "its inverter is off, starting, stopping or faulted (701 InvSt)"),
+    (point(701, "ConnSt", 3, U16, None), &[0.0], "it is disconnected from the grid (701 ConnSt)"),
+    (point(101, "St", 36, U16, None), &[7.0], "its inverter has a fault (101 St)"),
+    (point(102, "St", 36, U16, None), &[7.0], "its inverter has a fault (102 St)"),
+    (point(103, "St", 36, U16, None), &[7.0], "its inverter has a fault (103 St)"),
+    (point(111, "St", 46, U16, None), &[7.0], "its inverter has a fault (111 St)"),
+    (point(112, "St", 46, U16, None), &[7.0], "its inverter has a fault (112 St)"),
+    (point(113, "St", 46, U16, None), &[7.0], "its inverter has a fault (113 St)"),
+    (point(713, "Sta", 4, U16, None), &[2.0], "its storage has an error (713 Sta)"),
+    (BANK_STATE, &[1.0, 2.0, 6.0, 99.0], "its bank is disconnected, starting, suspending or faulted (802 State)"),
+    (point(802, "ReqInvState", 46, U16, None), &[2.0], "its bank asks the inverter to stop (802 ReqInvState)"),
+    (CHARGE_STATUS[0], &[1.0], "its storage is off (124 ChaSt)"),
+    (CHARGE_STATUS[1], &[1.0], "its storage is off (802 ChaSt)"),
 ];
 
 pub(super) const SET_ENABLED: Point = point(704, "WSetEna", 20, U16, None);
@@ -122,6 +162,7 @@ pub(super) const STORAGE_MAX: Point = point(124, "WChaMax", 0, U16, Some(16));
 pub(super) const STORAGE_MODE: Point = point(124, "StorCtl_Mod", 3, U16, None);
 pub(super) const STORAGE_OUT: Point = point(124, "OutWRte", 10, I16, Some(23));
 pub(super) const STORAGE_IN: Point = point(124, "InWRte", 11, I16, Some(23));
+pub(super) const STORAGE_WINDOW: Point = point(124, "InOutWRte_WinTms", 12, U16, None);
 pub(super) const STORAGE_TIMER: Point = point(124, "InOutWRte_RvrtTms", 13, U16, None);
 pub(super) const STORAGE_FROM_GRID: Point = point(124, "ChaGriSet", 15, U16, None);
 

@@ -8,7 +8,9 @@ use tokio::time::sleep;
 use super::Battery;
 use super::control::Control;
 use super::meter::grid_power_w;
-use crate::worlds::site::{ChargeWindow, Command, Device, DeviceError, Direction, Reading};
+use crate::worlds::site::{
+    Availability, ChargeWindow, Command, Device, DeviceError, Direction, Reading,
+};
 
 /// The test asks for this fraction of the limit, so that even a tenfold error in scale stays within it.
 const TEST_FRACTION: f64 = 0.1;
@@ -74,10 +76,26 @@ impl fmt::Display for Offer {
         )?;
         writeln!(f, "control      {}", self.control.unwrap_or("none"))?;
         writeln!(f, "reversion    {}", if self.has_timer { "offered" } else { "not offered" })?;
+        if self.control.is_some() {
+            let (ChargeWindow { low, high }, usual) = (reading.usable, reading.cost.usual);
+            let source = if reading.surplus_only { "solar power only" } else { "any source" };
+            writeln!(f, "reserves     down to {:.0} %, up to {:.0} %", 100.0 * low, 100.0 * high)?;
+            writeln!(f, "charges from {source}")?;
+            writeln!(f, "writes       {usual} for each command")?;
+            writeln!(f, "state        {}", obstacle(reading).unwrap_or("ready"))?;
+        }
         if self.control.is_some() && reading.capacity_wh.is_none() {
             writeln!(f, "Set `capacity_wh`: the guard uses no module whose capacity is unknown.")?;
         }
         Ok(())
+    }
+}
+
+/// Why a battery cannot be run now.
+fn obstacle(reading: &Reading) -> Option<&'static str> {
+    match reading.availability {
+        Availability::Ready => None,
+        Availability::Unable(why) | Availability::Uncontrolled(why) => Some(why),
     }
 }
 
@@ -123,29 +141,33 @@ impl fmt::Display for Findings {
 }
 
 /// Checks sign, scale and reversion by moving a little power for twice `settle`. The battery must
-/// be live. Whatever happens, it is told to stop at the end.
+/// be live. Whatever happens, its setpoint is ended and its owner's settings are put back.
 pub async fn exercise(battery: &mut Battery, settle: Duration) -> Result<Findings, DeviceError> {
     let settle = settle.min(MAX_SETTLE);
     let reading = battery.read(0.0).await?;
+    if let Some(why) = obstacle(&reading) {
+        return Err(DeviceError::Unsupported(why.into()));
+    }
     // A wrong sign sends the power the other way, so there must be room both ways.
-    let window = ChargeWindow::default();
-    let Some(charge) = reading.charge.filter(|charge| (window.low..window.high).contains(charge))
+    let window = ChargeWindow::default().intersection(reading.usable);
+    let Some(charge) =
+        reading.charge.filter(|charge| window.low < *charge && *charge < window.high)
     else {
         return Err(DeviceError::Unsupported(
-            "the test needs a known charge, neither nearly empty nor nearly full".into(),
+            "the test needs a known charge, neither nearly empty, nearly full nor at a reserve"
+                .into(),
         ));
     };
-    let direction = Direction::of(charge - 0.5);
+    let direction =
+        if reading.surplus_only { Direction::Discharge } else { Direction::of(charge - 0.5) };
     let power_w = (TEST_FRACTION * reading.limit_w[direction]).max(reading.minimum_w);
     if power_w <= 0.0 || power_w > reading.limit_w[direction] {
         return Err(DeviceError::Unsupported("the device declares no power to test with".into()));
     }
     let revert_s = (2.0 * settle.as_secs_f64()).ceil().max(1.0);
-    let stop = Command { power_w: 0.0, revert_s };
-    battery.command(stop).await?;
     let findings =
-        observe(battery, Command { power_w: power_w * direction.sign(), revert_s }, settle).await;
-    let stopped = battery.command(stop).await;
+        observe(battery, Command::new(power_w * direction.sign(), revert_s), settle).await;
+    let stopped = battery.release().await;
     findings.and_then(|findings| stopped.map(|()| findings))
 }
 
@@ -154,6 +176,7 @@ async fn observe(
     command: Command,
     settle: Duration,
 ) -> Result<Findings, DeviceError> {
+    battery.command(Command { power_w: 0.0, ..command }).await?;
     let (idle_w, _) = measure(battery, settle).await?;
     battery.command(command).await?;
     let (running_w, _) = measure(battery, settle).await?;

@@ -12,7 +12,9 @@ use tokio::time::sleep;
 use self::peer::{MODERN, Peer};
 use super::points::{Registers, SET_WATTS, STORAGE_OUT};
 use super::*;
-use crate::worlds::site::{Command, Device, DeviceError, Directions, Meter};
+use crate::worlds::site::{
+    Availability, ChargeWindow, Command, Device, DeviceError, Directions, Meter,
+};
 
 fn live(port: u16) -> BatterySettings {
     BatterySettings { live: true, ..BatterySettings::new(format!("127.0.0.1:{port}")) }
@@ -28,7 +30,7 @@ fn meter(port: u16) -> GridMeter {
 }
 
 fn hold(power_w: f64) -> Command {
-    Command { power_w, revert_s: 60.0 }
+    Command::new(power_w, 60.0)
 }
 
 #[test]
@@ -125,6 +127,7 @@ async fn each_way_of_commanding_moves_the_power_and_reverts() {
     {
         let mut peer = Peer::start(models);
         peer.change(changes);
+        peer.change(json!({"load_w": -2000}));
         let mut battery = battery(peer.port);
         for power_w in [1500.0, -2000.0, 0.0] {
             battery.command(hold(power_w)).await.unwrap();
@@ -134,10 +137,144 @@ async fn each_way_of_commanding_moves_the_power_and_reverts() {
                 (power_w, Some(power_w), Some(power_w))
             );
         }
-        battery.command(Command { power_w: 900.0, revert_s: 1.0 }).await.unwrap();
+        battery.command(Command::new(900.0, 1.0)).await.unwrap();
         sleep(Duration::from_millis(1100)).await;
         assert_eq!(peer.truth("power_w"), 0.0);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn writes_are_few_and_counted_and_a_release_puts_every_point_back() {
+    let owners = json!({"704.WSetEna": 1, "704.WSetPct": 100});
+    for (models, changes, usual) in [
+        (MODERN, json!({}), 1),
+        (MODERN, owners, 1),
+        (MODERN, json!({"704.WSet": null}), 1),
+        (MODERN, json!({"704.WSetPct": null}), 2),
+        (MODERN, json!({"longest_write": 2}), 2),
+        ("1 103 124", json!({"124.InOutWRte_WinTms": 0}), 1),
+        ("1 103 124", json!({"124.StorCtl_Mod": 1, "124.InWRte": 5000}), 2),
+    ] {
+        let mut peer = Peer::start(models);
+        let before = peer.change(changes.clone())["points"].take();
+        let mut battery = battery(peer.port);
+        if let Err(error) = battery.command(hold(500.0)).await {
+            assert!(changes.get("longest_write").is_some(), "{changes}: {error}");
+        }
+        let (cost, writes) = (battery.read(0.0).await.unwrap().cost, battery.writes());
+        battery.command(hold(500.0)).await.unwrap();
+        assert!(battery.writes() - writes <= cost.most.into());
+        let writes = battery.writes();
+        battery.command(hold(0.0)).await.unwrap();
+        assert_eq!((cost.usual, battery.writes() - writes), (usual, usual.into()), "{changes}");
+        assert!(!battery.read(0.0).await.unwrap().released);
+
+        battery.release().await.unwrap();
+        assert_eq!(battery.writes() as f64, peer.truth("writes"));
+        let mut after = peer.points();
+        for measured in ["701.W", "103.W"].into_iter().filter(|it| before.get(it).is_some()) {
+            after[measured] = before[measured].clone();
+        }
+        assert_eq!(after, before);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn a_setpoint_that_a_crash_left_behind_is_not_taken_for_the_owners() {
+    let mut peer = Peer::start(MODERN);
+    battery(peer.port).command(hold(2000.0)).await.unwrap();
+    let mut successor = battery(peer.port);
+    successor.command(hold(500.0)).await.unwrap();
+    successor.release().await.unwrap();
+    assert_eq!(peer.truth("power_w"), 0.0);
+    assert!(successor.read(0.0).await.unwrap().released);
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn the_ban_on_grid_charging_is_lifted_only_when_needed_and_allowed() {
+    let from_grid = Command { from_grid: true, ..hold(-2000.0) };
+    let mut peer = Peer::start("1 103 124");
+    peer.change(json!({"load_w": -1000}));
+    let settings = BatterySettings { allow_grid_charging: true, ..live(peer.port) };
+    let (mut plain, mut allowed) = (battery(peer.port), Battery::new(settings).unwrap());
+    let state = |peer: &mut Peer| (peer.points()["124.ChaGriSet"].take(), peer.truth("power_w"));
+
+    assert!(plain.read(0.0).await.unwrap().surplus_only);
+    plain.command(from_grid).await.unwrap();
+    assert_eq!(state(&mut peer), (json!(0), -1000.0));
+    for (command, ban) in [(hold(-1000.0), 0), (from_grid, 1), (hold(0.0), 0), (from_grid, 1)] {
+        allowed.command(command).await.unwrap();
+        assert_eq!(state(&mut peer), (json!(ban), command.power_w));
+    }
+    allowed.release().await.unwrap();
+    assert_eq!(state(&mut peer), (json!(0), 0.0));
+
+    peer.change(json!({"locks_ban": 1}));
+    assert!(!allowed.read(0.0).await.unwrap().surplus_only);
+    assert!(allowed.command(from_grid).await.unwrap_err().to_string().contains("ChaGriSet"));
+    assert!(allowed.read(0.0).await.unwrap().surplus_only);
+    allowed.command(hold(-1000.0)).await.unwrap();
+    assert_eq!(state(&mut peer), (json!(0), -1000.0));
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn nothing_is_overwritten_that_could_not_be_stored() {
+    let mut peer = Peer::start(MODERN);
+    let full = |_| Box::pin(std::future::ready(Err("the disk is full".into()))) as _;
+    let mut battery = battery(peer.port).storing(OwnerSettings::default(), full);
+    assert!(matches!(battery.command(hold(500.0)).await, Err(DeviceError::Unsaved(_))));
+    assert_eq!(peer.truth("writes"), 0.0);
+}
+
+#[tokio::test]
+#[ignore = "needs pymodbus and pysunspec2"]
+async fn declared_states_and_reserves_are_read() {
+    let mut peer = Peer::start(&format!("{MODERN} 124 715"));
+    let mut battery = battery(peer.port);
+    let mut read_with = async |point: &str, value: u16| {
+        let before = peer.points()[point].take();
+        peer.change(json!({ point: value }));
+        let reading = battery.read(0.0).await.unwrap();
+        peer.change(json!({ point: before }));
+        reading
+    };
+    for (point, value, takes_commands) in [
+        ("701.St", 0, true),
+        ("701.InvSt", 6, true),
+        ("701.ConnSt", 0, true),
+        ("802.State", 1, true),
+        ("802.ReqInvState", 2, true),
+        ("124.ChaSt", 1, true),
+        ("802.ChaSt", 7, false),
+        ("802.LocRemCtl", 1, false),
+        ("715.LocRemCtl", 1, false),
+    ] {
+        let why = match (read_with(point, value).await.availability, takes_commands) {
+            (Availability::Unable(why), true) | (Availability::Uncontrolled(why), false) => why,
+            other => panic!("{point}: {other:?}"),
+        };
+        assert!(why.contains(&point.replace('.', " ")), "{point}: {why}");
+    }
+    for (point, value, low, high) in [
+        ("701.St", 1, 0.0, 1.0),
+        ("124.MinRsvPct", 250, 0.25, 1.0),
+        ("802.SoCMin", 15, 0.15, 1.0),
+        ("802.SoCRsvMin", 30, 0.3, 1.0),
+        ("802.SoCMax", 90, 0.0, 0.9),
+        ("802.SocRsvMax", 80, 0.0, 0.8),
+        ("124.ChaSt", 2, 1.0, 1.0),
+        ("802.ChaSt", 5, 0.0, 0.0),
+    ] {
+        let reading = read_with(point, value).await;
+        let expected = (Availability::Ready, ChargeWindow { low, high });
+        assert_eq!((reading.availability, reading.usable), expected, "{point}");
+    }
+    peer.change(json!({"704.WMaxLimPctEna": 1, "704.WMaxLimPct": 40, "704.WMaxLimPct_SF": 0}));
+    assert_eq!(battery.read(0.0).await.unwrap().limit_w.discharge, 2000.0);
 }
 
 #[tokio::test]
