@@ -27,7 +27,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.instance }} does not know its net load, so the battery rests."
+          summary: "{{ $labels.instance }} does not know its net load, or a sign is wrong, so the battery rests."
 
       - alert: ConatusSiteMeterStale
         expr: conatus_site_meter_reading_age_seconds > 300

@@ -45,7 +45,7 @@ tests:
         eval_time: 18m
         exp_alerts:
           - exp_labels: { instance: "n", severity: "critical" }
-            exp_annotations: { summary: "n does not know its net load, so the battery rests." }
+            exp_annotations: { summary: "n does not know its net load, or a sign is wrong, so the battery rests." }
 
   - interval: 1m
     input_series:

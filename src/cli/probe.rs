@@ -15,7 +15,7 @@ pub struct Options {
     /// Its Modbus unit id
     #[arg(long, default_value_t = 1)]
     unit: u8,
-    /// Write to it: command a tenth of its power, and check the sign, the scale and the reversion
+    /// Write to it: command a tenth of its power, check the sign, the scale and the reversion, and put its settings back
     #[arg(long)]
     exercise: bool,
     /// How many seconds it gets to follow a command

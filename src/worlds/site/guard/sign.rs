@@ -27,6 +27,8 @@ const CLOSE: f64 = 0.12;
 const RESPONSE: RangeInclusive<f64> = 0.5..=2.0;
 /// A test is passed below minus this, and shows a reversed sign above it.
 const TEST_MARGIN: f64 = 0.25;
+/// A test shows nothing if the load swings by more than this multiple of the battery's move.
+const WIDEST_SWING: f64 = 1.5;
 
 /// A sign that has been seen to be right is tested after this many close reversed responses in a row.
 const RESPONSES_TO_DOUBT: u32 = 3;
@@ -58,9 +60,8 @@ struct Test {
     /// How many of the meter's values have come since the battery moved, and were closely reversed.
     values: u32,
     reversed: u32,
-    /// The sum and the count of the ratios since the meter must show the stop.
-    sum: f64,
-    count: f64,
+    /// The least and the greatest ratio since the meter must show the stop.
+    ratios: Option<(f64, f64)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -200,8 +201,9 @@ impl SignCheck {
             test.reversed += u32::from(is_close(ratio, 1.0));
         }
         self.test = Some(test);
-        (test.sum, test.count) = (test.sum + ratio, test.count + 1.0);
-        let (mean, length) = (test.sum / test.count, 1 + self.failures / 2);
+        let (least, greatest) = test.ratios.unwrap_or((ratio, ratio));
+        let (least, greatest) = (least.min(ratio), greatest.max(ratio));
+        let length = 1 + self.failures / 2;
         let is_prompt = sample.now_s - origin.now_s <= limits.response_s();
         // A meter that seldom gives a value gets the time for several.
         let is_sparse = test.values < VALUES_TO_FAIL * length;
@@ -217,11 +219,12 @@ impl SignCheck {
                 (self.confirmed, self.failures) = (true, 0);
                 None
             }
+            _ if greatest - least > WIDEST_SWING => None,
             _ if sample.now_s < shown_s + f64::from(length) * wait_s => {
-                self.test = Some(test);
+                self.test = Some(Test { ratios: Some((least, greatest)), ..test });
                 return;
             }
-            _ => Some(mean),
+            _ => Some(least.midpoint(greatest)),
         };
         self.test = None;
         self.restart(sample);

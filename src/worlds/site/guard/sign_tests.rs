@@ -197,9 +197,9 @@ fn healthy_sites_are_never_stopped_and_seldom_paused() {
 }
 
 #[test]
-#[ignore = "simulates 4,200 hours, for the figures in docs/site.md"]
+#[ignore = "simulates 21,000 hours, for the figures in docs/site.md"]
 fn healthy_sites_are_never_stopped_in_a_long_run() {
-    assert!(paused_share_of_healthy_sites(300..320, 3600) < 0.005);
+    assert!(paused_share_of_healthy_sites(1000..1100, 3600) < 0.005);
 }
 
 #[test]
