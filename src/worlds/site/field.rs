@@ -118,7 +118,9 @@ impl Site {
                 tokio::time::sleep(Duration::from_secs_f64(response_s)).await;
                 let read_s = clock_s();
                 let (meter, readings) = tokio::join!(meters.read(read_s), self.read(read_s));
-                self.lock().guard.follow_up(clock_s(), meter.ok(), &readings);
+                if self.lock().guard.follow_up(clock_s(), meter.ok(), &readings) {
+                    ticks.reset_immediately();
+                }
             }
         }
     }

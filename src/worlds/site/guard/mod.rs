@@ -184,13 +184,14 @@ impl Guard {
         self.survey.cycle_s > 2.0 * self.limits.response_s()
     }
 
-    /// Takes in readings from within such a cycle, only to check the meter's sign.
+    /// Takes in readings from within such a cycle, only to check the meter's sign. If that calls
+    /// for the modules to stop, it says so, and the next cycle must start at once.
     pub fn follow_up(
         &mut self,
         now_s: f64,
         meter: Option<MeterReading>,
         readings: &[Option<Reading>],
-    ) {
+    ) -> bool {
         let surveyed = readings.iter().zip(&self.survey.modules).filter(|(_, view)| view.is_some());
         let battery_w = if self.total_is_metered {
             meter.and_then(|meter| meter.battery_w)
@@ -198,6 +199,7 @@ impl Guard {
             surveyed.map(|(reading, _)| reading.as_ref()?.power_w).sum()
         };
         self.check_sign(now_s, meter, battery_w);
+        self.survey.halt.is_none() && self.sign.halt(now_s).is_some()
     }
 
     fn check_sign(&mut self, now_s: f64, meter: Option<MeterReading>, battery_w: Option<f64>) {

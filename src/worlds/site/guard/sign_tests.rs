@@ -126,11 +126,15 @@ impl Site {
         for (slot, verdict) in self.guard.admit(&wishes_w).into_iter().enumerate() {
             verdict.command.map(|command| self.plant.command(slot, command));
         }
-        self.plant.advance(self.cycle_s);
+        let mut rest_s = self.cycle_s;
         if self.guard.needs_follow_up() {
+            rest_s -= self.plant.advance(Limits::default().response_s() + 0.1).span_s;
             let (meter, readings) = self.read();
-            self.guard.follow_up(self.plant.now_s(), meter, &readings);
+            if self.guard.follow_up(self.plant.now_s(), meter, &readings) {
+                rest_s = 0.1;
+            }
         }
+        self.plant.advance(rest_s);
         self.guard.last_survey().halt
     }
 
@@ -170,7 +174,8 @@ fn paused_share_of_healthy_sites(seeds: std::ops::Range<u64>, cycles: usize) -> 
                 if !(0.15..0.9).contains(&site.plant.modules()[0].charge) {
                     strike(&mut site.plant, &[0, 1], None, Fault::SetCharge { charge: 0.5 });
                 }
-                let (halt, exclusion) = (site.cycle(load_w), site.guard.exclusion(0));
+                let halt = site.cycle(load_w);
+                let exclusion = site.guard.exclusion(0).or(site.guard.exclusion(1));
                 (paused, all) = (paused + usize::from(halt.is_some()), all + 1);
                 if halt.is_some_and(|halt| halt != Halt::Testing) || exclusion.is_some() {
                     alarms.push(format!(

@@ -21,6 +21,9 @@ const CHARGE_AGAINST: RangeInclusive<f64> = -2.0..=-0.4;
 /// A module is reported once this many readings in a row show something other than its last command.
 const READINGS_ASTRAY: u32 = 3;
 
+/// The hours that a typical battery lasts at full power.
+const TYPICAL_HOURS: f64 = 2.0;
+
 /// A device rounds a setpoint to its scale factor: at worst to a percent of its limit.
 const ROUNDING_FRACTION: f64 = 0.01;
 
@@ -295,10 +298,10 @@ fn contents(reading: &Reading) -> Result<(f64, f64), &'static str> {
     ))
 }
 
-/// The power by which tolerances are scaled. A module whose limits fall still has its standby draw.
+/// The power by which tolerances are scaled. A module whose limits fall to zero still has its standby draw.
 pub(super) fn size_w(reading: &Reading) -> f64 {
-    let quarter_rate_w = reading.capacity_wh.unwrap_or(0.0) / 4.0;
-    reading.limit_w.charge.max(reading.limit_w.discharge).max(quarter_rate_w)
+    let limit_w = reading.limit_w.charge.max(reading.limit_w.discharge);
+    if limit_w > 0.0 { limit_w } else { reading.capacity_wh.unwrap_or(0.0) / TYPICAL_HOURS }
 }
 
 /// The magnitude of a module's power in `direction`: as measured, or else as it says it is set.

@@ -55,12 +55,12 @@ fn a_storage_rate_counts_only_while_its_own_bit_is_set() {
 
 #[test]
 fn an_inverter_with_floating_point_registers_is_read_and_its_fault_is_seen() {
-    for (state, limit_w) in [(4, 2000.0), (7, 0.0)] {
+    for (state, is_ready) in [(4, true), (7, false)] {
         let (mut inverter, mut storage) = (vec![0; 60], vec![0; 24]);
         (inverter[20], inverter[38], inverter[46], storage[0]) = (0x447A, 0x41F0, state, 2000);
         let reading = battery(502).reading(&Registers(vec![(113, inverter), (124, storage)]), 0.0);
         assert_eq!((reading.power_w, reading.temperature_c), (Some(1000.0), Some(30.0)));
-        assert_eq!(reading.limit_w.charge, limit_w);
+        assert_eq!(reading.availability == Availability::Ready, is_ready);
     }
 }
 
@@ -110,10 +110,8 @@ async fn maps_are_found_at_each_base_and_read_to_scale() {
 
         peer.change(json!({"701.W_SF": null, "713.SoC": null, "802.State": 99}));
         let reading = battery.read(0.0).await.unwrap();
-        assert_eq!(
-            (reading.power_w, reading.charge, reading.limit_w.discharge),
-            (None, Some(0.61), 0.0)
-        );
+        assert_eq!((reading.power_w, reading.charge), (None, Some(0.61)));
+        assert!(matches!(reading.availability, Availability::Unable(_)));
     }
     let peer = Peer::start("1 213");
     assert_eq!(meter(peer.port).read(0.0).await.unwrap().grid_w, 456.5);
