@@ -48,6 +48,13 @@ groups:
         annotations:
           summary: "Module {{ $labels.module }} at {{ $labels.instance }} has fallen short for six hours."
 
+      - alert: ConatusSiteModuleExcluded
+        expr: conatus_site_module_excluded == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The guard at {{ $labels.instance }} leaves module {{ $labels.module }} out."
+
       - alert: ConatusSiteGuardRefusing
         expr: |
           # The limits on grid power, ramp and charge bind in everyday work.

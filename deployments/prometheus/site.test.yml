@@ -106,3 +106,15 @@ tests:
         exp_alerts:
           - exp_labels: { instance: "n", outcome: "failed", severity: "warning" }
             exp_annotations: { summary: "Commands to modules at n keep failing." }
+
+  - interval: 1m
+    input_series:
+      - series: 'conatus_site_module_excluded{instance="n",module="2"}'
+        values: 0x10 1x30
+    alert_rule_test:
+      - { alertname: ConatusSiteModuleExcluded, eval_time: 20m }
+      - alertname: ConatusSiteModuleExcluded
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { instance: "n", module: "2", severity: "warning" }
+            exp_annotations: { summary: "The guard at n leaves module 2 out." }

@@ -148,6 +148,9 @@ pub fn serve(
         let saved = signals.obey(&running.runtime, &reloader).await;
         control.stop(true).await;
         saved?;
+        if let Some(world) = &running.world {
+            world.finished().await;
+        }
         tracing::info!("stopped");
         Ok(running.runtime.stopped().await)
     });

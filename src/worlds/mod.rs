@@ -88,6 +88,11 @@ pub trait RunningWorld: Environment {
         None
     }
 
+    /// Ends once it has done what it does after the agents have stopped.
+    fn finished(&self) -> BoxFuture<'static, ()> {
+        Box::pin(std::future::ready(()))
+    }
+
     /// What has happened so far.
     fn record(&self) -> Record;
 

@@ -138,6 +138,26 @@ fn a_ban_that_was_lifted_is_put_back_after_a_kill_and_a_restart() {
 
 #[test]
 #[ignore = "needs pymodbus and pysunspec2"]
+fn a_clean_stop_puts_back_all_that_the_owner_had_set_even_before_a_kill() {
+    let mut peer = building(OLDER, -1000.0);
+    let before = peer.change(json!({ "124.InWRte": 8000, "delay_s": 0.05 }))["points"].take();
+    let allowed = format!("{OLDER_LIVE}allow_grid_charging = true");
+    let folder = deploy(&peer, "mode.target.grid_w = 2000", &allowed);
+    let killed = start(&folder);
+    eventually("it charges from the grid", || peer.truth("power_w") < -2900.0);
+    drop(killed);
+    let mut process = start(&folder);
+    holds(&mut peer, -3000.0);
+    process.signal("-TERM");
+    assert!(process.0.wait().unwrap().success());
+    let after = peer.points();
+    for (point, value) in before.as_object().unwrap() {
+        assert!(!point.starts_with("124.") || after[point] == *value, "{point}: {after}");
+    }
+}
+
+#[test]
+#[ignore = "needs pymodbus and pysunspec2"]
 fn a_reserve_and_declared_states_are_obeyed_and_logged() {
     let mut peer = building(&format!("{MODERN} 124"), 1000.0);
     peer.change(json!({ "802.LocRemCtl": 1 }));

@@ -38,6 +38,8 @@ pub(super) struct Parts {
     pub origin: Origin,
     pub meters: Option<Meters>,
     pub state: Mutex<State>,
+    /// Signalled once real batteries are back with their owners.
+    pub handed_back: tokio::sync::Notify,
 }
 
 pub(super) struct State {

@@ -71,6 +71,7 @@ impl Site {
                 _ = running.0.world.stopped() => {}
             }
             running.hand_back().await;
+            running.0.handed_back.notify_one();
         });
         Ok(site)
     }

@@ -58,6 +58,7 @@ impl Site {
             origin,
             meters,
             state,
+            handed_back: tokio::sync::Notify::new(),
         })))
     }
 
@@ -129,6 +130,15 @@ impl RunningWorld for Site {
 
     fn violations(&self) -> Vec<String> {
         self.lock().journal.as_ref().and_then(|it| it.violations.clone()).unwrap_or_default()
+    }
+
+    fn finished(&self) -> BoxFuture<'static, ()> {
+        let site = self.clone();
+        Box::pin(async move {
+            if site.0.plant.is_none() {
+                site.0.handed_back.notified().await;
+            }
+        })
     }
 
     fn record(&self) -> Record {
