@@ -51,6 +51,8 @@ pub enum Stage {
 pub struct Frame {
     pub trigger: Trigger,
     pub stage: Stage,
+    /// Whether its plan is a `-!g` plan for a failure that is in doubt.
+    pub handles_doubt: bool,
     pub predicate: PredicateId,
     pub annotations: Annotations,
     /// Where the frame began. Its arguments are there too, unless a tail call has moved them up.
@@ -82,6 +84,7 @@ impl Frame {
         Self {
             trigger,
             stage,
+            handles_doubt: false,
             predicate,
             annotations,
             floor,
@@ -209,6 +212,17 @@ pub enum Resume {
     Recheck(Box<Wait>),
     /// Treat the goal at this depth as achieved, or as failed.
     EndGoal(usize, Option<Box<Fault>>),
+}
+
+impl Resume {
+    /// Whether it is to go on with a failure that is in doubt.
+    pub fn is_in_doubt(&self) -> bool {
+        match self {
+            Self::Wake(_, outcome) => matches!(**outcome, Err(Failure { in_doubt: true, .. })),
+            Self::EndGoal(_, Some(fault)) => fault.failure.in_doubt,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -3,7 +3,7 @@
 use super::Mind;
 use super::agenda::MAX_INTENTIONS;
 use super::beliefs::{Annotations, Belief};
-use super::host::{ActionKind, Failure, Host, Input, Level, Outcome, Ticket};
+use super::host::{Failure, Host, Input, Level, Outcome, Ticket};
 use super::intention::{Event, Fault, Intention, IntentionId, Origin, Resume};
 use super::waiting::{Awaited, Wait};
 use super::watching::Progress;
@@ -138,7 +138,7 @@ impl Mind {
         mut intention: Box<Intention>,
         mut failure: Option<Failure>,
     ) {
-        if intention.wait.is_some() {
+        if intention.wait.is_some() || intention.resume.is_in_doubt() {
             self.cancel_wait(host, &mut intention).mark(failure.as_mut());
         }
         self.release_goal(intention.id);
@@ -211,8 +211,9 @@ impl Mind {
     ) -> Unfinished {
         let unfinished = match self.waiting.end(intention).map(|wait| wait.awaited) {
             Some(Awaited::Branches { running, .. }) => self.drop_branches(host, running),
-            Some(Awaited::Action(ActionKind::ReadOnly)) => Unfinished::Harmless,
-            Some(Awaited::Action(_) | Awaited::Delegation) => Unfinished::InDoubt,
+            Some(awaited) if awaited.may_have_effect() => Unfinished::InDoubt,
+            // The wait may have ended in doubt since the intention's last turn.
+            _ if intention.resume.is_in_doubt() => Unfinished::InDoubt,
             _ => Unfinished::Harmless,
         };
         if unfinished > Unfinished::Harmless {
@@ -268,6 +269,9 @@ impl Mind {
             return;
         }
         running.retain(|&other| other != branch);
+        // A branch whose delegate was dropped has the same error, but as a fault of its own.
+        let is_dropped =
+            cause.is_none() && outcome.as_ref().is_err_and(|it| it.error == dropped().error);
         let mut outcome = outcome.and_then(|values| {
             let values = bindings.attach(&values);
             let disagree = || {
@@ -286,7 +290,7 @@ impl Mind {
         match outcome {
             Ok(_) if *kind == Fork::All && !running.is_empty() => {}
             Err(failure) if *kind == Fork::Any && !running.is_empty() => {
-                if failure.error != dropped().error {
+                if !is_dropped {
                     let stack = fault.as_ref().map_or("", |fault| &fault.stack);
                     host.log(
                         Level::Warning,
@@ -296,9 +300,7 @@ impl Mind {
                     );
                 }
             }
-            Err(failure) if failure.error == dropped().error => {
-                self.drop_intention(host, parent_id)
-            }
+            Err(_) if is_dropped => self.drop_intention(host, parent_id),
             mut outcome => {
                 let losers = std::mem::take(running);
                 wait.target = None;

@@ -43,6 +43,16 @@ pub enum Awaited {
     },
 }
 
+impl Awaited {
+    /// Whether it is work that may change something outside the intention.
+    pub fn may_have_effect(&self) -> bool {
+        match self {
+            Self::Action(kind) => *kind != ActionKind::ReadOnly,
+            other => matches!(other, Self::Delegation),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Wait {
     pub ticket: Ticket,
@@ -173,10 +183,8 @@ impl Mind {
             && let Some(wait) = self.waiting.end(intention)
         {
             intention.resume = resume(wait);
-            // At once, for its goal may be ended from outside before its next turn.
-            if let Resume::Wake(_, outcome) = &intention.resume
-                && matches!(**outcome, Err(Failure { in_doubt: true, .. }))
-            {
+            // At once, for its goal may be inhibited before its next turn.
+            if intention.resume.is_in_doubt() {
                 intention.commit();
             }
             self.agenda.schedule(ticket.index);

@@ -101,6 +101,36 @@ fn doubt_commits_the_goals_above_even_when_it_is_handled() {
     assert_eq!(banks, "a");
     let rethrown = run(payer(&format!("{plans} -!send(_) <- .fail.")), &[Reply::Hangs]);
     assert_eq!(rethrown, expected("a", "ia_failed in doubt"));
+    let nested = format!("{plans} -!send(_) <- !look; .fail. +!look <- .fail. -!look.");
+    assert_eq!(run(payer(&nested), &[Reply::Hangs]), expected("a", "ia_failed in doubt"));
+}
+
+#[test]
+fn a_plan_can_fail_in_doubt() {
+    let plans = "@[retry] +!pay : bank(B) <- transfer(B); .fail(error(pending), in_doubt).";
+    assert_eq!(run(payer(plans), &[Reply::Pays]), expected("a", "pending in doubt"));
+}
+
+#[test]
+fn doubt_is_kept_when_a_suspended_goal_is_ended() {
+    let plans = "@[retry] +!pay : bank(B) <- !!cancel; !send(B). +!send(B) <- transfer(B).
+        +!cancel <- .wait(5); .suspend(pay); .wait(50); .fail_goal(send(_)).";
+    assert_eq!(run(payer(plans), &[Reply::Panics]), expected("a", "fail_goal in doubt"));
+}
+
+#[test]
+fn a_dropped_delegate_fails_a_branch_and_does_not_drop_its_plan() {
+    let worker = Program::parse("+!send(B) <- transfer(B); .drop_intention.").unwrap();
+    for (plan, printed) in [
+        ("<- .delegate(worker, send(B)) |&| .wait(1)", "dropped in doubt"),
+        ("<- .delegate(worker, send(B)) ||| .fail", "dropped in doubt"),
+        ("<: paid <- .delegate(worker, send(B))", "dropped in doubt"),
+    ] {
+        let agents = payer(&format!("@[retry] +!pay : bank(B) {plan}.")).agent("worker", &worker);
+        assert_eq!(run(agents, &[Reply::Pays]), expected("a", printed), "{plan}");
+    }
+    let plans = "@[retry] +!pay : bank(B) <- transfer(B) |&| .wait(1).";
+    assert_eq!(run(payer(plans), &[Reply::Declines("dropped")]), expected("abc", "dropped"));
 }
 
 #[test]

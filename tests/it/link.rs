@@ -202,6 +202,18 @@ fn an_action_with_no_result_is_in_doubt_and_nothing_else_is_tried() {
 }
 
 #[test]
+fn an_action_that_succeeds_with_a_value_that_does_not_match_is_in_doubt() {
+    let linked = Linked::start(PAY, "");
+    let (mut world, _) = linked.greet(&[]);
+    world.achieve("pay");
+    let id = world.expect("action")["id"].take();
+    world.send(json!({"type": "result", "id": id, "outcome": "succeeded", "value": "receipt(7)"}));
+    let result = world.expect("result");
+    assert_eq!(result["in_doubt"], true);
+    assert!(result["message"].as_str().unwrap().contains("receipt(7)"), "{result}");
+}
+
+#[test]
 fn a_lost_connection_leaves_an_action_in_doubt() {
     let linked = Linked::start(&format!("!pay. {PAY} -!pay[code(C), in_doubt] <- .print(C)."), "");
     linked.greet(&[]).0.expect("action");

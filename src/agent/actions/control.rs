@@ -55,7 +55,7 @@ fn fail(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     Ok(machine.fail(with_details(fault, arguments)))
 }
 
-/// The failure that `error(E)` and `error_msg(M)` describe, if there are any details.
+/// The failure that `error(E)`, `error_msg(M)` and `in_doubt` describe, if there are any details.
 pub(super) fn failure_from(details: &[Term]) -> Option<Failure> {
     let detail = |name: &str| {
         let mut all = details.iter().flat_map(one_or_many);
@@ -65,12 +65,15 @@ pub(super) fn failure_from(details: &[Term]) -> Option<Failure> {
     };
     let name = |error: &Term| error.functor().cloned().or(error.to_symbol());
     let error = detail("error").and_then(name).unwrap_or(symbol!("ia_failed"));
-    Some(Failure::named(error, detail("error_msg").or(details.first())?.text().into_owned()))
+    let message = detail("error_msg").or(details.first())?.text().into_owned();
+    let in_doubt = details.iter().flat_map(one_or_many).any(|it| it.as_atom() == Some("in_doubt"));
+    Some(Failure { in_doubt, ..Failure::named(error, message) })
 }
 
-/// Has the details annotate the fault's event. Its message is there already, as a string.
+/// Has the details annotate the fault's event. Its message and its doubt are there already.
 pub(super) fn with_details(mut fault: Box<Fault>, details: &[Term]) -> Box<Fault> {
     let others = details.iter().filter(|it| it.functor() != Some(&symbol!("error_msg")));
+    let others = others.filter(|it| it.as_atom() != Some("in_doubt"));
     fault.extras.get_or_insert_default().details = Term::list(others.map(Term::grounded));
     fault
 }
@@ -97,7 +100,7 @@ fn wait(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
             wait.awaited = Awaited::Event(trigger, literal.clone());
             Ok(machine.wait(wait))
         }
-        _ => Ok(machine.recheck(Box::new(Wait { awaited: Awaited::Formula(subject), ..wait }))),
+        _ => Ok(machine.recheck(Wait { awaited: Awaited::Formula(subject), ..wait })),
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Edit, Flow, Machine, Stop};
 use crate::agent::actions::{Action, Actions, Kind};
 use crate::agent::bindings::{Mark, Renaming};
-use crate::agent::host::{Outcome, Ticket};
+use crate::agent::host::{Failure, Outcome, Ticket};
 use crate::agent::intention::{Fault, Frame, Origin, Place, Resume, Stage};
 use crate::agent::lifecycle::too_many_intentions;
 use crate::agent::waiting::{Awaited, Wait};
@@ -147,17 +147,27 @@ impl Machine<'_> {
             let milliseconds = (self.host.now().saturating_sub(*start).as_millis() as f64).into();
             self.unify(elapsed, &milliseconds);
         }
-        wait.target.as_ref().map_or(Flow::Next, |target| self.unify(target, &value))
+        match wait.target.as_ref().map_or(Flow::Next, |target| self.unify(target, &value)) {
+            Flow::Fail if wait.awaited.may_have_effect() => {
+                let why = format!("it was done, but its result `{}` does not match", value.brief());
+                self.fail_statement(Some(Failure {
+                    informative: false,
+                    in_doubt: true,
+                    ..Failure::new(why)
+                }))
+            }
+            flow => flow,
+        }
     }
 
     /// Goes on if the awaited formula holds, and waits for a change in what it read if not.
-    pub fn recheck(&mut self, mut wait: Box<Wait>) -> Flow {
+    pub fn recheck(&mut self, mut wait: Wait) -> Flow {
         let Awaited::Formula(formula) = &wait.awaited else { return Flow::Next };
         match self.holds(formula) {
-            Ok(()) => self.wake(*wait, Ok(Term::Nil)),
+            Ok(()) => self.wake(wait, Ok(Term::Nil)),
             Err(topics) => {
                 wait.topics = topics;
-                self.wait(*wait)
+                self.wait(wait)
             }
         }
     }

@@ -144,7 +144,7 @@ impl<'a> Machine<'a> {
             Resume::Continue => Flow::Next,
             Resume::Select => self.select(),
             Resume::Wake(wait, outcome) => self.wake(*wait, *outcome),
-            Resume::Recheck(wait) => self.recheck(wait),
+            Resume::Recheck(wait) => self.recheck(*wait),
             Resume::EndGoal(depth, fault) => self.end_goal(depth, fault),
         }
     }

@@ -138,6 +138,9 @@ impl Machine<'_> {
     /// Carries a failure down the stack, to the first goal that can do something about it.
     pub fn fail(&mut self, mut fault: Box<Fault>) -> Flow {
         self.mind.solver.abandon();
+        if fault.failure.in_doubt && !self.looking {
+            self.intention.commit();
+        }
         if self.mind.chooser.as_ref().is_some_and(|chooser| chooser.has_offers()) {
             self.chooser().take_offers();
         }
@@ -165,8 +168,7 @@ impl Machine<'_> {
             }
             self.close_choice(false);
             // A `-!g` plan that fails has not settled the doubt that it was run for.
-            fault.failure.in_doubt |= self.intention.top().trigger == Trigger::AchieveFailed
-                && self.intention.fault.as_ref().is_some_and(|handled| handled.failure.in_doubt);
+            fault.failure.in_doubt |= self.intention.top().handles_doubt;
             let (depth, committed_depth) = (self.intention.depth(), self.intention.committed_depth);
             if let Some(attempts) = self.intention.top_attempts()
                 && attempts.retries_on(self.library, &fault.failure.error)
@@ -245,7 +247,8 @@ impl Machine<'_> {
             let frame = self.intention.top_mut();
             frame.annotations = frame.annotations.with(&details);
         }
-        self.intention.top_mut().trigger = trigger;
+        let frame = self.intention.top_mut();
+        (frame.trigger, frame.handles_doubt) = (trigger, fault.failure.in_doubt);
         self.intention.fault = Some(fault);
         if self.mind.is_watched(self.intention.top().predicate) {
             self.effect(Self::announce)

@@ -154,7 +154,7 @@ impl Site {
         self.lock().target_w = target_w;
         self.save();
         let unsaved =
-            |error| Failure::unavailable(format!("the target holds, but is not stored: {error}"));
+            |error| Failure::in_doubt(format!("the target holds, but is not stored: {error}"));
         self.0.world.flush().await.map_err(unsaved)
     }
 
