@@ -311,7 +311,7 @@ impl Scope {
 }
 
 /// Jason reads an atom beside `=` as a literal with no arguments, which alone among atoms passes its
-/// `.structure`. Here all atoms are alike, so the test of such a variable is widened instead.
+/// `.structure`. Here all atoms are alike, so with `X = a` in a clause, `.structure(X)` also holds of `a`.
 fn count_equated_atoms_as_structures(clause: &mut Node) {
     let mut equated = Vec::new();
     clause.walk(&mut |node| {
@@ -320,21 +320,22 @@ fn count_equated_atoms_as_structures(clause: &mut Node) {
             if let (Kind::Variable(name, _), Some(_), Some(_)) =
                 (&variable.kind, atom.literal(), atom.name())
             {
-                equated.push(name.clone());
+                equated.push((name.clone(), atom.clone()));
             }
         }
     });
-    if equated.is_empty() {
-        return;
+    for (equated, atom) in equated {
+        clause.rewrite(&mut |node| {
+            if let (".structure", [variable @ Node { kind: Kind::Variable(name, _), .. }]) =
+                node.form()
+                && *name == equated
+            {
+                let sides = vec![variable.clone(), atom.clone()];
+                let same = Node::structure(node.span.clone(), symbol!("=="), sides);
+                *node = Node::structure(node.span.clone(), symbol!("|"), vec![node.clone(), same]);
+            }
+        });
     }
-    clause.rewrite(&mut |node| {
-        if let (".structure", [variable @ Node { kind: Kind::Variable(name, _), .. }]) = node.form()
-            && equated.contains(name)
-        {
-            let atom = Node::structure(node.span.clone(), symbol!(".atom"), vec![variable.clone()]);
-            *node = Node::structure(node.span.clone(), symbol!("|"), vec![node.clone(), atom]);
-        }
-    });
 }
 
 /// Puts each belief, goal and action into `namespace`. Their arguments stay where they are.

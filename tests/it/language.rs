@@ -51,6 +51,14 @@ fn a_project_gives_counts_beliefs_goals_and_paths() {
 }
 
 #[test]
+fn an_atom_is_a_structure_only_where_it_stands_beside_equals() {
+    let program = "colour(red). !go.
+        +!go <- ?colour(X); if (X = blue) { .fail }; Y = blue;
+                .eval(A, .structure(X)); .eval(B, .structure(Y)); .print([A, B]).";
+    assert_eq!(on_files("run", &[("a.asl", program)]).stdout.trim(), "[a] [false,true]");
+}
+
+#[test]
 fn java_is_refused_by_name() {
     let system = "MAS m { environment: my.World(3) agents: a agentArchClass my.Body; }";
     let ended = on_files("run", &[("m.mas2j", system), ("a.asl", "")]);
