@@ -21,6 +21,7 @@ async fn outcome(runtime: &Runtime, goal: &str) -> String {
 async fn actions_take_typed_arguments_and_give_values() {
     let runtime = with("+!do(Action) <- Action.")
         .action("total", |numbers: Vec<f64>| numbers.iter().sum::<f64>())
+        .read_only("total")
         .action("twice", |number: u32| 2 * number)
         .action("pair", |name: String| vec![name; 2])
         .action("even", |number: u32| number.is_multiple_of(2))
@@ -33,6 +34,10 @@ async fn actions_take_typed_arguments_and_give_values() {
         ("total([1, 2], X)", "do(total([1,2],3))"),
         ("total([1, 2], 4)", "the goal failed: the action failed (action_failed)"),
         ("twice(2, X)", "do(twice(2,4))"),
+        (
+            "twice(2, 5)",
+            "the goal failed: it was done, but its result `twice(2,4)` does not match (action_failed, in doubt)",
+        ),
         ("pair(a, X)", "do(pair(a,[\"a\",\"a\"]))"),
         ("even(2)", "do(even(2))"),
         ("even(3)", "the goal failed: the action failed (action_failed)"),
