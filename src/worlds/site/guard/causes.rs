@@ -69,6 +69,12 @@ pub enum Halt {
          at the grid connection, or some modules may have the wrong sign and cancel the others"
     )]
     NoResponse,
+    /// The grid moves by over twice as much as the battery.
+    #[error(
+        "the site is stopped: the grid moves by over twice as much as the battery, so a scale is \
+         wrong; check the ratio of the meter's current transformers"
+    )]
+    MeterScale,
     /// The metered total runs against the setpoints.
     #[error(
         "the site is stopped: the battery's total runs against its setpoints, so a sign is wrong; \

@@ -11,6 +11,7 @@ mod freshness;
 mod limits;
 mod net_load;
 mod runaway;
+mod scale;
 mod sign;
 #[cfg(test)]
 mod sign_tests;

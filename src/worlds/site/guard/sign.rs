@@ -8,6 +8,7 @@
 use std::ops::RangeInclusive;
 
 use super::runaway::Runaway;
+use super::scale::ScaleCheck;
 use super::{Halt, Limits};
 
 /// A move counts from this fraction of the battery's power limit, and from this multiple of the
@@ -79,6 +80,7 @@ pub(super) struct SignCheck {
     /// How many close reversed responses there have been in a row, and when the first was.
     streak: Option<(u32, f64)>,
     runaway: Runaway,
+    scale: ScaleCheck,
     test: Option<Test>,
     failures: u32,
     /// When the battery was last free to start, and how many values the meter has given since.
@@ -90,7 +92,8 @@ pub(super) struct SignCheck {
 impl SignCheck {
     pub fn halt(&self, now_s: f64) -> Option<Halt> {
         let stop = self.stop.filter(|&(_, until_s)| now_s < until_s);
-        stop.map(|(cause, _)| cause).or(self.test.map(|_| Halt::Testing))
+        let is_testing = self.test.is_some() || self.scale.is_testing;
+        stop.map(|(cause, _)| cause).or(is_testing.then_some(Halt::Testing))
     }
 
     /// Stops the site for `lockout_s`. After that, one failed test stops it again.
@@ -100,6 +103,9 @@ impl SignCheck {
     }
 
     pub fn observe(&mut self, sample: Sample, limits: &Limits) {
+        if self.scale.fails(sample, limits) {
+            self.stop(Halt::MeterScale, sample.now_s, limits);
+        }
         let is_new = self.previous.is_none_or(|previous| sample.meter_s > previous.meter_s);
         let origin = *self.origin.get_or_insert(sample);
         let (grid_w, battery_w) = sample.change_from(origin);

@@ -249,6 +249,22 @@ fn a_reversed_meter_moves_no_more_than_the_load_and_the_site_resumes_once_it_is_
 }
 
 #[test]
+fn a_meter_that_reads_several_times_too_much_stops_the_swinging_site() {
+    for (meter_sign, load_w) in [(2.5, 1500.0), (3.0, -600.0), (10.0, 3000.0)] {
+        let mut site = Site { meter_sign, ..Site::prompt(Metering::PerModule) };
+        let cause = site.run_to_stop(steady(load_w, 30)).map(|it| it.2);
+        assert_eq!(cause, Some(Halt::MeterScale), "{meter_sign}");
+    }
+}
+
+#[test]
+fn a_load_that_pulses_in_step_with_the_cycle_is_no_wrong_scale() {
+    let mut site = Site::prompt(Metering::PerModule);
+    let pulses_w = [25_000.0, -25_000.0].into_iter().cycle().take(600);
+    assert_ne!(site.run_to_stop(pulses_w).map(|it| it.2), Some(Halt::MeterScale));
+}
+
+#[test]
 fn each_wrong_sign_of_the_battery_stops_the_site_with_its_cause() {
     let flip = Fault::Firmware { gain: -1.0 };
     let cases: [(_, &[usize], _, _, _); 4] = [
