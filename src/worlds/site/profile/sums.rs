@@ -39,7 +39,16 @@ pub(super) fn samples(
             };
             load.into_iter().zip(fed_in).map(either).collect()
         }
-        (None, None) => load.into_iter().map(|load| Some(sample(load?, 0.0))).collect(),
+        (None, None) => {
+            // A grid meter may feed in for hours, but not all through a night.
+            let known = load.iter().flatten();
+            if known.clone().count() * profile.step_s as usize >= DAY_S
+                && known.clone().all(|&it| it < 0.0)
+            {
+                check_sign("load", &load)?;
+            }
+            load.into_iter().map(|load| Some(sample(load?, 0.0))).collect()
+        }
     };
     if samples.iter().all(Option::is_none) {
         return Err(ProfileError("no step has a value in each of the named columns".into()));

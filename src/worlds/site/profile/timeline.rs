@@ -15,7 +15,7 @@ pub(super) const HOUR_MS: i64 = 60 * MINUTE_MS;
 /// Coarser data says nothing about a battery's day.
 pub(super) const MAX_STEP_MS: i64 = 6 * HOUR_MS;
 /// Readings at uneven times are averaged over this, which is how long meters average.
-const DEFAULT_STEP_MS: i64 = 15 * MINUTE_MS;
+pub(super) const DEFAULT_STEP_MS: i64 = 15 * MINUTE_MS;
 const USUAL_STEPS_MINUTES: [i64; 7] = [1, 2, 5, 10, 15, 30, 60];
 
 /// A logger's stamps may stray from the even steps by one part in this many of a step.

@@ -4,7 +4,7 @@ use super::columns::Totals;
 use super::instants::Point;
 use super::sources::{Role, Source};
 use super::table::is_same_name;
-use super::timeline::{HOUR_MS, MAX_STEP_MS, Span};
+use super::timeline::{DEFAULT_STEP_MS, HOUR_MS, MAX_STEP_MS, Span};
 use super::{ProfileError, Unit};
 
 /// A load falls about as often as it rises. One that rises this many times as often may be a total.
@@ -28,6 +28,12 @@ const CORRECTION_SHARE: f64 = 0.9;
 const MAX_JUMP: f64 = 4.0;
 /// A register that wraps holds at least this many of its largest rises, and a day's total fewer.
 const MIN_RISES_TO_WRAP: f64 = 300.0;
+/// A change this many times the size of the others is a wrong reading or another meter.
+const OUTLIER_RATIO: f64 = 20.0;
+/// Fewer changes than this do not show what is ordinary.
+const MIN_CHANGES: usize = 20;
+/// Up to this power, an outlier may be one appliance in a building that is otherwise idle.
+const MAX_APPLIANCE_W: f64 = 25_000.0;
 
 #[derive(Clone, Copy)]
 struct Reading {
@@ -137,7 +143,7 @@ fn as_stated(series: &[(Source, Vec<Point>)], stated: &Totals) -> Result<Vec<boo
 
 /// The mean power from each reading to the next.
 pub(super) fn spans(points: &[Point], unit: Unit) -> Vec<Span> {
-    let readings = readings(points);
+    let readings = without_spikes(&readings(points));
     let meter = Meter::of(&readings);
     let mut spans: Vec<Span> = Vec::new();
     let Some((&(mut last), mut rest)) = readings.split_first() else { return spans };
@@ -156,7 +162,52 @@ pub(super) fn spans(points: &[Point], unit: Unit) -> Vec<Span> {
         spans.push(Span { from_ms: last.time_ms, to_ms: next.time_ms, power_w });
         last = next;
     }
+    forget_change_of_meter(&mut spans);
     spans
+}
+
+/// Leaves out each single reading that lies far from both of its neighbours, where those agree.
+fn without_spikes(readings: &[Reading]) -> Vec<Reading> {
+    let changes = readings.windows(2).map(|pair| (pair[1].value - pair[0].value).abs());
+    let mut changes: Vec<f64> = changes.filter(|&change| change > 0.0).collect();
+    changes.sort_by(f64::total_cmp);
+    let is_spike = |index: usize| {
+        let Some([before, reading, after]) = readings.get(index.max(1) - 1..index + 2) else {
+            return false;
+        };
+        let rise = after.value - before.value;
+        changes.len() >= MIN_CHANGES
+            && before.value != 0.0
+            && rise >= 0.0
+            && (reading.value - before.value).abs()
+                > OUTLIER_RATIO * rise.max(changes[changes.len() / 2])
+    };
+    (0..readings.len()).filter(|&index| !is_spike(index)).map(|index| readings[index]).collect()
+}
+
+/// Makes a gap of one step of the total, up or down, that is far beyond all others. After a reading
+/// that stood still, it is the energy of that time instead.
+fn forget_change_of_meter(spans: &mut [Span]) {
+    // Readings that come moments apart say little about the power.
+    let size_w = |span: &Span| {
+        let share = (span.to_ms - span.from_ms) as f64 / DEFAULT_STEP_MS as f64;
+        span.power_w.map_or(0.0, f64::abs) * share.min(1.0)
+    };
+    let mut moving: Vec<usize> = (0..spans.len()).filter(|&it| size_w(&spans[it]) > 0.0).collect();
+    moving.sort_by(|&one, &other| size_w(&spans[one]).total_cmp(&size_w(&spans[other])));
+    let [.., second, first] = moving[..] else { return };
+    let limit_w = MAX_APPLIANCE_W.max(OUTLIER_RATIO * size_w(&spans[second]));
+    if moving.len() < MIN_CHANGES || size_w(&spans[first]) <= limit_w {
+        return;
+    }
+    let still = spans[..first].iter().rev().take_while(|span| span.power_w == Some(0.0)).count();
+    let Span { from_ms, to_ms, power_w } = spans[first];
+    let length_ms = to_ms - spans[first - still].from_ms;
+    let mean_w = power_w.map(|power_w| power_w * (to_ms - from_ms) as f64 / length_ms as f64);
+    match mean_w.filter(|mean_w| (0.0..=limit_w).contains(mean_w)) {
+        Some(_) => spans[first - still..=first].iter_mut().for_each(|span| span.power_w = mean_w),
+        None => spans[first].power_w = None,
+    }
 }
 
 /// What is ordinary for one series of readings.

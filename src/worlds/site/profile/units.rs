@@ -32,6 +32,9 @@ const SYMBOLS: [&str; 6] = ["W", "kW", "MW", "Wh", "kWh", "MWh"];
 /// Units of gas and of reactive power, which share files with electricity.
 const OTHER_SYMBOLS: [&str; 8] = ["m³", "m3", "therms", "ccf", "var", "varh", "kvar", "kvarh"];
 
+/// How units are written at the end of a name in camel case. Each comes before its own endings.
+const SUFFIXES: [&str; 11] = ["kWh", "KWh", "KWH", "Kwh", "MWh", "Wh", "kW", "KW", "Kw", "MW", "W"];
+
 /// Spellings to replace, in this order.
 const SPELLINGS: [(&str, &str); 11] = [
     (" k wh", " kwh"),
@@ -90,9 +93,16 @@ pub(super) fn split(cell: &str) -> (&str, &str) {
     if is_unit && !number.is_empty() { (number.trim_end(), unit) } else { (cell, "") }
 }
 
+/// Sets apart the unit that ends a name such as `energyWh` or `PowerKW`.
+fn with_suffix_apart(text: &str) -> String {
+    let name = SUFFIXES.iter().find_map(|suffix| text.strip_suffix(suffix));
+    let name = name.filter(|name| name.ends_with(char::is_lowercase));
+    name.map_or_else(|| text.into(), |name| format!("{name} {}", &text[name.len()..]))
+}
+
 fn symbols_in(text: &str) -> Vec<&'static str> {
-    let text =
-        SPELLINGS.iter().fold(text.to_lowercase(), |text, (from, to)| text.replace(from, to));
+    let text = with_suffix_apart(text).to_lowercase();
+    let text = SPELLINGS.iter().fold(text, |text, (from, to)| text.replace(from, to));
     let words: Vec<_> =
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     // Short symbols are also parts of names, such as "M3 load" or "W wing", unless they stand apart.

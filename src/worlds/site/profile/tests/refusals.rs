@@ -3,7 +3,7 @@ use super::*;
 #[test]
 fn a_file_that_names_another_unit_is_refused() {
     let headers = ["load (Wh)", "load_kW", "P [W]", "load W", "Use in watt-hours", "gas (m3)"];
-    for header in headers {
+    for header in headers.into_iter().chain(["energyWh", "PowerKW", "gridW"]) {
         let text = rows(header, 60, "1 2");
         assert_refused(&text, &format!("load = '{header}'"), &format!("line 1: {header:?} says"));
     }
@@ -20,6 +20,8 @@ fn a_file_that_names_the_same_unit_or_none_is_read() {
         "load (kWh)",
         "Load (K Wh)",
         "KWH",
+        "energyKwh",
+        "importkWh",
         "W wing",
         "M3 load",
         "kilowatt-hours",
@@ -56,6 +58,15 @@ fn generation_counted_as_negative_is_refused_until_it_is_turned() {
     let text = rows("load,pv", 60, "1,0 1,-3");
     assert_refused(&text, "solar = 'pv'", "put a `-` before its name");
     assert_eq!(watts(&text, "solar = '-pv'"), "1000 -2000");
+}
+
+#[test]
+fn a_load_that_is_negative_day_and_night_is_refused_until_it_is_turned() {
+    let day = rows("load", 60, &["-1"; 24].join(" "));
+    assert_refused(&day, "", "put a `-` before its name");
+    assert_eq!(watts(&day, "load = '-load'"), ["1000"; 24].join(" "));
+    let sunny = rows("load", 60, &["0.1 0.1 -9 -9 -9"; 5].join(" "));
+    assert!(watts(&sunny, "").starts_with("100 100 -9000"));
 }
 
 #[test]

@@ -87,3 +87,34 @@ fn readings_at_uneven_times_keep_their_energy() {
     assert_eq!((profile.start.to_string(), profile.step_s), ("2025-05-20T00:00:00Z".into(), 900));
     assert_eq!(watts(text, "running_total = true"), "999 3001 2000");
 }
+
+/// Forty hours at 1 kW, from a meter that is wrong as `fault` says of each hour and reading.
+fn with_fault(fault: fn(i32, i32) -> i32) -> String {
+    let readings = (0..=40).map(|hour| fault(hour, 5000 + hour).to_string());
+    hourly(&Vec::from_iter(readings).join(" "), "")
+}
+
+#[test]
+fn one_wrong_reading_of_a_total_is_left_out() {
+    let even = ["1000"; 40].join(" ");
+    assert_eq!(with_fault(|hour, it| if hour == 20 { it + 100 } else { it }), even);
+    assert_eq!(with_fault(|hour, it| if hour == 20 { it - 100 } else { it }), even);
+    assert_eq!(with_fault(|hour, it| if hour == 20 { 999_999 } else { it }), even);
+    assert_eq!(with_fault(|hour, it| if hour == 20 { -1 } else { it }), even);
+    assert_eq!(with_fault(|hour, it| if hour == 1 { it + 100 } else { it }), even);
+}
+
+#[test]
+fn a_change_of_meter_is_a_gap_and_a_heavy_load_is_not() {
+    let with = |middle: &str| format!("{0} {middle} {0} 1000", ["1000"; 19].join(" "));
+    assert_eq!(with_fault(|hour, it| if hour >= 20 { it + 100 } else { it }), with("_"));
+    assert_eq!(with_fault(|hour, it| if hour >= 20 { it - 100 } else { it }), with("_"));
+    assert_eq!(with_fault(|hour, it| if hour >= 20 { it + 21 } else { it }), with("22000"));
+}
+
+#[test]
+fn a_total_that_sticks_and_catches_up_is_spread_over_that_time() {
+    let readings = (0..=100).map(|hour| if (31..60).contains(&hour) { 5030 } else { 5000 + hour });
+    let readings = Vec::from_iter(readings.map(|reading| reading.to_string())).join(" ");
+    assert_eq!(hourly(&readings, ""), ["1000"; 100].join(" "));
+}
