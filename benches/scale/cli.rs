@@ -91,9 +91,9 @@ const EXPERIMENTS: &[(&str, u64, &str, &str)] = &[
     ("Requests to the battery", 3_000, "battery",
      "[battery]\nrequests = $N\nschedule = [{ at = 700, change = 'dead', module = 3 }]"),
     ("Modules of the battery, for 5,000 requests", 1, "battery", "[battery]\nmodules = $N\nrequests = 5000"),
-    ("Modules of a site, for 30 days", 20, "site",
+    ("Modules of a site, for 30 days", 20, "site-learning",
      "[site.simulation]\nmodules = $N\ndays = 30\nfaults = [{ modules = [1, 7], fault = 'dead' }]"),
-    ("Days of a site", 100, "site",
+    ("Days of a site", 100, "site-learning",
      "[site.simulation]\ndays = $N\n\
       faults = [{ modules = [2, 5], fault.daily = { from_hour = 9, to_hour = 14, fraction = 0.2 } }]"),
     ("Iterations of survival", 50, "survival/adaptive", "[survival]\niterations = $N"),
