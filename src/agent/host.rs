@@ -11,7 +11,7 @@ use crate::learning::threshold::Feedback;
 use crate::term::{Symbol, Term};
 
 /// Names one wait of one intention, so that a late answer cannot wake another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Ticket {
     pub(super) index: u32,
     pub(super) serial: u32,

@@ -141,6 +141,9 @@ impl Mind {
         if intention.wait.is_some() || intention.resume.is_in_doubt() {
             self.cancel_wait(host, &mut intention).mark(failure.as_mut());
         }
+        if let Some(failure) = &mut failure {
+            failure.in_doubt |= self.is_goal_held_back(intention.id);
+        }
         self.release_goal(intention.id);
         if intention.is_goal {
             host.goal_ended(intention.id.index, failure.is_none());
@@ -209,7 +212,8 @@ impl Mind {
         host: &mut dyn Host,
         intention: &mut Intention,
     ) -> Unfinished {
-        let unfinished = match self.waiting.end(intention).map(|wait| wait.awaited) {
+        let wait = self.waiting.end(intention).inspect(|wait| self.abandon_effect(wait));
+        let unfinished = match wait.map(|wait| wait.awaited) {
             Some(Awaited::Branches { running, .. }) => self.drop_branches(host, running),
             Some(awaited) if awaited.may_have_effect() => Unfinished::InDoubt,
             // The wait may have ended in doubt since the intention's last turn.

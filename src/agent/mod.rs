@@ -168,9 +168,14 @@ impl Agent {
         self.mind.agenda.len()
     }
 
-    /// Whether an intention still waits under this ticket.
+    /// Whether a plan or a goal still waits for an action that is in doubt, so that it is worth
+    /// sending again. If none does, the doubt is final.
     pub fn awaits(&mut self, ticket: Ticket) -> bool {
-        self.mind.waiter(ticket).is_some()
+        let is_awaited = self.mind.waiter(ticket).is_some() || self.mind.decides_restart(ticket);
+        if !is_awaited {
+            self.mind.end_effect(ticket, true);
+        }
+        is_awaited
     }
 
     pub fn counts(&self) -> Counts {

@@ -144,9 +144,20 @@ impl Waiting {
         self.deadlines.first().map(|(deadline, ..)| *deadline)
     }
 
+    #[inline]
+    pub fn add_deadline(&mut self, ticket: Ticket, deadline: Option<Duration>) {
+        self.deadlines.extend(deadline.map(|deadline| (deadline, ticket.serial, ticket)));
+    }
+
+    #[inline]
+    pub fn remove_deadline(&mut self, ticket: Ticket, deadline: Option<Duration>) {
+        if let Some(deadline) = deadline {
+            self.deadlines.remove(&(deadline, ticket.serial, ticket));
+        }
+    }
+
     pub fn begin(&mut self, intention: &mut Intention, mut wait: Box<Wait>) {
-        self.deadlines
-            .extend(wait.deadline.map(|deadline| (deadline, wait.ticket.serial, wait.ticket)));
+        self.add_deadline(wait.ticket, wait.deadline);
         if !wait.topics.is_empty() {
             self.change_watchers(|it| it.add(wait.ticket, std::mem::take(&mut wait.topics)));
         }
@@ -155,9 +166,7 @@ impl Waiting {
 
     pub fn end(&mut self, intention: &mut Intention) -> Option<Box<Wait>> {
         let wait = intention.wait.take()?;
-        if let Some(deadline) = wait.deadline {
-            self.deadlines.remove(&(deadline, wait.ticket.serial, wait.ticket));
-        }
+        self.remove_deadline(wait.ticket, wait.deadline);
         if matches!(wait.awaited, Awaited::Event(..) | Awaited::Formula(_)) {
             self.change_watchers(|watchers| watchers.remove(wait.ticket));
         }
@@ -174,6 +183,7 @@ impl Mind {
 
     /// Ends a wait, unless it has ended already.
     pub(super) fn wake(&mut self, ticket: Ticket, outcome: Outcome) {
+        self.end_effect(ticket, outcome.as_ref().is_err_and(|failure| failure.in_doubt));
         self.resume(ticket, |wait| Resume::Wake(wait, Box::new(outcome)));
     }
 
@@ -195,6 +205,7 @@ impl Mind {
         while self.waiting.next_deadline().is_some_and(|deadline| deadline <= now)
             && let Some((.., ticket)) = self.waiting.deadlines.pop_first()
         {
+            self.end_effect(ticket, true);
             self.resume(ticket, |wait| {
                 let outcome = Box::new(wait.timed_out());
                 Resume::Wake(wait, outcome)

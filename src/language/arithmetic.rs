@@ -255,6 +255,21 @@ pub fn is_expression(term: &Term) -> bool {
     matches!(term, Term::Structure(it) if may_be_expression(it) && is_operation(it))
 }
 
+/// Arithmetic that could not be worked out, at any depth of a term. Quoted code is not meant to be.
+pub fn find_expression(term: &Term) -> Option<&Term> {
+    match term {
+        Term::Structure(_) if is_expression(term) => Some(term),
+        Term::Structure(it) if !term.is_code() => {
+            deep(|| it.arguments.iter().chain([&it.annotations]).find_map(find_expression))
+        }
+        Term::Cons(_) => deep(|| {
+            let mut items = term.items();
+            items.find_map(find_expression).or_else(|| find_expression(items.rest()))
+        }),
+        _ => None,
+    }
+}
+
 /// Whether a structure is arithmetic that may get a value once its variables have theirs.
 #[inline(always)]
 pub fn is_open_expression(structure: &Structure) -> bool {

@@ -51,6 +51,17 @@ pub struct GoalType {
     pub rank: usize,
 }
 
+impl GoalType {
+    /// Whether its work is to be done once, unlike that of a standing goal.
+    pub fn is_once_only(&self) -> bool {
+        match self.kind {
+            GoalKind::Achieve | GoalKind::Query => !self.repeat,
+            GoalKind::Perform => !self.repeat && !self.recur.is_set(),
+            GoalKind::Maintain => false,
+        }
+    }
+}
+
 /// What makes a goal start again after it has run out of plans.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Recur {

@@ -164,6 +164,83 @@ fn a_declared_goal_tries_no_other_plan_after_doubt() {
     assert_eq!(run(payer(plans), &[Reply::IsDown, Reply::Hangs]).0, "ab");
 }
 
+/// Runs the declared goal `settle` for `pay`. After ten minutes the agent comes to believe `late`.
+fn declared(options: &str, plans: &str) -> Builder {
+    payer(&format!(
+        "{{ goal(settle, {options}) }} +!pay <- !!clock; !settle; .print(done). {plans}
+         +!clock <- .wait(600000); .print(late); +late."
+    ))
+}
+
+const SETTLE: &str = "+!settle <- transfer(a).";
+
+#[test]
+fn a_goal_that_is_to_be_done_once_does_not_recur_after_doubt() {
+    for plans in [
+        SETTLE,
+        "+!settle <- transfer(a) |&| .wait(1).",
+        "+!settle <- !send; .fail. +!send <- transfer(a). -!send.",
+        "+!settle <- transfer(a) ||| .wait(50); .fail.",
+    ] {
+        let replies = [Reply::IsDown, Reply::Hangs];
+        let replies = &replies[usize::from(plans.contains("|||"))..];
+        let outcome = |options| run(declared(options, plans), replies);
+        let banks = "a".repeat(replies.len());
+        let (asked, printed) = outcome("achieve, recur(100)");
+        assert!(
+            asked == banks && printed.ends_with("in doubt; late"),
+            "{plans}: {asked}, {printed}"
+        );
+        for options in ["achieve, recur(100), target(late)", "query, recur(100), target(late)"] {
+            assert_eq!(outcome(options), expected(&banks, "late; done"), "{plans}");
+        }
+        let dropped = outcome("achieve, recur(100), target(paid), drop(late)");
+        assert_eq!(dropped, expected(&banks, "late; goal_dropped in doubt"), "{plans}");
+    }
+}
+
+#[test]
+fn a_standing_goal_recurs_after_doubt() {
+    for options in ["perform", "achieve, repeat, target(paid)", "maintain, maintain(paid)"] {
+        let agents = declared(&format!("{options}, recur(400000), drop(late)"), SETTLE);
+        assert_eq!(run(agents, &[Reply::Hangs]).0, "aa", "{options}");
+    }
+}
+
+#[test]
+fn an_interrupted_goal_waits_for_the_outcome_of_its_work() {
+    let worker = Program::parse("+!send <- transfer(a).").unwrap();
+    let interruptions = [
+        (", context(not busy)", "!pause. +!pause <- .wait(2); +busy; .wait(2); -busy."),
+        (
+            "",
+            "{ goal(rest, perform, inhibits(settle)) } !pause. +!pause <- .wait(2); !rest. +!rest <- .wait(2).",
+        ),
+    ];
+    for (context, interruption) in interruptions {
+        for body in ["transfer(a)", "transfer(a) |&| .wait(1)", ".delegate(worker, send, 1000)"] {
+            let agents = |options: &str| {
+                declared(
+                    &format!("{options}{context}"),
+                    &format!("{interruption} +!settle <- {body}."),
+                )
+                .agent("worker", &worker)
+            };
+            let failed = expected("a", "unavailable in doubt; late");
+            assert_eq!(run(agents("achieve"), &[Reply::Hangs]), failed, "{body}");
+            assert_eq!(run(agents("perform"), &[Reply::Panics]), failed, "{body}");
+            assert_eq!(run(agents("achieve").idempotent("transfer"), &[Reply::Hangs]).1, failed.1);
+            let waited = run(agents("achieve, target(late)"), &[Reply::Hangs]);
+            assert_eq!(waited, expected("a", "late; done"), "{body}");
+            let known = run(agents("achieve"), &[Reply::IsDown, Reply::Pays]);
+            assert_eq!(known, expected("aa", "done; late"), "{body}");
+        }
+        let agents = declared(&format!("achieve{context}"), &format!("{interruption} {SETTLE}"));
+        let read = run(agents.read_only("transfer"), &[Reply::Hangs, Reply::Pays]);
+        assert_eq!(read, expected("aa", "done; late"));
+    }
+}
+
 #[test]
 fn a_delegated_goal_that_may_have_been_done_commits() {
     for (worker, printed) in [

@@ -180,3 +180,26 @@ fn replace_does_as_java_does_or_fails() {
         assert_eq!(printed(&program), [result], "{program}");
     }
 }
+
+#[test]
+fn arithmetic_without_a_value_makes_a_comparison_false_at_any_depth() {
+    let holds = |test: &str| {
+        let program = format!("!go. +!go : A = a & {test} <- .print(yes). +!go <- .print(no).");
+        crate::support::printed(&program) == ["yes"]
+    };
+    for test in [
+        "f(a + 1) > f(0)",
+        "f(0) <= f(A + 1)",
+        "[1, g([A * 2])] \\== [1, g([0])]",
+        "f(A + 1) == f(A + 1)",
+        "f(X + 1) > 0",
+        "T = (f(A + 1) > f(0)) & T",
+    ] {
+        assert!(!holds(test), "{test}");
+    }
+    for test in
+        ["f(1 + 1) > f(0)", "f(A) > f(0)", "[A + 1] \\== []", "{ b(a + 1) } == { b(a + 1) }"]
+    {
+        assert!(holds(test), "{test}");
+    }
+}

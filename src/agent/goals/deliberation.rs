@@ -15,6 +15,11 @@ use crate::language::Library;
 type Indexes = SmallVec<[usize; 8]>;
 
 impl Instance {
+    /// Whether it is to be worked on, unless another goal stands in its way.
+    pub(super) fn is_wanted(&self) -> bool {
+        self.need == Need::Wanted && !self.suspended && !self.is_held_back()
+    }
+
     /// The beliefs whose change calls for a review.
     pub(super) fn interest(&self) -> Interest {
         self.read.unwrap_or(0) | if let Need::Paused(awaited) = self.need { awaited } else { 0 }
@@ -119,9 +124,8 @@ impl<'a> Round<'a> {
         let Goals { instances, front, .. } = self.mind.goals();
         front.iter().for_each(|&it| instances[it].inhibitor = None);
         let goal = |index: usize| &instances[front[index]];
-        let mut options: Indexes = (0..front.len())
-            .filter(|&index| goal(index).need == Need::Wanted && !goal(index).suspended)
-            .collect();
+        let mut options: Indexes =
+            (0..front.len()).filter(|&index| goal(index).is_wanted()).collect();
         // A goal that is worked on keeps its place against one that is merely older.
         options.sort_by_key(|&it| (types[goal(it).declared].rank, !goal(it).running));
         let mut rest = &options[..];

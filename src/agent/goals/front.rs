@@ -76,7 +76,7 @@ impl Goals {
         self.front.retain(|&index| {
             let goal = &mut self.instances[index];
             let (declared, queue) = (goal.declared, &mut self.queues[goal.declared]);
-            let is_wanted = goal.need == Need::Wanted && !goal.suspended;
+            let is_wanted = goal.is_wanted();
             goal.aside = goal.parent.is_none()
                 && !goal.ended
                 && goal.read.is_some()

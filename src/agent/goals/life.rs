@@ -20,7 +20,7 @@ use crate::language::declarations::{GoalKind, GoalType};
 use crate::term::{Arguments, Term, Variable, symbol};
 
 impl Mind {
-    fn instance(&mut self, id: IntentionId) -> &mut Instance {
+    pub(super) fn instance(&mut self, id: IntentionId) -> &mut Instance {
         &mut self.goals().instances[&id]
     }
 
@@ -102,6 +102,11 @@ impl Mind {
             let failure = Failure::named(symbol!("goal_dropped"), "its drop condition holds");
             let Some(intention) = self.agenda.take(id.index) else { return };
             return self.conclude(host, intention, Some(Failure { informative: false, ..failure }));
+        }
+        if goal.target.is_none() && self.instance(id).in_doubt && !self.instance(id).running {
+            let Some(intention) = self.agenda.take(id.index) else { return };
+            let failure = Failure::in_doubt("it was interrupted, and its work may have been done");
+            return self.stop_in_doubt(library, host, intention, failure);
         }
         let suspended = goal.context.is_some() && test(self, host, goal.context).is_none();
         if matches!(need, Need::Paused(awaited) if awaited & changed != 0) {
@@ -192,7 +197,12 @@ impl Mind {
         if !goal.recur.is_set() {
             return self.conclude(host, intention, failure);
         }
-        self.pause(library, host, intention, failure);
+        match failure {
+            Some(failure) if self.instance(id).in_doubt => {
+                self.stop_in_doubt(library, host, intention, failure)
+            }
+            failure => self.pause(library, host, intention, failure),
+        }
     }
 
     fn pause(
@@ -242,6 +252,9 @@ impl Mind {
         self.cancel_wait(host, &mut intention);
         self.rewind(&mut intention);
         self.instance(intention.id).running = false;
+        if self.instance(intention.id).in_doubt {
+            self.reconsider_stopped(intention.id);
+        }
         let deadline = delay.and_then(|delay| host.now().checked_add(delay));
         let wait = Wait {
             deadline,

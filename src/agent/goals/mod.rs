@@ -5,19 +5,21 @@
 //! internal actions treat a declared goal as they do any other.
 
 mod deliberation;
+mod doubt;
 mod front;
 mod life;
 mod report;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use report::{GoalReport, GoalState};
 
+use self::doubt::Effect;
 use self::front::Queue;
 use super::Mind;
 use super::beliefs::Belief;
-use super::host::{Failure, Host};
+use super::host::{Failure, Host, Ticket};
 use super::intention::{Fault, Intention, IntentionId, Origin, Resume};
 use super::topics::{Topic, Watchers};
 use super::waiting::Interest;
@@ -58,6 +60,8 @@ pub struct Goals {
     newest: IntentionId,
     /// How often a goal has paused on a failure that is worth a line in the log.
     failures: u64,
+    /// The work under way for goals that are to be done once.
+    effects: FxHashMap<Ticket, Effect>,
     /// Where conditions are tested.
     scratch: Option<Box<Intention>>,
 }
@@ -86,6 +90,10 @@ struct Instance {
     suspended: bool,
     /// Whether its plans are under way. If not, its intention is parked.
     running: bool,
+    /// If it is to be done once: its plans' actions and delegations whose outcomes have not come.
+    effects: Vec<Ticket>,
+    /// If it is to be done once: whether any of its work has ended in doubt.
+    in_doubt: bool,
     inhibitor: Option<IntentionId>,
     /// Whether deliberation passes over it.
     aside: bool,
@@ -168,6 +176,8 @@ impl Mind {
             need: if is_maintained { Need::Resting } else { Need::Wanted },
             suspended: false,
             running: false,
+            effects: Vec::new(),
+            in_doubt: false,
             inhibitor: None,
             aside: false,
             ended: false,
@@ -209,7 +219,9 @@ impl Mind {
             && let Some(instance) = goals.instances.get_mut(&id)
         {
             goals.ended += usize::from(!std::mem::replace(&mut instance.ended, true));
+            let effects = std::mem::take(&mut instance.effects);
             goals.stir(id);
+            self.forget_effects(id, effects);
         }
     }
 

@@ -48,8 +48,8 @@ impl Instance {
         match self.need {
             _ if self.running => GoalState::Active,
             _ if self.suspended => GoalState::Suspended,
-            Need::Wanted => GoalState::Option,
-            Need::Resting | Need::Paused(_) => GoalState::Active,
+            Need::Wanted if !self.is_held_back() => GoalState::Option,
+            Need::Wanted | Need::Resting | Need::Paused(_) => GoalState::Active,
         }
     }
 }

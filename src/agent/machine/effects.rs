@@ -118,6 +118,9 @@ impl Machine<'_> {
         if self.library.watches_goals && !wait.reported {
             wait.reported = self.report_wait(&wait);
         }
+        if wait.awaited.may_have_effect() {
+            self.mind.begin_effect(self.library, self.intention, wait.ticket);
+        }
         self.mind.waiting.begin(self.intention, Box::new(wait));
         Flow::Stop(Stop::Yield)
     }

@@ -25,7 +25,7 @@ use super::bindings::{Bindings, Mark};
 use super::host::{Failure, Host};
 use super::intention::{Intention, Place, Resume};
 use crate::language::Library;
-use crate::language::arithmetic::{Relation, is_expression};
+use crate::language::arithmetic::{Relation, find_expression, is_expression};
 use crate::language::code::{Address, Clause, ClauseId, Op, Pattern};
 use crate::term::Term;
 
@@ -300,16 +300,24 @@ impl<'a> Machine<'a> {
 
     /// Whether a relation holds. None does of arithmetic that has no value.
     fn relates(&mut self, relation: Relation, left: &Term, right: &Term) -> bool {
-        if let Some(expression) = [left, right].into_iter().find(|it| is_expression(it)) {
+        let collections = self
+            .library
+            .has_collections
+            .then(|| contents(self, left).zip(contents(self, right)))
+            .flatten();
+        let (left, right) =
+            collections.as_ref().map_or((left, right), |(left, right)| (left, right));
+        let holds = relation.holds(left, right);
+        // A test for the empty list is not about the items, and a loop over them must stay linear.
+        let expression = if holds && !left.is_nil() && !right.is_nil() {
+            find_expression(left).or_else(|| find_expression(right))
+        } else {
+            [left, right].into_iter().find(|it| is_expression(it))
+        };
+        if let Some(expression) = expression {
             self.warn_of_arithmetic(expression);
-            return false;
         }
-        if self.library.has_collections
-            && let Some((left, right)) = contents(self, left).zip(contents(self, right))
-        {
-            return relation.holds(&left, &right);
-        }
-        relation.holds(left, right)
+        holds && expression.is_none()
     }
 
     /// A loop may make the same mistake for ever, so the log gets ever fewer of them.

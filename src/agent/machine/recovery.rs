@@ -140,6 +140,7 @@ impl Machine<'_> {
         self.mind.solver.abandon();
         if fault.failure.in_doubt && !self.looking {
             self.intention.commit();
+            self.mind.note_doubt(self.library, self.intention);
         }
         if self.mind.chooser.as_ref().is_some_and(|chooser| chooser.has_offers()) {
             self.chooser().take_offers();

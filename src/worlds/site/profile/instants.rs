@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
 
 use super::series::{Reading, Series};
 use super::sources::Source;
+use super::timeline::{HOUR_MS, MAX_STEP_MS};
 
 #[derive(Clone, Copy)]
 pub(super) struct Point {
     pub line: u64,
     /// Since 1970.
     pub time_ms: i64,
+    /// How long the value holds, if the file says.
+    pub range_ms: Option<i64>,
     pub value: Option<f64>,
 }
 
@@ -22,14 +25,14 @@ pub(super) struct Placed {
     pub series: Vec<(Source, Vec<Point>)>,
     /// Whether a stamp marks the end of its interval.
     pub marks_end: bool,
-    /// How many readings only repeated another.
-    repeats: usize,
+    /// The lines of each reading that was repeated, and of its repeat.
+    pub repeats: Vec<[u64; 2]>,
 }
 
 impl Placed {
     /// Whether so much was repeated that the file may hold two series with the same values.
     pub fn is_mostly_repeated(&self) -> bool {
-        2 * self.repeats > self.series.iter().map(|(_, points)| points.len()).sum::<usize>()
+        2 * self.repeats.len() > self.series.iter().map(|(_, points)| points.len()).sum::<usize>()
     }
 }
 
@@ -44,7 +47,7 @@ pub(super) enum Conflict {
 /// some stamps are skipped or repeated.
 pub(super) fn place(series: &[Series], zone: &TimeZone) -> Result<Placed, Conflict> {
     let attempt = |marks_end| {
-        let mut placed = Placed { series: Vec::new(), marks_end, repeats: 0 };
+        let mut placed = Placed { series: Vec::new(), marks_end, repeats: Vec::new() };
         for Series { source, readings } in series {
             let points = points(readings, zone, marks_end, &mut placed.repeats)?;
             placed.series.push((source.clone(), points));
@@ -52,10 +55,11 @@ pub(super) fn place(series: &[Series], zone: &TimeZone) -> Result<Placed, Confli
         Ok(placed)
     };
     match attempt(false) {
-        Ok(starts) if starts.repeats == 0 => Ok(starts),
-        Ok(starts) => {
-            Ok(attempt(true).ok().filter(|ends| ends.repeats < starts.repeats).unwrap_or(starts))
-        }
+        Ok(starts) if starts.repeats.is_empty() => Ok(starts),
+        Ok(starts) => Ok(attempt(true)
+            .ok()
+            .filter(|ends| ends.repeats.len() < starts.repeats.len())
+            .unwrap_or(starts)),
         Err(conflict) => attempt(true).map_err(|_| conflict),
     }
 }
@@ -65,14 +69,15 @@ fn points(
     readings: &[Reading],
     zone: &TimeZone,
     marks_end: bool,
-    repeats: &mut usize,
+    repeats: &mut Vec<[u64; 2]>,
 ) -> Result<Vec<Point>, Conflict> {
     let turns = readings.windows(2).map(|pair| pair[1].stamp.clock.cmp(&pair[0].stamp.clock));
     let is_newest_first = turns.map(|turn| turn as i64).sum::<i64>() < 0;
-    let mut points = BTreeMap::<i64, (u64, Option<f64>)>::new();
+    let mut points = BTreeMap::<i64, Point>::new();
+    let mut range_ms = None;
     for index in 0..readings.len() {
         let index = if is_newest_first { readings.len() - 1 - index } else { index };
-        let Reading { line, stamp, value } = readings[index];
+        let Reading { line, stamp, range_ms: written_ms, value } = readings[index];
         let clock = stamp.clock;
         // An interval's end is written by the clock that was in force just before it.
         let inside = clock.saturating_sub(SignedDuration::from_secs(marks_end.into()));
@@ -86,13 +91,18 @@ fn points(
         let [Ok(earlier), Ok(later)] = offsets.map(|offset| offset.to_timestamp(clock)) else {
             return Err(Conflict::Skipped { line, clock });
         };
+        // Near a clock change a range's ends may be by different clocks, so the last length stays.
+        if written_ms.or(range_ms).is_some() && !is_near_change(zone, earlier) {
+            range_ms = written_ms;
+        }
+        let point = |time_ms| Point { line, time_ms, range_ms, value };
         let times_ms = [earlier.as_millisecond(), later.as_millisecond()];
         if let Some(free_ms) = times_ms.into_iter().find(|time_ms| !points.contains_key(time_ms)) {
-            points.insert(free_ms, (line, value));
+            points.insert(free_ms, point(free_ms));
             continue;
         }
-        *repeats += 1;
-        let held = times_ms.map(|time_ms| points[&time_ms]);
+        let held = times_ms.map(|time_ms| (points[&time_ms].line, points[&time_ms].value));
+        repeats.push([held[0].0, line]);
         let Some(value) = value.filter(|&value| held.iter().all(|held| held.1 != Some(value)))
         else {
             continue;
@@ -104,9 +114,17 @@ fn points(
             }
             // A later download may fill what an earlier one left empty.
             [(_, first), _] => {
-                points.insert(times_ms[usize::from(first.is_some())], (line, Some(value)));
+                let time_ms = times_ms[usize::from(first.is_some())];
+                points.insert(time_ms, point(time_ms));
             }
         }
     }
-    Ok(points.into_iter().map(|(time_ms, (line, value))| Point { line, time_ms, value }).collect())
+    Ok(points.into_values().collect())
+}
+
+fn is_near_change(zone: &TimeZone, time: Timestamp) -> bool {
+    let offset = |shift_ms| {
+        time.checked_add(SignedDuration::from_millis(shift_ms)).map(|it| zone.to_offset(it)).ok()
+    };
+    offset(-HOUR_MS) != offset(MAX_STEP_MS)
 }

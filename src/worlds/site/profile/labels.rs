@@ -1,6 +1,6 @@
 //! Finding the column that tells apart several series which were read as one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::civil::DateTime;
 
@@ -15,6 +15,44 @@ const MAX_LABELS: usize = 200;
 const MIN_SERIAL_DIGITS: usize = 6;
 /// A label on fewer than one row in this many is a remark, and not a series among the others.
 const RARE_PARTS: usize = 50;
+
+/// So many repeated rows show whether a column tells them apart.
+const SAMPLED_REPEATS: usize = 1000;
+
+/// How the chosen rows spell their labels: the column, the label and its first line.
+#[derive(Default)]
+pub(super) struct Spellings(Vec<(usize, String, u64)>);
+
+impl Spellings {
+    /// Refuses a second spelling of a label, which may be another series, unless both are `listed`.
+    pub fn check(
+        &mut self,
+        line: u64,
+        column: usize,
+        label: &str,
+        listed: &[String],
+    ) -> Result<(), ProfileError> {
+        let known = || self.0.iter().filter(|it| it.0 == column);
+        if known().any(|it| it.1 == label) {
+            return Ok(());
+        }
+        let is_listed = |label: &str| listed.iter().any(|it| it == label);
+        let mut alike = known().filter(|it| is_same_name(&it.1, label));
+        if let Some((_, other, other_line)) =
+            alike.find(|it| !is_listed(&it.1) || !is_listed(label))
+        {
+            let if_one =
+                if listed.is_empty() { "spell them alike" } else { "list both in `where`" };
+            let why = format!(
+                "{label:?} differs from {other:?} on line {other_line} only in letter case or spacing; \
+                 if they are one series, {if_one}, and if not, rename one in the file"
+            );
+            return Err(ProfileError::at(line, why));
+        }
+        self.0.push((column, label.into(), line));
+        Ok(())
+    }
+}
 
 /// The values of one column, over the rows that were read.
 #[derive(Default)]
@@ -90,6 +128,34 @@ pub(super) fn refuse_mixed(
         Some(how_to_choose(name, &Vec::from_iter(labels.extents.keys().map(String::as_str))))
     });
     mixed.map_or(Ok(()), |fix| Err(ProfileError(format!("the rows are of several series; {fix}"))))
+}
+
+/// Refuses pairs of lines with one time and value, if a column numbers them as different meters.
+pub(super) fn refuse_numbered(
+    repeats: &[[u64; 2]],
+    table: &Table,
+    columns: &Columns,
+) -> Result<(), ProfileError> {
+    let repeats = &repeats[..repeats.len().min(SAMPLED_REPEATS)];
+    let lines: BTreeSet<u64> = repeats.iter().flatten().copied().collect();
+    let rows = table.rows().filter(|(line, _)| lines.contains(line)).take(lines.len());
+    let rows: BTreeMap<_, _> = rows.collect();
+    for column in (0..table.header.len()).filter(|&column| !is_named(column, table, columns)) {
+        let cell = |line: &u64| rows.get(line).and_then(|row| row.get(column)).unwrap_or("");
+        let numbers: BTreeSet<&str> = lines.iter().map(cell).collect();
+        // A column that counts the rows has a new number in each.
+        if 2 * numbers.len() <= lines.len()
+            && numbers.iter().all(|number| number.parse::<u64>().is_ok())
+            && let Some([first, second]) =
+                repeats.iter().find(|[one, other]| cell(one) != cell(other))
+        {
+            let fix = how_to_choose(&table.header[column], &Vec::from_iter(numbers));
+            let why =
+                format!("the time and the value are those of line {first}, but the series is not");
+            return Err(ProfileError::at(*second, format!("{why}; {fix}")));
+        }
+    }
+    Ok(())
 }
 
 /// Words a conflict, with the column in which its two rows differ, if there is one.

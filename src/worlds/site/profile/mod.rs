@@ -8,6 +8,8 @@ mod generated;
 mod instants;
 mod labels;
 mod numbers;
+mod placeholders;
+mod resets;
 mod series;
 mod sources;
 mod stamps;
@@ -93,6 +95,7 @@ impl Profile {
         let series = series::read(&table, columns, &zone)?;
         let placed = instants::place(&series, &zone)
             .map_err(|conflict| labels::explain(conflict, &table, columns))?;
+        labels::refuse_numbered(&placed.repeats, &table, columns)?;
         let spacing = Spacing::of(&placed.series)?;
         if !spacing.is_even() || placed.is_mostly_repeated() {
             series.iter().try_for_each(|series| labels::refuse_mixed(series, &table, columns))?;

@@ -6,12 +6,13 @@ use csv::StringRecord;
 use jiff::SignedDuration;
 use jiff::tz::{Offset, TimeZone};
 
+use super::labels::Spellings;
 use super::numbers::{self, has_digit};
 use super::sources::{Layout, Role, Source};
 use super::stamps::{Format, Stamp};
 use super::table::{Table, is_same_name, listed};
 use super::timeline::MAX_STEPS;
-use super::{Columns, ProfileError, units};
+use super::{Columns, ProfileError, placeholders, units};
 
 /// A load and a solar value for each step.
 const MAX_VALUES: usize = 2 * MAX_STEPS as usize;
@@ -32,6 +33,8 @@ pub(super) struct Series {
 pub(super) struct Reading {
     pub line: u64,
     pub stamp: Stamp,
+    /// The length of its range, if the time is one.
+    pub range_ms: Option<i64>,
     pub value: Option<f64>,
 }
 
@@ -84,8 +87,9 @@ pub(super) fn read(
             (None, None) => return Err(not_a_time(line, &time)),
         };
         let value = numbers::parse(&value, decimal).map_err(|why| ProfileError::at(line, why))?;
-        readings.push(Reading { line, stamp, value });
+        readings.push(Reading { line, stamp, range_ms: format.range_ms(&time), value });
     }
+    all.iter_mut().for_each(|series| placeholders::remove(&mut series.readings));
     all.retain(|series| series.source.role != Role::FeedIn || !series.readings.is_empty());
     Ok(all)
 }
@@ -123,6 +127,7 @@ fn select(table: &Table, layout: &Layout, columns: &Columns) -> Result<Vec<Cell>
     let may_feed_in = layout.sources.len() == 1 && layout.series.is_none();
     let mut cells: Vec<Cell> = Vec::new();
     let mut first_row: Option<StringRecord> = None;
+    let mut spellings = Spellings::default();
     for (line, record) in table.rows() {
         let cell = |column| record.get(column).unwrap_or("");
         // Without this, the rows that it swallows would silently be missing.
@@ -161,6 +166,12 @@ fn select(table: &Table, layout: &Layout, columns: &Columns) -> Result<Vec<Cell>
         for (index, source) in layout.sources.iter().enumerate().filter(|_| is_chosen) {
             if layout.series.is_some_and(|column| !is_same_name(cell(column), &source.name)) {
                 continue;
+            }
+            for &(column, values) in &layout.filter {
+                spellings.check(line, column, cell(column), values.all())?;
+            }
+            if let Some(column) = layout.series {
+                spellings.check(line, column, cell(column), &[])?;
             }
             if cells.len() == MAX_VALUES {
                 return Err(ProfileError::at(line, format!("a file may have {MAX_VALUES} values")));

@@ -82,8 +82,12 @@ impl<'a> Layout<'a> {
                 }
                 let unit_column = unit_column(&table.header, column);
                 let source = Source { name: name.into(), role, sign, unit, column, unit_column };
-                source.check_unit(table.header_line, &table.header[column])?;
-                source.check_unit(table.header_line, name)?;
+                for name in [&table.header[column], name] {
+                    // Alone, this letter names a phase or a building, and not amperes.
+                    if !name.eq_ignore_ascii_case("a") {
+                        source.check_unit(table.header_line, name)?;
+                    }
+                }
                 sources.push(source);
             }
         }

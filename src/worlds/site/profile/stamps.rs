@@ -6,6 +6,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ToSpan};
 
+use super::timeline::MAX_STEP_MS;
 use super::{DateOrder, ProfileError};
 
 const MONTHS: [&str; 12] =
@@ -81,14 +82,35 @@ impl<'a> Format<'a> {
         }
         let cell = cell.to_ascii_lowercase();
         // A spreadsheet drops the time from midnight.
-        let Some(colon) = cell.find(':') else {
+        let Some(position) = time_position(&cell) else {
             return Some(Stamp { clock: date(&cell, self.order)?.into(), offset: None });
         };
-        let (day, rest) =
-            cell.split_at(cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let (day, rest) = cell.split_at(position);
         let day = date(day.strip_suffix('t').unwrap_or(day), self.order)?;
+        self.on_day(day, self.split_range(rest).0)
+    }
+
+    /// The length of a range by the clock, if the cell holds one.
+    pub fn range_ms(self, cell: &str) -> Option<i64> {
+        let cell = cell.to_ascii_lowercase();
+        let (start, end) = self.split_range(&cell[time_position(&cell)?..]);
+        let end = &end[time_position(end)?..];
+        let day = self.parse(&cell)?.clock.date();
+        let length = self.on_day(day, end)?.clock.duration_since(self.on_day(day, start)?.clock);
+        let length_s = length.as_secs().rem_euclid(DAY_S as i64);
+        // A range may end with its last second or minute, as 10:00 to 10:14 does.
+        let whole_s = [length_s + 1, length_s + 60].into_iter().find(|it| it % 300 == 0);
+        Some(1000 * whole_s.unwrap_or(length_s)).filter(|it| (1..=MAX_STEP_MS).contains(it))
+    }
+
+    /// Splits text that starts with a time of day where the end of its range begins.
+    fn split_range(self, text: &str) -> (&str, &str) {
         let marks = RANGE_MARKS.into_iter().chain(self.hyphen_is_range.then_some("-"));
-        let rest = &rest[..marks.filter_map(|mark| rest.find(mark)).min().unwrap_or(rest.len())];
+        text.split_at(marks.filter_map(|mark| text.find(mark)).min().unwrap_or(text.len()))
+    }
+
+    /// Reads a time of day, with its offset if it has one.
+    fn on_day(self, day: Date, rest: &str) -> Option<Stamp> {
         let (time, suffix) = rest.split_at(
             rest.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(rest.len()),
         );
@@ -126,6 +148,11 @@ impl<'a> Format<'a> {
             .find(|info| info.abbreviation().eq_ignore_ascii_case(name))
             .map(|info| info.offset())
     }
+}
+
+/// Where the first time of day starts.
+fn time_position(text: &str) -> Option<usize> {
+    Some(text[..text.find(':')?].trim_end_matches(|c: char| c.is_ascii_digit()).len())
 }
 
 /// Reads digits such as 202401311345, down to the hour, minute or second.

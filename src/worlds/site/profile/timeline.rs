@@ -84,6 +84,11 @@ impl Spacing {
             )));
         }
         let step_ms = commonest_ms.min(shortest_run_ms.unwrap_or(i64::MAX));
+        // Ranges that are shorter than the time between the rows leave gaps.
+        let mut ranges_ms: Vec<_> = each().flatten().filter_map(|point| point.range_ms).collect();
+        ranges_ms.sort_unstable();
+        let range_ms = ranges_ms.get(ranges_ms.len() / 2).copied();
+        let step_ms = range_ms.filter(|range_ms| step_ms % range_ms == 0).unwrap_or(step_ms);
         let last_ms = times_ms[times_ms.len() - 1];
         let mut spacing = Self { first_ms, last_ms, commonest_ms, step_ms, stray: None, is_sparse };
         spacing.stray = each().find_map(|points| spacing.first_stray(points));
@@ -121,10 +126,13 @@ impl Spacing {
             lengths_ms.extend(run.iter().map(|_| length_ms));
         }
         lengths_ms.push(length_ms);
-        let span = |(point, length_ms): (&Point, i64)| Span {
-            from_ms: point.time_ms,
-            to_ms: point.time_ms + length_ms,
-            power_w: point.value.map(|value| value * source.unit.watts(length_ms)),
+        let span = |(point, length_ms): (&Point, i64)| {
+            let length_ms = point.range_ms.unwrap_or(length_ms);
+            Span {
+                from_ms: point.time_ms,
+                to_ms: point.time_ms + length_ms,
+                power_w: point.value.map(|value| value * source.unit.watts(length_ms)),
+            }
         };
         points.into_iter().zip(lengths_ms).map(span).collect()
     }
@@ -136,8 +144,9 @@ impl Spacing {
         let stale_ms = HOUR_MS.max(self.commonest_ms);
         let span = |(point, next_ms): (&Point, i64)| Span {
             from_ms: point.time_ms,
-            to_ms: match point.value {
-                Some(0.0) => next_ms,
+            to_ms: match (point.range_ms, point.value) {
+                (Some(range_ms), _) => point.time_ms + range_ms,
+                (None, Some(0.0)) => next_ms,
                 _ => next_ms.min(point.time_ms + stale_ms),
             },
             power_w: point.value.map(|value| value * source.unit.watts(HOUR_MS)),

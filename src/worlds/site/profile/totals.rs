@@ -2,6 +2,7 @@
 
 use super::columns::Totals;
 use super::instants::Point;
+use super::resets::Resets;
 use super::sources::{Role, Source};
 use super::table::is_same_name;
 use super::timeline::{DEFAULT_STEP_MS, HOUR_MS, MAX_STEP_MS, Span};
@@ -36,9 +37,9 @@ const MIN_CHANGES: usize = 20;
 const MAX_APPLIANCE_W: f64 = 25_000.0;
 
 #[derive(Clone, Copy)]
-struct Reading {
-    time_ms: i64,
-    value: f64,
+pub(super) struct Reading {
+    pub time_ms: i64,
+    pub value: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,9 +73,19 @@ fn shape(readings: &[Reading]) -> Shape {
         length_ms >= 24 * HOUR_MS && rises >= MIN_RISES_IN_A_DAY.max(SURE_RISES_PER_FALL * falls);
     let mostly_rises = rises >= MIN_RISES.max(SUSPECT_RISES_PER_FALL * falls);
     let is_seldom_corrected = corrections * RISES_PER_CORRECTION <= rises;
+    // However short the file, a total never falls, and it may stand far above all that it gains.
+    let only_rises = falls == 0 && rises > 0 && {
+        let (first, last) = (readings[0].value, readings[readings.len() - 1].value);
+        first >= last * CORRECTION_SHARE
+            || rises >= 2 && (readings.len() >= MIN_RISES || 2.0 * first > last)
+    };
     if is_seldom_corrected && (rises_for_days || mostly_rises && moves_little) {
         Shape::Total
-    } else if moves_little || mostly_rises && eases * RISES_PER_CORRECTION <= rises {
+    } else if moves_little
+        || only_rises
+        || mostly_rises && eases * RISES_PER_CORRECTION <= rises
+        || Resets::of(readings).is_some()
+    {
         Shape::Doubtful
     } else if rises + falls == 0 {
         Shape::Constant
@@ -143,7 +154,11 @@ fn as_stated(series: &[(Source, Vec<Point>)], stated: &Totals) -> Result<Vec<boo
 
 /// The mean power from each reading to the next.
 pub(super) fn spans(points: &[Point], unit: Unit) -> Vec<Span> {
-    let readings = without_spikes(&readings(points));
+    let readings = readings(points);
+    if let Some(resets) = Resets::of(&readings) {
+        return resets.spans(&readings, unit);
+    }
+    let readings = without_spikes(&readings);
     let meter = Meter::of(&readings);
     let mut spans: Vec<Span> = Vec::new();
     let Some((&(mut last), mut rest)) = readings.split_first() else { return spans };

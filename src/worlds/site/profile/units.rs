@@ -29,11 +29,17 @@ pub enum Unit {
 /// In the order of [`Unit`].
 const SYMBOLS: [&str; 6] = ["W", "kW", "MW", "Wh", "kWh", "MWh"];
 
-/// Units of gas and of reactive power, which share files with electricity.
-const OTHER_SYMBOLS: [&str; 8] = ["m³", "m3", "therms", "ccf", "var", "varh", "kvar", "kvarh"];
+/// Units of gas, of reactive and apparent power, of current and so on, which share files with power.
+const OTHER_SYMBOLS: [&str; 25] = [
+    "m³", "m3", "therms", "ccf", "var", "varh", "kvar", "kvarh", "Mvar", "Mvarh", "VA", "VAh",
+    "kVA", "kVAh", "MVA", "MVAh", "A", "mA", "Ah", "amps", "amperes", "V", "kV", "volts", "Hz",
+];
 
 /// How units are written at the end of a name in camel case. Each comes before its own endings.
-const SUFFIXES: [&str; 11] = ["kWh", "KWh", "KWH", "Kwh", "MWh", "Wh", "kW", "KW", "Kw", "MW", "W"];
+const SUFFIXES: [&str; 15] = [
+    "kVArh", "kVAr", "kVAh", "kVA", "kWh", "KWh", "KWH", "Kwh", "MWh", "Wh", "kW", "KW", "Kw",
+    "MW", "W",
+];
 
 /// Spellings to replace, in this order.
 const SPELLINGS: [(&str, &str); 11] = [
@@ -80,7 +86,7 @@ impl Unit {
         let fix = if SYMBOLS.contains(other) {
             format!("set `{setting} = \"{other}\"`, or correct the file")
         } else {
-            "name the column of electric power or energy, or choose its rows with `where`".into()
+            "name the column of real electric power or energy, choose its rows with `where`, or correct the file".into()
         };
         Err(format!("{text:?} says {other}, but `unit` says {own}; {fix}"))
     }
@@ -108,9 +114,12 @@ fn symbols_in(text: &str) -> Vec<&'static str> {
     // Short symbols are also parts of names, such as "M3 load" or "W wing", unless they stand apart.
     let stands_apart = |word: &str| {
         word.len() > 3
-            || ["kw", "wh", "kwh", "mwh", "m³"].contains(&word)
+            || ["kw", "wh", "kwh", "mwh", "m³", "kva", "vah"].contains(&word)
             || (words.last() == Some(&word) && (word.ends_with('w') || words.len() == 1))
-            || ["(", "["].iter().any(|bracket| text.contains(&format!("{bracket}{word}")))
+            || ["(", "["].iter().any(|bracket| {
+                let opening = format!("{bracket}{word}");
+                text.split(&opening).skip(1).any(|rest| !rest.starts_with(char::is_alphabetic))
+            })
     };
     let symbol = |word: &str| {
         SYMBOLS.into_iter().chain(OTHER_SYMBOLS).find(|symbol| symbol.eq_ignore_ascii_case(word))

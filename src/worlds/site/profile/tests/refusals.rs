@@ -3,13 +3,24 @@ use super::*;
 #[test]
 fn a_file_that_names_another_unit_is_refused() {
     let headers = ["load (Wh)", "load_kW", "P [W]", "load W", "Use in watt-hours", "gas (m3)"];
-    for header in headers.into_iter().chain(["energyWh", "PowerKW", "gridW"]) {
+    for header in headers.into_iter().chain([
+        "energyWh",
+        "PowerKW",
+        "gridW",
+        "Import kVAh",
+        "load_kVA",
+        "importkVAh",
+        "load (A)",
+        "L1 [V]",
+        "S (VA)",
+    ]) {
         let text = rows(header, 60, "1 2");
         assert_refused(&text, &format!("load = '{header}'"), &format!("line 1: {header:?} says"));
     }
     let says = "says Wh, but `unit` says kWh; set `unit = \"Wh\"`";
     assert_refused(&rows("load\n,[Wh]", 60, "1 2"), "", says);
     assert_refused(&rows("load,Unit", 60, "1,kWh 2,Wh"), "", says);
+    assert_refused(&rows("load,Unit", 60, "1,A 2,A"), "", "line 2: \"A\" says A");
     assert_refused(&rows("load", 60, "1Wh 2Wh"), "", says);
     assert_refused(&rows("load,pv W", 60, "1,1 2,2"), "solar = 'pv W'", "set `solar_unit = \"W\"`");
 }
@@ -23,6 +34,9 @@ fn a_file_that_names_the_same_unit_or_none_is_read() {
         "energyKwh",
         "importkWh",
         "W wing",
+        "A",
+        "Building A (average)",
+        "Phase (A) kWh",
         "M3 load",
         "kilowatt-hours",
         "kWh of 10 kW roof",
@@ -48,7 +62,7 @@ fn a_load_that_no_such_site_has_is_refused() {
         "",
         "is 1000 kW, too much for a site with a battery of 10 kWh",
     );
-    assert_refused(&rows("load", 15, "1 65535 1"), "", "at 2025-05-20T00:15:00");
+    assert_refused(&rows("load", 15, "1 65000 1"), "", "at 2025-05-20T00:15:00");
     assert_refused(&rows("load", 15, "0.25 1"), "unit = 'Wh'", "is 4.00 W, too little");
     assert!(profile(&rows("load", 15, "250 250"), "").suited_to(1e6).is_ok());
 }

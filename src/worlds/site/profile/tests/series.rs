@@ -64,3 +64,39 @@ fn an_inverter_sleeps_at_night_and_is_missed_by_day() {
 fn one_name_is_written_as_saved_simulations_have_it() {
     assert_eq!(format!("{:?}", settings("load = 'Use (kWh)'").load), r#""Use (kWh)""#);
 }
+
+#[test]
+fn a_placeholder_is_a_gap() {
+    let read = |cells: &str| watts(&rows("load", 60, cells), "unit = 'W'");
+    for placeholder in ["-9999", "65535", "-999", "9999", "6553.5", "-999.9", "4294967295"] {
+        assert_eq!(read(&format!("500 {placeholder} {placeholder} 400")), "500 _ _ 400");
+    }
+    assert_eq!(read("70000 65535 -20000 -9999 100"), "70000 _ -20000 _ 100");
+    assert_eq!(read("9000 9999 -700 -999 30000"), "9000 9999 -700 -999 30000");
+    let total = rows("load", 60, "7000 7001 -9999 -9999 7004 7005 7006 7007");
+    assert_eq!(watts(&total, ""), ["1000"; 7].join(" "));
+}
+
+#[test]
+fn equal_rows_of_numbered_meters_are_no_repeats() {
+    let meter = |cells| rows("load,meter", 60, cells);
+    let both = meter("1,1 2,1 1,1 2,1 1,1") + &meter("1,2 2,2");
+    assert_refused(&both, "", "line 8: the time and the value are those of line 2");
+    assert_refused(&both, "", r#"with ["1", "2"]; choose one with `where = { "meter" = "1" }`"#);
+    assert_eq!(watts(&both, "where.meter = '2'"), "1000 2000");
+    assert_eq!(watts(&meter("1,1 2,1").repeat(2), ""), "1000 2000");
+    assert_eq!(watts(&(meter("1,1 2,2") + &meter("1,3 2,4")), ""), "1000 2000");
+}
+
+#[test]
+fn labels_that_are_nearly_alike_are_not_taken_for_one() {
+    let text = rows("load,kind", 60, "1,Main 2,main 1,Main").replace("main", "ma in");
+    assert_refused(
+        &text,
+        "where.kind = 'Main'",
+        r#"line 3: "ma in" differs from "Main" on line 2"#,
+    );
+    assert_eq!(watts(&text, "where.kind = ['Main', 'ma in']"), "1000 2000 1000");
+    assert_refused(&text, "series = 'kind'; value = 'load'; load = 'Main'", "spell them alike");
+    assert_eq!(watts(&rows("load,kind", 60, "1,Main 2,Main"), "where.kind = 'main'"), "1000 2000");
+}

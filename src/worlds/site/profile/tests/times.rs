@@ -112,3 +112,26 @@ fn rows_without_dates_follow_from_a_start() {
     assert!(read("load\n1\n\n2\n").unwrap_err().0.starts_with("line 3: this could be a missing"));
     assert_refused(&rows("load", 60, "1 2"), start, "is a date, so remove `start`");
 }
+
+#[test]
+fn a_value_covers_its_range_and_no_more() {
+    for form in ["H:00 - H:15", "H:00-H:14", "H:00 to 2025-05-20 H:14:59"] {
+        let times =
+            ["10", "11", "12"].map(|hour| format!("2025-05-20 {}", form.replace('H', hour)));
+        let text = at("time", &times.each_ref().map(String::as_str));
+        assert_eq!(watts(&text, ""), "4000 _ _ _ 8000 _ _ _ 4000", "{form}");
+        assert_eq!(watts(&text, "unit = 'kW'"), "1000 _ _ _ 2000 _ _ _ 1000", "{form}");
+    }
+}
+
+#[test]
+fn a_range_across_a_clock_change_keeps_its_real_length() {
+    for (day, ends) in [
+        ("2025-03-30", ["00:00", "01:00", "03:00", "04:00", "05:00"]),
+        ("2025-10-26", ["01:00", "02:00", "02:00", "03:00", "04:00"]),
+    ] {
+        let times = [0, 1, 2, 3].map(|row| format!("{day} {} - {}", ends[row], ends[row + 1]));
+        let text = at("time", &times.each_ref().map(String::as_str));
+        assert_eq!(watts(&text, ZURICH), "1000 2000 1000 2000", "{day}");
+    }
+}

@@ -118,3 +118,27 @@ fn a_total_that_sticks_and_catches_up_is_spread_over_that_time() {
     let readings = Vec::from_iter(readings.map(|reading| reading.to_string())).join(" ");
     assert_eq!(hourly(&readings, ""), ["1000"; 100].join(" "));
 }
+
+#[test]
+fn a_total_that_starts_again_each_hour_is_not_read_as_energy_per_step() {
+    let text = rows("load", 15, "4 1 2 3 4 1 2 3 4 5 6 7 8 1 2 3 4");
+    assert_refused(
+        &text,
+        "unit = 'Wh'",
+        r#"line 2: "load" starts [4.0, 1.0, 2.0, 3.0], and looks"#,
+    );
+    let powers = watts(&text, "unit = 'Wh'; running_total = true");
+    assert_eq!(powers, "4 4 4 4 4 4 4 4 20 4 4 4 4 4 4 4");
+    for (minutes, period) in [(15, "1 2 3 4"), (30, "1 2"), (10, "2 3 4")] {
+        assert_refused(&rows("load", minutes, &[period; 48].join(" ")), "", "add `running_total");
+    }
+    let from_zero = rows("load", 15, &["0 1 2 3"; 3].join(" "));
+    assert_eq!(watts(&from_zero, "unit = 'Wh'; running_total = true"), "4 4 4 _ 4 4 4 _ 4 4 4");
+}
+
+#[test]
+fn a_short_total_is_not_read_as_energy_per_step() {
+    for readings in ["0 1 2 3 4", "0 1 1 2 3", "10 11 12", "100 101"] {
+        assert_refused(&rows("load", 60, readings), "", "add `running_total = true`");
+    }
+}
