@@ -17,8 +17,15 @@ const WORLDS: usize = 10_000;
 fn episodes(seed: u64, count: usize) -> Vec<Trace> {
     let features = ["Request", "K", "Charges", "Settings"].map(String::from).to_vec();
     let (name, goal) = ("execute".into(), "set/4".into());
-    let plan =
-        Arc::new(PlanProfile { id: PlanId(0), name, goal, features, arity: 4, commit: true });
+    let plan = Arc::new(PlanProfile {
+        id: PlanId(0),
+        name,
+        goal,
+        features,
+        arity: 4,
+        commit: true,
+        ignored: Vec::new(),
+    });
     let mut random = Random::seed_from_u64(seed);
     let episode = |_| {
         let charges: [i32; 5] = std::array::from_fn(|_| random.random_range(0..=3));

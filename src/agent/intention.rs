@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::beliefs::{Annotations, Belief};
 use super::bindings::{Bindings, Mark};
@@ -10,7 +11,7 @@ use super::host::{Failure, Outcome, Ticket, Token};
 use super::waiting::Wait;
 use crate::language::Library;
 use crate::language::code::{Address, ClauseId, PredicateId, Trigger};
-use crate::learning::{Choice, Values};
+use crate::learning::{Choice, PendingTry, Values};
 use crate::term::{Symbol, Term};
 
 /// Names one intention for as long as it lives.
@@ -145,8 +146,10 @@ pub struct Episode {
     pub choices: Vec<Choice>,
     /// The innermost choice whose plan is still running.
     pub open: Option<usize>,
-    /// Whether something went wrong that says nothing about the plans.
+    /// Whether a goal in it was dropped, which says nothing about the plans.
     pub spoilt: bool,
+    /// Its tries, which other choices take into account until it ends.
+    pub pending: SmallVec<[PendingTry; 1]>,
 }
 
 /// Who is told when an intention ends.
@@ -298,7 +301,7 @@ impl Intention {
             frames: _,
             bindings: _,
             attempts,
-            episode: Episode { choices, open: None, spoilt: false },
+            episode: Episode { choices, open: None, spoilt: false, pending: _ },
             origin: Origin::Own,
             result: Term::Nil,
             is_goal,

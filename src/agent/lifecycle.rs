@@ -22,6 +22,11 @@ pub fn dropped() -> Failure {
     Failure { informative: false, ..Failure::named(symbol!("dropped"), "the goal was dropped") }
 }
 
+/// Whether a goal was dropped, by an action or by its own condition.
+pub fn is_drop(failure: &Failure) -> bool {
+    failure.error == symbol!("dropped") || failure.error == symbol!("goal_dropped")
+}
+
 /// What work that was cut off may have left behind. Each rules out more than the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Unfinished {
@@ -155,7 +160,7 @@ impl Mind {
         let origin = std::mem::take(&mut intention.origin);
         // The delegator cannot know how far a goal had got when it was dropped.
         if let (Origin::Delegator(..), Some(failure)) = (&origin, &mut failure) {
-            failure.in_doubt |= [dropped().error, symbol!("goal_dropped")].contains(&failure.error);
+            failure.in_doubt |= is_drop(failure);
         }
         let ended_it =
             |fault: &Fault| failure.as_ref().is_some_and(|it| it.error == fault.failure.error);

@@ -122,7 +122,15 @@ mod tests {
     fn names(values: &[Term], sets: bool) -> Vec<String> {
         let features = ["K", "Tools"].map(String::from).to_vec();
         let (name, goal) = ("p".into(), "g/2".into());
-        let plan = PlanProfile { id: PlanId(0), name, goal, features, arity: 2, commit: false };
+        let plan = PlanProfile {
+            id: PlanId(0),
+            name,
+            goal,
+            features,
+            arity: 2,
+            commit: false,
+            ignored: Vec::new(),
+        };
         let mut names = Vec::new();
         flatten(values, sets, |feature, value| {
             assert_eq!(feature.value(values), value);

@@ -7,11 +7,14 @@
 mod adaptive;
 mod baseline;
 mod c45;
+mod dead_ends;
 mod features;
 mod paper;
+mod pending;
 #[cfg(feature = "service")]
 pub mod planning;
 mod policy;
+mod price;
 mod range;
 mod report;
 mod roster;
@@ -22,13 +25,16 @@ mod trace;
 use std::sync::Arc;
 
 pub use adaptive::AdaptiveSettings;
+pub use dead_ends::DeadEnds;
 pub use paper::PaperSettings;
+pub use pending::{PendingTries, PendingTry};
 pub use policy::{Knowledge, Policy, Settings};
+pub use price::{Objective, Outlook, Price};
 #[cfg(feature = "service")]
 pub use range::within;
-pub use report::{Estimate, PlanReport, Rule};
-pub use search::{Next, Search};
-pub use trace::{Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values};
+pub use report::{Estimate, PlanReport, Rule, rounded};
+pub use search::{Bounds, Next, Search};
+pub use trace::{Basis, Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values};
 
 /// The random stream of a policy or a world; the same on every platform and in every release.
 pub type Random = rand::rngs::ChaCha8Rng;
@@ -55,13 +61,16 @@ pub trait Model: Send + Sync {
 
 /// Prices the choices along a path, so that a [`Search`] can find the most promising one.
 pub trait Guide {
-    /// Appends a cost, zero or more, for each option. Costs add up along a path.
+    /// Appends a price for each option.
     ///
     /// `draw` is a random number that stays the same throughout one search.
-    fn costs(&self, situation: &Situation<'_>, draw: u64, costs: &mut Vec<f64>);
+    fn prices(&self, situation: &Situation<'_>, draw: u64, prices: &mut Vec<Price>);
 
-    /// How many choices one search may weigh.
-    fn budget(&self) -> usize;
+    /// How to run a search that begins with these prices.
+    fn bounds(&self, first: &[Price]) -> Bounds;
+
+    /// Where the tries that are under way are counted.
+    fn pending(&self) -> &PendingTries;
 }
 
 /// The owner of the decision trees and the confidence of one agent, or of a group.
@@ -77,6 +86,11 @@ pub trait Learner: Send {
 
     /// What has been learnt, most telling first.
     fn rules(&self) -> Vec<Rule>;
+
+    /// What it has had to leave out since this was last called, for the log.
+    fn take_warnings(&mut self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Forgets all about the plans for which `forget` holds.
     fn forget(&mut self, forget: &dyn Fn(&PlanProfile) -> bool);

@@ -13,6 +13,10 @@ pub struct PlanReport {
     pub tree_nodes: usize,
     /// How often the learner has noticed that the plan's world changed.
     pub changes: u64,
+    /// The share of its recent runs that succeeded, under a policy that keeps it.
+    pub success: Option<f64>,
+    /// The mean cost of the recent episodes that it ran in, if they have a failure cost.
+    pub cost: Option<f64>,
 }
 
 /// One thing learnt about a plan, in the program's own variable names.
@@ -32,11 +36,13 @@ pub struct Rule {
     pub failures: u64,
     /// The episode from which the evidence dates.
     pub since_episode: u64,
+    /// The mean cost of those episodes, failures included, if they have a failure cost.
+    pub cost: Option<f64>,
 }
 
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { plan, when, later, best, successes, failures, since_episode } = self;
+        let Self { plan, when, later, best, successes, failures, since_episode, cost } = self;
         let (fails, works) =
             if *later { ("leads to failure", "leads to success") } else { ("fails", "works") };
         let (verb, count) =
@@ -48,7 +54,9 @@ impl std::fmt::Display for Rule {
         if !when.is_empty() {
             write!(f, " when {}", when.join(" and "))?;
         }
-        write!(f, " ({count} of {}, since episode {since_episode})", successes + failures)
+        write!(f, " ({count} of {}, ", successes + failures)?;
+        cost.iter().try_for_each(|&cost| write!(f, "costing {} on average, ", rounded(cost)))?;
+        write!(f, "since episode {since_episode})")
     }
 }
 
@@ -59,4 +67,9 @@ pub struct Estimate {
     pub weight: f64,
     /// What the figure rests on, in a few words.
     pub reason: String,
+}
+
+/// A number to three significant digits, for a sentence.
+pub fn rounded(number: f64) -> f64 {
+    format!("{number:.2e}").parse().unwrap_or(number)
 }

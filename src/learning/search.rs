@@ -3,6 +3,8 @@
 //! The search only gives directions. The engine walks each path with its own step function, and
 //! can go back in one way: to the first choice, from which it retraces a known path.
 
+use super::{Objective, Outlook, Price};
+
 /// A choice that the search has met, numbered from zero in the order of meeting.
 pub type NodeId = usize;
 
@@ -19,38 +21,68 @@ pub enum Next {
     GiveUp,
 }
 
-/// Paths whose costs differ by less than this are as good as each other.
-const TOLERANCE: f64 = 0.001;
+/// Paths whose losses differ by less than this share of a failure are as good as each other.
+pub const TOLERANCE: f64 = 1e-5;
+/// Of the branches that promise at least this share of the best promise, the latest is followed,
+/// since it is nearest an end.
+const NEARLY: f64 = 0.75;
 
-/// An option of a choice, with the cost of the path up to and including it.
+/// An option of a choice, with the price of the path up to and including it.
 #[derive(Clone, Copy, Debug)]
 struct Branch {
     node: NodeId,
     option: usize,
-    cost: f64,
+    outlook: Outlook,
+    objective: Objective,
+    loss: f64,
+    /// The chance that it is no dead end.
+    chance: f64,
+}
+
+#[derive(Debug)]
+struct Node {
+    /// The branch that leads to it.
+    parent: Option<Branch>,
+    /// How many of its options are not known to be dead ends.
+    open: usize,
+    /// Whether a path through it has got as far as an effect.
+    has_way: bool,
+}
+
+/// How a search is to be run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bounds {
+    /// About how many choices it may weigh, not counting those that prove to be dead ends.
+    pub budget: usize,
+    /// The most that the loss of a path may fall at later choices, where costs are negative.
+    pub later_gain: f64,
 }
 
 /// The state of one look-ahead.
 #[derive(Debug, Default)]
 pub struct Search {
-    budget: usize,
-    /// For each node, the branch that leads to it.
-    parents: Vec<Option<Branch>>,
+    bounds: Bounds,
+    nodes: Vec<Node>,
+    dead_nodes: usize,
     frontier: Vec<Branch>,
     current: Option<Branch>,
     best: Option<Branch>,
     /// The rest of the path being retraced, last step first.
     script: Vec<Branch>,
     decided: bool,
+    /// The options whose fate is known: their choice, their index, and whether they are dead ends.
+    findings: Vec<(NodeId, usize, bool)>,
 }
 
 impl Search {
-    /// Starts afresh, to weigh about `budget` choices at most.
-    pub fn begin(&mut self, budget: usize) {
-        self.parents.clear();
+    /// Starts afresh.
+    pub fn begin(&mut self, bounds: Bounds) {
+        self.nodes.clear();
         self.frontier.clear();
         self.script.clear();
-        (self.budget, self.current, self.best, self.decided) = (budget, None, None, false);
+        self.findings.clear();
+        (self.bounds, self.dead_nodes) = (bounds, 0);
+        (self.current, self.best, self.decided) = (None, None, false);
     }
 
     /// Called at each choice. On a known path it gives the choice and the option to take, and the
@@ -59,27 +91,44 @@ impl Search {
         self.script.pop().map(|branch| (branch.node, branch.option))
     }
 
-    /// A new choice was met, with these costs for its options. Gives [`Next::Take`] or
-    /// [`Next::BackOut`].
-    pub fn branch(&mut self, costs: &[f64]) -> Next {
-        let (node, so_far) = (self.parents.len(), self.current.map_or(0.0, |branch| branch.cost));
-        self.parents.push(self.current);
-        let option = (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).unwrap_or(0);
-        let branch = |option: usize| Branch { node, option, cost: so_far + costs[option] };
-        self.frontier.extend((0..costs.len()).filter(|&other| other != option).map(branch));
-        self.current = Some(branch(option));
-        if self.decided || self.could_win(branch(option)) {
-            return Next::Take(option);
+    /// A new choice was met. Each option comes with its chance of being no dead end. Gives
+    /// [`Next::Take`] or [`Next::BackOut`].
+    pub fn branch(&mut self, prices: &[Price], chance: impl Fn(usize) -> f64) -> Next {
+        let (node, parent, first) = (self.nodes.len(), self.current, self.frontier.len());
+        self.nodes.push(Node { parent, open: prices.len(), has_way: false });
+        self.frontier.extend(prices.iter().enumerate().map(|(option, price)| {
+            let outlook = parent.map_or(price.ranked, |parent| parent.outlook + price.ranked);
+            let objective = parent.map_or(price.objective, |parent| parent.objective);
+            let (loss, chance) = (objective.loss(outlook), chance(option));
+            Branch { node, option, outlook, objective, loss, chance }
+        }));
+        let options = &self.frontier[first..];
+        // With no whole path to beat, any that is less than one failure worse than the cheapest will do.
+        let any =
+            || options.iter().map(|it| it.loss + it.objective.unit()).fold(f64::MAX, f64::min);
+        let bar = self.best.map_or_else(any, |best| best.loss);
+        let promise = |index: &usize| self.promise(&options[*index], bar);
+        let index =
+            (0..options.len()).max_by(|a, b| promise(a).total_cmp(&promise(b))).unwrap_or(0);
+        let branch = options[index];
+        self.current = Some(branch);
+        if self.decided || self.could_win(&branch) {
+            self.frontier.remove(first + index);
+            return Next::Take(branch.option);
         }
         self.back_out()
     }
 
     /// The path has reached an effect, or its end. Gives [`Next::Act`] or [`Next::BackOut`].
     pub fn arrive(&mut self) -> Next {
-        if self.decided {
-            return Next::Act;
+        let Some(arrived) = self.current.filter(|_| !self.decided) else { return Next::Act };
+        let mut step = Some(arrived);
+        while let Some(Branch { node, option, .. }) = step {
+            self.findings.push((node, option, false));
+            let was_known = std::mem::replace(&mut self.nodes[node].has_way, true);
+            step = self.nodes[node].parent.filter(|_| !was_known);
         }
-        let leads = self.current.is_some_and(|branch| self.could_win(branch));
+        let leads = self.best.is_none_or(|best| arrived.loss < best.loss - tolerance(&best));
         if leads {
             self.best = self.current;
         }
@@ -92,27 +141,56 @@ impl Search {
 
     /// The path has failed before any effect. Gives [`Next::BackOut`] or [`Next::GiveUp`].
     pub fn dead_end(&mut self) -> Next {
-        if self.decided { Next::GiveUp } else { self.back_out() }
+        if self.decided {
+            return Next::GiveUp;
+        }
+        let mut step = self.current;
+        while let Some(Branch { node, option, .. }) = step {
+            self.findings.push((node, option, true));
+            let node = &mut self.nodes[node];
+            node.open = node.open.saturating_sub(1);
+            self.dead_nodes += usize::from(node.open == 0);
+            step = node.parent.filter(|_| node.open == 0);
+        }
+        self.back_out()
     }
 
     /// Spends what is left of the budget, so that the search ends as soon as it can.
     pub fn hurry(&mut self) {
-        self.budget = 0;
+        self.bounds.budget = 0;
     }
 
-    fn could_win(&self, branch: Branch) -> bool {
-        self.best.is_none_or(|best| branch.cost < best.cost - TOLERANCE)
+    /// The options whose fate it has found: their choice, their index, and whether they are dead ends.
+    pub fn findings(&self) -> &[(NodeId, usize, bool)] {
+        &self.findings
+    }
+
+    fn could_win(&self, branch: &Branch) -> bool {
+        let least = branch.loss - self.bounds.later_gain;
+        self.best.is_none_or(|best| least < best.loss - tolerance(&best))
+    }
+
+    /// The expected improvement on a loss of `bar`.
+    fn promise(&self, branch: &Branch, bar: f64) -> f64 {
+        (bar - branch.loss + self.bounds.later_gain) * branch.chance
     }
 
     fn most_promising(&mut self) -> Option<Branch> {
-        let least = self.frontier.iter().map(|branch| branch.cost).min_by(f64::total_cmp)?;
-        let bar = self.best.map_or(f64::INFINITY, |best| best.cost - TOLERANCE);
-        if self.parents.len() >= self.budget || least >= bar {
+        if self.nodes.len().saturating_sub(self.dead_nodes) >= self.bounds.budget {
             return None;
         }
-        // Of the branches that gain nearly as much as the cheapest, the latest is nearest an end.
-        let slack = self.best.map_or(TOLERANCE, |_| (bar - least) / 4.0);
-        let index = self.frontier.iter().rposition(|branch| branch.cost <= least + slack)?;
+        let Some(best) = self.best else {
+            let chances = self.frontier.iter().map(|branch| branch.chance);
+            let enough = NEARLY * chances.fold(0.0, f64::max);
+            let index = self.frontier.iter().rposition(|branch| branch.chance >= enough)?;
+            return Some(self.frontier.remove(index));
+        };
+        let promises = || {
+            let promise = |it| self.could_win(it).then(|| self.promise(it, best.loss));
+            self.frontier.iter().map(promise)
+        };
+        let enough = NEARLY * promises().flatten().reduce(f64::max)?;
+        let index = promises().rposition(|promise| promise >= Some(enough))?;
         Some(self.frontier.remove(index))
     }
 
@@ -125,7 +203,12 @@ impl Search {
     fn go_to(&mut self, branch: Branch) -> Next {
         self.current = Some(branch);
         self.script.clear();
-        self.script.extend(std::iter::successors(Some(branch), |step| self.parents[step.node]));
+        self.script
+            .extend(std::iter::successors(Some(branch), |step| self.nodes[step.node].parent));
         Next::BackOut
     }
+}
+
+fn tolerance(branch: &Branch) -> f64 {
+    TOLERANCE * branch.objective.unit()
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::Guide;
+use super::Price;
+use super::search::TOLERANCE;
 use crate::term::Term;
 
 /// A plan's identity: the stable hash of its text, so it outlasts restarts and edits to others.
@@ -27,6 +28,9 @@ pub struct PlanProfile {
     pub arity: usize,
     /// Whether it is a `commit` plan.
     pub commit: bool,
+    /// The indices of the features that `ignore` keeps from the learner.
+    #[serde(skip)]
+    pub ignored: Vec<usize>,
 }
 
 /// The values of a plan's features. An unbound variable is a missing value.
@@ -39,6 +43,15 @@ pub struct Candidate {
     pub plan: Arc<PlanProfile>,
     /// The world, as the plan sees it: one value for each of [`PlanProfile::features`].
     pub values: Values,
+    /// What its plan's `failure_cost` comes to, if it has one.
+    pub failure_cost: Option<f64>,
+}
+
+impl Candidate {
+    /// An option with no failure cost.
+    pub fn new(plan: Arc<PlanProfile>, values: Values) -> Self {
+        Self { plan, values, failure_cost: None }
+    }
 }
 
 /// One resolved goal: G\[P : w\] in the paper.
@@ -54,12 +67,73 @@ pub struct Choice {
     pub foreseen: bool,
     /// The plan's own outcome; `None` while it runs, and for good if it was cut off.
     pub succeeded: Option<bool>,
+    /// Whether it failed because an action was unavailable or in doubt.
+    pub unanswered: bool,
+    /// Whether its goal could still have tried another option when it ended.
+    pub retriable: bool,
+    /// What `.cost` added while it was the innermost open choice.
+    pub cost: f64,
+    /// What the model made of each option, if it looked ahead.
+    #[serde(skip)]
+    pub prices: Option<Arc<[Price]>>,
+}
+
+/// Why an option was taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// There was no other.
+    Only,
+    /// The most was expected of it.
+    Best,
+    /// More was expected of this other option.
+    Exploring(usize),
+    /// Others were ranked the same.
+    Tie,
+    /// Another was ranked higher, but the path below that one was worse or a dead end.
+    LookAhead,
 }
 
 impl Choice {
+    /// A first choice that has yet to end.
+    pub fn new(options: Arc<[Candidate]>, chosen: usize) -> Self {
+        Self {
+            options,
+            chosen,
+            parent: None,
+            foreseen: false,
+            succeeded: None,
+            unanswered: false,
+            retriable: false,
+            cost: 0.0,
+            prices: None,
+        }
+    }
+
     /// The option taken.
     pub fn taken(&self) -> &Candidate {
         &self.options[self.chosen]
+    }
+
+    /// Why it was taken, if its options were priced.
+    pub fn basis(&self) -> Option<Basis> {
+        let prices = self.prices.as_deref()?;
+        let (own, margin) =
+            (&prices[self.chosen], TOLERANCE * prices[self.chosen].objective.unit());
+        let others = || prices.iter().enumerate().filter(|&(index, _)| index != self.chosen);
+        let expected = |price: &Price| price.objective.loss(price.expected);
+        let Some((best, rival)) = others().min_by(|a, b| expected(a.1).total_cmp(&expected(b.1)))
+        else {
+            return Some(Basis::Only);
+        };
+        Some(if others().any(|(_, other)| other.rank() < own.rank() - margin) {
+            Basis::LookAhead
+        } else if expected(rival) < expected(own) - margin {
+            Basis::Exploring(best)
+        } else if expected(rival) <= expected(own) + margin {
+            Basis::Tie
+        } else {
+            Basis::Best
+        })
     }
 }
 
@@ -76,17 +150,20 @@ impl Trace {
         self.choices.first().is_some_and(|choice| choice.succeeded == Some(true))
     }
 
-    /// Whether look-ahead went on below a choice, whose option was not the cheapest by itself.
-    pub(crate) fn was_decided_ahead(&self, index: usize, guide: &dyn Guide) -> bool {
-        let (choice, mut costs) = (&self.choices[index], Vec::new());
-        // An option that is priced alone draws no lot.
-        for options in choice.options.chunks(1) {
-            let earlier = &self.choices[..index];
-            guide.costs(&Situation { earlier, parent: choice.parent, options }, 0, &mut costs);
-        }
-        let (own, next) = (costs.swap_remove(choice.chosen), self.choices.get(index + 1));
-        next.is_some_and(|next| next.foreseen && next.parent == Some(index))
-            && costs.iter().any(|&other| other <= own)
+    /// Whether every action in it was answered.
+    pub fn is_answered(&self) -> bool {
+        !self.choices.iter().any(|choice| choice.unanswered)
+    }
+
+    /// What the episode costs if it fails: the failure cost of its first option that has one.
+    pub fn failure_cost(&self) -> Option<f64> {
+        self.choices.iter().find_map(|choice| choice.taken().failure_cost)
+    }
+
+    /// All that it cost, with its failure cost if it failed. `None` if it has no failure cost.
+    pub fn cost(&self) -> Option<f64> {
+        let spent: f64 = self.choices.iter().map(|choice| choice.cost).sum();
+        Some(spent + self.failure_cost()? * f64::from(u8::from(!self.succeeded())))
     }
 }
 

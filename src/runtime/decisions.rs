@@ -71,10 +71,7 @@ impl RecentEpisodes {
 fn explain(episode: u64, trace: &Trace, index: usize, model: &dyn Model) -> Decision {
     let (earlier, choice) = (&trace.choices[..index], &trace.choices[index]);
     let situation = Situation { earlier, parent: choice.parent, options: &choice.options };
-    let mut estimates = model.estimates(&situation);
-    if model.guide().is_some_and(|guide| trace.was_decided_ahead(index, guide)) {
-        estimates[choice.chosen].reason += "; look-ahead decided, by the steps below: alone it ranks no higher than another option";
-    }
+    let estimates = model.estimates(&situation);
     Decision {
         episode,
         goal: choice.taken().plan.goal.clone(),

@@ -21,6 +21,7 @@ impl Term {
     }
 
     /// What is wrong with its outermost name, if that means something to the engine.
+    #[cfg(feature = "service")]
     pub(crate) fn why_not_data(&self) -> Option<&'static str> {
         match self.functor()?.as_str() {
             name if name.starts_with('.') => {

@@ -1,7 +1,6 @@
 //! Terms: the values that beliefs, goals and messages are made of.
 
 mod compound;
-#[cfg(feature = "service")]
 mod data;
 mod order;
 mod print;

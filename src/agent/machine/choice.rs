@@ -11,7 +11,7 @@ use super::{Flow, Machine, Stop};
 use crate::agent::bindings::Renaming;
 use crate::agent::intention::{Attempts, Episode, Resume};
 use crate::language::code::{Clause, ClauseId, Op};
-use crate::learning::{Candidate, Choice, Model, Random, Situation, Trace, Values};
+use crate::learning::{Candidate, Choice, Model, Price, Random, Situation, Trace, Values};
 use crate::term::{Term, Variable, mix};
 
 /// How many options one goal may have. Each is weighed at every choice.
@@ -26,6 +26,8 @@ const POLICY_STREAM: u64 = 1;
 pub(super) struct Menu {
     pub options: Arc<[Candidate]>,
     clauses: SmallVec<[ClauseId; 4]>,
+    /// Set by look-ahead.
+    pub prices: Option<Arc<[Price]>>,
 }
 
 /// The agent's side of learning.
@@ -86,6 +88,7 @@ impl Chooser {
         Menu {
             options: self.offers.drain(..).collect(),
             clauses: std::mem::take(&mut self.clauses),
+            prices: None,
         }
     }
 }
@@ -133,7 +136,7 @@ impl Machine<'_> {
         if self.chooser().offers.len() >= MAX_OPTIONS {
             return self.exceed(format!("the goal has more than {MAX_OPTIONS} options"));
         }
-        self.chooser().offer(id, Candidate { plan: profile.clone(), values });
+        self.chooser().offer(id, Candidate::new(profile.clone(), values));
         Flow::Fail
     }
 
@@ -174,11 +177,10 @@ impl Machine<'_> {
         let index = Some(episode.choices.len()).filter(|&length| length < MAX_CHOICES);
         if index.is_some() {
             episode.choices.push(Choice {
-                options: menu.options.clone(),
-                chosen,
                 parent: episode.open,
                 foreseen,
-                succeeded: None,
+                prices: menu.prices.clone(),
+                ..Choice::new(menu.options.clone(), chosen)
             });
             episode.open = index;
         }
@@ -231,9 +233,11 @@ impl Machine<'_> {
         else {
             return;
         };
+        let retriable = self.intention.depth() >= self.intention.committed_depth;
         let episode = &mut self.intention.episode;
-        episode.choices[index].succeeded = Some(succeeded);
-        episode.open = episode.choices[index].parent;
+        let choice = &mut episode.choices[index];
+        (choice.succeeded, choice.retriable) = (Some(succeeded), retriable);
+        episode.open = choice.parent;
         if index == 0 {
             let next = Episode {
                 choices: Vec::with_capacity(episode.choices.len()),

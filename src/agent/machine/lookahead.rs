@@ -8,12 +8,12 @@ use rand::RngExt;
 use super::choice::Menu;
 use super::{Flow, Machine};
 use crate::agent::intention::Stage;
-use crate::learning::{Next, Search};
+use crate::learning::{DeadEnds, Next, Price, Search};
 
 /// A path that runs this many statements without an effect is judged by what it has chosen so far.
 const PATH_STATEMENTS: u32 = 1_000;
 /// After this many statements over all paths, the search ends with the best that it has.
-const SEARCH_STATEMENTS: u32 = 20_000;
+const SEARCH_STATEMENTS: u32 = 200_000;
 
 #[derive(Default)]
 pub(super) struct LookAhead {
@@ -25,7 +25,8 @@ pub(super) struct LookAhead {
     search: Search,
     /// The options at each node of the search.
     menus: Vec<Menu>,
-    costs: Vec<f64>,
+    prices: Vec<Price>,
+    dead_ends: DeadEnds,
     draw: u64,
     path_statements: u32,
     search_statements: u32,
@@ -68,25 +69,30 @@ impl Machine<'_> {
     }
 
     /// A learned choice has come up: the first of a search, or one along the way.
-    pub(super) fn look_ahead(&mut self, menu: Menu) -> Flow {
+    pub(super) fn look_ahead(&mut self, mut menu: Menu) -> Flow {
         let Some(chooser) = self.mind.chooser.as_deref_mut() else { return Flow::Fail };
         let Some(guide) = chooser.model.as_ref().and_then(|model| model.guide()) else {
             return Flow::Fail;
         };
         let (ahead, episode) = (&mut chooser.ahead, &self.intention.episode);
         self.alone = false;
-        if !std::mem::replace(&mut self.looking, true) {
+        let is_first = !std::mem::replace(&mut self.looking, true);
+        if is_first {
             (ahead.depth, ahead.choices, ahead.spoilt) =
                 (Some(self.intention.depth()), episode.choices.len(), episode.spoilt);
             (ahead.draw, ahead.path_statements, ahead.search_statements) =
                 (chooser.random.random(), 0, 0);
             ahead.menus.clear();
-            ahead.search.begin(guide.budget());
         }
-        ahead.costs.clear();
-        guide.costs(&episode.situation(&menu.options), ahead.draw, &mut ahead.costs);
+        ahead.prices.clear();
+        guide.prices(&episode.situation(&menu.options), ahead.draw, &mut ahead.prices);
+        if is_first {
+            ahead.search.begin(guide.bounds(&ahead.prices));
+        }
+        menu.prices = Some(ahead.prices[..].into());
         ahead.menus.push(menu.clone());
-        match ahead.search.branch(&ahead.costs) {
+        let chance = |option: usize| ahead.dead_ends.chance_of_a_way(&menu.options[option]);
+        match ahead.search.branch(&ahead.prices, chance) {
             Next::Take(option) => self.take(&menu, option),
             next => self.turn_back(next),
         }
@@ -118,6 +124,7 @@ impl Machine<'_> {
         match self.ahead().search.arrive() {
             Next::Act => {
                 self.stop_looking();
+                self.count_try();
                 None
             }
             next => Some(self.turn_back(next)),
@@ -132,7 +139,24 @@ impl Machine<'_> {
 
     fn stop_looking(&mut self) {
         self.looking = false;
-        self.ahead().depth = None;
+        let LookAhead { depth, search, menus, dead_ends, .. } = self.ahead();
+        *depth = None;
+        for &(node, option, is_dead) in search.findings() {
+            dead_ends.observe(&menus[node].options[option], is_dead);
+        }
+    }
+
+    /// Lets other episodes know that the path's last choice is being tried.
+    fn count_try(&mut self) {
+        let episode = &mut self.intention.episode;
+        let model = self.mind.chooser.as_ref().and_then(|chooser| chooser.model.as_ref());
+        if let Some(guide) = model.and_then(|model| model.guide())
+            && let Some(choice) = episode.choices.last()
+            && let Some(prices) = &choice.prices
+            && episode.pending.len() < episode.choices.len()
+        {
+            episode.pending.push(guide.pending().begin(prices[choice.chosen].key));
+        }
     }
 
     /// Unwinds to the first choice. From there it takes another path, or gives up and really tries.

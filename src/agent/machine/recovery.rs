@@ -8,6 +8,7 @@ use crate::agent::actions::plans_from;
 use crate::agent::bindings::shift;
 use crate::agent::host::{Failure, Level};
 use crate::agent::intention::{Fault, Frame, Origin, Place, Stage};
+use crate::agent::lifecycle::is_drop;
 use crate::agent::watching::Progress;
 use crate::language::code::Trigger;
 use crate::term::{Symbol, Term, symbol};
@@ -145,8 +146,9 @@ impl Machine<'_> {
         if self.mind.chooser.as_ref().is_some_and(|chooser| chooser.has_offers()) {
             self.chooser().take_offers();
         }
+        let is_unanswered = !fault.failure.informative && !is_drop(&fault.failure);
         self.intention.episode.spoilt |=
-            !fault.failure.informative && self.intention.episode.open.is_some();
+            is_drop(&fault.failure) && self.intention.episode.open.is_some();
         let goal = self.mind.goal_type(self.library, self.intention.id);
         let unseen = matches!(self.intention.origin, Origin::Own | Origin::Reaction)
             && goal.is_none_or(|goal| !goal.recur.is_set());
@@ -166,6 +168,9 @@ impl Machine<'_> {
                     .is_some_and(|attempts| attempts.is_learned(self.library))
             {
                 return self.dead_end();
+            }
+            if let Some(index) = self.intention.top_attempts().and_then(|it| it.choice) {
+                self.intention.episode.choices[index].unanswered = is_unanswered;
             }
             self.close_choice(false);
             // A `-!g` plan that fails has not settled the doubt that it was run for.

@@ -241,6 +241,7 @@ impl Compiler<'_> {
             features,
             arity: goal.map_or(0, |goal| goal.arity),
             commit,
+            ignored: Vec::new(),
         }
     }
 

@@ -6,22 +6,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::code::{Code, PLAN, Relation, Row, Test};
-use crate::learning::features::MAX_LIST_ITEMS;
 use crate::learning::{Candidate, Choice, PlanId, PlanProfile};
 use crate::term::Term;
 
-/// Further features of a goal are ignored, so that a wide term cannot make a choice slow.
-const MAX_COLUMNS: usize = 128;
-/// How many earlier choices lend features to a later one.
-const LENDERS: usize = 3;
-/// How far back lenders are sought, so that a long episode costs no more for each choice.
-const REACH: usize = 16;
+/// Further features of a goal are left out, with a warning, so that no term can make a choice slow.
+pub const MAX_COLUMNS: usize = 4_096;
+/// Lists and structures give their elements as features, down to this depth.
+pub const MAX_NESTING: usize = 4;
+/// How many earlier choices give features to a later one.
+pub const PREDECESSORS: usize = 3;
 
-/// Where a feature's value comes from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Where a column's value comes from.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
     Plan,
     Argument(usize),
@@ -32,80 +29,85 @@ pub enum Origin {
         back: usize,
         variable: Option<String>,
     },
+    /// The element at this index of the list or structure in another column.
+    Element {
+        of: usize,
+        index: usize,
+    },
 }
 
-/// A term that gives features.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Source {
+#[derive(Clone, Debug)]
+pub struct Column {
     pub origin: Origin,
-    /// The column of the whole (for a list, its length), then those of its elements.
-    pub columns: Vec<usize>,
+    /// If so, its own value is the list's length.
     pub is_list: bool,
+    pub elements: Vec<usize>,
 }
 
 /// The columns of one goal.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Schema {
     pub goal: String,
-    pub sources: Vec<Source>,
-    /// For each column, its source and its place there.
-    pub columns: Vec<(usize, usize)>,
-    /// The sources that an earlier plan lends, for each value of [`Origin::Earlier::back`].
-    lent: BTreeMap<PlanId, [Option<Loan>; LENDERS]>,
+    pub columns: Vec<Column>,
+    /// The columns that tell one option from another: the plan, and any variables that it takes.
+    pub identity: Vec<usize>,
+    /// The columns that an earlier plan fills, for each value of [`Origin::Earlier::back`].
+    inherited: BTreeMap<PlanId, [Option<Inherited>; PREDECESSORS]>,
 }
 
-/// The sources that an earlier choice fills.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Loan {
-    plan: usize,
+#[derive(Clone, Debug)]
+struct Inherited {
+    plan: Option<usize>,
     /// One for each feature. An argument has none for as long as it has told nothing new.
     features: Vec<Option<usize>>,
 }
 
-/// A plan, and the sources of its features.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A plan, and the columns of its features.
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub profile: Arc<PlanProfile>,
     pub goal: usize,
-    sources: Vec<usize>,
+    columns: Vec<Option<usize>>,
 }
 
 /// All plans and goals.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
     pub plans: BTreeMap<PlanId, Entry>,
     pub schemas: Vec<Schema>,
 }
 
 /// The value of a plan in the column [`PLAN`].
+#[inline]
 pub fn plan_code(plan: PlanId) -> Code {
-    Code::category((plan.0 ^ (plan.0 >> 32)) as u32)
+    Code::category(plan.0)
 }
 
-/// The earlier choices that lend features to a later one, the latest first.
+/// The earlier choices that give features to a later one, the latest first.
 ///
-/// A recursive goal carries its state in its arguments, so its own ancestors lend nothing.
+/// A recursive goal carries its state in its arguments, so its own ancestors give none.
 #[derive(Clone, Copy)]
-pub struct Lenders<'a>([Option<(&'a Choice, usize)>; LENDERS]);
+pub struct Predecessors<'a>([Option<(&'a Choice, usize)>; PREDECESSORS]);
 
-impl<'a> Lenders<'a> {
+impl<'a> Predecessors<'a> {
     pub fn of(plan: &PlanProfile, earlier: &'a [Choice], mut parent: Option<usize>) -> Self {
-        let (mut lenders, mut count) = ([None::<(&Choice, usize)>; LENDERS], 0);
-        for (index, choice) in earlier.iter().enumerate().rev().take(REACH) {
+        let (mut found, mut count) = ([None::<(&Choice, usize)>; PREDECESSORS], 0);
+        for (index, choice) in earlier.iter().enumerate().rev().take(super::MAX_CHOICES) {
             let (taken, is_ancestor) = (choice.taken(), parent == Some(index));
             if is_ancestor {
                 parent = choice.parent;
             }
             let repeats = is_ancestor && taken.plan.goal == plan.goal;
-            if count < LENDERS && !repeats && (is_ancestor || choice.succeeded != Some(false)) {
-                let peers = lenders.iter().flatten();
+            if count < PREDECESSORS && !repeats && (is_ancestor || choice.succeeded != Some(false))
+            {
+                let peers = found.iter().flatten();
                 let back =
                     peers.filter(|(peer, _)| peer.taken().plan.goal == taken.plan.goal).count();
-                lenders[count] = Some((choice, back));
+                found[count] = Some((choice, back));
                 count += 1;
             }
         }
-        Self(lenders)
+        Self(found)
     }
 
     fn iter(&self) -> impl Iterator<Item = (&'a Choice, usize)> {
@@ -113,88 +115,94 @@ impl<'a> Lenders<'a> {
     }
 }
 
-/// Whether an earlier choice's argument has a value that `option` was not given itself. Most are
-/// only handed down, and columns for those would slow the search for causes.
+/// Whether an earlier choice's feature tells `option` something. Most arguments are only handed down.
 fn is_news(earlier: &Choice, index: usize, option: &Candidate) -> bool {
-    let (lender, argument) = (earlier.taken(), &earlier.taken().values[index]);
+    let (taken, value) = (earlier.taken(), &earlier.taken().values[index]);
     // What the same goal was given before, such as a step's number, its own arguments supersede.
-    let was_chosen =
-        || earlier.options.iter().any(|other| other.values.get(index) != Some(argument));
-    !matches!(argument, Term::Variable(_))
-        && !option.values.iter().take(option.plan.arity).any(|own| own == argument)
-        && (lender.plan.goal != option.plan.goal || was_chosen())
+    let was_chosen = || earlier.options.iter().any(|other| other.values.get(index) != Some(value));
+    let is_new_argument = || {
+        !matches!(value, Term::Variable(_))
+            && !option.values.iter().take(option.plan.arity).any(|own| own == value)
+            && (taken.plan.goal != option.plan.goal || was_chosen())
+    };
+    !taken.plan.ignored.contains(&index) && (index >= taken.plan.arity || is_new_argument())
 }
 
-/// Calls `visit` on the whole of a term at place 0, and on each element at its place from 1.
-#[inline]
-fn parts(term: &Term, mut visit: impl FnMut(usize, Code)) {
-    if term.is_list() {
-        let mut length = 0;
-        for item in term.items().take(MAX_LIST_ITEMS) {
-            length += 1;
-            visit(length, Code::of(item));
-        }
-        return visit(0, Code::number(length as f64));
-    }
-    visit(0, Code::of(term));
-    for (index, argument) in term.arguments().iter().take(MAX_LIST_ITEMS).enumerate() {
-        visit(index + 1, Code::of(argument));
-    }
+fn elements(term: &Term, nesting: usize) -> impl Iterator<Item = &Term> {
+    let all = term.items().chain(term.arguments());
+    all.take(if nesting < MAX_NESTING { MAX_COLUMNS } else { 0 })
 }
 
 impl Schema {
-    fn new(goal: &str) -> Self {
-        let mut schema = Self {
-            goal: goal.to_owned(),
-            sources: Vec::new(),
-            columns: Vec::new(),
-            lent: BTreeMap::new(),
-        };
-        schema.source(Origin::Plan);
-        schema
+    pub fn new(goal: &str) -> Self {
+        let plan = Column { origin: Origin::Plan, is_list: false, elements: Vec::new() };
+        let (goal, inherited) = (goal.to_owned(), BTreeMap::new());
+        Self { goal, columns: vec![plan], identity: vec![PLAN], inherited }
     }
 
-    fn source(&mut self, origin: Origin) -> usize {
-        self.sources.iter().position(|source| source.origin == origin).unwrap_or_else(|| {
-            self.sources.push(Source { origin, columns: Vec::new(), is_list: false });
-            self.widen(self.sources.len() - 1, &Term::from(0));
-            self.sources.len() - 1
-        })
+    pub fn is_full(&self) -> bool {
+        self.columns.len() == MAX_COLUMNS
     }
 
-    fn widen(&mut self, index: usize, term: &Term) {
-        let source = &mut self.sources[index];
-        source.is_list |= term.is_list();
-        parts(term, |place, _| {
-            if place == source.columns.len() && self.columns.len() < MAX_COLUMNS {
-                source.columns.push(self.columns.len());
-                self.columns.push((index, place));
+    /// Adds a column, unless there is no room.
+    pub fn add(&mut self, origin: Origin) -> Option<usize> {
+        let column = Some(self.columns.len()).filter(|_| !self.is_full())?;
+        if let Origin::Element { of, .. } = origin {
+            self.columns[of].elements.push(column);
+        }
+        self.columns.push(Column { origin, is_list: false, elements: Vec::new() });
+        Some(column)
+    }
+
+    fn column(&mut self, origin: Origin) -> Option<usize> {
+        self.columns.iter().position(|it| it.origin == origin).or_else(|| self.add(origin))
+    }
+
+    fn widen(&mut self, column: usize, term: &Term, nesting: usize) {
+        self.columns[column].is_list |= term.is_list();
+        for (index, element) in elements(term, nesting).enumerate() {
+            let known = self.columns[column].elements.get(index).copied();
+            match known.or_else(|| self.add(Origin::Element { of: column, index })) {
+                Some(own) => self.widen(own, element, nesting + 1),
+                None => break,
             }
-        });
+        }
     }
 
     /// Writes a term into its columns, and says whether all its parts had one.
     #[inline]
-    fn fill(&self, source: usize, term: &Term, row: &mut [Code]) -> bool {
-        let (columns, mut fits) = (&self.sources[source].columns, true);
-        parts(term, |place, code| match columns.get(place) {
-            Some(&column) => row[column] = code,
-            None => fits = false,
-        });
-        fits || self.columns.len() == MAX_COLUMNS
+    fn fill(&self, column: usize, term: &Term, nesting: usize, row: &mut [Code]) -> bool {
+        if matches!(term, Term::Number(_) | Term::Atom(_)) {
+            row[column] = Code::of(term);
+            return true;
+        }
+        self.fill_compound(column, term, nesting, row)
     }
 
-    fn loan(&self, lender: &Candidate, back: usize) -> Option<&Loan> {
-        self.lent.get(&lender.plan.id)?[back].as_ref()
+    fn fill_compound(&self, column: usize, term: &Term, nesting: usize, row: &mut [Code]) -> bool {
+        let (own, mut fits, mut length) = (&self.columns[column].elements, true, 0);
+        for element in elements(term, nesting) {
+            fits &= own.get(length).is_some_and(|&it| self.fill(it, element, nesting + 1, row));
+            length += 1;
+        }
+        let is_open_list =
+            term.is_list() && nesting < MAX_NESTING && !self.identity.contains(&column);
+        row[column] = if is_open_list { Code::number(length as f64) } else { Code::of(term) };
+        fits
     }
 
-    pub fn source_of(&self, column: usize) -> &Source {
-        &self.sources[self.columns[column].0]
+    /// The column of the variable or argument that a column is, or is a part of.
+    pub fn whole(&self, mut column: usize) -> usize {
+        while let Origin::Element { of, .. } = self.columns[column].origin {
+            column = of;
+        }
+        column
     }
 
-    /// The columns of the elements of the list or structure that `column` is part of.
-    pub fn elements(&self, column: usize) -> &[usize] {
-        &self.source_of(column).columns[1..]
+    /// A hash of the values that tell an option from the others.
+    #[inline]
+    pub fn arm(&self, value: impl Fn(usize) -> Code) -> u64 {
+        self.identity.iter().fold(0, |hash, &column| value(column).mix(hash))
     }
 
     #[inline]
@@ -207,7 +215,8 @@ impl Schema {
     pub fn passes(&self, test: &Test, row: &[Code]) -> bool {
         let accepts = |&column: &usize| row.get(column).is_some_and(|&code| test.accepts(code));
         if test.is_on_set() {
-            self.elements(test.column).iter().any(accepts) == (test.relation == Relation::Holds)
+            self.columns[test.column].elements.iter().any(accepts)
+                == (test.relation == Relation::Holds)
         } else {
             accepts(&test.column)
         }
@@ -216,27 +225,33 @@ impl Schema {
 
 impl Catalog {
     /// Writes an option's features into `row`, and says whether all of them had a column.
-    pub fn flatten(&self, entry: &Entry, option: &Candidate, from: Lenders, row: &mut Row) -> bool {
+    pub fn flatten(
+        &self,
+        entry: &Entry,
+        option: &Candidate,
+        from: Predecessors,
+        row: &mut Row,
+    ) -> bool {
         let schema = &self.schemas[entry.goal];
         row.clear();
         row.resize(schema.columns.len(), Code::MISSING);
         row[PLAN] = plan_code(option.plan.id);
         let mut fits = true;
-        for (&source, term) in entry.sources.iter().zip(&option.values) {
-            fits &= schema.fill(source, term, row);
+        for (column, term) in entry.columns.iter().zip(&option.values) {
+            fits &= column.is_none_or(|column| schema.fill(column, term, 0, row));
         }
         for (earlier, back) in from.iter() {
-            let lender = earlier.taken();
-            let Some(loan) = schema.loan(lender, back) else {
+            let taken = earlier.taken();
+            let Some(columns) =
+                schema.inherited.get(&taken.plan.id).and_then(|it| it[back].as_ref())
+            else {
                 fits = false;
                 continue;
             };
-            if let Some(&column) = schema.sources[loan.plan].columns.first() {
-                row[column] = plan_code(lender.plan.id);
-            }
-            for (index, (source, term)) in loan.features.iter().zip(&lender.values).enumerate() {
-                fits &= match *source {
-                    Some(source) => schema.fill(source, term, row),
+            columns.plan.into_iter().for_each(|column| row[column] = plan_code(taken.plan.id));
+            for (index, (column, term)) in columns.features.iter().zip(&taken.values).enumerate() {
+                fits &= match *column {
+                    Some(column) => schema.fill(column, term, 0, row),
                     None => !is_news(earlier, index, option),
                 };
             }
@@ -245,32 +260,59 @@ impl Catalog {
     }
 
     /// Makes columns for all of an option's features.
-    pub fn admit(&mut self, option: &Candidate, from: Lenders) {
-        let Entry { goal, sources, .. } = self.enter(&option.plan).clone();
-        for (&source, term) in sources.iter().zip(&option.values) {
-            self.schemas[goal].widen(source, term);
+    pub fn admit(&mut self, option: &Candidate, from: Predecessors) {
+        let Entry { goal, columns, .. } = self.enter(&option.plan).clone();
+        for (column, term) in columns.into_iter().zip(&option.values) {
+            column.into_iter().for_each(|column| self.schemas[goal].widen(column, term, 0));
         }
         for (earlier, back) in from.iter() {
-            let lender = earlier.taken();
-            let (plan, theirs) = (&lender.plan, self.enter(&lender.plan).goal);
+            let taken = earlier.taken();
+            let (plan, theirs) = (&taken.plan, self.enter(&taken.plan).goal);
             let schema = &mut self.schemas[goal];
             let origin = |variable| Origin::Earlier { goal: theirs, back, variable };
-            let mut loan = schema.loan(lender, back).cloned().unwrap_or_else(|| Loan {
-                plan: schema.source(origin(None)),
-                features: vec![None; plan.features.len()],
-            });
-            for (index, (name, term)) in plan.features.iter().zip(&lender.values).enumerate() {
-                if index >= plan.arity
-                    || loan.features[index].is_some()
-                    || is_news(earlier, index, option)
-                {
-                    let source = schema.source(origin(Some(name.clone())));
-                    schema.widen(source, term);
-                    loan.features[index] = Some(source);
-                }
+            let mut features = Vec::new();
+            for (index, (name, term)) in plan.features.iter().zip(&taken.values).enumerate() {
+                let origin = origin(Some(name.clone()));
+                let is_known = schema.columns.iter().any(|column| column.origin == origin);
+                let is_wanted = is_known && !plan.ignored.contains(&index);
+                let column =
+                    (is_wanted || is_news(earlier, index, option)).then(|| schema.column(origin));
+                features.push(column.flatten());
+                column.flatten().into_iter().for_each(|column| schema.widen(column, term, 0));
             }
-            schema.lent.entry(plan.id).or_default()[back] = Some(loan);
+            let plan_column = schema.column(origin(None));
+            schema.inherited.entry(plan.id).or_default()[back] =
+                Some(Inherited { plan: plan_column, features });
         }
+    }
+
+    /// A column that has to join the identity for these options to be told apart, if one has.
+    ///
+    /// A name or a whole number is a likelier identity than a measurement, and so comes first.
+    pub fn missing_identity(&self, options: &[Candidate]) -> Option<(usize, usize)> {
+        let mut seen = Vec::with_capacity(options.len());
+        for (index, option) in options.iter().enumerate() {
+            let Some(entry) = self.plans.get(&option.plan.id) else { continue };
+            let identity = &self.schemas[entry.goal].identity;
+            let own = entry.columns.iter().zip(&option.values);
+            let own = own.filter(|(column, _)| column.is_some_and(|it| identity.contains(&it)));
+            seen.push((
+                own.fold(option.plan.id.0, |hash, (_, term)| Code::of(term).mix(hash)),
+                index,
+            ));
+        }
+        seen.sort_unstable();
+        seen.windows(2).filter(|two| two[0].0 == two[1].0).find_map(|two| {
+            let (one, other) = (&options[two[0].1], &options[two[1].1]);
+            let entry = &self.plans[&one.plan.id];
+            let values = entry.columns.iter().zip(one.values.iter().zip(&other.values));
+            let differing = values.filter(|(_, (one, other))| Code::of(one) != Code::of(other));
+            let is_fraction = |term: &Term| term.as_number().is_some_and(|it| it.fract() != 0.0);
+            let columns = differing.filter_map(|(column, (one, other))| {
+                Some((is_fraction(one) || is_fraction(other), (*column)?))
+            });
+            Some((entry.goal, columns.min()?.1))
+        })
     }
 
     /// The entry of a plan, which is made if need be.
@@ -281,19 +323,24 @@ impl Catalog {
                 self.schemas.push(Schema::new(&plan.goal));
                 self.schemas.len() - 1
             });
-            let origins = plan.features.iter().enumerate().map(|(index, name)| {
+            // The variables go first, so that no number of arguments can crowd them out.
+            let mut columns = vec![None; plan.features.len()];
+            for index in (plan.arity..columns.len()).chain(0..plan.arity.min(columns.len())) {
                 let argument = (index < plan.arity).then_some(Origin::Argument(index));
-                argument.unwrap_or_else(|| Origin::Variable(name.clone()))
-            });
-            let sources = origins.map(|origin| self.schemas[goal].source(origin)).collect();
-            Entry { profile: plan.clone(), goal, sources }
+                let origin =
+                    argument.unwrap_or_else(|| Origin::Variable(plan.features[index].clone()));
+                if !plan.ignored.contains(&index) {
+                    columns[index] = self.schemas[goal].column(origin);
+                }
+            }
+            Entry { profile: plan.clone(), goal, columns }
         })
     }
 
     pub fn remove(&mut self, plan: PlanId) {
         self.plans.remove(&plan);
         for schema in &mut self.schemas {
-            schema.lent.remove(&plan);
+            schema.inherited.remove(&plan);
         }
     }
 

@@ -1,32 +1,13 @@
 //! Values as integers, and the tests that can be made on them.
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::learning::stable_hash;
 use crate::term::Term;
 
 /// A value as an integer: missing, then the categories, then the numbers in their order.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
-#[serde(from = "Stored", into = "Stored")]
-pub struct Code(u64);
-
-/// A code with its bits reversed, so that a round number takes two bytes as a varint.
-#[derive(Serialize, Deserialize)]
-struct Stored(u64);
-
-impl From<Code> for Stored {
-    fn from(code: Code) -> Self {
-        Self(code.0.reverse_bits())
-    }
-}
-
-impl From<Stored> for Code {
-    fn from(stored: Stored) -> Self {
-        Self(stored.0.reverse_bits())
-    }
-}
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Code(pub u64);
 
 impl Code {
     pub const MISSING: Self = Self(0);
@@ -37,8 +18,23 @@ impl Code {
     pub fn of(term: &Term) -> Self {
         match term {
             Term::Number(number) if number.is_finite() => Self::number(*number),
-            Term::Variable(_) => Self::MISSING,
-            _ => Self::category(term.fingerprint()),
+            Term::Number(_) | Term::Variable(_) => Self::MISSING,
+            Term::Atom(name) => Self::category(stable_hash(name.as_str())),
+            _ => Self::category(term.parts().fold(0, |hash, (part, depth)| {
+                let own = match part {
+                    Term::Number(number) => (number + 0.0).to_bits(),
+                    Term::String(text) => !stable_hash(text.as_str()),
+                    Term::Atom(_) | Term::Structure(_) => {
+                        let literal = part.as_literal().expect("it has a functor");
+                        let namespace = literal.namespace.as_ref().map_or(Self::MISSING, Self::of);
+                        namespace.mix(stable_hash(literal.functor.as_str()))
+                            ^ u64::from(literal.negated)
+                    }
+                    Term::Cons(_) | Term::Nil => 1,
+                    Term::Variable(_) => 2,
+                };
+                Self(own).mix(Self(depth as u64 + 1).mix(hash))
+            })),
         }
     }
 
@@ -48,8 +44,10 @@ impl Code {
         Self(if number < 0.0 { Self::ZERO - size } else { Self::ZERO + size })
     }
 
-    pub fn category(fingerprint: u32) -> Self {
-        Self((u64::from(fingerprint) + 1) << 19)
+    /// A category keeps 52 bits of its hash, since numbers take the rest of the range.
+    #[inline]
+    pub fn category(hash: u64) -> Self {
+        Self((scramble(hash) >> 12).max(1))
     }
 
     pub fn is_number(self) -> bool {
@@ -87,7 +85,7 @@ pub type Row = SmallVec<[Code; 32]>;
 pub const PLAN: usize = 0;
 
 /// How a feature is compared with a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Relation {
     Is,
     IsNot,
@@ -99,7 +97,7 @@ pub enum Relation {
 }
 
 /// A test on one feature. The codes that pass are a range, which may wrap around.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Test {
     pub column: usize,
     pub relation: Relation,

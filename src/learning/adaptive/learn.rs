@@ -1,44 +1,51 @@
-//! Learning from one episode: each outcome goes to the ledgers, and then to the suspects.
+//! Learning from one episode: each outcome goes to the models of its goals, and then to the causes.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::Adaptive;
-use super::catalog::{Lenders, plan_code};
-use super::code::{Code, Row};
-use super::history::Record;
-use super::ledger::{Scope, Span};
-use super::outcomes::{Outcome, paths, sequels};
-use super::rate::Rate;
-use crate::learning::{Choice, PlanId};
+use super::catalog::{MAX_COLUMNS, Predecessors, plan_code};
+use super::code::Row;
+use super::credit::{Outcome, paths, sequels};
+use super::goal::{Scope, Stage, average};
+use super::model::cost_unit;
+use super::window::{MAX_ROWS, Record};
+use crate::learning::{Basis, Choice, PlanId, Trace};
 
 /// A failure was avoidable if another option's index is below this share of the failed one's.
 const AVOIDABLE: f32 = 0.3;
 /// An option is viable if it fails less often than this.
-const VIABLE: f32 = 0.4;
-/// The chance of a failure whose cause no inquiry would find.
-const LEAK: f32 = 0.002;
+const VIABLE: f32 = 0.05;
 
 /// An option that was taken, with its features.
 pub struct Taken {
+    /// Its place in the trace.
+    choice: usize,
     pub plan: PlanId,
     pub scope: Scope,
     pub row: Row,
-    /// Whether the outcome is its table's to count.
-    pub tabled: bool,
+    /// Whether the outcome is its own, and not that of a later choice on its path.
+    pub is_own: bool,
     /// Whether it was the only option, and the last of several steps.
-    pub foregone: bool,
+    pub is_forced: bool,
 }
 
 impl Adaptive {
-    pub(super) fn digest(&mut self, choices: &[Choice]) {
+    pub(super) fn digest(&mut self, trace: &Trace) {
+        let choices = &trace.choices[..];
         let mut went_well: SmallVec<[bool; 16]> = SmallVec::from_elem(false, choices.len());
         let mut count = 0;
-        for path in paths(choices) {
-            path.choices.iter().for_each(|&index| went_well[index] = !path.failed);
-            self.observe(choices, &path, Span::Now);
+        for outcome in paths(choices) {
+            outcome.choices.iter().for_each(|&index| went_well[index] = !outcome.failed);
+            let path = self.path(choices, &outcome, Stage::Now);
+            if self.tells_of_option(choices, &path, outcome.failed) {
+                self.observe(trace, &path, outcome.failed);
+            }
             count += 1;
+        }
+        if !trace.is_answered() {
+            return;
         }
         // A lone path has no sequel, unless a plan on it can fail after its subgoal has succeeded.
         self.has_sequels |= count == 1 && went_well[0] && choices[0].succeeded == Some(false);
@@ -49,27 +56,65 @@ impl Adaptive {
                 let excused = outcome.failed && avoidable();
                 outcome.choices.retain(|index| !excused && self.was_free(choices, *index));
                 if !outcome.choices.is_empty() {
-                    self.observe(choices, outcome, Span::Later);
+                    let path = self.path(choices, outcome, Stage::Later);
+                    self.observe(trace, &path, outcome.failed);
                 }
             }
         }
     }
 
-    /// What the table believes of each option of a choice, with whether it was the one taken.
-    fn rates(
-        &self,
-        choices: &[Choice],
-        index: usize,
-    ) -> impl Iterator<Item = (bool, Option<Rate>)> {
+    /// Whether a path's outcome is to be learnt. One that got no answer is, only if the same option
+    /// got none the time before, and another has had one in between: then the world is up, and this
+    /// option's way is down.
+    fn tells_of_option(&mut self, choices: &[Choice], path: &[Taken], failed: bool) -> bool {
+        let Some(last) = path.last() else { return false };
+        let subject = path.iter().rfind(|it| choices[it.choice].options.len() > 1).unwrap_or(last);
+        let model = &mut self.models[subject.scope.index()];
+        let is_unanswered = failed && choices[last.choice].unanswered;
+        if !is_unanswered && model.unanswered.is_empty() {
+            return true;
+        }
+        self.published.outdate(subject.scope);
+        let arm = self.catalog.schemas[subject.scope.goal].arm(|column| subject.row[column]);
+        if !is_unanswered {
+            model.unanswered.remove(&arm);
+            model.answers += 1;
+            return true;
+        }
+        if model.unanswered.len() >= MAX_ROWS {
+            model.unanswered.clear();
+        }
+        let before = model.unanswered.insert(arm, (model.answers, self.episode));
+        before.is_some_and(|(answers, _)| answers < model.answers)
+    }
+
+    /// The index of each option of a choice, causes included, with whether it was the one taken.
+    fn indices(&self, choices: &[Choice], index: usize) -> impl Iterator<Item = (bool, f32)> {
         let (choice, mut row) = (&choices[index], Row::new());
-        let lenders = Lenders::of(&choice.taken().plan, &choices[..index], choice.parent);
+        let earlier = Predecessors::of(&choice.taken().plan, &choices[..index], choice.parent);
         choice.options.iter().enumerate().map(move |(index, option)| {
-            let rate = self.catalog.plans.get(&option.plan.id).and_then(|entry| {
-                self.catalog.flatten(entry, option, lenders, &mut row);
-                let scope = Scope { goal: entry.goal, span: Span::Now };
-                self.ledgers[scope.index()].table.rate(&row, self.episode, &self.settings)
+            let own = self.catalog.plans.get(&option.plan.id).map_or(0.0, |entry| {
+                self.catalog.flatten(entry, option, earlier, &mut row);
+                let (scope, schema) = (
+                    Scope { goal: entry.goal, stage: Stage::Now },
+                    &self.catalog.schemas[entry.goal],
+                );
+                let rate = self.models[scope.index()].table.rate(
+                    schema,
+                    &row,
+                    self.episode,
+                    &self.settings,
+                );
+                let causes = self
+                    .causes
+                    .all
+                    .iter()
+                    .filter(|it| it.scope == scope && schema.holds(&it.condition, &row));
+                let hazard: f32 = causes.map(|it| it.hazard()).sum();
+                rate.map_or(0.0, |rate| rate.index(self.settings.horizon as f32))
+                    .max(hazard.powi(4).min(1.0))
             });
-            (index == choice.chosen, rate)
+            (index == choice.chosen, own)
         })
     }
 
@@ -77,107 +122,133 @@ impl Adaptive {
     /// are not to blame yet.
     fn was_avoidable(&self, choices: &[Choice], index: usize) -> bool {
         let (mut taken, mut best) = (0.0, f32::MAX);
-        for (chosen, rate) in self.rates(choices, index) {
-            let index = rate.map_or(0.0, |rate| rate.index(&self.settings));
+        for (chosen, index) in self.indices(choices, index) {
             if chosen { taken = index } else { best = best.min(index) }
         }
         best < AVOIDABLE * taken
     }
 
-    /// Whether a choice had another option that would probably have worked for the moment.
+    /// Whether a choice had another option that might have worked for the moment.
     fn was_free(&self, choices: &[Choice], index: usize) -> bool {
-        let viable = |rate: Option<Rate>| rate.is_none_or(|rate| rate.mean() < VIABLE);
-        self.rates(choices, index).any(|(chosen, rate)| !chosen && viable(rate))
+        self.indices(choices, index).any(|(chosen, index)| !chosen && index < VIABLE)
     }
 
-    /// Writes the features of the option taken into `row`, with new columns if need be, and gives
-    /// its goal.
-    fn flatten(&mut self, choices: &[Choice], index: usize, row: &mut Row) -> usize {
-        let option = choices[index].taken();
-        let lenders = Lenders::of(&option.plan, &choices[..index], choices[index].parent);
-        let known = self.catalog.plans.get(&option.plan.id);
-        if let Some(entry) = known.filter(|entry| self.catalog.flatten(entry, option, lenders, row))
-        {
-            return entry.goal;
-        }
-        let catalog = Arc::make_mut(&mut self.catalog);
-        catalog.admit(option, lenders);
-        let entry = catalog.enter(&option.plan).clone();
-        catalog.flatten(&entry, option, lenders, row);
-        self.ledgers.resize_with(2 * catalog.schemas.len(), Default::default);
-        self.changed = true;
-        entry.goal
-    }
-
-    fn path(&mut self, choices: &[Choice], outcome: &Outcome, span: Span) -> Vec<Taken> {
-        let mut path = Vec::with_capacity(outcome.choices.len());
-        for &index in &outcome.choices {
-            let (choice, mut row) = (&choices[index], Row::new());
-            let scope = Scope { goal: self.flatten(choices, index, &mut row), span };
-            if row.iter().skip(1).any(|code| code.is_category()) {
-                choice.taken().values.iter().for_each(|term| self.names.note(term));
-            }
-            let (only, last) = (choice.options.len() == 1, Some(&index) == outcome.choices.last());
-            let ledger = &mut self.ledgers[scope.index()];
-            for option in choice.options.iter().filter(|_| !only) {
-                if let Err(place) = ledger.contested.binary_search(&plan_code(option.plan.id)) {
-                    ledger.contested.insert(place, plan_code(option.plan.id));
+    /// Gives every choice of a trace the columns that it needs, before any row is made.
+    pub(super) fn admit(&mut self, choices: &[Choice]) -> Vec<Row> {
+        let mut rows = Vec::with_capacity(choices.len());
+        for (index, choice) in choices.iter().enumerate() {
+            let (option, mut row) = (choice.taken(), Row::new());
+            let earlier = Predecessors::of(&option.plan, &choices[..index], choice.parent);
+            let known = self.catalog.plans.get(&option.plan.id);
+            let is_full = |goal: usize| self.catalog.schemas[goal].is_full();
+            let mut fits = known.is_some_and(|it| {
+                self.catalog.flatten(it, option, earlier, &mut row) || is_full(it.goal)
+            });
+            if !fits {
+                let catalog = Arc::make_mut(&mut self.catalog);
+                catalog.admit(option, earlier);
+                self.models.resize_with(2 * catalog.schemas.len(), Default::default);
+                if catalog.schemas[catalog.plans[&option.plan.id].goal].is_full() {
+                    let goal = &option.plan.goal;
+                    self.warnings.push(format!(
+                        "the plans for {goal} have more than {MAX_COLUMNS} features, and the rest are \
+                         left out; use `ignore` on those that do not matter"
+                    ));
                 }
             }
-            let (tabled, foregone) =
-                (last || span == Span::Later, last && only && !path.is_empty());
-            // A lone leaf that every path ends in has no bearing on any choice.
-            self.changed |= tabled && (!only || ledger.table.leaves.len() > 1);
-            path.push(Taken { plan: choice.taken().plan.id, scope, row, tabled, foregone });
+            while let Some((goal, column)) = self.catalog.missing_identity(&choice.options) {
+                let schema = &mut Arc::make_mut(&mut self.catalog).schemas[goal];
+                schema.identity.push(column);
+                for scope in Scope::of(goal) {
+                    self.models[scope.index()].follow_identity(schema, &self.settings);
+                    self.published.outdate(scope);
+                }
+                fits = false;
+            }
+            if !fits {
+                self.catalog.flatten(
+                    &self.catalog.plans[&option.plan.id],
+                    option,
+                    earlier,
+                    &mut row,
+                );
+            }
+            if row.iter().skip(1).any(|code| code.is_category()) {
+                option.values.iter().for_each(|term| self.names.note(term));
+            }
+            rows.push(row);
+        }
+        rows
+    }
+
+    fn path(&mut self, choices: &[Choice], outcome: &Outcome, stage: Stage) -> Vec<Taken> {
+        let mut path = Vec::with_capacity(outcome.choices.len());
+        for &index in &outcome.choices {
+            let (choice, plan) = (&choices[index], choices[index].taken().plan.id);
+            let scope = Scope { goal: self.catalog.plans[&plan].goal, stage };
+            let (only, last) = (choice.options.len() == 1, Some(&index) == outcome.choices.last());
+            let rivals = &mut self.models[scope.index()].rival_plans;
+            for option in choice.options.iter().filter(|_| !only) {
+                if let Err(place) = rivals.binary_search(&plan_code(option.plan.id)) {
+                    rivals.insert(place, plan_code(option.plan.id));
+                }
+            }
+            let mut row = self.rows[index].clone();
+            row.resize(self.catalog.schemas[scope.goal].columns.len(), Default::default());
+            let (is_own, is_forced) =
+                (last || stage == Stage::Later, last && only && !path.is_empty());
+            let is_recursive = path.last().is_some_and(|above: &Taken| above.scope == scope);
+            self.models[scope.index()].is_chosen |= is_own && (!only || is_forced && !is_recursive);
+            path.push(Taken { choice: index, plan, scope, row, is_own, is_forced });
         }
         path
     }
 
-    fn observe(&mut self, choices: &[Choice], outcome: &Outcome, span: Span) {
-        let (path, failed) = (self.path(choices, outcome, span), outcome.failed);
-        let root =
-            self.catalog.plans.get(&choices[0].taken().plan.id).map_or(0, |entry| entry.goal);
-        self.dismiss_outage(&path);
-        let forecast = self.forecast(&path);
+    fn observe(&mut self, trace: &Trace, path: &[Taken], failed: bool) {
+        let choices = &trace.choices;
+        let root = self.catalog.plans[&choices[0].taken().plan.id].goal;
+        let forecast = self.forecast(path);
         self.outcome += 1;
-        let otherwise = if forecast.dull { forecast.chance() } else { forecast.usual + LEAK };
-        let (episode, failure) = (self.episode, failed.then_some(otherwise.min(1.0)));
-        for taken in &path {
-            let ledger = &mut self.ledgers[taken.scope.index()];
-            // What a known cause higher up explains is no fault of the last step.
-            let excused = failed && forecast.explained && path.len() > 1 && !ledger.is_beset();
+        let (failure_cost, episode_cost) = (trace.failure_cost(), trace.cost().map(|it| it as f32));
+        for (index, taken) in path.iter().enumerate() {
+            let (model, choice) = (&mut self.models[taken.scope.index()], &choices[taken.choice]);
+            let rows = model.window.dropped + model.window.records.len() as u64 + 1;
+            model.root = root;
+            model.retriable =
+                average(model.retriable, f32::from(u8::from(choices[0].retriable)), rows);
+            model.failure_cost = failure_cost
+                .map(|it| average(model.failure_cost.unwrap_or(it as f32), it as f32, rows));
+            // Look-ahead prices each step of a path, but nothing after its end.
+            let beyond = if index + 1 == path.len() { &choices[taken.choice + 1..] } else { &[] };
+            let is_retry = |later: &Choice| failed && later.parent == choice.parent;
+            let later_cost: f64 =
+                beyond.iter().take_while(|it| !is_retry(it)).map(|it| it.cost).sum();
+            let unit = failure_cost
+                .filter(|_| taken.scope.stage == Stage::Now)
+                .map(|it| cost_unit(it, model.failure_cost));
             let record = Record {
-                episode,
+                episode: self.episode,
                 outcome: self.outcome,
-                failure,
-                tabled: taken.tabled && !excused,
+                failed,
+                usual: forecast.usual,
+                hazard: forecast.hazard,
+                is_probe: matches!(choice.basis(), Some(Basis::Exploring(_))),
+                is_own: taken.is_own,
+                cost: unit
+                    .map(|unit| ((choice.cost + later_cost) / unit).clamp(-1e12, 1e12) as f32),
+                episode_cost,
             };
-            ledger.root = root;
-            self.published.outdate(taken.scope);
-            let change = ledger.observe(&taken.row, record, &self.settings);
-            if taken.tabled {
-                ledger.tally(failed, episode);
-                ledger.regroup(
-                    &self.catalog.schemas[taken.scope.goal],
-                    taken.foregone,
-                    &self.settings,
-                );
+            if taken.is_own || record.cost.is_some() {
+                self.published.outdate(taken.scope);
             }
-            let foreseen = if failed { forecast.chance() } else { 1.0 - forecast.chance() };
-            self.standings.entry(taken.plan).or_default().observe(foreseen, self.episode);
-            if change.is_some() {
-                let plans = ledger.table.plans.clone();
-                self.notice(taken.scope, |plan| plans.contains(&plan));
+            let schema = &self.catalog.schemas[taken.scope.goal];
+            let has_changed = model.observe(schema, &taken.row, record, &self.settings);
+            self.standings.entry(taken.plan).or_default().observe(&record, taken.scope.stage);
+            if has_changed {
+                let plans = model.table.plans.clone();
+                self.notice(taken.scope, &plans);
             }
         }
-        self.weigh(&path, &forecast, failed);
-    }
-
-    /// Counts a change for some of the plans of a scope.
-    pub(super) fn notice(&mut self, scope: Scope, affected: impl Fn(Code) -> bool) {
-        for plan in self.catalog.plans_of(scope.goal).filter(|plan| affected(plan_code(plan.id))) {
-            self.standings.entry(plan.id).or_default().notice(self.episode);
-        }
-        self.changed = true;
+        self.blame(path, &forecast, failed);
     }
 }

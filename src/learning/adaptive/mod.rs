@@ -1,112 +1,116 @@
 //! The default policy: it knows no domain, reacts to the first failure and forgets only what changed.
 //!
-//! A table for each goal holds what usually comes of its options. Failures that the tables did not
-//! expect are put down to suspects: conditions on the features of any choice along the path.
-//! `docs/adaptive.md` gives the method in full.
+//! Each goal has a table and a regression for what usually comes of its options, and the better of
+//! the two is used. Failures that it did not expect are put down to causes: conditions on the
+//! features of any choice along the path. `docs/adaptive.md` gives the method.
 
 mod blame;
 mod catalog;
-mod clues;
+mod causes;
 mod code;
-mod diagnosis;
+mod credit;
 mod explain;
-mod history;
-mod inquiry;
+mod goal;
 mod learn;
-mod ledger;
 mod model;
-mod outcomes;
 mod rate;
-mod regroup;
+mod record;
+mod regression;
 mod settings;
-mod suspect;
-mod suspects;
+mod splits;
 mod table;
 #[cfg(test)]
 mod tests;
+mod window;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use self::blame::Vigilance;
+use self::blame::SearchState;
 use self::catalog::{Catalog, plan_code};
-use self::code::{Code, PLAN, Relation, Test};
-use self::ledger::Ledger;
+use self::causes::Causes;
+use self::code::{Code, PLAN, Relation, Row, Test};
+use self::goal::{GoalModel, Scope, Stage, average};
 use self::model::Published;
 pub use self::settings::AdaptiveSettings;
-use self::suspects::Suspects;
+use self::window::{MAX_ROWS, Record, SAMPLE};
 use self::wording::Names;
 use super::roster::Roster;
-use super::{Learner, Model, PlanId, PlanProfile, PlanReport, Rule, Trace};
+use super::{Learner, Model, PendingTries, PlanId, PlanProfile, PlanReport, Rule, Trace};
 
 /// A column with more values than this is taken to be continuous, or a name.
 const FEW_VALUES: usize = 12;
-/// A model is published at least this often, so that its beliefs age.
-const REFRESH_EPISODES: u64 = 32;
-/// How often the names that nothing refers to any more are dropped.
-const SWEEP_EPISODES: u64 = 1024;
+/// An outcome is put down to this many choices at most, the latest ones, so that a long episode
+/// costs no more for each choice.
+const MAX_CHOICES: usize = 32;
 /// An outcome less likely than this is a change in itself. One failure can be enough to steer round
 /// a fault, and then no cause is ever proven.
-const UNHEARD_OF: f32 = 0.005;
-/// Notices this close together count as one change.
-const ONE_CHANGE_EPISODES: u64 = 64;
+const SURPRISING: f32 = 0.005;
 
-/// How far the learner trusts what it knows of a plan.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// How far the learner trusts what it knows of a plan, and how the plan has lately done.
+#[derive(Clone, Debug, Default)]
 struct Standing {
     confidence: f32,
     changes: u64,
     /// The episode of the last change noticed.
     noticed: u64,
+    runs: u64,
+    success: f32,
+    cost: Option<f32>,
 }
 
 impl Standing {
-    /// Takes in an outcome that had been given this chance.
-    fn observe(&mut self, chance: f32, now: u64) {
-        self.confidence += (chance - self.confidence) / 64.0;
-        if chance < UNHEARD_OF {
-            self.notice(now);
+    fn observe(&mut self, record: &Record, stage: Stage) {
+        let chance = if record.failed { record.chance() } else { 1.0 - record.chance() } as f32;
+        self.confidence = average(self.confidence, chance, u64::MAX);
+        if chance < SURPRISING {
+            self.notice(record.episode);
+        }
+        if stage == Stage::Now {
+            self.runs += 1;
+            self.success = average(self.success, f32::from(u8::from(!record.failed)), self.runs);
+            self.cost =
+                record.episode_cost.map(|it| average(self.cost.unwrap_or(it), it, self.runs));
         }
     }
 
+    /// Notices that come close together count as one change.
     fn notice(&mut self, now: u64) {
         self.confidence /= 4.0;
-        self.changes += u64::from(now > self.noticed + ONE_CHANGE_EPISODES);
+        self.changes += u64::from(now > self.noticed + SAMPLE as u64);
         self.noticed = now;
     }
 }
 
 /// The learner of the adaptive policy.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Adaptive {
     settings: AdaptiveSettings,
     catalog: Arc<Catalog>,
     names: Names,
     pub(super) roster: Roster,
-    /// By [`ledger::Scope::index`].
-    ledgers: Vec<Ledger>,
-    suspects: Suspects,
+    /// By [`Scope::index`].
+    models: Vec<GoalModel>,
+    causes: Causes,
     standings: BTreeMap<PlanId, Standing>,
     /// How many episodes and outcomes it has seen.
     episode: u64,
     outcome: u64,
     /// Whether a plan has ever failed after all its subgoals succeeded.
     has_sequels: bool,
-    vigilance: Vigilance,
-    /// Whether the tables, or the suspects, differ from those of the last model.
-    #[serde(skip)]
-    changed: bool,
-    #[serde(skip)]
-    suspects_changed: bool,
-    #[serde(skip)]
+    /// Whether a choice other than an episode's first has ever had a negative cost.
+    has_later_gains: bool,
+    search: SearchState,
+    pending: PendingTries,
     published: Published,
+    /// The rows of the episode that is being learnt.
+    rows: Vec<Row>,
+    warnings: Vec<String>,
 }
 
 impl Adaptive {
-    pub(super) fn new(settings: &AdaptiveSettings) -> Self {
+    pub fn new(settings: &AdaptiveSettings) -> Self {
         Self { settings: *settings, ..Self::default() }
     }
 
@@ -114,18 +118,24 @@ impl Adaptive {
         self.settings = *settings;
     }
 
-    fn sweep_names(&mut self) {
-        if self.names.0.len() as u64 <= SWEEP_EPISODES / 4 {
-            return;
+    /// Counts a change for some of the plans of a scope.
+    fn notice(&mut self, scope: Scope, plans: &[Code]) {
+        for plan in self.catalog.plans_of(scope.goal).filter(|it| plans.contains(&plan_code(it.id)))
+        {
+            self.standings.entry(plan.id).or_default().notice(self.episode);
         }
+    }
+
+    /// Drops the names that nothing refers to any more.
+    fn sweep_names(&mut self) {
         let mut used: BTreeSet<Code> = BTreeSet::new();
-        for Ledger { history, table, .. } in &self.ledgers {
+        for GoalModel { window, table, .. } in &self.models {
             let paths = table.leaves.values().flat_map(|leaf| &leaf.path);
             used.extend(
-                history.columns.iter().flatten().chain(paths).filter(|code| !code.is_number()),
+                window.columns.iter().flatten().chain(paths).filter(|code| code.is_category()),
             );
         }
-        used.extend(self.suspects.all.iter().flat_map(|s| &s.condition).map(Test::value));
+        used.extend(self.causes.all.iter().flat_map(|it| &it.condition).map(Test::value));
         self.names.0 =
             self.names.0.clone().into_iter().filter(|(code, _)| used.contains(code)).collect();
     }
@@ -134,11 +144,13 @@ impl Adaptive {
 impl Learner for Adaptive {
     fn learn(&mut self, trace: &Trace) -> bool {
         self.episode += 1;
-        self.digest(&trace.choices);
-        if self.episode.is_multiple_of(SWEEP_EPISODES) {
+        self.has_later_gains |= trace.choices.iter().skip(1).any(|choice| choice.cost < 0.0);
+        self.rows = self.admit(&trace.choices);
+        self.digest(trace);
+        if self.episode.is_multiple_of(MAX_ROWS as u64 / 4) && self.names.0.len() > MAX_ROWS / 16 {
             self.sweep_names();
         }
-        self.changed || self.suspects_changed || self.episode.is_multiple_of(REFRESH_EPISODES)
+        true
     }
 
     fn model(&mut self) -> Arc<dyn Model> {
@@ -153,6 +165,8 @@ impl Learner for Adaptive {
                 confidence: f64::from(standing.confidence),
                 tree_nodes: self.tree_nodes(&entry.profile, entry.goal),
                 changes: standing.changes,
+                success: Some(f64::from(standing.success)),
+                cost: standing.cost.map(f64::from),
             })
         };
         self.standings.iter().filter_map(report).collect()
@@ -162,18 +176,21 @@ impl Learner for Adaptive {
         self.explain()
     }
 
+    fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
     fn forget(&mut self, forget: &dyn Fn(&PlanProfile) -> bool) {
-        let plans = self.catalog.plans.values().map(|entry| &entry.profile);
-        let doomed: Vec<PlanId> = plans.filter(|plan| forget(plan)).map(|plan| plan.id).collect();
-        for plan in doomed {
+        let doomed = self.catalog.plans.values().filter(|entry| forget(&entry.profile));
+        for (plan, goal) in doomed.map(|entry| (entry.profile.id, entry.goal)).collect::<Vec<_>>() {
             let code = plan_code(plan);
             Arc::make_mut(&mut self.catalog).remove(plan);
             self.standings.remove(&plan);
-            self.ledgers.iter_mut().for_each(|ledger| ledger.remove(code));
-            self.suspects
-                .all
-                .retain(|suspect| suspect.condition[0] != Test::new(PLAN, Relation::Is, code));
-            (self.suspects_changed, self.published) = (true, Published::default());
+            for scope in Scope::of(goal) {
+                self.models[scope.index()].remove(&self.catalog.schemas[goal], code);
+            }
+            self.causes.all.retain(|it| it.condition[0] != Test::new(PLAN, Relation::Is, code));
+            self.published = Published::default();
         }
     }
 }

@@ -6,35 +6,36 @@ use rand::RngExt;
 use smallvec::SmallVec;
 
 use super::Adaptive;
-use super::catalog::{Catalog, Lenders, plan_code};
+use super::catalog::{Catalog, Predecessors, Schema, plan_code};
+use super::causes::{Hypothesis, NEGLIGIBLE};
 use super::code::{Code, Row, scramble};
-use super::ledger::{Ledger, Scope};
+use super::goal::{GoalModel, Scope, Stage, bounded};
+use super::rate::LEAST_RATE;
+use super::regression::{Neighbourhood, Predictor};
 use super::settings::AdaptiveSettings;
-use super::suspect::Suspect;
 use super::table::Table;
 use super::wording::Names;
-use crate::learning::{Candidate, Estimate, Guide, Model, Random, Situation};
+use crate::learning::search::TOLERANCE;
+use crate::learning::{
+    Bounds, Candidate, Estimate, Guide, Model, Objective, Outlook, PendingTries, Price, Random,
+    Situation,
+};
 
-/// A hazard below this is left out of a model, and a change below it is not published at once.
-pub const NOTICEABLE: f32 = 3e-4;
-/// The most that suspects add to an option's cost. Hopeless options then tie, and take turns.
-const MAX_SUSPICION: f64 = 2.0;
-/// The table and the suspects may have learnt from the same failures, so the lesser counts little.
-const OVERLAP: f64 = 0.1;
-/// What a lot may add to a cost: always, for each unit of risk, and for each unit of a cost that is
-/// all risk. Varied choices are what tells suspects and splits apart.
-const TIE_STAKE: f64 = 1e-5;
-const RISK_STAKE: f64 = 1e-3;
-const HOPELESS_STAKE: f64 = 0.4;
+/// The horizon is stretched where the failure cost is below its mean, by this factor at most.
+const MAX_STRETCH: f64 = 16.0;
 
 /// What is known of one scope.
-pub struct Sheet {
+pub struct View {
     pub table: Table,
-    suspects: Arc<[Suspect]>,
-    /// The outermost goal of the episodes in which it is used.
+    /// Only while it predicts better than the table.
+    pub regression: Option<Predictor>,
+    costs: [Option<Predictor>; 2],
+    causes: Arc<[Hypothesis]>,
+    /// The options that have got no answer since any last did, each with the episode.
+    pub unanswered: Vec<(u64, u64)>,
     root: usize,
-    /// How far the suspects count. Where most leaves fail, causes are too many to list.
-    weight: f64,
+    failure_cost: Option<f32>,
+    is_retried: bool,
 }
 
 pub struct Snapshot {
@@ -42,25 +43,28 @@ pub struct Snapshot {
     pub catalog: Arc<Catalog>,
     pub names: Names,
     pub now: u64,
-    sheets: Sheets,
+    views: Views,
+    pending: PendingTries,
+    has_later_gains: bool,
     /// For each outermost goal, worked out when it is first needed.
-    baselines: Box<[OnceLock<f64>]>,
+    floors: Box<[OnceLock<f64>]>,
 }
 
 /// By [`Scope::index`]; none where nothing is known. Models share those that did not change.
-type Sheets = imbl::Vector<Option<Arc<Sheet>>>;
+type Views = imbl::Vector<Option<Arc<View>>>;
 
 /// What the last model held, and where the next will differ.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Published {
-    sheets: Sheets,
-    /// The scopes whose sheets have suspects.
-    suspected: Vec<usize>,
+    views: Views,
+    /// The scopes whose views have causes.
+    with_causes: Vec<usize>,
     stale: SmallVec<[usize; 8]>,
+    pub causes_changed: bool,
 }
 
 impl Published {
-    /// Notes that a scope's table has changed.
+    /// Notes that a scope's model has changed.
     pub fn outdate(&mut self, scope: Scope) {
         if !self.stale.contains(&scope.index()) {
             self.stale.push(scope.index());
@@ -68,53 +72,95 @@ impl Published {
     }
 }
 
-impl Sheet {
-    fn new(Ledger { table, root, .. }: &Ledger, suspects: Arc<[Suspect]>) -> Option<Arc<Self>> {
-        let working = if table.splits.is_empty() { 1.0 } else { 1.0 - table.prior.mean() };
-        let is_blank = table.plans.is_empty() && table.splits.is_empty() && suspects.is_empty();
-        let (root, weight) = (*root, f64::from(working * working));
-        (!is_blank).then(|| Arc::new(Self { table: table.clone(), suspects, root, weight }))
+impl View {
+    fn new(model: &GoalModel, causes: Arc<[Hypothesis]>) -> Option<Arc<Self>> {
+        let unanswered =
+            model.unanswered.iter().filter(|(_, (answers, _))| *answers == model.answers);
+        let view = Self {
+            table: model.table.clone(),
+            regression: model.leading_regression().cloned(),
+            costs: model.costs.each_ref().map(|it| it.as_ref().map(|it| it.predictor.clone())),
+            causes,
+            unanswered: unanswered.map(|(&arm, &(_, episode))| (arm, episode)).collect(),
+            root: model.root,
+            failure_cost: model.failure_cost,
+            is_retried: model.retriable > 0.5,
+        };
+        let has_costs = view.failure_cost.is_some();
+        let is_blank =
+            view.table.plans.is_empty() && view.causes.is_empty() && view.unanswered.is_empty();
+        (has_costs || !is_blank).then(|| Arc::new(view))
+    }
+
+    /// The hypotheses that hold in a row.
+    pub fn holding(&self, schema: &Schema, row: &[Code]) -> impl Iterator<Item = &Hypothesis> {
+        self.causes.iter().filter(|cause| schema.holds(&cause.condition, row))
+    }
+
+    /// Whether it may have anything to say of a plan.
+    fn concerns(&self, plan: Code) -> bool {
+        self.table.plans.binary_search(&plan).is_ok()
+            || self.failure_cost.is_some()
+            || !self.unanswered.is_empty()
+            || self.causes.iter().any(|cause| cause.condition[0].accepts(plan))
     }
 }
 
-/// The cost of a chance of failure; costs add up as chances of success multiply.
-fn cost(failure: f32) -> f64 {
-    -f64::from((1.0 - failure.min(0.999)).ln())
+/// The negative logarithm of the chance of success. It goes on in a straight line where that would
+/// be infinite, since a ranked chance of failure may pass one.
+fn hazard(failure: f32) -> f64 {
+    let (failure, knee) = (f64::from(failure), 0.9);
+    -(1.0 - failure.min(knee)).ln() + (failure - knee).max(0.0) / (1.0 - knee)
+}
+
+/// What costs are measured in: the episode's failure cost, unless that is next to nothing.
+pub fn cost_unit(failure_cost: f64, usual: Option<f32>) -> f64 {
+    let least = usual.map_or(0.0, f64::from) / MAX_STRETCH;
+    Objective::Cost(failure_cost.max(least)).unit()
 }
 
 impl Adaptive {
     pub(super) fn snapshot(&mut self) -> Snapshot {
-        let Published { sheets, suspected, stale } = &mut self.published;
-        let reviewed = self.suspects_changed || sheets.len() != self.ledgers.len();
-        let heeded = || self.suspects.all.iter().filter(|suspect| suspect.hazard() > NOTICEABLE);
+        let Published { views, with_causes, stale, causes_changed } = &mut self.published;
+        let reviewed = std::mem::take(causes_changed) || views.len() != self.models.len();
+        let heeded = || self.causes.all.iter().filter(|cause| cause.hazard() > NEGLIGIBLE);
         if reviewed {
-            stale.extend(suspected.drain(..).chain(sheets.len()..self.ledgers.len()));
-            sheets.extend((sheets.len()..self.ledgers.len()).map(|_| None));
-            suspected.extend(heeded().map(|suspect| suspect.scope.index()));
-            suspected.sort_unstable();
-            suspected.dedup();
-            stale.extend_from_slice(suspected);
+            stale.extend(with_causes.drain(..).chain(views.len()..self.models.len()));
+            views.extend((views.len()..self.models.len()).map(|_| None));
+            with_causes.extend(heeded().map(|cause| cause.scope.index()));
+            with_causes.sort_unstable();
+            with_causes.dedup();
+            stale.extend_from_slice(with_causes);
             stale.sort_unstable();
             stale.dedup();
         }
         for index in stale.drain(..) {
-            let suspects = if reviewed {
-                heeded().filter(|suspect| suspect.scope.index() == index).cloned().collect()
+            let causes = if reviewed {
+                heeded().filter(|cause| cause.scope.index() == index).cloned().collect()
             } else {
-                sheets[index].as_ref().map(|sheet| sheet.suspects.clone()).unwrap_or_default()
+                views[index].as_ref().map(|view| view.causes.clone()).unwrap_or_default()
             };
-            sheets[index] = Sheet::new(&self.ledgers[index], suspects);
+            views[index] = View::new(&self.models[index], causes);
         }
-        (self.changed, self.suspects_changed) = (false, false);
         Snapshot {
             settings: self.settings,
             catalog: self.catalog.clone(),
             names: self.names.clone(),
             now: self.episode,
-            sheets: sheets.clone(),
-            baselines: self.catalog.schemas.iter().map(|_| OnceLock::new()).collect(),
+            views: views.clone(),
+            pending: self.pending.clone(),
+            has_later_gains: self.has_later_gains,
+            floors: self.catalog.schemas.iter().map(|_| OnceLock::new()).collect(),
         }
     }
+}
+
+/// Room to work in, which the options of one choice share.
+#[derive(Default)]
+pub struct Scratch {
+    row: Row,
+    /// For the failure regressions of the two stages, and then for the two of cost.
+    near: Option<Box<[Neighbourhood; 4]>>,
 }
 
 impl Snapshot {
@@ -122,95 +168,194 @@ impl Snapshot {
     pub fn consult(
         &self,
         option: &Candidate,
-        lenders: Lenders,
+        earlier: Predecessors,
         row: &mut Row,
-        mut visit: impl FnMut(Scope, &Sheet, &[Code]),
+        mut visit: impl FnMut(Scope, &View, &[Code]),
     ) {
         let Some(entry) = self.catalog.plans.get(&option.plan.id) else { return };
-        let plan = plan_code(option.plan.id);
         row.clear();
         for scope in Scope::of(entry.goal) {
-            let Some(Some(sheet)) = self.sheets.get(scope.index()) else { continue };
-            let suspected = sheet.suspects.iter().any(|suspect| suspect.condition[0].accepts(plan));
-            if suspected || sheet.table.plans.binary_search(&plan).is_ok() {
+            let view = self.views.get(scope.index()).and_then(Option::as_ref);
+            if let Some(view) = view.filter(|view| view.concerns(plan_code(option.plan.id))) {
                 if row.is_empty() {
-                    self.catalog.flatten(entry, option, lenders, row);
+                    self.catalog.flatten(entry, option, earlier, row);
                 }
-                visit(scope, sheet, row);
+                visit(scope, view, row);
             }
         }
     }
 
-    /// The suspects that hold in a row.
-    pub fn holding<'a>(
-        &'a self,
-        scope: Scope,
-        sheet: &'a Sheet,
-        row: &'a [Code],
-    ) -> impl Iterator<Item = &'a Suspect> {
-        let schema = &self.catalog.schemas[scope.goal];
-        sheet.suspects.iter().filter(|suspect| schema.holds(&suspect.condition, row))
-    }
-
-    /// A cost that no path of a goal's episodes can avoid. Without it the search could prune nothing.
-    fn baseline(&self, root: usize) -> f64 {
-        *self.baselines[root].get_or_init(|| {
-            let own = self.sheets.iter().flatten().filter(|sheet| sheet.root == root);
-            let indices = own.map(|sheet| sheet.table.least_index(self.now, &self.settings));
-            cost(indices.fold(1.0, f32::min))
+    /// A hazard that no path of a goal's episodes can avoid. Without it the search could prune nothing.
+    fn floor(&self, root: usize) -> f64 {
+        *self.floors[root].get_or_init(|| {
+            let own = self
+                .views
+                .iter()
+                .flatten()
+                .filter(|it| it.root == root && !it.table.leaves.is_empty());
+            let least = own.map(|view| &**view).map(|View { table, regression, .. }| {
+                match table.leaves.get_min() {
+                    Some((_, leaf)) if table.leaves.len() == 1 && regression.is_none() => hazard(
+                        leaf.aged(&table.prior, self.now, &self.settings)
+                            .index(self.settings.horizon as f32),
+                    ),
+                    _ => 0.0,
+                }
+            });
+            least.reduce(f64::min).unwrap_or(0.0)
         })
     }
 
-    /// The cost of a row in one scope, and how likely it is to fail.
-    fn price(&self, scope: Scope, sheet: &Sheet, row: &[Code]) -> (f64, f64) {
-        let heeded = |suspect: &Suspect| cost(suspect.hazard().min(0.9)) * suspect.heed(self.now);
-        let suspicion: f64 = self.holding(scope, sheet, row).map(heeded).sum();
-        let suspicion = suspicion.min(MAX_SUSPICION) * sheet.weight;
-        let Some(rate) = sheet.table.rate(row, self.now, &self.settings) else {
-            return (suspicion, suspicion.min(1.0));
+    /// The chance that a cause strikes in a row, and its index: that chance, less what a try may teach.
+    fn suspicion(
+        &self,
+        schema: &Schema,
+        view: &View,
+        row: &[Code],
+        horizon: f32,
+        share: f32,
+    ) -> (f32, f32) {
+        let (mut belief, mut hazard, mut missed) = (0.0, 0.0_f32, 0.0);
+        for cause in view.holding(schema, row) {
+            (belief, hazard) = (belief + cause.belief, hazard + cause.hazard());
+            missed += cause.belief * cause.missed_uses(self.now, &self.settings);
+        }
+        if hazard <= 0.0 {
+            return (0.0, 0.0);
+        }
+        let gain = share
+            * (CAUSE_HORIZON * horizon * (1.0_f32 - belief).max(0.0) + missed / belief)
+                .min(horizon);
+        (hazard.min(1.0), hazard.min(1.0) / (1.0 + gain))
+    }
+
+    /// `failure_cost` is the episode's, if a choice before this one has settled it.
+    pub fn price(
+        &self,
+        option: &Candidate,
+        earlier: Predecessors,
+        failure_cost: Option<f64>,
+        scratch: &mut Scratch,
+    ) -> Price {
+        let mut failure_cost = failure_cost.or(option.failure_cost);
+        let (mut price, mut is_retried) = (Price::default(), !option.plan.commit);
+        let mut is_keyed = false;
+        let Scratch { row, near } = scratch;
+        self.consult(option, earlier, row, |scope, view, row| {
+            let schema = &self.catalog.schemas[scope.goal];
+            failure_cost = failure_cost.or(view.failure_cost.map(f64::from));
+            let unit = failure_cost.map(|it| cost_unit(it, view.failure_cost));
+            let stretch = unit
+                .zip(view.failure_cost)
+                .map_or(1.0, |(unit, usual)| f64::from(usual).max(unit / MAX_STRETCH) / unit);
+            let stretch = if view.failure_cost == Some(0.0) { 1.0 } else { stretch };
+            let horizon = self.settings.horizon as f32 * stretch as f32;
+            if scope.stage == Stage::Now {
+                is_retried &= view.is_retried;
+                let by_arm = view.regression.as_ref().map(|it| it.key(|column| row[column]));
+                (price.key, is_keyed) =
+                    (by_arm.unwrap_or_else(|| view.table.key(schema, row)), true);
+            }
+            // A try teaches less for each like one that is already under way.
+            let share = (1.0 + self.pending.count(price.key) as f32).powf(-CROWDING);
+            let (usual, index) = match &view.regression {
+                Some(regression) => {
+                    let it = regression
+                        .predict(row, &mut near.get_or_insert_default()[scope.stage as usize]);
+                    (
+                        bounded(it.mean),
+                        (it.mean - it.bonus * (horizon * share.sqrt()).sqrt()).max(-1.0),
+                    )
+                }
+                None => {
+                    let rate = view.table.rate(schema, row, self.now, &self.settings);
+                    rate.map_or((0.0, 0.0), |rate| (rate.mean(), rate.index(horizon * share)))
+                }
+            };
+            let (suspicion, heeded) = self.suspicion(schema, view, row, horizon, share);
+            let floor = if unit.is_some() {
+                0.0
+            } else {
+                self.floor(view.root).min(hazard(index).max(0.0))
+            };
+            let exact = |failure: f32| -f64::from((1.0 - failure).max(LEAST_RATE).ln());
+            let mut expected = Outlook { hazard: exact(usual) + exact(suspicion), cost: 0.0 };
+            let mut ranked = Outlook { hazard: hazard(index) - floor + hazard(heeded), cost: 0.0 };
+            for (failed, predictor) in view.costs.iter().enumerate() {
+                let Some((predictor, unit)) = predictor.as_ref().zip(unit) else { continue };
+                let it = predictor.predict(row, &mut near.get_or_insert_default()[2 + failed]);
+                let hoped = it.mean - COST_BONUS * it.bonus * (horizon * share.sqrt()).sqrt();
+                for (outlook, cost) in [(&mut expected, it.mean), (&mut ranked, hoped)] {
+                    let success = outlook.success().min(1.0);
+                    outlook.cost += unit * f64::from(cost) * [success, 1.0 - success][failed];
+                }
+            }
+            // Until some option gets an answer they take turns, the longest unused first.
+            let arm = || schema.arm(|column| row[column]);
+            if let Some((_, episode)) = view.unanswered.iter().find(|it| it.0 == arm()) {
+                ranked.hazard =
+                    exact(1.0) / 2.0 * (1.0 + ((1 + self.now - episode) as f64).recip());
+            }
+            (price.expected, price.ranked) = (price.expected + expected, price.ranked + ranked);
+        });
+        if !is_keyed {
+            let chosen = option.values.iter().skip(option.plan.arity);
+            price.key = chosen.fold(option.plan.id.0, |hash, term| Code::of(term).mix(hash));
+        }
+        price.objective = match failure_cost {
+            None => Objective::Failure,
+            Some(cost) if is_retried => Objective::CostPerSuccess(cost),
+            Some(cost) => Objective::Cost(cost),
         };
-        let baseline = self.baseline(sheet.root);
-        let excess = |index: f32| (cost(index) - baseline).max(0.0);
-        let usual = excess(rate.index(&self.settings));
-        let suspicion = suspicion * (-baseline).exp();
-        let total = usual.max(suspicion) + OVERLAP * usual.min(suspicion);
-        let comeback =
-            sheet.table.leaf(row).and_then(|leaf| leaf.comeback(self.now, &self.settings));
-        let total = comeback.map_or(total, |index| total.min(excess(index)));
-        (total, suspicion.min(1.0).max(f64::from(rate.mean())))
+        price
     }
 }
 
+const CROWDING: f32 = 2.0;
+const CAUSE_HORIZON: f32 = 1.0;
+const COST_BONUS: f32 = 1.0;
+
 impl Guide for Snapshot {
-    fn costs(&self, situation: &Situation<'_>, draw: u64, costs: &mut Vec<f64>) {
+    fn prices(&self, situation: &Situation<'_>, draw: u64, prices: &mut Vec<Price>) {
         let Situation { earlier, parent, options } = *situation;
         let Some(first) = options.first() else { return };
-        let (lenders, mut row) = (Lenders::of(&first.plan, earlier, parent), Row::new());
+        let (predecessors, mut scratch) =
+            (Predecessors::of(&first.plan, earlier, parent), Scratch::default());
+        let failure_cost =
+            earlier.iter().take(super::MAX_CHOICES).find_map(|it| it.taken().failure_cost);
         for (index, option) in options.iter().enumerate() {
-            let (mut total, mut risk) = (0.0, 0.0_f64);
-            self.consult(option, lenders, &mut row, |scope, sheet, row| {
-                let (cost, chance) = self.price(scope, sheet, row);
-                (total, risk) = (total + cost, risk.max(chance));
-            });
+            let mut price = self.price(option, predecessors, failure_cost, &mut scratch);
             if options.len() > 1 {
-                let stake = TIE_STAKE + RISK_STAKE * risk + HOPELESS_STAKE * total * risk * risk;
-                let lot = scramble(draw ^ ((earlier.len() as u64) << 32 | index as u64)) as u32;
-                total += stake * f64::from(lot) / f64::from(u32::MAX);
+                // Among equals, the one with the fewest tries under way goes first, and else any.
+                let random = scramble(draw ^ ((earlier.len() as u64) << 32 | index as u64)) as u32;
+                let place = f64::from(self.pending.count(price.key))
+                    + f64::from(random) / f64::from(u32::MAX);
+                price.ranked.hazard +=
+                    TOLERANCE / super::MAX_CHOICES as f64 * place / (1.0 + place);
             }
-            costs.push(total);
+            prices.push(price);
         }
     }
 
-    fn budget(&self) -> usize {
-        self.settings.budget as usize
+    fn bounds(&self, first: &[Price]) -> Bounds {
+        // Nothing bounds a gain further down, so the search then weighs all that its budget allows.
+        let unit = first
+            .first()
+            .and_then(|price| price.objective.failure_cost().map(|_| price.objective.unit()));
+        let later_gain = unit.filter(|_| self.has_later_gains).map_or(0.0, |unit| unit / TOLERANCE);
+        Bounds { budget: self.settings.budget as usize, later_gain }
+    }
+
+    fn pending(&self) -> &PendingTries {
+        &self.pending
     }
 }
 
 impl Model for Snapshot {
     fn choose(&self, situation: &Situation<'_>, random: &mut Random) -> Option<usize> {
-        let mut costs = Vec::with_capacity(situation.options.len());
-        self.costs(situation, random.random(), &mut costs);
-        (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b]))
+        let mut prices = Vec::with_capacity(situation.options.len());
+        self.prices(situation, random.random(), &mut prices);
+        (0..prices.len()).min_by(|&a, &b| prices[a].rank().total_cmp(&prices[b].rank()))
     }
 
     fn estimates(&self, situation: &Situation<'_>) -> Vec<Estimate> {

@@ -1,20 +1,25 @@
-//! A belief about a failure rate: a distribution over a few fixed rates.
+//! A belief about a failure rate: a distribution over a grid of rates.
 
-use serde::{Deserialize, Serialize};
+use std::array::from_fn;
+use std::sync::LazyLock;
 
-use super::settings::AdaptiveSettings;
-
-const LEVELS: usize = 10;
-/// Finer near zero, where the difference between good options lies.
-const RATES: [f32; LEVELS] = [0.0002, 0.015, 0.05, 0.1, 0.17, 0.3, 0.5, 0.7, 0.88, 0.998];
-
+pub const LEVELS: usize = 20;
+/// Even a sure thing fails this often, and a hopeless one works as often.
+pub const LEAST_RATE: f32 = 2e-4;
+/// The share of options that, before any evidence, are taken to be sure, and as many hopeless.
+const DETERMINISTIC: f32 = 0.3;
 /// Fitting a prior stops early, and counts a few leaves of unknown kind, so that it cannot overfit.
 const FITTING_ROUNDS: usize = 4;
-const IMAGINED_LEAVES: f32 = 4.0;
 
-/// The chance of each of the fixed rates.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rate([f32; LEVELS]);
+/// Evenly spaced in the arcsine of the root, so that neighbours are everywhere as hard to tell apart.
+static RATES: LazyLock<[f32; LEVELS]> = LazyLock::new(|| {
+    let angle = |level| std::f32::consts::FRAC_PI_2 * level as f32 / (LEVELS - 1) as f32;
+    from_fn(|level| angle(level).sin().powi(2).clamp(LEAST_RATE, 1.0 - LEAST_RATE))
+});
+
+/// The chance of each rate of the grid.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate(pub [f32; LEVELS]);
 
 /// How likely some counts are at each rate, over the greatest of these, with that one's logarithm.
 pub struct Likelihood([f32; LEVELS], f32);
@@ -28,55 +33,72 @@ impl Likelihood {
     }
 }
 
-impl Rate {
-    /// What is believed of an option in a world of unknown kind.
-    pub const UNKNOWN: Self = Self([0.4, 0.05, 0.06, 0.05, 0.04, 0.04, 0.04, 0.04, 0.03, 0.25]);
+/// What is believed of an option in a world of unknown kind.
+impl Default for Rate {
+    fn default() -> Self {
+        let end = |level| if level == 0 || level == LEVELS - 1 { DETERMINISTIC } else { 0.0 };
+        Self(from_fn(|level| end(level) + (1.0 - 2.0 * DETERMINISTIC) / LEVELS as f32))
+    }
+}
 
-    /// Certainty of the first fixed rate from this one up.
-    pub fn near(rate: f32) -> Self {
-        let level = RATES.partition_point(|&other| other < rate).min(LEVELS - 1);
-        Self(std::array::from_fn(|other| f32::from(u8::from(other == level))))
+impl Rate {
+    /// A belief from weights on any rates, each of which goes to the nearest on the grid.
+    pub fn from_weights(weights: impl IntoIterator<Item = (f32, f32)>) -> Self {
+        let mut chances = [f32::MIN_POSITIVE; LEVELS];
+        for (rate, weight) in weights {
+            let distance = |level: &usize| (RATES[*level] - rate).abs();
+            let nearest = (0..LEVELS).min_by(|a, b| distance(a).total_cmp(&distance(b)));
+            chances[nearest.unwrap_or(0)] += weight;
+        }
+        Self::normalised(chances)
+    }
+
+    /// Each rate of the grid, with its chance.
+    pub fn weights(&self) -> impl Iterator<Item = (f32, f32)> {
+        RATES.into_iter().zip(self.0)
+    }
+
+    fn normalised(chances: [f32; LEVELS]) -> Self {
+        let total: f32 = chances.iter().sum();
+        // The floor keeps the arithmetic away from subnormal numbers, which are slow.
+        Self(chances.map(|chance| (chance / total).max(1e-20)))
     }
 
     /// This belief, with a share of `other` in it.
     #[inline]
     pub fn blend(&self, other: &Self, share: f32) -> Self {
-        Self(std::array::from_fn(|level| self.0[level] + share * (other.0[level] - self.0[level])))
+        Self(from_fn(|level| self.0[level] + share * (other.0[level] - self.0[level])))
     }
 
     /// The chance of failure.
     #[inline]
     pub fn mean(&self) -> f32 {
-        self.0.iter().zip(RATES).map(|(chance, rate)| chance * rate).sum()
+        self.weights().map(|(rate, chance)| chance * rate).sum()
     }
 
-    /// Bayes' rule for one outcome.
-    pub fn observe(&mut self, failed: bool) {
-        let total = if failed { self.mean() } else { 1.0 - self.mean() };
-        for (chance, rate) in self.0.iter_mut().zip(RATES) {
-            // The floor keeps the arithmetic away from subnormal numbers, which are slow.
-            *chance = (*chance * if failed { rate } else { 1.0 - rate } / total).max(1e-20);
-        }
-        let sum: f32 = self.0.iter().sum();
-        self.0.iter_mut().for_each(|chance| *chance /= sum);
+    /// Bayes' rule for one outcome, which a cause would have made a failure with the chance
+    /// `hazard`.
+    pub fn observe(&mut self, failed: bool, hazard: f32) {
+        let rates = &*RATES;
+        let likelihood = |rate: f32| if failed { rate + hazard * (1.0 - rate) } else { 1.0 - rate };
+        *self = Self::normalised(from_fn(|level| self.0[level] * likelihood(rates[level])));
     }
 
     /// The prior that best fits some leaves, by expectation maximisation, and the logarithm of their
     /// likelihood under it. Each comes with the number of leaves that have such counts.
     pub fn fit(leaves: &[(&Likelihood, f32)]) -> (Self, f32) {
-        let mut prior = Self::UNKNOWN;
+        let mut prior = Self::default();
         let joint = |prior: &Self, leaf: &Likelihood| -> [f32; LEVELS] {
-            std::array::from_fn(|level| prior.0[level] * leaf.0[level])
+            from_fn(|level| prior.0[level] * leaf.0[level])
         };
         for _ in 0..FITTING_ROUNDS {
-            let mut sums = Self::UNKNOWN.0.map(|chance| chance * IMAGINED_LEAVES);
+            let mut sums = Self::default().0.map(|chance| chance * FITTING_ROUNDS as f32);
             for &(leaf, count) in leaves {
                 let joint = joint(&prior, leaf);
                 let scale = count / joint.iter().sum::<f32>();
                 sums.iter_mut().zip(joint).for_each(|(sum, joint)| *sum += scale * joint);
             }
-            let total: f32 = sums.iter().sum();
-            prior = Self(sums.map(|sum| sum / total));
+            prior = Self::normalised(sums);
         }
         let logs = leaves
             .iter()
@@ -86,10 +108,9 @@ impl Rate {
 
     /// The optimistic failure rate: the known rate that one would just give up to try this option,
     /// if a better find could be used `horizon` times. It approximates the Gittins index.
-    pub fn index(&self, settings: &AdaptiveSettings) -> f32 {
-        let horizon = settings.horizon as f32;
+    pub fn index(&self, horizon: f32) -> f32 {
         let (mut weighted, mut weight) = (self.mean(), 1.0);
-        for (chance, rate) in self.0.iter().zip(RATES) {
+        for (rate, chance) in self.weights() {
             if rate * weight >= weighted {
                 break;
             }

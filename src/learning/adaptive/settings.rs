@@ -31,6 +31,6 @@ impl Default for AdaptiveSettings {
 impl AdaptiveSettings {
     /// The chance that a failure rate has changed within this many episodes.
     pub(super) fn drift(&self, episodes: u64) -> f32 {
-        episodes as f32 / (episodes as f32 + self.lifetime_episodes.max(1) as f32)
+        episodes as f32 / (episodes as f32 + self.lifetime_episodes as f32)
     }
 }

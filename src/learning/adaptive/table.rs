@@ -1,42 +1,26 @@
-//! What usually comes of an option: a failure rate for each leaf of a tree that makes the same
-//! splits on every branch, with a test for a change in the world.
+//! What usually comes of each option: a tree of failure rates, which makes the same splits below
+//! every option. Coarser trees stand beside the full one, and each option learns which to believe.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::code::{Code, PLAN, scramble};
+use super::catalog::Schema;
+use super::code::{Code, PLAN};
 use super::rate::Rate;
 use super::settings::AdaptiveSettings;
+use super::window::Record;
 
 /// Past this many leaves, the half that has gone longest unused is dropped.
-const MAX_LEAVES: usize = 2048;
-
+const MAX_LEAVES: usize = 4_096;
+/// The prior chance that an option needs fewer splits than the full tree has.
+const POOLING: f32 = 0.5;
 /// The share of each belief that goes back to the prior at a change. What is left still puts
 /// options that worked first.
 const DOUBT: f32 = 0.9;
-/// A leaf with nothing but failures may be out of order, and one try will tell if it is mended. So
-/// it ages this many times faster.
-const OUTAGE_PACE: u64 = 10;
-/// An option that used to work is as likely as not to be mended after this share of a lifetime.
-/// Each further failure in a row adds a little to that wait, so a lasting fault costs few probes.
-const MENDING_LIFETIMES: f32 = 0.007;
-const MENDING_BACKOFF: f32 = 0.125;
-/// That hope counts only from this index down. Among poor options it would take the turns of others.
-const RIPE: f32 = 0.2;
-/// Counts start afresh once there are this many, and they are this far from the belief.
-const SETTLED_COUNTS: u64 = 20;
-const DISCORD: f32 = 0.3;
-/// The change that the alarm listens for: the odds of failure grow by a factor, and a few of the
-/// outcomes that were sure fail too.
-const WORSE_ODDS: f32 = 2.5;
-const WORSE_SHARE: f32 = 0.05;
-/// The log likelihood ratio at which it rings: three sure things failing, or a long run of bad luck.
-const ALARM: f32 = 8.0;
 
 /// A split on a column: by value, or in two at a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Split {
     pub column: usize,
     pub cut: Option<Code>,
@@ -50,38 +34,36 @@ impl Split {
     }
 }
 
-/// The plan, then the branch taken at each split.
-pub type Path = SmallVec<[Code; 8]>;
+/// A subset of the splits, one bit for each.
+pub type Partition = u16;
 
-/// The running counts of one leaf.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The values of the identity columns, and then the branch taken at each split of a partition.
+pub type Path = SmallVec<[Code; 6]>;
+
+#[derive(Clone, Debug)]
 pub struct Leaf {
+    pub partition: Partition,
     pub path: Path,
     pub rate: Rate,
+    /// In the leaf that is an option's root, the chance of each partition.
+    pub weights: SmallVec<[f32; 6]>,
     pub successes: u64,
     pub failures: u64,
-    /// The episode from which the counts date.
+    /// The mean cost of the episodes that it counts, if they had a failure cost.
+    pub cost: Option<f32>,
+    /// The episode from which the counts date, that of its last use, and whether that one failed.
     pub since: u64,
-    /// The episode of its last use.
     pub used: u64,
-    heyday: Option<Heyday>,
-    /// The failures since its last success.
-    streak: u32,
-}
-
-/// The best that a leaf's settled counts have ever been. It outlasts changes.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Heyday {
-    rate: f32,
-    /// The episodes from one use to the next.
-    spacing: f32,
+    pub last_failed: bool,
 }
 
 /// The tree. Copies share their leaves.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Table {
     pub splits: SmallVec<[Split; 4]>,
-    /// By the hash of their paths.
+    /// No splits first, then those of each column alone, and last all of them.
+    pub partitions: SmallVec<[Partition; 6]>,
+    /// By the hash of their partitions and paths.
     pub leaves: imbl::OrdMap<u64, Arc<Leaf>>,
     /// The plans that it has counted, in order.
     pub plans: SmallVec<[Code; 4]>,
@@ -91,100 +73,170 @@ pub struct Table {
 
 impl Default for Table {
     fn default() -> Self {
-        Self {
-            splits: SmallVec::new(),
-            leaves: imbl::OrdMap::new(),
-            plans: SmallVec::new(),
-            prior: Rate::UNKNOWN,
-        }
+        Self::new(&[], Rate::default())
     }
 }
 
-fn hash(path: impl Iterator<Item = Code>) -> u64 {
-    path.fold(0, |hash, code| code.mix(hash))
+/// The key of the leaf at the end of a path.
+pub fn leaf_key(partition: Partition, path: impl Iterator<Item = Code>) -> u64 {
+    path.fold(u64::from(partition), |hash, code| code.mix(hash))
 }
 
 impl Table {
-    fn path(&self, value: impl Fn(usize) -> Code) -> impl Iterator<Item = Code> {
-        let plan = std::iter::once(value(PLAN));
-        plan.chain(self.splits.iter().map(move |split| split.branch(value(split.column))))
+    /// An empty table. The splits are in order.
+    pub fn new(splits: &[Split], prior: Rate) -> Self {
+        let of_column = |split: &Split| {
+            let same = splits.iter().enumerate().filter(|(_, it)| it.column == split.column);
+            same.fold(0, |partition, (index, _)| partition | 1 << index)
+        };
+        let mut partitions: SmallVec<_> = smallvec![0];
+        partitions.extend(splits.iter().map(of_column).chain([(1 << splits.len()) - 1]));
+        partitions.dedup();
+        Self {
+            splits: splits.into(),
+            partitions,
+            leaves: imbl::OrdMap::new(),
+            plans: SmallVec::new(),
+            prior,
+        }
     }
 
-    pub fn leaf(&self, row: &[Code]) -> Option<&Leaf> {
-        let path = self.path(|column| row.get(column).copied().unwrap_or_default());
-        self.leaves.get(&hash(path)).map(|leaf| &**leaf)
+    /// The splits that a partition makes.
+    pub fn splits_of(&self, partition: Partition) -> impl Iterator<Item = &Split> {
+        let all = self.splits.iter().enumerate();
+        all.filter(move |(index, _)| partition >> index & 1 == 1).map(|(_, split)| split)
     }
 
-    /// What is believed of a leaf by now, given that it may have changed unseen.
-    pub fn aged(&self, leaf: &Leaf, now: u64, settings: &AdaptiveSettings) -> Rate {
-        leaf.aged(&self.prior, now, settings)
+    fn path(
+        &self,
+        schema: &Schema,
+        partition: Partition,
+        value: &impl Fn(usize) -> Code,
+    ) -> impl Iterator<Item = Code> {
+        let branches = self.splits_of(partition).map(|split| split.branch(value(split.column)));
+        schema.identity.iter().map(|&column| value(column)).chain(branches)
+    }
+
+    fn key_in(&self, schema: &Schema, partition: Partition, value: &impl Fn(usize) -> Code) -> u64 {
+        leaf_key(partition, self.path(schema, partition, value))
+    }
+
+    /// The key of an option's leaf in the full tree.
+    pub fn key(&self, schema: &Schema, row: &[Code]) -> u64 {
+        self.key_in(schema, self.partitions[self.partitions.len() - 1], &|column| row[column])
+    }
+
+    /// The root of the option that a leaf belongs to.
+    pub fn root_of(&self, schema: &Schema, leaf: &Leaf) -> Option<&Leaf> {
+        let key = leaf_key(0, leaf.path.iter().take(schema.identity.len()).copied());
+        self.leaves.get(&key).map(|root| &**root)
+    }
+
+    /// The partition that an option is likeliest to need.
+    pub fn likeliest_partition(&self, root: &Leaf) -> Partition {
+        let weighted = root.weights.iter().zip(&self.partitions);
+        weighted.max_by(|a, b| a.0.total_cmp(b.0)).map_or(0, |(_, &partition)| partition)
+    }
+
+    /// An option's leaf in its likeliest partition.
+    pub fn leaf(&self, schema: &Schema, row: &[Code]) -> Option<&Leaf> {
+        let find =
+            |partition| self.leaves.get(&self.key_in(schema, partition, &|column| row[column]));
+        find(self.likeliest_partition(find(0)?)).map(|leaf| &**leaf)
+    }
+
+    fn prior_weight(&self, index: usize) -> f32 {
+        match self.partitions.len() - 1 {
+            0 => 1.0,
+            last if index == last => 1.0 - POOLING,
+            last => POOLING / last as f32,
+        }
+    }
+
+    /// The chance of a partition, given that the option may have changed unseen.
+    fn weight(&self, root: &Leaf, index: usize, drift: f32) -> f32 {
+        let prior = self.prior_weight(index);
+        root.weights.get(index).map_or(prior, |weight| weight + drift * (prior - weight))
     }
 
     /// What is believed of an option, if its plan has ever been counted.
-    pub fn rate(&self, row: &[Code], now: u64, settings: &AdaptiveSettings) -> Option<Rate> {
-        self.plans.binary_search(&row[PLAN]).ok()?;
-        Some(self.leaf(row).map_or(self.prior, |leaf| self.aged(leaf, now, settings)))
-    }
-
-    /// An option's chance of failure.
-    pub fn expect(&self, row: &[Code], now: u64, settings: &AdaptiveSettings) -> f32 {
-        self.rate(row, now, settings).unwrap_or(self.prior).mean()
-    }
-
-    /// A lower bound on the index of any option; it is tight only for a table with no splits.
-    pub fn least_index(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
-        let indices =
-            self.leaves.values().map(|leaf| self.aged(leaf, now, settings).index(settings));
-        if self.splits.is_empty() { indices.fold(1.0, f32::min) } else { 0.0 }
-    }
-
-    /// Counts an outcome for the option whose columns `value` gives, and gives the chance of
-    /// failure that it had.
-    pub fn observe(
-        &mut self,
-        value: impl Fn(usize) -> Code,
-        failed: bool,
+    pub fn rate(
+        &self,
+        schema: &Schema,
+        row: &[Code],
         now: u64,
         settings: &AdaptiveSettings,
-    ) -> f32 {
-        let (key, prior) = (hash(self.path(&value)), self.prior);
-        if !self.leaves.contains_key(&key) {
-            self.make_room();
-            let path: Path = self.path(value).collect();
-            if let Err(place) = self.plans.binary_search(&path[0]) {
-                self.plans.insert(place, path[0]);
+    ) -> Option<Rate> {
+        self.plans.binary_search(&row[PLAN]).ok()?;
+        let find =
+            |partition| self.leaves.get(&self.key_in(schema, partition, &|column| row[column]));
+        let Some(root) = find(0) else { return Some(self.prior) };
+        let drift = settings.drift(now.saturating_sub(root.used));
+        let (mut rate, mut total) =
+            (root.aged(&self.prior, now, settings), self.weight(root, 0, drift));
+        for (index, &partition) in self.partitions.iter().enumerate().skip(1) {
+            let own =
+                find(partition).map_or(self.prior, |leaf| leaf.aged(&self.prior, now, settings));
+            let weight = self.weight(root, index, drift);
+            total += weight;
+            rate = rate.blend(&own, weight / total);
+        }
+        Some(rate)
+    }
+
+    /// Counts an outcome for the option whose columns `value` gives.
+    pub fn observe(
+        &mut self,
+        schema: &Schema,
+        value: impl Fn(usize) -> Code,
+        record: &Record,
+        settings: &AdaptiveSettings,
+    ) {
+        self.make_room();
+        if let Err(place) = self.plans.binary_search(&value(PLAN)) {
+            self.plans.insert(place, value(PLAN));
+        }
+        let (now, prior) = (record.episode, self.prior);
+        let root = self.leaves.get(&self.key_in(schema, 0, &value));
+        let drift = root.map_or(0.0, |root| settings.drift(now.saturating_sub(root.used)));
+        let weight =
+            |index| root.map_or(self.prior_weight(index), |root| self.weight(root, index, drift));
+        let mut weights: SmallVec<[f32; 6]> = (0..self.partitions.len()).map(weight).collect();
+        for index in (0..self.partitions.len()).rev() {
+            let partition = self.partitions[index];
+            let path: Path = self.path(schema, partition, &value).collect();
+            let entry = self.leaves.entry(leaf_key(partition, path.iter().copied()));
+            let leaf = Arc::make_mut(
+                entry.or_insert_with(|| Arc::new(Leaf::new(partition, path, prior, now))),
+            );
+            leaf.rate = leaf.aged(&prior, now, settings);
+            let chance = Record { usual: leaf.rate.mean(), ..*record }.chance() as f32;
+            weights[index] *= if record.failed { chance } else { 1.0 - leaf.rate.mean() };
+            // A cause excuses a leaf that used to work, so that it is trusted again when the cause ends.
+            let is_excused = leaf.successes > 0 && (record.is_probe || !leaf.last_failed);
+            leaf.rate.observe(record.failed, if is_excused { record.hazard } else { 0.0 });
+            leaf.count(record);
+            if index == 0 {
+                let total: f32 = weights.iter().sum();
+                leaf.weights = weights.iter().map(|weight| (weight / total).max(1e-20)).collect();
             }
-            let leaf = Leaf {
-                path,
-                rate: prior,
-                successes: 0,
-                failures: 0,
-                since: now,
-                used: now,
-                heyday: None,
-                streak: 0,
-            };
-            self.leaves.insert(key, Arc::new(leaf));
         }
-        let Some(leaf) = self.leaves.get_mut(&key).map(Arc::make_mut) else { return prior.mean() };
-        leaf.rate = leaf.aged(&prior, now, settings);
-        let expected = leaf.rate.mean();
-        if !failed && let Some((heyday, odds)) = leaf.mending(now, settings) {
-            leaf.rate = leaf.rate.blend(&Rate::near(heyday), odds / (1.0 + odds));
-        }
-        leaf.rate.observe(failed);
-        leaf.used = now;
-        leaf.count(failed);
-        expected
     }
 
     /// After a change in the world at `onset`, leaves each belief only a small part of its weight.
     pub fn doubt(&mut self, onset: u64) {
         let doubted = self.leaves.iter().map(|(&key, leaf)| {
-            let rate = leaf.rate.blend(&self.prior, DOUBT);
-            let (path, used) = (leaf.path.clone(), leaf.used.min(onset));
-            let leaf = Leaf { path, rate, successes: 0, failures: 0, since: onset, used, ..**leaf };
-            (key, Arc::new(leaf))
+            let weights = (0..leaf.weights.len()).map(|index| self.weight(leaf, index, DOUBT));
+            let fresh = Leaf::new(
+                leaf.partition,
+                leaf.path.clone(),
+                leaf.rate.blend(&self.prior, DOUBT),
+                onset,
+            );
+            (
+                key,
+                Arc::new(Leaf { weights: weights.collect(), used: leaf.used.min(onset), ..fresh }),
+            )
         });
         self.leaves = doubted.collect();
     }
@@ -203,71 +255,33 @@ impl Table {
 }
 
 impl Leaf {
-    fn aged(&self, prior: &Rate, now: u64, settings: &AdaptiveSettings) -> Rate {
-        let pace = if self.successes == 0 && self.failures > 0 { OUTAGE_PACE } else { 1 };
-        self.rate.blend(prior, settings.drift(now.saturating_sub(self.used).saturating_mul(pace)))
-    }
-
-    /// For an option that used to work and was left after a failure, the index of the hope that it
-    /// is as good as ever. It falls towards the old rate, so a wider gap brings a probe sooner.
-    pub fn comeback(&self, now: u64, settings: &AdaptiveSettings) -> Option<f32> {
-        let (heyday, odds) = self.mending(now, settings)?;
-        let index = heyday + (1.0 - heyday) / (1.0 + settings.horizon as f32 * odds);
-        (index < RIPE).then_some(index)
-    }
-
-    /// The rate that such an option used to have, and the odds that it has it again.
-    fn mending(&self, now: u64, settings: &AdaptiveSettings) -> Option<(f32, f32)> {
-        let Heyday { rate, spacing } = self.heyday.filter(|_| self.streak > 0)?;
-        // Probes at even intervals could keep step with a fault that comes and goes.
-        let jitter = 0.75 + 0.5 * f32::from(scramble(self.used) as u8) / f32::from(u8::MAX);
-        let backoff = 1.0 + MENDING_BACKOFF * self.streak as f32;
-        // The wait is counted in the uses that were missed, so a seldom needed option waits longer.
-        let wait = MENDING_LIFETIMES * settings.lifetime_episodes as f32 * spacing;
-        // The square makes the interval go with the root of the gap, which balances the cost of
-        // probes against that of being late. The cap lets a perfect alternative win for ever.
-        let odds = (now.saturating_sub(self.used) as f32 / (wait * backoff * jitter)).powi(2);
-        Some((rate, odds.min(1.0)))
-    }
-
-    /// Adds to the counts, which start afresh once they no longer describe the belief.
-    fn count(&mut self, failed: bool) {
-        let counted =
-            (self.failures as f32 + 0.5) / ((self.failures + self.successes) as f32 + 1.0);
-        if self.failures + self.successes >= SETTLED_COUNTS
-            && (counted - self.rate.mean()).abs() > DISCORD
-        {
-            (self.successes, self.failures, self.since) = (0, 0, self.used);
-        }
-        *if failed { &mut self.failures } else { &mut self.successes } += 1;
-        self.streak = if failed { self.streak.saturating_add(1) } else { 0 };
-        if self.successes >= SETTLED_COUNTS {
-            let rate = (self.failures + 1) as f32 / (self.failures + self.successes + 2) as f32;
-            let spacing = self.used.saturating_sub(self.since) as f32 / self.successes as f32;
-            if self.heyday.is_none_or(|heyday| rate < heyday.rate) {
-                self.heyday = Some(Heyday { rate, spacing: spacing.max(1.0) });
-            }
+    pub fn new(partition: Partition, path: Path, rate: Rate, now: u64) -> Self {
+        let weights = SmallVec::new();
+        Self {
+            partition,
+            path,
+            rate,
+            weights,
+            successes: 0,
+            failures: 0,
+            cost: None,
+            since: now,
+            used: now,
+            last_failed: false,
         }
     }
-}
 
-/// A CUSUM test for failures that have become more common than the table predicts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Alarm {
-    evidence: f32,
-    onset: u64,
-}
+    /// What is believed of it by now, given that it may have changed unseen.
+    pub fn aged(&self, prior: &Rate, now: u64, settings: &AdaptiveSettings) -> Rate {
+        self.rate.blend(prior, settings.drift(now.saturating_sub(self.used)))
+    }
 
-impl Alarm {
-    /// Weighs an outcome against its predicted failure rate. Gives the onset of a change, if any.
-    pub fn observe(&mut self, predicted: f32, failed: bool, now: u64) -> Option<u64> {
-        let worse = predicted * WORSE_ODDS / (1.0 + predicted * (WORSE_ODDS - 1.0));
-        let worse = worse + WORSE_SHARE * (1.0 - worse);
-        let ratio = if failed { worse / predicted } else { (1.0 - worse) / (1.0 - predicted) };
-        if self.evidence == 0.0 {
-            self.onset = now;
-        }
-        self.evidence = (self.evidence + ratio.ln()).max(0.0);
-        (self.evidence > ALARM).then(|| std::mem::take(self).onset)
+    fn count(&mut self, record: &Record) {
+        *if record.failed { &mut self.failures } else { &mut self.successes } += 1;
+        (self.used, self.last_failed) = (record.episode, record.failed);
+        let count = (self.successes + self.failures) as f32;
+        self.cost = record
+            .episode_cost
+            .map(|cost| self.cost.map_or(cost, |mean| mean + (cost - mean) / count));
     }
 }

@@ -4,12 +4,6 @@ use std::sync::Arc;
 
 use rand::{RngExt, SeedableRng};
 
-use super::catalog::plan_code;
-use super::code::{Code, PLAN, Relation, Test};
-use super::ledger::Scope;
-use super::rate::Rate;
-use super::suspect::Suspect;
-use super::table::Split;
 use super::{Adaptive, AdaptiveSettings};
 use crate::learning::{
     Candidate, Choice, Learner, Model, PlanId, PlanProfile, Random, Situation, Trace,
@@ -26,12 +20,17 @@ struct Player {
 fn options(plan: u64, world: &Term) -> Arc<[Candidate]> {
     let (name, goal, features) =
         (format!("plan{plan}"), "go/1".into(), vec!["World".into(), "Way".into()]);
-    let plan =
-        Arc::new(PlanProfile { id: PlanId(plan), name, goal, features, arity: 1, commit: true });
-    let option = |way| Candidate {
-        plan: plan.clone(),
-        values: [world.clone(), Term::atom(way)].into_iter().collect(),
-    };
+    let plan = Arc::new(PlanProfile {
+        id: PlanId(plan),
+        name,
+        goal,
+        features,
+        arity: 1,
+        commit: true,
+        ignored: Vec::new(),
+    });
+    let option =
+        |way| Candidate::new(plan.clone(), [world.clone(), Term::atom(way)].into_iter().collect());
     ["north", "east", "west"].map(option).into()
 }
 
@@ -57,9 +56,12 @@ impl Player {
 
     fn episode(&mut self, plan: u64, world: Term, chance: impl Fn(usize) -> f64) -> usize {
         let options = options(plan, &world);
-        let chosen = self.model.choose(&first_choice(&options), &mut self.random).unwrap();
+        let (mut prices, draw) = (Vec::new(), self.random.random());
+        self.model.guide().unwrap().prices(&first_choice(&options), draw, &mut prices);
+        let chosen = (0..3).min_by(|&a, &b| prices[a].rank().total_cmp(&prices[b].rank())).unwrap();
         let succeeded = Some(self.random.random_bool(chance(chosen)));
-        let choices = vec![Choice { options, chosen, parent: None, foreseen: false, succeeded }];
+        let choices =
+            vec![Choice { succeeded, prices: Some(prices.into()), ..Choice::new(options, chosen) }];
         if self.learner.learn(&Trace { choices }) {
             self.model = self.learner.model();
         }
@@ -115,39 +117,6 @@ fn the_best_of_a_bad_lot_does_not_read_as_a_failure() {
     player.play(3000, |_, way| [0.05, 0.35, 0.05][way]);
     let rules = player.learner.rules();
     assert!(rules[0].to_string().starts_with("plan1 works best when Way = east ("), "{rules:?}");
-}
-
-#[test]
-fn a_rule_has_at_most_two_bounds_on_a_feature() {
-    let mut player = Player::new();
-    player.episode(1, Term::from(0), |_| 1.0);
-    let table = &mut player.learner.ledgers[0].table;
-    let cut = |at| Split { column: 1, cut: Some(Code::number(at)) };
-    table.splits = [3.0, 5.0, 8.0, 12.0].map(cut).into();
-    table.leaves.clear();
-    player.episode(1, Term::from(6), |_| 1.0);
-    assert_eq!(player.learner.rules()[0].when, ["World >= 5", "World < 8"]);
-}
-
-#[test]
-fn a_cause_that_the_table_contradicts_comes_last() {
-    let mut player = Player::new();
-    player.play(2000, |_, way| [0.1, 0.7, 0.1][way]);
-    let plan = plan_code(PlanId(1));
-    let condition = [(PLAN, plan), (2, Code::of(&Term::atom("east")))]
-        .map(|(column, value)| Test::new(column, Relation::Is, value));
-    let mut place_with = |failures| {
-        let mut cause = Suspect::new(Scope::default(), condition.into_iter().collect(), 2000);
-        (cause.belief, cause.strength, cause.failures) = (0.9, 1.0, failures);
-        cause.implicate(plan);
-        player.learner.suspects.all = vec![cause];
-        player.learner.ledgers[0].table.prior = Rate::UNKNOWN;
-        player.learner.ledgers[0].table.prior.observe(false);
-        let rules = player.learner.rules();
-        rules.iter().position(|rule| rule.since_episode == 0).map(|at| (at, rules.len()))
-    };
-    assert!(matches!(place_with(3), Some((at, length)) if at > 0 && at == length - 1));
-    assert!(matches!(place_with(30), Some((0, _))));
 }
 
 #[test]
@@ -227,15 +196,16 @@ fn odd_values_and_odd_traces_are_taken_in_stride() {
         odd.into_iter().chain([wide(0), wide(500), Term::structure("f", [wide(3)])]).collect();
     for _ in 0..300 {
         let random = &mut player.random;
-        let choice = |index: usize| Choice {
-            options: options(
-                random.random_range(1..4),
-                &terms[random.random_range(0..terms.len())],
-            ),
-            chosen: random.random_range(0..3),
-            parent: (index > 0).then(|| random.random_range(0..index)),
-            foreseen: random.random(),
-            succeeded: [None, Some(true), Some(true), Some(false)][random.random_range(0..4)],
+        let choice = |index: usize| {
+            let options =
+                options(random.random_range(1..4), &terms[random.random_range(0..terms.len())]);
+            Choice {
+                parent: (index > 0).then(|| random.random_range(0..index)),
+                foreseen: random.random(),
+                succeeded: [None, Some(true), Some(true), Some(false)][random.random_range(0..4)],
+                unanswered: random.random_ratio(1, 10),
+                ..Choice::new(options, random.random_range(0..3))
+            }
         };
         let choices = (0..player.learner.episode as usize % 5).map(choice).collect();
         player.learner.learn(&Trace { choices });

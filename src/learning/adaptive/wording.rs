@@ -1,13 +1,10 @@
 //! Conditions and leaves in the program's own names, with no more tests than are needed.
 
-use serde::{Deserialize, Serialize};
-
 use super::catalog::{Catalog, Origin, plan_code};
+use super::causes::Hypothesis;
 use super::code::{Code, Relation, Test};
-use super::ledger::{Scope, Span};
-use super::suspect::Suspect;
+use super::goal::{Scope, Stage};
 use super::table::{Leaf, Split, Table};
-use crate::learning::features::MAX_LIST_ITEMS;
 use crate::learning::{PlanProfile, Rule};
 use crate::term::Term;
 
@@ -15,20 +12,20 @@ use crate::term::Term;
 const MAX_NAME_CHARS: usize = 80;
 
 /// The text of the categories in use.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Names(pub imbl::OrdMap<Code, String>);
 
 impl Names {
-    /// Notes the text of a term and of its elements.
+    /// Notes the text of a value, and of the parts of it that may be features.
     pub fn note(&mut self, term: &Term) {
-        let whole = (!term.is_list()).then_some(term);
-        let elements = term.items().chain(term.arguments()).take(MAX_LIST_ITEMS);
-        for part in whole.into_iter().chain(elements).filter(|part| part.as_number().is_none()) {
-            if !self.0.contains_key(&Code::of(part)) {
-                self.0.insert(
-                    Code::of(part),
-                    part.to_string().chars().take(MAX_NAME_CHARS).collect(),
-                );
+        if let Term::Number(_) = term {
+            return;
+        }
+        let parts = term.parts().filter(|&(_, depth)| depth <= super::catalog::MAX_NESTING);
+        for (part, _) in parts.take(super::catalog::MAX_COLUMNS) {
+            let code = Code::of(part);
+            if code.is_category() && !self.0.contains_key(&code) {
+                self.0.insert(code, format!("{:.MAX_NAME_CHARS$}", part.to_string()));
             }
         }
     }
@@ -53,15 +50,12 @@ fn is_implied(test: &Test, by: &Test) -> bool {
 impl Wording<'_> {
     /// Whether a column can only name the one plan of an earlier goal.
     fn says_nothing(&self, column: usize) -> bool {
-        let origin = &self.catalog.schemas[self.scope.goal].source_of(column).origin;
+        let origin = &self.catalog.schemas[self.scope.goal].columns[column].origin;
         let Origin::Earlier { goal, variable: None, .. } = origin else { return false };
         let mut plans = self.catalog.plans_of(*goal).map(|plan| &plan.name);
         let first = plans.next();
-        let place = self.table.splits.iter().position(|split| split.column == column);
-        let always_there = |place: usize| {
-            self.table.leaves.values().all(|leaf| leaf.path[place + 1] != Code::MISSING)
-        };
-        plans.all(|name| Some(name) == first) && place.is_none_or(always_there)
+        let is_split_on = self.table.splits.iter().any(|split| split.column == column);
+        plans.all(|name| Some(name) == first) && !is_split_on
     }
 
     fn value(&self, code: Code) -> String {
@@ -73,7 +67,8 @@ impl Wording<'_> {
     }
 
     fn variable(&self, column: usize) -> String {
-        match &self.catalog.schemas[self.scope.goal].source_of(column).origin {
+        match &self.catalog.schemas[self.scope.goal].columns[column].origin {
+            Origin::Element { of, index } => format!("{}[{}]", self.variable(*of), index + 1),
             Origin::Plan => "plan".to_owned(),
             Origin::Argument(index) => self.plan.features.get(*index).cloned().unwrap_or_default(),
             Origin::Variable(name) => name.clone(),
@@ -88,11 +83,8 @@ impl Wording<'_> {
 
     fn feature(&self, column: usize) -> String {
         let (schema, name) = (&self.catalog.schemas[self.scope.goal], self.variable(column));
-        match schema.columns[column].1 {
-            0 if schema.source_of(column).is_list => format!("length({name})"),
-            0 => name,
-            place => format!("{name}[{place}]"),
-        }
+        let is_length = schema.columns[column].is_list && !schema.identity.contains(&column);
+        if is_length { format!("length({name})") } else { name }
     }
 
     fn test(&self, test: &Test) -> String {
@@ -108,25 +100,27 @@ impl Wording<'_> {
     }
 
     fn rule(&self, when: Vec<String>, successes: u64, failures: u64, since_episode: u64) -> Rule {
-        let later = self.scope.span == Span::Later;
+        let later = self.scope.stage == Stage::Later;
         let plan = self.plan.name.clone();
-        Rule { plan, when, later, best: false, successes, failures, since_episode }
+        Rule { plan, when, later, best: false, successes, failures, since_episode, cost: None }
     }
 
-    pub fn suspect(&self, suspect: &Suspect) -> Rule {
-        let when = self.telling(&suspect.condition[1..]).map(|test| self.test(test)).collect();
-        self.rule(when, suspect.successes, suspect.failures, suspect.since)
+    pub fn cause(&self, cause: &Hypothesis) -> Rule {
+        let when = self.telling(&cause.condition[1..]).map(|test| self.test(test)).collect();
+        self.rule(when, cause.successes, cause.failures, cause.since)
     }
 
     pub fn leaf(&self, leaf: &Leaf) -> Rule {
         // The side of a cut is written as a bound at the cut; below it, the bound is strict.
-        let branch = |(split, &code): (&Split, &Code)| {
+        let branch = |(split, &code): (Split, &Code)| {
             let side = if code == Code::number(0.0) { Relation::AtMost } else { Relation::AtLeast };
             let (relation, value) = split.cut.map_or((Relation::Is, code), |cut| (side, cut));
             (code != Code::MISSING).then(|| Test::new(split.column, relation, value))
         };
-        let tests: Vec<Test> =
-            self.table.splits.iter().zip(&leaf.path[1..]).filter_map(branch).collect();
+        let identity = self.catalog.schemas[self.scope.goal].identity.iter();
+        let identity = identity.map(|&column| Split { column, cut: None });
+        let splits = identity.chain(self.table.splits_of(leaf.partition).copied());
+        let tests: Vec<Test> = splits.zip(&leaf.path).skip(1).filter_map(branch).collect();
         let words = |test: &Test| match test.relation {
             Relation::AtMost => {
                 format!("{} < {}", self.feature(test.column), self.value(test.value()))
@@ -134,7 +128,10 @@ impl Wording<'_> {
             _ => self.test(test),
         };
         let when = self.telling(&tests).map(words).collect();
-        self.rule(when, leaf.successes, leaf.failures, leaf.since)
+        Rule {
+            cost: leaf.cost.map(f64::from),
+            ..self.rule(when, leaf.successes, leaf.failures, leaf.since)
+        }
     }
 
     fn telling<'t>(&'t self, tests: &'t [Test]) -> impl Iterator<Item = &'t Test> {

@@ -23,7 +23,15 @@ pub(super) fn fit<const CLASSES: usize>(rows: &[Row], options: Options) -> Tree 
 
 pub(super) fn profile(features: Vec<String>) -> PlanProfile {
     let (name, goal) = ("plan".into(), "goal/0".into());
-    PlanProfile { id: PlanId(0), name, goal, features, arity: 0, commit: false }
+    PlanProfile {
+        id: PlanId(0),
+        name,
+        goal,
+        features,
+        arity: 0,
+        commit: false,
+        ignored: Vec::new(),
+    }
 }
 
 fn paths(tree: &Tree) -> Vec<String> {

@@ -172,6 +172,8 @@ impl Memory {
 
     pub fn report(&self) -> PlanReport {
         PlanReport {
+            success: None,
+            cost: None,
             plan: self.profile.name.clone(),
             confidence: self.recent_confidence,
             tree_nodes: self.tree.as_deref().map_or(0, Tree::size),
@@ -188,8 +190,16 @@ impl Memory {
                 |class: u32| counts.get(class as usize).map_or(0, |runs| runs.round() as u64);
             let (successes, failures) = (runs(SUCCESS), runs(FAILURE));
             let (plan, since_episode) = (self.profile.name.clone(), self.tree_since_episode);
-            let rule =
-                Rule { plan, when, later: false, best: false, successes, failures, since_episode };
+            let rule = Rule {
+                plan,
+                when,
+                later: false,
+                best: false,
+                successes,
+                failures,
+                since_episode,
+                cost: None,
+            };
             (successes > 0 || failures > 0).then_some(rule)
         })
     }

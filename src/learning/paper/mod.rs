@@ -178,6 +178,9 @@ fn in_order_of_ending(choices: &[Choice]) -> Vec<usize> {
 
 impl Learner for Paper {
     fn learn(&mut self, trace: &Trace) -> bool {
+        if !trace.is_answered() {
+            return false;
+        }
         self.episode += 1;
         self.record_degree_of_stability_in_trace(&trace.choices)
     }

@@ -12,14 +12,22 @@ use crate::term::Term;
 /// The plan with this one-letter name for `goal`, in a world of one feature.
 fn option(goal: &str, plan: char, world: impl Into<Term>) -> Candidate {
     let (id, name, features) = (PlanId(plan.into()), plan.into(), vec!["W".into()]);
-    let plan = PlanProfile { id, name, goal: goal.into(), features, arity: 1, commit: false };
-    Candidate { plan: Arc::new(plan), values: [world.into()].into_iter().collect() }
+    let plan = PlanProfile {
+        id,
+        name,
+        goal: goal.into(),
+        features,
+        arity: 1,
+        commit: false,
+        ignored: Vec::new(),
+    };
+    Candidate::new(Arc::new(plan), [world.into()].into_iter().collect())
 }
 
 /// G\[P : w\], where P is the first of `plans` and all of them are applicable.
 fn choice(goal: &str, plans: &str, world: i32, parent: Option<usize>, succeeded: bool) -> Choice {
     let options = plans.chars().map(|plan| option(goal, plan, world)).collect();
-    Choice { options, chosen: 0, parent, foreseen: false, succeeded: Some(succeeded) }
+    Choice { parent, succeeded: Some(succeeded), ..Choice::new(options, 0) }
 }
 
 /// An episode of one leaf plan.

@@ -3,117 +3,127 @@
 use rustc_hash::FxHashMap;
 
 use super::FEW_VALUES;
-use super::catalog::{Origin, Schema};
-use super::code::{Code, PLAN};
-use super::history::{History, sample};
+use super::catalog::Schema;
+use super::code::Code;
 use super::rate::{Likelihood, Rate};
 use super::table::Split;
+use super::window::{Window, sample};
 
 const MAX_SPLITS: usize = 8;
-/// The climb from above starts with this many columns.
-const FIRST_SPLITS: usize = 12;
-/// A column that is not yet cut is tried at about this many places.
-const CUTS: usize = 6;
-/// What a split must add to the log likelihood; and a cut or a many-valued split besides.
+/// Of more columns than this, only those that tell the most by themselves are searched.
+const MAX_CANDIDATES: usize = 16;
+/// What a split must add to the log likelihood. A cut, or a split into many values, must add twice as much.
 const SPLIT_PRICE: f32 = 2.5;
-const DETAIL_PRICE: f32 = 2.0;
-/// The more goes wrong, the more a finer table may find and the less it can lose. So the price
-/// falls by this much times the failure rate: for what the agent chooses, chose, and is given.
-const CHOSEN_HOPE: f32 = 16.0;
-const EARLIER_HOPE: f32 = 4.0;
-const GIVEN_HOPE: f32 = 2.0;
-/// How much better new splits must be, since leaves older than the window are lost with the old.
-const MARGIN: f32 = 1.0;
-/// A split keeps this much of the evidence that it once had, from one search to the next, up to a
-/// limit. Good choices hide the contrasts that led to them, so the window alone would lose it.
-const MERIT_KEPT: f32 = 0.95;
+/// The more goes wrong, the more a finer table may find and the less it can lose. So the price of a
+/// split into few values falls by this much times the failure rate.
+const SPLIT_REBATE: f32 = 3.0;
+/// A split keeps up to this much of the evidence that it once had, less one for each search. Good
+/// choices hide the contrasts that led to them, so the window alone would lose it.
 const MAX_MERIT: f32 = 15.0;
 /// How many rows one search may read in all, which bounds its time to about ten milliseconds.
-const MAX_WORK: usize = 1_000_000;
+pub const MAX_WORK: usize = 1_000_000;
 
 /// One column, in the rows that the table counted.
+#[derive(Default)]
 struct Column {
     codes: Vec<Code>,
     values: Vec<Code>,
-    /// The price of a split by its values.
-    price: f32,
     merit: f32,
 }
 
 /// One search.
-pub struct Regrouping {
+pub struct SplitSearch {
     columns: Vec<Column>,
-    /// For each row, a hash of its plan and of its era: rates may change, while splits stay apt.
+    /// For each row, a hash of its option and of its era: rates may change, while splits stay apt.
     bases: Vec<u64>,
     failed: Vec<bool>,
+    rebate: f32,
+    /// What every split pays for having been picked from among many.
+    surcharge: f32,
     counts: FxHashMap<u64, (u32, u32)>,
     likelihoods: FxHashMap<(u32, u32), Likelihood>,
-    work: usize,
+    /// The rows read so far.
+    pub work: usize,
 }
 
-impl Regrouping {
-    pub fn new(schema: &Schema, history: &History, changes: &[u64], failure_rate: f32) -> Self {
-        let records = &history.records;
-        let rows: Vec<usize> = (0..records.len()).filter(|&row| records[row].tabled).collect();
+impl SplitSearch {
+    pub fn new(schema: &Schema, window: &Window, changes: &[u64], failure_rate: f32) -> Self {
+        let records = &window.records;
+        let rows: Vec<usize> = (0..records.len()).filter(|&row| records[row].is_own).collect();
         let column = |(index, all): (usize, &Vec<Code>)| {
-            let codes: Vec<Code> = rows.iter().map(|&row| all[row]).collect();
-            let values = sample(&codes);
-            let hope = failure_rate
-                * match schema.source_of(index).origin {
-                    Origin::Variable(_) => CHOSEN_HOPE,
-                    Origin::Earlier { .. } => EARLIER_HOPE,
-                    Origin::Argument(_) | Origin::Plan => GIVEN_HOPE,
-                };
-            let few = (1..=FEW_VALUES).contains(&values.len());
-            Column {
-                codes,
-                values,
-                merit: 0.0,
-                price: SPLIT_PRICE + if few { -hope } else { DETAIL_PRICE },
+            if schema.identity.contains(&index) {
+                return Column::default();
             }
+            let codes: Vec<Code> = rows.iter().map(|&row| all[row]).collect();
+            Column { values: sample(&codes), codes, merit: 0.0 }
         };
-        let era = |row: usize| changes.partition_point(|&onset| onset <= records[row].episode);
+        let base = |&row: &usize| {
+            let era = changes.partition_point(|&onset| onset <= records[row].episode);
+            Code(era as u64).mix(schema.arm(|column| window.value(row, column)))
+        };
         Self {
-            columns: history.columns.iter().enumerate().map(column).collect(),
-            bases: rows
-                .iter()
-                .map(|&row| history.columns[PLAN][row].mix(era(row) as u64))
-                .collect(),
-            failed: rows.iter().map(|&row| records[row].failure.is_some()).collect(),
+            columns: window.columns.iter().enumerate().map(column).collect(),
+            bases: rows.iter().map(base).collect(),
+            failed: rows.iter().map(|&row| records[row].failed).collect(),
+            rebate: SPLIT_REBATE * failure_rate,
+            surcharge: (window.columns.len() as f32 / MAX_CANDIDATES as f32).ln().max(0.0),
             counts: FxHashMap::default(),
             likelihoods: FxHashMap::default(),
-            work: 0,
+            work: rows.len() * window.columns.len() / 4,
         }
+    }
+
+    /// The columns that are worth a search: those in use, and the most telling of the rest.
+    fn candidates(&mut self, current: &[Split]) -> Vec<usize> {
+        let varies =
+            |&column: &usize| self.columns[column].codes.windows(2).any(|two| two[0] != two[1]);
+        let mut columns: Vec<usize> = (0..self.columns.len()).filter(varies).collect();
+        if columns.len() > MAX_CANDIDATES {
+            let rank = |column: usize| {
+                let values = &self.columns[column].values;
+                let median = values
+                    .get(values.len() / 2)
+                    .filter(|it| it.is_number() && values.len() > FEW_VALUES);
+                let split = Split { column, cut: median.copied() };
+                let in_use = current.iter().any(|split| split.column == column);
+                (if in_use { f32::MAX } else { self.score(&[split]) }, column)
+            };
+            let mut ranked: Vec<_> = columns.into_iter().map(rank).collect();
+            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            columns = ranked.into_iter().take(MAX_CANDIDATES).map(|(_, column)| column).collect();
+            columns.sort_unstable();
+        }
+        let repeats = |index: usize| {
+            columns[..index]
+                .iter()
+                .any(|&it| self.columns[it].codes == self.columns[columns[index]].codes)
+        };
+        (0..columns.len()).filter(|&index| !repeats(index)).map(|index| columns[index]).collect()
     }
 
     /// The best splits found, which are `current` unless others are clearly better, and the prior
     /// for their leaves. Brings the merits of the columns in use up to date.
-    pub fn best(mut self, current: &[Split], merits: &mut Vec<(usize, f32)>) -> (Vec<Split>, Rate) {
+    pub fn best(
+        &mut self,
+        current: &[Split],
+        merits: &mut Vec<(usize, f32)>,
+    ) -> (Vec<Split>, Rate) {
         merits.iter().for_each(|&(column, merit)| self.columns[column].merit = merit);
         let (mut moves, mut all) = (Vec::new(), Vec::new());
-        for (column, Column { codes, values, price, .. }) in
-            self.columns.iter().enumerate().skip(PLAN + 1)
-        {
-            let repeats = self.columns[..column].iter().any(|other| other.codes == *codes);
-            // Where only one value has been tried, a split is what makes the others worth trying.
-            let constant = codes.windows(2).all(|two| two[0] == two[1]);
-            if (constant && *price >= 0.0) || (!constant && repeats) {
-                continue;
-            }
+        for column in self.candidates(current) {
+            let values = &self.columns[column].values;
             moves.push(Split { column, cut: None });
             all.extend((values.len() <= FEW_VALUES).then_some(Split { column, cut: None }));
             let in_use = current.iter().any(|split| split.column == column);
-            let stride = if in_use { 1 } else { values.len().div_ceil(CUTS).max(1) };
-            let cuts = values
-                .iter()
-                .skip(stride)
-                .step_by(stride)
-                .filter(|cut| values.len() > 2 && cut.is_number());
+            let stride = if in_use { 1 } else { values.len().isqrt().max(1) };
+            let cuts = values.iter().skip(stride).step_by(stride);
+            let cuts = cuts.filter(|cut| values.len() > 2 && cut.is_number());
             moves.extend(cuts.map(|&cut| Split { column, cut: Some(cut) }));
         }
         // Some features tell only together, so one climb starts from all of them.
-        all.truncate(FIRST_SPLITS);
-        let standing = self.score(current) + MARGIN;
+        all.truncate(FEW_VALUES);
+        // New splits must be clearly better, since leaves older than the window go with the old ones.
+        let standing = self.score(current) + 1.0;
         let (pruned, score) = self.climb(all, &[]);
         let (splits, score) =
             self.climb(if score > standing { pruned } else { current.to_vec() }, &moves);
@@ -123,10 +133,10 @@ impl Regrouping {
         for &Split { column, .. } in &splits {
             let others: Vec<Split> =
                 splits.iter().copied().filter(|split| split.column != column).collect();
-            let evidence = whole - self.fit(&others).1 - SPLIT_PRICE - DETAIL_PRICE;
+            let evidence = whole - self.fit(&others).1 - 2.0 * SPLIT_PRICE;
             merits.push((
                 column,
-                evidence.max(MERIT_KEPT * self.columns[column].merit).min(MAX_MERIT),
+                evidence.max(self.columns[column].merit - 1.0).clamp(0.0, MAX_MERIT),
             ));
         }
         (splits, prior)
@@ -151,7 +161,9 @@ impl Regrouping {
 
     fn score(&mut self, splits: &[Split]) -> f32 {
         let price = |split: &Split| {
-            split.cut.map_or(self.columns[split.column].price, |_| SPLIT_PRICE + DETAIL_PRICE)
+            let is_plain =
+                split.cut.is_none() && self.columns[split.column].values.len() <= FEW_VALUES;
+            SPLIT_PRICE + self.surcharge + if is_plain { -self.rebate } else { SPLIT_PRICE }
         };
         let price: f32 = splits.iter().map(price).sum();
         let columns = splits.chunk_by(|a, b| a.column == b.column);

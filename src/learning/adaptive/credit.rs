@@ -2,10 +2,8 @@
 
 use smallvec::SmallVec;
 
+use super::MAX_CHOICES;
 use crate::learning::Choice;
-
-/// An outcome is put down to this many choices at most, the latest ones.
-const MAX_CHOICES: usize = 32;
 
 /// Some choices, by their place in the trace, and what came of them together.
 pub struct Outcome {

@@ -1,38 +1,44 @@
 //! Failures that the tables did not expect, and the conditions suspected of causing them.
 //!
 //! A path fails if any cause that holds on it strikes: a noisy OR. Each unexplained failure is a
-//! case, whose blame the suspects share by Bayes' rule. Successes clear them.
+//! case, whose blame the hypotheses share by Bayes' rule. Successes clear them.
+
+mod beam;
+mod hypothesis;
+mod posterior;
+mod predicates;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use super::diagnosis::{ByCount, Cases, Claim, MAX_COVER, diagnose, members};
-use super::suspect::{Suspect, striking};
+pub use self::beam::BeamSearch;
+pub use self::hypothesis::Hypothesis;
+use self::hypothesis::striking;
+use self::posterior::{ByCount, Cases, Claim, MAX_COVER, diagnose, members};
+pub use self::predicates::{Step, shape};
 
 const MAX_CASES: usize = Cases::BITS as usize;
 /// Past this many the least believed are dropped, which bounds the time for each choice.
-const MAX_SUSPECTS: usize = 384;
-/// A belief too small to keep a suspect for.
-pub const NEGLIGIBLE: f32 = 3e-4;
-/// A rival that another suspect overshadows is kept down to this belief, in case that is cleared.
-const OVERSHADOWED: f32 = 1e-6;
+const MAX_HYPOTHESES: usize = 384;
+/// A belief too small to act on. A rival that another hypothesis overshadows is kept down to the
+/// square of this, in case that one is refuted.
+pub const NEGLIGIBLE: f32 = 1e-3;
 
 /// A failure whose cause is not settled.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Case {
     pub outcome: u64,
-    /// Its chance without any of the suspects.
+    /// Its chance without any of the hypotheses.
     pub otherwise: f32,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Suspects {
-    pub all: Vec<Suspect>,
+#[derive(Clone, Debug, Default)]
+pub struct Causes {
+    pub all: Vec<Hypothesis>,
     /// By their bit in [`Cases`].
-    cases: Vec<Option<Case>>,
+    pub cases: Vec<Option<Case>>,
 }
 
-impl Suspects {
+impl Causes {
     fn open_cases(&self) -> impl Iterator<Item = (usize, Case)> {
         self.cases.iter().enumerate().filter_map(|(slot, case)| Some((slot, (*case)?)))
     }
@@ -50,9 +56,9 @@ impl Suspects {
                 return self.cases.len() - 1;
             }
             let mut worth = [0.0; MAX_CASES];
-            for suspect in &self.all {
-                let each = suspect.hazard() / suspect.cases.count_ones().pow(2) as f32;
-                members(suspect.cases).for_each(|slot| worth[slot] += each);
+            for hypothesis in &self.all {
+                let each = hypothesis.hazard() / hypothesis.cases.count_ones().pow(2) as f32;
+                members(hypothesis.cases).for_each(|slot| worth[slot] += each);
             }
             (0..MAX_CASES).min_by(|&a, &b| worth[a].total_cmp(&worth[b])).unwrap_or(0)
         });
@@ -61,9 +67,9 @@ impl Suspects {
         1 << slot
     }
 
-    /// Adds a suspect, unless the same one is there already.
-    pub fn add(&mut self, new: Suspect) {
-        let same = |old: &Suspect| {
+    /// Adds a hypothesis, unless the same one is there already.
+    pub fn add(&mut self, new: Hypothesis) {
+        let same = |old: &Hypothesis| {
             (old.scope, old.successes) == (new.scope, new.successes)
                 && old.condition == new.condition
         };
@@ -72,7 +78,7 @@ impl Suspects {
         }
     }
 
-    /// Lowers the chance that the open cases had without any suspect.
+    /// Lowers the chance that the open cases had without any hypothesis.
     pub fn reprice(&mut self, otherwise: f32) {
         self.cases
             .iter_mut()
@@ -80,30 +86,37 @@ impl Suspects {
             .for_each(|case| case.otherwise = case.otherwise.min(otherwise));
     }
 
-    /// Makes a case part of its suspects' odds for good.
+    /// Raises that chance for the cases after an outcome.
+    pub fn excuse(&mut self, after: u64, otherwise: f32) {
+        let later = self.cases.iter_mut().flatten().filter(|case| case.outcome > after);
+        later.for_each(|case| case.otherwise = case.otherwise.max(otherwise));
+    }
+
+    /// Makes a case part of its hypotheses' odds for good.
     fn close(&mut self, slot: usize) {
         let Some(case) = self.cases[slot].take() else { return };
         let mut involved: Vec<_> =
-            self.all.iter_mut().filter(|suspect| suspect.cases >> slot & 1 == 1).collect();
-        let total: f32 = involved.iter().map(|suspect| suspect.hazard()).sum();
-        let most = involved.iter().map(|suspect| suspect.belief).fold(0.0, f32::max);
-        for suspect in &mut involved {
-            // The leading suspects are rivals for the blame; the rest come on top of them.
-            let others = if suspect.belief >= 0.1 * most { 0.0 } else { total - suspect.hazard() };
-            suspect.settle((case.otherwise + others).clamp(1e-3, 1.0));
-            suspect.cases &= !(1 << slot);
+            self.all.iter_mut().filter(|hypothesis| hypothesis.cases >> slot & 1 == 1).collect();
+        let total: f32 = involved.iter().map(|hypothesis| hypothesis.hazard()).sum();
+        let most = involved.iter().map(|hypothesis| hypothesis.belief).fold(0.0, f32::max);
+        for hypothesis in &mut involved {
+            // The leading hypotheses are rivals for the blame; the rest come on top of them.
+            let others =
+                if hypothesis.belief >= 0.1 * most { 0.0 } else { total - hypothesis.hazard() };
+            hypothesis.settle((case.otherwise + others).clamp(1e-3, 1.0));
+            hypothesis.cases &= !(1 << slot);
         }
     }
 
-    /// Shares out the blame for every open case, and drops the suspects that get next to none.
+    /// Shares out the blame for every open case, and drops the hypotheses that get next to none.
     pub fn solve(&mut self, now: u64) {
-        let crowded = |suspect: &&Suspect| suspect.cases.count_ones() as usize > MAX_COVER;
-        while let Some(&Suspect { cases, .. }) = self.all.iter().find(crowded) {
+        let crowded = |hypothesis: &&Hypothesis| hypothesis.cases.count_ones() as usize > MAX_COVER;
+        while let Some(&Hypothesis { cases, .. }) = self.all.iter().find(crowded) {
             let own = self.open_cases().filter(|(slot, _)| cases >> slot & 1 == 1);
             let Some((oldest, _)) = own.min_by_key(|(_, case)| case.outcome) else { return };
             self.close(oldest);
         }
-        self.all.retain(|suspect| suspect.cases != 0);
+        self.all.retain(|hypothesis| hypothesis.cases != 0);
         let mut order: Vec<(usize, Case)> = self.open_cases().collect();
         order.sort_by_key(|(_, case)| std::cmp::Reverse(case.outcome));
         let chance = |&(slot, case): &(usize, Case)| {
@@ -112,47 +125,48 @@ impl Suspects {
         let mut claims: Vec<Claim> = order.iter().map(chance).collect();
         let mut places: FxHashMap<Cases, usize> =
             claims.iter().map(|claim| claim.cases).zip(0..).collect();
-        for suspect in &self.all {
-            let place = *places.entry(suspect.cases).or_insert_with(|| {
-                claims.push(Claim::new(suspect.cases, ByCount::default()));
+        for hypothesis in &self.all {
+            let place = *places.entry(hypothesis.cases).or_insert_with(|| {
+                claims.push(Claim::new(hypothesis.cases, ByCount::default()));
                 claims.len() - 1
             });
-            suspect.claim(&mut claims[place].odds);
+            hypothesis.claim(&mut claims[place].odds);
         }
         diagnose(&mut claims, &order.iter().map(|&(slot, _)| slot).collect::<Vec<_>>());
         self.all
             .iter_mut()
-            .for_each(|suspect| suspect.judge(&claims[places[&suspect.cases]].share));
+            .for_each(|hypothesis| hypothesis.judge(&claims[places[&hypothesis.cases]].share));
         self.prune(now);
     }
 
     fn prune(&mut self, now: u64) {
         let cases = &mut self.cases;
-        self.all.retain(|suspect| {
-            if suspect.is_over() {
+        self.all.retain(|hypothesis| {
+            if hypothesis.is_over() {
                 // A cause that has ended still explains its failures.
-                let each = suspect.ended.powf((suspect.cases.count_ones() as f32).recip());
-                for slot in members(suspect.cases) {
+                let each = hypothesis.ended.powf((hypothesis.cases.count_ones() as f32).recip());
+                for slot in members(hypothesis.cases) {
                     cases[slot]
                         .iter_mut()
                         .for_each(|case| case.otherwise = (case.otherwise + each).min(1.0));
                 }
                 return false;
             }
-            let chances = members(suspect.cases)
+            let chances = members(hypothesis.cases)
                 .filter_map(|slot| cases[slot])
                 .map(|case| f64::from(case.otherwise));
             let plausible = || {
-                suspect.successes == 0 && striking(&suspect.odds()) > 0.1 * chances.product::<f64>()
+                hypothesis.successes == 0
+                    && striking(&hypothesis.odds()) > 0.1 * chances.product::<f64>()
             };
-            suspect.belief * suspect.heed(now) as f32 > NEGLIGIBLE
-                || (suspect.belief > OVERSHADOWED && plausible())
+            hypothesis.belief * hypothesis.relevance(now) > NEGLIGIBLE
+                || (hypothesis.belief > NEGLIGIBLE * NEGLIGIBLE && plausible())
         });
-        if self.all.len() > MAX_SUSPECTS {
+        if self.all.len() > MAX_HYPOTHESES {
             self.all.sort_by(|a, b| b.belief.total_cmp(&a.belief));
-            self.all.truncate(MAX_SUSPECTS);
+            self.all.truncate(MAX_HYPOTHESES);
         }
-        let open = self.all.iter().fold(0, |open, suspect| open | suspect.cases);
+        let open = self.all.iter().fold(0, |open, hypothesis| open | hypothesis.cases);
         cases
             .iter_mut()
             .enumerate()

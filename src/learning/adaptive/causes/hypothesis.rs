@@ -1,26 +1,20 @@
 //! One condition that may be a cause of failure, and the evidence on it.
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::code::{Code, Condition};
-use super::diagnosis::{ByCount, Cases};
-use super::ledger::Scope;
-use super::settings::AdaptiveSettings;
+use super::posterior::{ByCount, Cases};
+use crate::learning::adaptive::code::{Code, Condition};
+use crate::learning::adaptive::goal::Scope;
+use crate::learning::adaptive::settings::AdaptiveSettings;
 
 /// How often a cause may strike where it holds.
-const STRENGTHS: [f64; 4] = [0.999, 0.7, 0.4, 0.15];
+const STRENGTHS: [f64; 3] = [0.999, 0.8, 0.5];
 /// How common causes of each strength are. Chancy ones are rare, since tables see to most of them.
-pub const COMMONNESS: Odds = [1.0, 0.01, 0.01, 0.01];
+pub const STRENGTH_PRIOR: Odds = [1.0, 0.02, 0.02];
 /// Odds are held below this, so that they stay finite.
 const MAX_ODDS: f64 = 1e15;
-/// The episodes for which a suspect is fully heeded: at first, and after many failed probes.
-const FIRST_PATIENCE: u32 = 32;
-const MAX_PATIENCE: u32 = 128;
-/// However old a suspect is, this much of its cost counts, so a perfect alternative always wins.
-const LEAST_HEED: f64 = 0.01;
-/// A cause ends this many times sooner than a failure rate changes.
-const TRANSIENCE: u64 = 10;
+/// A new cause is expected to end this many times sooner than a failure rate changes.
+const TRANSIENCE: f32 = 100.0;
 
 /// For each strength, the odds that a condition is a cause of that strength.
 pub type Odds = [f64; STRENGTHS.len()];
@@ -46,23 +40,22 @@ pub fn striking(odds: &Odds) -> f64 {
     odds.iter().zip(STRENGTHS).map(|(odds, strength)| odds * strength).sum()
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Suspect {
+#[derive(Clone, Debug, Default)]
+pub struct Hypothesis {
     pub scope: Scope,
     pub condition: Condition,
     /// On all evidence but that of its open cases.
     odds: [f32; STRENGTHS.len()],
     /// The odds that it was a cause, and no longer is.
     pub ended: f32,
-    #[serde(with = "halves")]
     pub cases: Cases,
     pub successes: u64,
     pub failures: u64,
     /// The episodes of its first failure and of its last.
     pub since: u64,
-    pub struck: u64,
-    /// For how many episodes it is heeded after a failure. Each failed probe doubles it.
-    patience: u32,
+    pub last_failure: u64,
+    /// How often it held before its onset, for each episode.
+    pub frequency: f32,
     /// The chance that it is a cause, and its strength if it is.
     pub belief: f32,
     pub strength: f32,
@@ -72,22 +65,9 @@ pub struct Suspect {
     pub proven: bool,
 }
 
-/// Stores a set of cases as two numbers, since not every reader of JSON takes 128 bits.
-mod halves {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(cases: &u128, to: S) -> Result<S::Ok, S::Error> {
-        (*cases as u64, (cases >> 64) as u64).serialize(to)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<u128, D::Error> {
-        <(u64, u64)>::deserialize(from).map(|(low, high)| u128::from(high) << 64 | u128::from(low))
-    }
-}
-
-impl Suspect {
+impl Hypothesis {
     pub fn new(scope: Scope, condition: Condition, now: u64) -> Self {
-        Self { scope, condition, struck: now, patience: FIRST_PATIENCE, ..Self::default() }
+        Self { scope, condition, last_failure: now, ..Self::default() }
     }
 
     pub fn set_odds(&mut self, odds: Odds) {
@@ -104,11 +84,22 @@ impl Suspect {
         self.belief * self.strength
     }
 
-    /// The share of its cost that still counts. It falls while the suspect goes untested, so a
-    /// probe comes soon if the alternatives are poor, and never if they are perfect.
-    pub fn heed(&self, now: u64) -> f64 {
-        let patience = f64::from(self.patience);
-        (patience / (patience + now.saturating_sub(self.struck) as f64)).max(LEAST_HEED)
+    /// How much longer it is expected to last: the longer it has lasted, the longer.
+    fn life(&self, settings: &AdaptiveSettings) -> f32 {
+        settings.lifetime_episodes as f32 / TRANSIENCE
+            + self.last_failure.saturating_sub(self.since) as f32
+    }
+
+    /// The uses that are expected to have been missed, since its last failure, because it has ended unseen.
+    pub fn missed_uses(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
+        (now.saturating_sub(self.last_failure) as f32).powi(2) * self.frequency
+            / (2.0 * self.life(settings))
+    }
+
+    /// A weight that falls as it goes untested, so that doubtful ones do not pile up.
+    pub fn relevance(&self, now: u64) -> f32 {
+        (TRANSIENCE / (TRANSIENCE + now.saturating_sub(self.last_failure) as f32))
+            .max(TRANSIENCE.recip())
     }
 
     /// Whether it is much likelier to have ended than to be a cause still.
@@ -119,7 +110,8 @@ impl Suspect {
     /// Takes in a success, and gives the belief that this cost it.
     pub fn succeed(&mut self, now: u64, settings: &AdaptiveSettings) -> f32 {
         // Old evidence counts for little against a success: the cause may have ended since.
-        let may_end = settings.drift(now.saturating_sub(self.struck).saturating_mul(TRANSIENCE));
+        let gap = now.saturating_sub(self.last_failure) as f32;
+        let may_end = gap / (gap + self.life(settings));
         let (mut odds, lost) = (self.odds(), self.hazard());
         self.ended = self.ended.max(may_end.min(0.5) * striking(&odds) as f32);
         clear(&mut odds);
@@ -132,10 +124,7 @@ impl Suspect {
     /// Takes in a failure, as an open case.
     pub fn accuse(&mut self, case: Cases, plan: Code, now: u64) {
         self.implicate(plan);
-        if now.saturating_sub(self.struck) > u64::from(self.patience) {
-            self.patience = self.patience.saturating_mul(2).min(MAX_PATIENCE);
-        }
-        (self.ended, self.struck) = (0.0, now);
+        (self.ended, self.last_failure) = (0.0, now);
         self.cases |= case;
         self.failures += 1;
     }

@@ -1,7 +1,7 @@
-//! Sharing out blame: the sum over the ways in which suspects can explain all open cases.
+//! Sharing out blame: the sum over the ways in which hypotheses can explain all open cases.
 //!
 //! Cases are taken in turn. Each one still unexplained is put down to chance or to one of its
-//! suspects, which then explains its other cases too. Partial explanations that leave the same cases
+//! hypotheses, which then explains its other cases too. Partial explanations that leave the same cases
 //! open are merged, and only the most promising are kept, so the sum is exact for a few cases and
 //! quick for many.
 
@@ -27,7 +27,7 @@ pub fn members(mut cases: Cases) -> impl Iterator<Item = usize> {
     })
 }
 
-/// What the suspects of one set of cases claim together.
+/// What the hypotheses of one set of cases claim together.
 pub struct Claim {
     pub cases: Cases,
     /// The odds that one of them is a cause and struck in so many of the cases.
@@ -81,7 +81,7 @@ pub fn diagnose(claims: &mut [Claim], order: &[usize]) {
     }
 }
 
-/// The forward and backward passes over cases that no suspect links to any others.
+/// The forward and backward passes over cases that no hypothesis links to any others.
 ///
 /// Weights are divided by the best price of each case explained, which keeps them in range and
 /// makes states comparable however many cases they have left.

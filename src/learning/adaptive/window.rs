@@ -1,39 +1,51 @@
 //! A bounded window of the options taken for one goal, and what came of each.
 
-use serde::{Deserialize, Serialize};
-
 use super::catalog::Schema;
 use super::code::{Code, PLAN, Relation, Test, scramble};
 
-/// The window holds about this many values, which keeps the stored state small.
-const VALUES: usize = 24_000;
-/// The rows kept, however wide or narrow the goal is.
-const ROWS: std::ops::RangeInclusive<usize> = 1024..=4096;
+/// The most rows that are kept, and the most values. The oldest quarter goes when either is reached.
+pub const MAX_ROWS: usize = 4_096;
+const MAX_VALUES: usize = 1 << 20;
 /// How many values of a column are looked at to learn its spread.
-const SAMPLE: usize = 64;
+pub const SAMPLE: usize = 64;
 
 /// What came of the option in one row.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Record {
     pub episode: u64,
     /// The number of the outcome; the options of one path share it.
     pub outcome: u64,
-    /// For a failure, how likely it was on what was known then.
-    pub failure: Option<f32>,
-    /// Whether the table counted it.
-    pub tabled: bool,
+    pub failed: bool,
+    /// The chance of failure at the time, if no cause struck, and the chance that a cause did.
+    pub usual: f32,
+    pub hazard: f32,
+    /// Whether the option was taken in spite of those causes, to see if they had ended.
+    pub is_probe: bool,
+    /// Whether the outcome is this option's own. A step that only leads to a later choice has none.
+    pub is_own: bool,
+    /// What it cost, in units of the failure cost, if there was one.
+    pub cost: Option<f32>,
+    /// What the whole episode cost, for the rules to tell.
+    pub episode_cost: Option<f32>,
+}
+
+impl Record {
+    /// The chance of failure on all that was known at the time.
+    pub fn chance(&self) -> f64 {
+        f64::from(self.usual + self.hazard * (1.0 - self.usual))
+    }
 }
 
 /// The window, by column, oldest row first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct History {
+#[derive(Clone, Debug, Default)]
+pub struct Window {
     pub records: Vec<Record>,
     pub columns: Vec<Vec<Code>>,
-    /// Whether older rows have been dropped.
-    pub truncated: bool,
+    /// How many older rows have been dropped.
+    pub dropped: u64,
 }
 
-impl History {
+impl Window {
     pub fn push(&mut self, row: &[Code], record: Record) {
         let rows = self.records.len();
         if self.columns.len() < row.len() {
@@ -43,11 +55,17 @@ impl History {
             column.push(row.get(index).copied().unwrap_or_default());
         }
         self.records.push(record);
-        if rows >= (VALUES / self.columns.len()).clamp(*ROWS.start(), *ROWS.end()) {
+        if rows >= MAX_ROWS.min(MAX_VALUES / self.columns.len()) {
             self.records.drain(..rows / 4);
             self.columns.iter_mut().for_each(|column| drop(column.drain(..rows / 4)));
-            self.truncated = true;
+            self.dropped += rows as u64 / 4;
         }
+    }
+
+    /// One row's value in a column, which may be newer than the window's own.
+    #[inline]
+    pub fn value(&self, row: usize, column: usize) -> Code {
+        self.columns.get(column).map_or(Code::MISSING, |codes| codes[row])
     }
 
     /// Drops the rows of a plan.
@@ -69,7 +87,8 @@ impl History {
     /// One bit for each row that passes a test, by age: bit 0 of the first word is the newest.
     pub fn sift(&self, schema: &Schema, test: &Test, words: &mut [u64]) {
         let own = [test.column];
-        let columns = if test.is_on_set() { schema.elements(test.column) } else { &own };
+        let columns =
+            if test.is_on_set() { &schema.columns[test.column].elements[..] } else { &own };
         words.fill(0);
         for column in columns.iter().filter_map(|&column| self.columns.get(column)) {
             for (word, codes) in words.iter_mut().zip(column.rchunks(64)) {
@@ -109,7 +128,7 @@ impl History {
     pub fn horizon(&self, age: usize, read: usize) -> Option<u64> {
         let oldest = self.aged(read.min(self.records.len()) - 1).episode;
         let guess = oldest.saturating_sub(self.aged(age).episode - oldest + 2);
-        (self.truncated || read < self.records.len()).then_some(guess)
+        (self.dropped > 0 || read < self.records.len()).then_some(guess)
     }
 }
 

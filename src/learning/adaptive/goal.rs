@@ -1,0 +1,330 @@
+//! All that is learnt about one goal at one stage: its window, its table and its regressions.
+
+use rustc_hash::FxHashMap;
+
+use super::catalog::Schema;
+use super::code::Code;
+use super::rate::LEAST_RATE;
+use super::regression::{Neighbourhood, Predictor, Regression, Target};
+use super::settings::AdaptiveSettings;
+use super::splits::{MAX_WORK, SplitSearch};
+use super::table::{Split, Table};
+use super::window::{MAX_ROWS, Record, SAMPLE, Window, sample};
+
+/// The search for splits may read this many rows for each outcome, beyond a few searches in hand.
+const WORK_PER_OUTCOME: usize = 300;
+/// The change that the CUSUM test listens for: the odds of failure grow by a factor, and a few of
+/// the outcomes that were sure fail too.
+const WORSE_ODDS: f32 = 2.5;
+const WORSE_SHARE: f32 = 0.05;
+/// The log likelihood ratio at which it reports a change: two sure things failing, or long bad luck.
+const ALARM: f32 = 8.0;
+/// The regression starts with a lead over the table, in log likelihood, of the number of columns
+/// less this, over eight.
+const TABLE_COLUMNS: f32 = 18.0;
+const HEAD_START: f32 = 3.0;
+/// A regression that has not led for a window's worth of outcomes rests for this many windows.
+const RESTING_WINDOWS: u64 = 16;
+/// The regression is never taken to be surer than this.
+const LEAST_REGRESSED: f32 = 0.02;
+
+const FAILURE: Target = |record| record.is_own.then_some(f32::from(u8::from(record.failed)));
+const COSTS: [Target; 2] = [
+    |record| record.cost.filter(|_| !record.failed),
+    |record| record.cost.filter(|_| record.failed),
+];
+
+/// When an option's outcome shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Stage {
+    /// At the first effect on its path.
+    #[default]
+    Now,
+    /// In the rest of the episode, after that effect went well.
+    Later,
+}
+
+/// The name of a [`GoalModel`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub goal: usize,
+    pub stage: Stage,
+}
+
+impl Scope {
+    pub fn of(goal: usize) -> [Self; 2] {
+        [Stage::Now, Stage::Later].map(|stage| Self { goal, stage })
+    }
+
+    /// Its place in a list of all models.
+    pub fn index(self) -> usize {
+        2 * self.goal + self.stage as usize
+    }
+}
+
+#[derive(Default)]
+pub struct GoalModel {
+    pub window: Window,
+    pub table: Table,
+    /// Of failure, while it leads or is on trial; and of the cost of a success and of a failure.
+    regression: Option<Regression>,
+    pub costs: [Option<Regression>; 2],
+    /// By how much the regression has predicted better than the table, in log likelihood.
+    pub lead: f32,
+    /// How many outcomes it has counted, and how many there were when the regression last led.
+    pub outcomes: u64,
+    pub led: u64,
+    /// The outermost goal of the episodes in which it is used.
+    pub root: usize,
+    /// Whether its own outcomes bear on any choice. Those of the one plan that ends a recursion do
+    /// not: its table stays a single leaf, and what goes wrong is put down to the steps above it.
+    pub is_chosen: bool,
+    /// The plans that have been offered beside another option, in order.
+    pub rival_plans: Vec<Code>,
+    /// The sets of columns that believed causes have tested, the latest last.
+    pub cause_shapes: Vec<u64>,
+    /// The recent means of failure, of the failure cost, and of whether a failure could be retried.
+    pub failure_rate: f32,
+    pub failure_cost: Option<f32>,
+    pub retriable: f32,
+    /// How many answers its options have had, and for each one that has had none lately, that count
+    /// and the episode when it last got none.
+    pub answers: u64,
+    pub unanswered: FxHashMap<u64, (u64, u64)>,
+    /// A sample of each column's values, and the row at which it is next taken.
+    values: Vec<Vec<Code>>,
+    resample_at: u64,
+    /// The evidence that each column of the splits has had.
+    pub merits: Vec<(usize, f32)>,
+    /// The CUSUM statistic, and the episode at which it last left zero.
+    evidence: (f32, u64),
+    /// The onsets of the changes within the window.
+    pub changes: Vec<u64>,
+    /// The failures since the last change, and how many the next search for splits waits for.
+    failures: u32,
+    search_at: u32,
+    /// The work of past searches that outcomes have yet to pay for.
+    search_debt: usize,
+}
+
+/// A running mean that forgets over about [`SAMPLE`] values.
+pub fn average(mean: f32, value: f32, count: u64) -> f32 {
+    let mean = mean + (value - mean) / count.clamp(1, SAMPLE as u64) as f32;
+    if mean.is_normal() { mean } else { 0.0 }
+}
+
+impl GoalModel {
+    /// The regression, if it predicts better than the table.
+    pub fn leading_regression(&self) -> Option<&Predictor> {
+        let head_start = (self.window.columns.len() as f32 / TABLE_COLUMNS).ln() * HEAD_START;
+        self.regression.as_ref().filter(|_| self.lead + head_start > 0.0).map(|it| &it.predictor)
+    }
+
+    /// An option's chance of failure if no cause strikes.
+    pub fn usual(
+        &self,
+        schema: &Schema,
+        row: &[Code],
+        now: u64,
+        settings: &AdaptiveSettings,
+    ) -> f32 {
+        match self.leading_regression() {
+            Some(predictor) => bounded(predictor.predict(row, &mut Neighbourhood::default()).mean),
+            None => self.tabled(schema, row, now, settings),
+        }
+    }
+
+    fn tabled(&self, schema: &Schema, row: &[Code], now: u64, settings: &AdaptiveSettings) -> f32 {
+        self.table.rate(schema, row, now, settings).unwrap_or(self.table.prior).mean()
+    }
+
+    /// Records an outcome, and says whether it shows that the world has changed.
+    pub fn observe(
+        &mut self,
+        schema: &Schema,
+        row: &[Code],
+        record: Record,
+        settings: &AdaptiveSettings,
+    ) -> bool {
+        self.window.push(row, record);
+        for (regression, target) in self.costs.iter_mut().zip(COSTS) {
+            match regression {
+                Some(regression) => _ = regression.learn(&self.window),
+                None if target(&record).is_some_and(|cost| cost != 0.0) => {
+                    *regression = Some(Regression::new(schema, &self.window, target));
+                }
+                None => {}
+            }
+        }
+        if !record.is_own {
+            return false;
+        }
+        self.outcomes += 1;
+        self.failure_rate =
+            average(self.failure_rate, f32::from(u8::from(record.failed)), self.outcomes + 1);
+        let tabled = self.tabled(schema, row, record.episode, settings);
+        // The first failure of each leaf is evidence of a wider change, whatever cause may explain it.
+        let is_repeat =
+            self.table.leaves.get(&self.table.key(schema, row)).is_some_and(|it| it.last_failed);
+        self.table.observe(schema, |column| row[column], &record, settings);
+        self.compare(schema, tabled, &record);
+        let onset = self.test_for_change(Record {
+            usual: tabled,
+            hazard: if is_repeat { record.hazard } else { 0.0 },
+            ..record
+        });
+        if let Some(onset) = onset {
+            self.changes.retain(|&change| change >= self.window.records[0].episode);
+            self.changes.push(onset);
+            self.table.doubt(onset);
+            self.replay(schema, onset, &[], settings);
+            (self.failures, self.search_at) = (0, 0);
+        }
+        self.search_debt = self.search_debt.saturating_sub(WORK_PER_OUTCOME);
+        self.failures += u32::from(record.failed);
+        let credit = if self.leading_regression().is_some() { 1 } else { 8 * MAX_WORK };
+        if record.failed
+            && self.is_chosen
+            && self.failures > self.search_at.max(2)
+            && self.search_debt < credit
+        {
+            self.search_splits(schema, settings);
+        }
+        onset.is_some() && self.leading_regression().is_none()
+    }
+
+    /// Trains the regression, and scores it against the table's prediction.
+    fn compare(&mut self, schema: &Schema, tabled: f32, record: &Record) {
+        if self.leading_regression().is_some() {
+            self.led = self.outcomes;
+        }
+        if (self.outcomes - self.led) / MAX_ROWS as u64 % RESTING_WINDOWS != 0 || !self.is_chosen {
+            (self.regression, self.lead) = (None, 0.0);
+            return;
+        }
+        let Some(regression) = &mut self.regression else {
+            self.regression = Some(Regression::new(schema, &self.window, FAILURE));
+            return;
+        };
+        let (failed, tabled) = (
+            f32::from(u8::from(record.failed)),
+            Record { usual: tabled, ..*record }.chance() as f32,
+        );
+        let error = |predicted: f32| (predicted - failed).powi(2);
+        let gain =
+            regression.learn(&self.window).map_or(0.0, |it| error(tabled) - error(bounded(it)));
+        self.lead = (self.lead + gain).clamp(-CAP, CAP);
+    }
+
+    /// A CUSUM test for failures that have become more common than predicted. Gives the onset.
+    fn test_for_change(&mut self, record: Record) -> Option<u64> {
+        let predicted = (record.chance() as f32).min(1.0 - LEAST_RATE);
+        let worse = predicted * WORSE_ODDS / (1.0 + predicted * (WORSE_ODDS - 1.0));
+        let worse = worse + WORSE_SHARE * (1.0 - worse);
+        let ratio =
+            if record.failed { worse / predicted } else { (1.0 - worse) / (1.0 - predicted) };
+        let (evidence, onset) = &mut self.evidence;
+        if *evidence == 0.0 {
+            *onset = record.episode;
+        }
+        *evidence = (*evidence + ratio.ln()).max(0.0);
+        (*evidence > ALARM).then(|| std::mem::take(&mut self.evidence).1)
+    }
+
+    fn search_splits(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
+        let mut search = SplitSearch::new(schema, &self.window, &self.changes, self.failure_rate);
+        let (splits, prior) = search.best(&self.table.splits, &mut self.merits);
+        self.search_debt += search.work;
+        self.search_at = self.failures + (self.failures / 8).clamp(1, MAX_ROWS as u32 / 4);
+        let kind = |split: &Split| (split.column, split.cut.is_some());
+        let is_alike = splits.iter().map(kind).eq(self.table.splits.iter().map(kind));
+        (self.table.splits, self.table.prior) = (splits.into(), prior);
+        // Leaves outlive a cut that only moved, unless the window can fill them all again.
+        if !is_alike || self.window.dropped == 0 {
+            self.recount(schema, settings);
+        }
+    }
+
+    /// Makes the table afresh from the window.
+    pub fn recount(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
+        self.table = Table::new(&self.table.splits, self.table.prior);
+        self.replay(schema, 0, &self.changes.clone(), settings);
+        self.search_debt += self.window.records.len() * self.table.partitions.len() * 16;
+    }
+
+    /// Counts the window again from an episode on, with doubt at each of `changes`.
+    fn replay(&mut self, schema: &Schema, from: u64, changes: &[u64], settings: &AdaptiveSettings) {
+        let mut changes = changes.iter().peekable();
+        for (row, record) in self.window.records.iter().enumerate() {
+            while let Some(&onset) = changes.next_if(|&&onset| onset <= record.episode) {
+                self.table.doubt(onset);
+            }
+            if record.is_own && record.episode >= from {
+                self.table.observe(
+                    schema,
+                    |column| self.window.value(row, column),
+                    record,
+                    settings,
+                );
+            }
+        }
+    }
+
+    /// Trains the regressions afresh from the window, as far as they are needed.
+    pub fn retrain(&mut self, schema: &Schema) {
+        let window = &self.window;
+        let has_costs = |target: Target| {
+            window.records.iter().any(|it| target(it).is_some_and(|cost| cost != 0.0))
+        };
+        self.costs =
+            COSTS.map(|target| has_costs(target).then(|| Regression::new(schema, window, target)));
+        let has_led = self.outcomes == self.led && self.outcomes > 0;
+        self.regression = has_led.then(|| Regression::new(schema, window, FAILURE));
+    }
+
+    /// Takes a new option into account in the identity, whose columns can no longer be splits.
+    pub fn follow_identity(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
+        self.table.splits.retain(|split| !schema.identity.contains(&split.column));
+        self.merits.clear();
+        self.unanswered.clear();
+        self.recount(schema, settings);
+        self.retrain(schema);
+    }
+
+    /// Samples the columns again, if the last sample has grown stale.
+    pub fn resample(&mut self) {
+        let (columns, rows) =
+            (&self.window.columns, self.window.dropped + self.window.records.len() as u64);
+        if rows >= self.resample_at || self.values.len() < columns.len() {
+            self.values = columns.iter().map(|codes| sample(codes)).collect();
+            self.resample_at = rows + self.window.records.len() as u64 / 2;
+        }
+    }
+
+    /// Some of the values that a column takes, in order.
+    pub fn values(&self, column: usize) -> &[Code] {
+        self.values.get(column).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a value is among the last few in its column, the newest apart.
+    pub fn recurs(&self, column: usize, value: Code) -> bool {
+        self.window.columns[column].iter().rev().skip(1).take(4 * SAMPLE).any(|&code| code == value)
+    }
+
+    /// Forgets a plan.
+    pub fn remove(&mut self, schema: &Schema, plan: Code) {
+        self.window.remove(plan);
+        self.table.retain(|leaf| leaf.path[0] != plan);
+        self.table.plans.retain(|other| *other != plan);
+        self.rival_plans.retain(|other| *other != plan);
+        self.retrain(schema);
+    }
+}
+
+/// The most that either may lead by, so that the other can catch up.
+const CAP: f32 = 8.0;
+
+/// A regression's output as a chance.
+pub fn bounded(predicted: f32) -> f32 {
+    predicted.clamp(LEAST_REGRESSED, 1.0 - LEAST_REGRESSED)
+}

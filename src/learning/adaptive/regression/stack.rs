@@ -1,0 +1,40 @@
+//! Stacking: recursive least squares learns how to combine the other estimates.
+
+use std::array::from_fn;
+
+pub const INPUTS: usize = 9;
+/// How many rows it takes to move the weights from their first values.
+const INERTIA: f64 = 12.0;
+
+pub type Inputs = [f32; INPUTS];
+
+pub struct Stack {
+    pub weights: Inputs,
+    covariance: [[f64; INPUTS]; INPUTS],
+}
+
+impl Default for Stack {
+    /// It starts from the mean of the first two inputs.
+    fn default() -> Self {
+        let covariance =
+            from_fn(|row| from_fn(|column| f64::from(u8::from(row == column)) / INERTIA));
+        Self { weights: from_fn(|input| if input < 2 { 0.5 } else { 0.0 }), covariance }
+    }
+}
+
+impl Stack {
+    /// Takes in the error of an estimate. Weights may drift as far as their prior spread in `memory` rows.
+    pub fn correct(&mut self, inputs: Inputs, error: f32, memory: f64) {
+        let inputs = inputs.map(f64::from);
+        let dot = |row: &[f64; INPUTS]| row.iter().zip(inputs).map(|(a, b)| a * b).sum::<f64>();
+        let gain = self.covariance.each_ref().map(dot);
+        let variance = 1.0 + dot(&gain);
+        for (index, row) in self.covariance.iter_mut().enumerate() {
+            self.weights[index] += (gain[index] / variance) as f32 * error;
+            row.iter_mut()
+                .zip(gain)
+                .for_each(|(cell, other)| *cell -= gain[index] * other / variance);
+            row[index] += (INERTIA.recip() - row[index]).max(0.0) / memory;
+        }
+    }
+}
