@@ -33,17 +33,8 @@ fn episodes(seed: u64, count: usize) -> Vec<Trace> {
         let faded = charges.into_iter().zip(settings).any(|module| module == (2, 1));
         let list = |numbers: [i32; 5]| Term::list(numbers.map(Term::from));
         let values = [settings.iter().sum::<i32>().into(), 0.into(), list(charges), list(settings)];
-        let options =
-            [Candidate { plan: plan.clone(), values: values.into_iter().collect() }].into();
-        Trace {
-            choices: vec![Choice {
-                options,
-                chosen: 0,
-                parent: None,
-                foreseen: false,
-                succeeded: Some(!faded),
-            }],
-        }
+        let options = [Candidate::new(plan.clone(), values.into_iter().collect())].into();
+        Trace { choices: vec![Choice { succeeded: Some(!faded), ..Choice::new(options, 0) }] }
     };
     (0..count).map(episode).collect()
 }
