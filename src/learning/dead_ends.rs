@@ -35,13 +35,18 @@ fn each_feature(option: &Candidate, mut visit: impl FnMut(usize)) {
 
 impl DeadEnds {
     /// The chance that some path below this option gets as far as an effect.
-    pub fn chance_of_a_way(&self, option: &Candidate) -> f64 {
+    fn chance_of_a_way(&self, option: &Candidate) -> f64 {
         if self.weights.is_empty() {
             return 1.0;
         }
         let mut sum = 0.0;
         each_feature(option, |index| sum += self.weights[index]);
         f64::from(1.0 + sum.clamp(-20.0, 20.0).exp()).recip()
+    }
+
+    /// The same, but with all that are likelier than not as equals, so that choices stay varied.
+    pub fn promise(&self, option: &Candidate) -> f64 {
+        (2.0 * self.chance_of_a_way(option)).min(1.0)
     }
 
     /// Takes in what a search found below an option.

@@ -91,7 +91,7 @@ impl Machine<'_> {
         }
         menu.prices = Some(ahead.prices[..].into());
         ahead.menus.push(menu.clone());
-        let chance = |option: usize| ahead.dead_ends.chance_of_a_way(&menu.options[option]);
+        let chance = |option: usize| ahead.dead_ends.promise(&menu.options[option]);
         match ahead.search.branch(&ahead.prices, chance) {
             Next::Take(option) => self.take(&menu, option),
             next => self.turn_back(next),

@@ -12,10 +12,8 @@ use super::{Adaptive, SURPRISING};
 pub const BELIEVED: f32 = 0.7;
 /// No cause is sought for a failure that was this likely anyway.
 const EXPECTED: f32 = 0.6;
-/// The most that a model may put down to chance while it has seen few outcomes.
-const YOUNG_NOISE: f32 = 0.2;
 /// The thorough searches that can be saved up, and the part of one that any failure earns.
-const MAX_SEARCHES: f32 = 8.0;
+const MAX_SEARCHES: f32 = 48.0;
 const SEARCH_PER_FAILURE: f32 = 0.01;
 /// The failures within this many episodes of the end of a calm belong to one burst.
 const BURST_EPISODES: u64 = 200;
@@ -31,6 +29,8 @@ pub struct SearchState {
     burst: u64,
     /// The number of the last outcome that was a success.
     last_success: u64,
+    /// The logarithm of how far new hypotheses have overstated their case.
+    scepticism: f32,
 }
 
 /// What was expected of a path.
@@ -43,18 +43,16 @@ pub struct Forecast {
 }
 
 impl Adaptive {
-    pub(super) fn forecast(&self, path: &[Taken]) -> Forecast {
-        let usual = |taken: &Taken| {
+    pub(super) fn forecast(&mut self, path: &[Taken]) -> Forecast {
+        let mut usual = |taken: &Taken| {
             let (schema, model) =
-                (&self.catalog.schemas[taken.scope.goal], &self.models[taken.scope.index()]);
+                (&self.catalog.schemas[taken.scope.goal], &mut self.models[taken.scope.index()]);
             let usual = model.usual(schema, &taken.row, self.episode, &self.settings);
-            if model.table.splits.is_empty()
-                && model.leading_regression().is_none()
-                && taken.scope.stage == super::goal::Stage::Later
-            {
-                usual.min(YOUNG_NOISE)
-            } else {
+            // A sudden run of failures is first put down to the steps above, unless it is an outage.
+            if model.is_chosen || usual > OUTAGE {
                 usual
+            } else {
+                usual.min(model.noise.max(0.5 / (model.outcomes + 1) as f32))
             }
         };
         let (mut holding, mut hazard) = (SmallVec::new(), 0.0_f32);
@@ -67,11 +65,23 @@ impl Adaptive {
                 hazard += it.hazard();
             }
         }
-        let usual = path.iter().filter(|taken| taken.is_own).map(usual).fold(1.0, f32::min);
+        let usual = path.iter().filter(|taken| taken.is_own).map(&mut usual).fold(1.0, f32::min);
         Forecast { usual, hazard: hazard.min(1.0), holding }
     }
 
     pub(super) fn blame(&mut self, path: &[Taken], forecast: &Forecast, failed: bool) {
+        // A step up the gradient of the outcome's log likelihood, in the log odds of all hypotheses.
+        let is_new = forecast.holding.iter().all(|&(index, _)| !self.causes.all[index].proven);
+        let (usual, hazard) = (forecast.usual, if is_new { forecast.hazard } else { 0.0 });
+        let scepticism = &mut self.search.scepticism;
+        let slope = if failed {
+            (usual - 1.0) * (1.0 - hazard) / (usual + hazard * (1.0 - usual))
+        } else {
+            1.0
+        };
+        *scepticism = (*scepticism * (1.0 - self.settings.drift(1))
+            + SCEPTICISM_STEP * slope * hazard)
+            .clamp(1e-6, MAX_SCEPTICISM);
         if failed {
             return self.explain_failure(path, forecast);
         }
@@ -98,13 +108,16 @@ impl Adaptive {
         let rarity = (SURPRISING / usual).powi(2) * (1.0 - hazard) / 2.0;
         let suspense = hazard.min(1.0 - hazard) * (1.0 - usual).powi(4);
         self.search.debt = (self.search.debt - rarity - suspense - SEARCH_PER_FAILURE).max(0.0);
-        let thorough = self.search.debt <= MAX_SEARCHES - 1.0;
+        // A regression's failures are many and its features too, so only the plainest causes are sought.
+        let is_regressed =
+            path.iter().any(|it| self.models[it.scope.index()].leading_regression().is_some());
+        let thorough = self.search.debt <= MAX_SEARCHES - 1.0 && !is_regressed;
         if usual > OUTAGE && path.last().is_some_and(|taken| taken.is_forced) {
             // Everything has been failing, so this run of failures says nothing of any step.
             self.causes.excuse(self.search.last_success, 1.0);
             return self.weigh_causes();
         }
-        if usual > EXPECTED && !thorough {
+        if usual > EXPECTED * if is_regressed { REGRESSED } else { 1.0 } && !thorough {
             for &(index, plan) in &forecast.holding {
                 self.causes.all[index].accuse(0, plan, now);
                 self.causes.all[index].settle(usual);
@@ -125,8 +138,13 @@ impl Adaptive {
             let (schema, model) = (&self.catalog.schemas[scope.goal], &self.models[scope.index()]);
             Step { scope, schema, model, row, is_forced }
         });
-        BeamSearch::new(&steps.collect::<Vec<_>>(), thorough, self.search.burst)
-            .run(&mut self.causes, f64::from(usual));
+        BeamSearch::new(
+            &steps.collect::<Vec<_>>(),
+            thorough,
+            self.search.burst,
+            f64::from(-self.search.scepticism).exp(),
+        )
+        .run(&mut self.causes, f64::from(usual));
         self.weigh_causes();
     }
 
@@ -149,3 +167,6 @@ impl Adaptive {
 /// Blame is shared out again once successes have freed this much belief.
 const FREED: f32 = 0.02;
 const OUTAGE: f32 = 0.97;
+const REGRESSED: f32 = 0.3;
+const SCEPTICISM_STEP: f32 = 0.3;
+const MAX_SCEPTICISM: f32 = 5.0;

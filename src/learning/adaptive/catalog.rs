@@ -29,6 +29,12 @@ pub enum Origin {
         back: usize,
         variable: Option<String>,
     },
+    /// The element of a list that a recursion's counter points to, if it counts from `first`.
+    Indexed {
+        list: usize,
+        counter: usize,
+        first: usize,
+    },
     /// The element at this index of the list or structure in another column.
     Element {
         of: usize,
@@ -51,6 +57,8 @@ pub struct Schema {
     pub columns: Vec<Column>,
     /// The columns that tell one option from another: the plan, and any variables that it takes.
     pub identity: Vec<usize>,
+    /// The columns that are [`Origin::Indexed`].
+    indexed: Vec<usize>,
     /// The columns that an earlier plan fills, for each value of [`Origin::Earlier::back`].
     inherited: BTreeMap<PlanId, [Option<Inherited>; PREDECESSORS]>,
 }
@@ -137,7 +145,7 @@ impl Schema {
     pub fn new(goal: &str) -> Self {
         let plan = Column { origin: Origin::Plan, is_list: false, elements: Vec::new() };
         let (goal, inherited) = (goal.to_owned(), BTreeMap::new());
-        Self { goal, columns: vec![plan], identity: vec![PLAN], inherited }
+        Self { goal, columns: vec![plan], identity: vec![PLAN], indexed: Vec::new(), inherited }
     }
 
     pub fn is_full(&self) -> bool {
@@ -147,8 +155,10 @@ impl Schema {
     /// Adds a column, unless there is no room.
     pub fn add(&mut self, origin: Origin) -> Option<usize> {
         let column = Some(self.columns.len()).filter(|_| !self.is_full())?;
-        if let Origin::Element { of, .. } = origin {
-            self.columns[of].elements.push(column);
+        match origin {
+            Origin::Element { of, .. } => self.columns[of].elements.push(column),
+            Origin::Indexed { .. } => self.indexed.push(column),
+            _ => {}
         }
         self.columns.push(Column { origin, is_list: false, elements: Vec::new() });
         Some(column)
@@ -240,6 +250,16 @@ impl Catalog {
         for (column, term) in entry.columns.iter().zip(&option.values) {
             fits &= column.is_none_or(|column| schema.fill(column, term, 0, row));
         }
+        for &column in &schema.indexed {
+            let Origin::Indexed { list, counter, first } = schema.columns[column].origin else {
+                continue;
+            };
+            let index =
+                row[counter].as_number().filter(|it| it.fract() == 0.0 && *it >= first as f64);
+            let element =
+                index.and_then(|it| schema.columns[list].elements.get(it as usize - first));
+            row[column] = element.map_or(Code::MISSING, |&element| row[element]);
+        }
         for (earlier, back) in from.iter() {
             let taken = earlier.taken();
             let Some(columns) =
@@ -284,6 +304,35 @@ impl Catalog {
             schema.inherited.entry(plan.id).or_default()[back] =
                 Some(Inherited { plan: plan_column, features });
         }
+    }
+
+    /// If an option goes on with its parent's goal, and counts an argument up or down by one over a
+    /// list that is handed down unchanged, the columns that it lacks for the element at that count.
+    pub fn missing_indexed(&self, parent: &Candidate, option: &Candidate) -> Vec<Origin> {
+        let Some(entry) =
+            self.plans.get(&option.plan.id).filter(|_| parent.plan.goal == option.plan.goal)
+        else {
+            return Vec::new();
+        };
+        let arguments = || {
+            let all = entry.columns.iter().zip(parent.values.iter().zip(&option.values));
+            all.take(option.plan.arity.min(super::FEW_VALUES))
+                .filter_map(|(column, values)| Some(((*column)?, values)))
+        };
+        let (schema, mut missing) = (&self.schemas[entry.goal], Vec::new());
+        let steps = |(above, own): (&Term, &Term)| {
+            above.as_number().zip(own.as_number()).is_some_and(|(a, b)| (a - b).abs() == 1.0)
+        };
+        for (counter, _) in arguments().filter(|it| steps(it.1)) {
+            for (list, _) in arguments().filter(|(_, (above, own))| own.is_list() && above == own) {
+                missing.extend([0, 1].map(|first| Origin::Indexed { list, counter, first }));
+            }
+        }
+        missing.retain(|origin| {
+            !schema.is_full()
+                && schema.indexed.iter().all(|&it| schema.columns[it].origin != *origin)
+        });
+        missing
     }
 
     /// A column that has to join the identity for these options to be told apart, if one has.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::catalog::Schema;
 use super::code::Code;
 use super::rate::LEAST_RATE;
-use super::regression::{Neighbourhood, Predictor, Regression, Target};
+use super::regression::{Predictor, Regression, Target};
 use super::settings::AdaptiveSettings;
 use super::splits::{MAX_WORK, SplitSearch};
 use super::table::{Split, Table};
@@ -19,12 +19,11 @@ const WORSE_ODDS: f32 = 2.5;
 const WORSE_SHARE: f32 = 0.05;
 /// The log likelihood ratio at which it reports a change: two sure things failing, or long bad luck.
 const ALARM: f32 = 8.0;
-/// The regression starts with a lead over the table, in log likelihood, of the number of columns
-/// less this, over eight.
-const TABLE_COLUMNS: f32 = 18.0;
-const HEAD_START: f32 = 3.0;
-/// A regression that has not led for a window's worth of outcomes rests for this many windows.
-const RESTING_WINDOWS: u64 = 16;
+/// The regression has a head start where the features can tell more than e to this power worlds apart.
+const TABLE_ENTROPY: f32 = 20.0;
+const HEAD_START: f32 = 0.8;
+/// A regression that has not led for this many outcomes rests for some sixty times as many.
+const TRIAL: u64 = 1_024;
 /// The regression is never taken to be surer than this.
 const LEAST_REGRESSED: f32 = 0.02;
 
@@ -71,6 +70,8 @@ pub struct GoalModel {
     pub costs: [Option<Regression>; 2],
     /// By how much the regression has predicted better than the table, in log likelihood.
     pub lead: f32,
+    /// What it is granted beforehand: the more worlds the features can tell apart, the less a table can cover.
+    head_start: f32,
     /// How many outcomes it has counted, and how many there were when the regression last led.
     pub outcomes: u64,
     pub led: u64,
@@ -85,6 +86,8 @@ pub struct GoalModel {
     pub cause_shapes: Vec<u64>,
     /// The recent means of failure, of the failure cost, and of whether a failure could be retried.
     pub failure_rate: f32,
+    pub noise: f32,
+    pub has_failed: bool,
     pub failure_cost: Option<f32>,
     pub retriable: f32,
     /// How many answers its options have had, and for each one that has had none lately, that count
@@ -116,20 +119,23 @@ pub fn average(mean: f32, value: f32, count: u64) -> f32 {
 impl GoalModel {
     /// The regression, if it predicts better than the table.
     pub fn leading_regression(&self) -> Option<&Predictor> {
-        let head_start = (self.window.columns.len() as f32 / TABLE_COLUMNS).ln() * HEAD_START;
-        self.regression.as_ref().filter(|_| self.lead + head_start > 0.0).map(|it| &it.predictor)
+        self.regression
+            .as_ref()
+            .filter(|_| self.lead + self.head_start > 0.0)
+            .map(|it| &it.predictor)
     }
 
     /// An option's chance of failure if no cause strikes.
     pub fn usual(
-        &self,
+        &mut self,
         schema: &Schema,
         row: &[Code],
         now: u64,
         settings: &AdaptiveSettings,
     ) -> f32 {
-        match self.leading_regression() {
-            Some(predictor) => bounded(predictor.predict(row, &mut Neighbourhood::default()).mean),
+        let leads = self.leading_regression().is_some();
+        match self.regression.as_mut().filter(|_| leads) {
+            Some(regression) => bounded(regression.expect(row)),
             None => self.tabled(schema, row, now, settings),
         }
     }
@@ -138,14 +144,14 @@ impl GoalModel {
         self.table.rate(schema, row, now, settings).unwrap_or(self.table.prior).mean()
     }
 
-    /// Records an outcome, and says whether it shows that the world has changed.
+    /// Records an outcome, and gives the onset if it shows that the world has changed.
     pub fn observe(
         &mut self,
         schema: &Schema,
         row: &[Code],
         record: Record,
         settings: &AdaptiveSettings,
-    ) -> bool {
+    ) -> Option<u64> {
         self.window.push(row, record);
         for (regression, target) in self.costs.iter_mut().zip(COSTS) {
             match regression {
@@ -157,9 +163,14 @@ impl GoalModel {
             }
         }
         if !record.is_own {
-            return false;
+            return None;
         }
         self.outcomes += 1;
+        self.resample();
+        self.has_failed |= record.failed;
+        self.noise += (f32::from(u8::from(record.failed)) * (1.0 - record.hazard) + LEAST_RATE
+            - self.noise)
+            / (self.outcomes + 4).min(NOISE_OUTCOMES) as f32;
         self.failure_rate =
             average(self.failure_rate, f32::from(u8::from(record.failed)), self.outcomes + 1);
         let tabled = self.tabled(schema, row, record.episode, settings);
@@ -173,6 +184,7 @@ impl GoalModel {
             hazard: if is_repeat { record.hazard } else { 0.0 },
             ..record
         });
+
         if let Some(onset) = onset {
             self.changes.retain(|&change| change >= self.window.records[0].episode);
             self.changes.push(onset);
@@ -190,7 +202,7 @@ impl GoalModel {
         {
             self.search_splits(schema, settings);
         }
-        onset.is_some() && self.leading_regression().is_none()
+        onset.filter(|_| self.leading_regression().is_none())
     }
 
     /// Trains the regression, and scores it against the table's prediction.
@@ -198,7 +210,10 @@ impl GoalModel {
         if self.leading_regression().is_some() {
             self.led = self.outcomes;
         }
-        if (self.outcomes - self.led) / MAX_ROWS as u64 % RESTING_WINDOWS != 0 || !self.is_chosen {
+        if (self.outcomes - self.led) / TRIAL % SAMPLE as u64 != 0
+            || !self.is_chosen
+            || !self.has_failed
+        {
             (self.regression, self.lead) = (None, 0.0);
             return;
         }
@@ -233,12 +248,16 @@ impl GoalModel {
 
     fn search_splits(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
         let mut search = SplitSearch::new(schema, &self.window, &self.changes, self.failure_rate);
-        let (splits, prior) = search.best(&self.table.splits, &mut self.merits);
+        let current: Vec<Split> = self.table.splits_of(self.table.full).copied().collect();
+        let (mut splits, prior) = search.best(&current, &mut self.merits);
+        let full = (1 << splits.len()) - 1;
+        splits.extend(search.on_trial(&splits));
         self.search_debt += search.work;
         self.search_at = self.failures + (self.failures / 8).clamp(1, MAX_ROWS as u32 / 4);
         let kind = |split: &Split| (split.column, split.cut.is_some());
-        let is_alike = splits.iter().map(kind).eq(self.table.splits.iter().map(kind));
-        (self.table.splits, self.table.prior) = (splits.into(), prior);
+        let is_alike = full == self.table.full
+            && splits.iter().map(kind).eq(self.table.splits.iter().map(kind));
+        (self.table.splits, self.table.full, self.table.prior) = (splits.into(), full, prior);
         // Leaves outlive a cut that only moved, unless the window can fill them all again.
         if !is_alike || self.window.dropped == 0 {
             self.recount(schema, settings);
@@ -247,7 +266,7 @@ impl GoalModel {
 
     /// Makes the table afresh from the window.
     pub fn recount(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
-        self.table = Table::new(&self.table.splits, self.table.prior);
+        self.table = Table::new(&self.table.splits, self.table.full, self.table.prior);
         self.replay(schema, 0, &self.changes.clone(), settings);
         self.search_debt += self.window.records.len() * self.table.partitions.len() * 16;
     }
@@ -284,7 +303,7 @@ impl GoalModel {
 
     /// Takes a new option into account in the identity, whose columns can no longer be splits.
     pub fn follow_identity(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
-        self.table.splits.retain(|split| !schema.identity.contains(&split.column));
+        self.table = Table::default();
         self.merits.clear();
         self.unanswered.clear();
         self.recount(schema, settings);
@@ -297,6 +316,8 @@ impl GoalModel {
             (&self.window.columns, self.window.dropped + self.window.records.len() as u64);
         if rows >= self.resample_at || self.values.len() < columns.len() {
             self.values = columns.iter().map(|codes| sample(codes)).collect();
+            let entropy: f32 = self.values.iter().map(|it| (it.len().max(1) as f32).ln()).sum();
+            self.head_start = (HEAD_START * (entropy - TABLE_ENTROPY)).min(CAP / 2.0);
             self.resample_at = rows + self.window.records.len() as u64 / 2;
         }
     }
@@ -322,9 +343,10 @@ impl GoalModel {
 }
 
 /// The most that either may lead by, so that the other can catch up.
-const CAP: f32 = 8.0;
+const CAP: f32 = 12.0;
 
 /// A regression's output as a chance.
 pub fn bounded(predicted: f32) -> f32 {
     predicted.clamp(LEAST_REGRESSED, 1.0 - LEAST_REGRESSED)
 }
+const NOISE_OUTCOMES: u64 = 512;

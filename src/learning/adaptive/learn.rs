@@ -13,10 +13,9 @@ use super::model::cost_unit;
 use super::window::{MAX_ROWS, Record};
 use crate::learning::{Basis, Choice, PlanId, Trace};
 
-/// A failure was avoidable if another option's index is below this share of the failed one's.
-const AVOIDABLE: f32 = 0.3;
-/// An option is viable if it fails less often than this.
-const VIABLE: f32 = 0.05;
+/// Another option was viable if it fails less often than this, and a failure was avoidable if
+/// another option's index is below this share of the failed one's.
+const VIABLE: f32 = 0.33;
 
 /// An option that was taken, with its features.
 pub struct Taken {
@@ -88,33 +87,31 @@ impl Adaptive {
         before.is_some_and(|(answers, _)| answers < model.answers)
     }
 
-    /// The index of each option of a choice, causes included, with whether it was the one taken.
-    fn indices(&self, choices: &[Choice], index: usize) -> impl Iterator<Item = (bool, f32)> {
+    /// For each option of a choice: whether it was the one taken, its chance of failing at once, and
+    /// its index.
+    fn outlooks(&self, choices: &[Choice], index: usize) -> impl Iterator<Item = (bool, f32, f32)> {
         let (choice, mut row) = (&choices[index], Row::new());
         let earlier = Predecessors::of(&choice.taken().plan, &choices[..index], choice.parent);
         choice.options.iter().enumerate().map(move |(index, option)| {
-            let own = self.catalog.plans.get(&option.plan.id).map_or(0.0, |entry| {
-                self.catalog.flatten(entry, option, earlier, &mut row);
+            let own = self.catalog.plans.get(&option.plan.id).and_then(|entry| {
                 let (scope, schema) = (
                     Scope { goal: entry.goal, stage: Stage::Now },
                     &self.catalog.schemas[entry.goal],
                 );
-                let rate = self.models[scope.index()].table.rate(
-                    schema,
-                    &row,
-                    self.episode,
-                    &self.settings,
-                );
-                let causes = self
-                    .causes
-                    .all
-                    .iter()
-                    .filter(|it| it.scope == scope && schema.holds(&it.condition, &row));
-                let hazard: f32 = causes.map(|it| it.hazard()).sum();
-                rate.map_or(0.0, |rate| rate.index(self.settings.horizon as f32))
-                    .max(hazard.powi(4).min(1.0))
+                let model = Some(&self.models[scope.index()]).filter(|model| model.has_failed)?;
+                self.catalog.flatten(entry, option, earlier, &mut row);
+                let rate = model.table.rate(schema, &row, self.episode, &self.settings)?;
+                let causes = self.causes.all.iter().filter(|it| it.scope == scope && it.proven);
+                let hazard =
+                    causes.filter(|it| schema.holds(&it.condition, &row)).map(|it| it.hazard());
+                let hazard = hazard.fold(0.0, f32::max);
+                Some((
+                    rate.mean().max(hazard),
+                    rate.index(self.settings.horizon as f32).max(hazard),
+                ))
             });
-            (index == choice.chosen, own)
+            let (chance, own_index) = own.unwrap_or_default();
+            (index == choice.chosen, chance, own_index)
         })
     }
 
@@ -122,15 +119,15 @@ impl Adaptive {
     /// are not to blame yet.
     fn was_avoidable(&self, choices: &[Choice], index: usize) -> bool {
         let (mut taken, mut best) = (0.0, f32::MAX);
-        for (chosen, index) in self.indices(choices, index) {
+        for (chosen, _, index) in self.outlooks(choices, index) {
             if chosen { taken = index } else { best = best.min(index) }
         }
-        best < AVOIDABLE * taken
+        best < VIABLE * taken
     }
 
-    /// Whether a choice had another option that might have worked for the moment.
+    /// Whether a choice had another option that would probably have worked for the moment.
     fn was_free(&self, choices: &[Choice], index: usize) -> bool {
-        self.indices(choices, index).any(|(chosen, index)| !chosen && index < VIABLE)
+        self.outlooks(choices, index).any(|(chosen, chance, _)| !chosen && chance < VIABLE)
     }
 
     /// Gives every choice of a trace the columns that it needs, before any row is made.
@@ -155,6 +152,17 @@ impl Adaptive {
                          left out; use `ignore` on those that do not matter"
                     ));
                 }
+            }
+            let parent = choice
+                .parent
+                .and_then(|parent| choices.get(parent))
+                .filter(|_| self.episode.is_power_of_two());
+            for origin in
+                parent.map_or(Vec::new(), |it| self.catalog.missing_indexed(it.taken(), option))
+            {
+                let catalog = Arc::make_mut(&mut self.catalog);
+                catalog.schemas[catalog.plans[&option.plan.id].goal].add(origin);
+                fits = false;
             }
             while let Some((goal, column)) = self.catalog.missing_identity(&choice.options) {
                 let schema = &mut Arc::make_mut(&mut self.catalog).schemas[goal];
@@ -210,6 +218,7 @@ impl Adaptive {
         let forecast = self.forecast(path);
         self.outcome += 1;
         let (failure_cost, episode_cost) = (trace.failure_cost(), trace.cost().map(|it| it as f32));
+        let mut changes = Vec::new();
         for (index, taken) in path.iter().enumerate() {
             let (model, choice) = (&mut self.models[taken.scope.index()], &choices[taken.choice]);
             let rows = model.window.dropped + model.window.records.len() as u64 + 1;
@@ -242,13 +251,20 @@ impl Adaptive {
                 self.published.outdate(taken.scope);
             }
             let schema = &self.catalog.schemas[taken.scope.goal];
-            let has_changed = model.observe(schema, &taken.row, record, &self.settings);
+            let change = model.observe(schema, &taken.row, record, &self.settings);
             self.standings.entry(taken.plan).or_default().observe(&record, taken.scope.stage);
-            if has_changed {
+            if let Some(onset) = change {
+                changes.extend(model.is_chosen.then_some((taken.scope, onset)));
                 let plans = model.table.plans.clone();
                 self.notice(taken.scope, &plans);
             }
         }
         self.blame(path, &forecast, failed);
+        // What failed before a change is in doubt too.
+        for (scope, onset) in changes.into_iter().filter(|_| DROP > 0.0) {
+            self.causes.all.retain(|it| it.scope != scope || it.since >= onset);
+            self.published.causes_changed = true;
+        }
     }
 }
+const DROP: f32 = 1.0;

@@ -36,6 +36,7 @@ pub struct View {
     root: usize,
     failure_cost: Option<f32>,
     is_retried: bool,
+    has_failed: bool,
 }
 
 pub struct Snapshot {
@@ -83,6 +84,7 @@ impl View {
             causes,
             unanswered: unanswered.map(|(&arm, &(_, episode))| (arm, episode)).collect(),
             root: model.root,
+            has_failed: model.has_failed,
             failure_cost: model.failure_cost,
             is_retried: model.retriable > 0.5,
         };
@@ -215,16 +217,23 @@ impl Snapshot {
         horizon: f32,
         share: f32,
     ) -> (f32, f32) {
+        let is_own = view.table.plans.contains(&row[0]);
         let (mut belief, mut hazard, mut missed) = (0.0, 0.0_f32, 0.0);
         for cause in view.holding(schema, row) {
             (belief, hazard) = (belief + cause.belief, hazard + cause.hazard());
-            missed += cause.belief * cause.missed_uses(self.now, &self.settings);
+            missed += cause.belief
+                * if is_own {
+                    cause.missed_uses(self.now, &self.settings)
+                } else {
+                    cause.odds_of_end(self.now, &self.settings)
+                };
         }
         if hazard <= 0.0 {
             return (0.0, 0.0);
         }
         let gain = share
-            * (CAUSE_HORIZON * horizon * (1.0_f32 - belief).max(0.0) + missed / belief)
+            * (f32::from(u8::from(is_own)) * CAUSE_HORIZON * horizon * (1.0_f32 - belief).max(0.0)
+                + missed / belief)
                 .min(horizon);
         (hazard.min(1.0), hazard.min(1.0) / (1.0 + gain))
     }
@@ -272,6 +281,8 @@ impl Snapshot {
                     rate.map_or((0.0, 0.0), |rate| (rate.mean(), rate.index(horizon * share)))
                 }
             };
+            // Until something fails, only costs tell options apart.
+            let index = if unit.is_some() && !view.has_failed { 0.0 } else { index };
             let (suspicion, heeded) = self.suspicion(schema, view, row, horizon, share);
             let floor = if unit.is_some() {
                 0.0
@@ -311,7 +322,8 @@ impl Snapshot {
     }
 }
 
-const CROWDING: f32 = 2.0;
+const DITHER: f64 = 0.5;
+const CROWDING: f32 = 1.0;
 const CAUSE_HORIZON: f32 = 1.0;
 const COST_BONUS: f32 = 1.0;
 
@@ -330,6 +342,10 @@ impl Guide for Snapshot {
                 let random = scramble(draw ^ ((earlier.len() as u64) << 32 | index as u64)) as u32;
                 let place = f64::from(self.pending.count(price.key))
                     + f64::from(random) / f64::from(u32::MAX);
+                // Where nothing works, options must not take turns in step with those of other choices.
+                let risk = 1.0 - price.ranked.success().min(1.0);
+                price.ranked.hazard *=
+                    1.0 + DITHER * risk * risk * f64::from(random) / f64::from(u32::MAX);
                 price.ranked.hazard +=
                     TOLERANCE / super::MAX_CHOICES as f64 * place / (1.0 + place);
             }

@@ -7,7 +7,7 @@ pub const LEVELS: usize = 20;
 /// Even a sure thing fails this often, and a hopeless one works as often.
 pub const LEAST_RATE: f32 = 2e-4;
 /// The share of options that, before any evidence, are taken to be sure, and as many hopeless.
-const DETERMINISTIC: f32 = 0.3;
+const DETERMINISTIC: f32 = 0.22;
 /// Fitting a prior stops early, and counts a few leaves of unknown kind, so that it cannot overfit.
 const FITTING_ROUNDS: usize = 4;
 
@@ -92,7 +92,7 @@ impl Rate {
             from_fn(|level| prior.0[level] * leaf.0[level])
         };
         for _ in 0..FITTING_ROUNDS {
-            let mut sums = Self::default().0.map(|chance| chance * FITTING_ROUNDS as f32);
+            let mut sums = Self::default().0.map(|chance| chance * IMAGINED);
             for &(leaf, count) in leaves {
                 let joint = joint(&prior, leaf);
                 let scale = count / joint.iter().sum::<f32>();
@@ -120,3 +120,4 @@ impl Rate {
         weighted / weight
     }
 }
+const IMAGINED: f32 = 4.0;

@@ -37,7 +37,10 @@ pub struct SplitSearch {
     /// For each row, a hash of its option and of its era: rates may change, while splits stay apt.
     bases: Vec<u64>,
     failed: Vec<bool>,
+    /// The splits by value of the columns that have few.
+    plain: Vec<Split>,
     rebate: f32,
+    margin: f32,
     /// What every split pays for having been picked from among many.
     surcharge: f32,
     counts: FxHashMap<u64, (u32, u32)>,
@@ -67,6 +70,8 @@ impl SplitSearch {
             failed: rows.iter().map(|&row| records[row].failed).collect(),
             rebate: SPLIT_REBATE * failure_rate,
             surcharge: (window.columns.len() as f32 / MAX_CANDIDATES as f32).ln().max(0.0),
+            margin: if window.dropped == 0 { 1.0 } else { MARGIN },
+            plain: Vec::new(),
             counts: FxHashMap::default(),
             likelihoods: FxHashMap::default(),
             work: rows.len() * window.columns.len() / 4,
@@ -122,8 +127,9 @@ impl SplitSearch {
         }
         // Some features tell only together, so one climb starts from all of them.
         all.truncate(FEW_VALUES);
+        self.plain = all.clone();
         // New splits must be clearly better, since leaves older than the window go with the old ones.
-        let standing = self.score(current) + 1.0;
+        let standing = self.score(current) + self.margin;
         let (pruned, score) = self.climb(all, &[]);
         let (splits, score) =
             self.climb(if score > standing { pruned } else { current.to_vec() }, &moves);
@@ -140,6 +146,14 @@ impl SplitSearch {
             ));
         }
         (splits, prior)
+    }
+
+    /// Splits into few values that did not pay. An option that was given up early may still need one.
+    pub fn on_trial(&self, chosen: &[Split]) -> Vec<Split> {
+        let is_unused = |split: &&Split| chosen.iter().all(|it| it.column != split.column);
+        let mut splits: Vec<Split> = self.plain.iter().filter(is_unused).copied().collect();
+        splits.truncate(ON_TRIAL.saturating_sub(chosen.len()));
+        splits
     }
 
     fn climb(&mut self, mut splits: Vec<Split>, moves: &[Split]) -> (Vec<Split>, f32) {
@@ -211,3 +225,5 @@ fn neighbours(splits: &[Split], moves: &[Split]) -> Vec<Vec<Split>> {
     }
     all
 }
+const MARGIN: f32 = 5.0;
+const ON_TRIAL: usize = 3;

@@ -61,7 +61,9 @@ pub struct Leaf {
 #[derive(Clone, Debug)]
 pub struct Table {
     pub splits: SmallVec<[Split; 4]>,
-    /// No splits first, then those of each column alone, and last all of them.
+    /// The splits that tell together. The others are only on trial, each by itself.
+    pub full: Partition,
+    /// No splits first, then those of each column alone, and the full tree.
     pub partitions: SmallVec<[Partition; 6]>,
     /// By the hash of their partitions and paths.
     pub leaves: imbl::OrdMap<u64, Arc<Leaf>>,
@@ -73,7 +75,7 @@ pub struct Table {
 
 impl Default for Table {
     fn default() -> Self {
-        Self::new(&[], Rate::default())
+        Self::new(&[], 0, Rate::default())
     }
 }
 
@@ -83,17 +85,19 @@ pub fn leaf_key(partition: Partition, path: impl Iterator<Item = Code>) -> u64 {
 }
 
 impl Table {
-    /// An empty table. The splits are in order.
-    pub fn new(splits: &[Split], prior: Rate) -> Self {
+    /// An empty table. The splits of one column stand together.
+    pub fn new(splits: &[Split], full: Partition, prior: Rate) -> Self {
         let of_column = |split: &Split| {
             let same = splits.iter().enumerate().filter(|(_, it)| it.column == split.column);
             same.fold(0, |partition, (index, _)| partition | 1 << index)
         };
         let mut partitions: SmallVec<_> = smallvec![0];
-        partitions.extend(splits.iter().map(of_column).chain([(1 << splits.len()) - 1]));
+        partitions.extend(splits.iter().map(of_column).chain([full]));
+        partitions.sort_unstable();
         partitions.dedup();
         Self {
             splits: splits.into(),
+            full,
             partitions,
             leaves: imbl::OrdMap::new(),
             plans: SmallVec::new(),
@@ -123,7 +127,7 @@ impl Table {
 
     /// The key of an option's leaf in the full tree.
     pub fn key(&self, schema: &Schema, row: &[Code]) -> u64 {
-        self.key_in(schema, self.partitions[self.partitions.len() - 1], &|column| row[column])
+        self.key_in(schema, self.full, &|column| row[column])
     }
 
     /// The root of the option that a leaf belongs to.
@@ -146,11 +150,8 @@ impl Table {
     }
 
     fn prior_weight(&self, index: usize) -> f32 {
-        match self.partitions.len() - 1 {
-            0 => 1.0,
-            last if index == last => 1.0 - POOLING,
-            last => POOLING / last as f32,
-        }
+        let own = if self.partitions[index] == self.full { 1.0 - POOLING } else { 0.0 };
+        own + POOLING / self.partitions.len() as f32
     }
 
     /// The chance of a partition, given that the option may have changed unseen.

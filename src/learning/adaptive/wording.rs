@@ -69,6 +69,10 @@ impl Wording<'_> {
     fn variable(&self, column: usize) -> String {
         match &self.catalog.schemas[self.scope.goal].columns[column].origin {
             Origin::Element { of, index } => format!("{}[{}]", self.variable(*of), index + 1),
+            Origin::Indexed { list, counter, first } => {
+                let offset = if *first == 0 { " + 1" } else { "" };
+                format!("{}[{}{offset}]", self.variable(*list), self.variable(*counter))
+            }
             Origin::Plan => "plan".to_owned(),
             Origin::Argument(index) => self.plan.features.get(*index).cloned().unwrap_or_default(),
             Origin::Variable(name) => name.clone(),

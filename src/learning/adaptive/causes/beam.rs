@@ -9,7 +9,7 @@ use super::predicates::{Predicate, Step};
 use super::{Causes, NEGLIGIBLE};
 use crate::learning::adaptive::code::{Condition, PLAN, Test};
 use crate::learning::adaptive::goal::Scope;
-use crate::learning::adaptive::window::Window;
+use crate::learning::adaptive::window::{Record, Window};
 
 /// The odds that a condition of unit prior becomes a cause in any one episode.
 const ARRIVALS: f64 = 2e-4;
@@ -44,6 +44,8 @@ pub struct BeamSearch<'a> {
     thorough: bool,
     /// The episode of the first failure after the last calm.
     burst: u64,
+    /// A factor on all odds, which is small where hypotheses have mostly been refuted.
+    credence: f64,
     /// Sets of rows, end to end.
     bits: Vec<u64>,
     sifted: FxHashMap<(Scope, Test), Range<usize>>,
@@ -53,10 +55,19 @@ pub struct BeamSearch<'a> {
 }
 
 impl<'a> BeamSearch<'a> {
-    pub fn new(steps: &'a [Step<'a>], thorough: bool, burst: u64) -> Self {
+    pub fn new(steps: &'a [Step<'a>], thorough: bool, burst: u64, credence: f64) -> Self {
         let seen = FxHashMap::with_capacity_and_hasher(128, Default::default());
         let (bits, candidates) = (Vec::with_capacity(512), Vec::with_capacity(96));
-        Self { steps, thorough, burst, bits, sifted: FxHashMap::default(), seen, candidates }
+        Self {
+            steps,
+            thorough,
+            burst,
+            credence,
+            bits,
+            sifted: FxHashMap::default(),
+            seen,
+            candidates,
+        }
     }
 
     /// Adds the likeliest causes of a failure that had the chance `otherwise` without any.
@@ -148,7 +159,7 @@ impl<'a> BeamSearch<'a> {
         let mut condition = Condition::from_slice(tests);
         condition.push(test);
         let bare = if candidate.is_none() && self.steps.len() > 1 { ODD_LENGTH } else { 1.0 };
-        let odds = prior * bare * self.steps[step].precedent(&condition);
+        let odds = prior * bare * self.steps[step].precedent(&condition) * self.credence;
         let rows = start..self.bits.len();
         let (weight, onset, age) =
             self.weigh(&self.steps[step].model.window, &self.bits[rows.clone()]);
@@ -183,7 +194,7 @@ impl<'a> BeamSearch<'a> {
             }
             let Some(older) = older.filter(|_| weight * 2.0 > best.0) else { return best };
             (age, failed) = (older, window.aged(older).failed);
-            if failed { blame(&mut odds, window.aged(age).chance()) } else { clear(&mut odds) }
+            if failed { blame(&mut odds, otherwise(window.aged(age))) } else { clear(&mut odds) }
         }
     }
 
@@ -203,9 +214,9 @@ impl<'a> BeamSearch<'a> {
         let mut hypothesis = Hypothesis::new(scope, condition, window.aged(0).episode);
         let rows = &self.bits[candidate.rows.clone()];
         let oldest = window.aged((64 * rows.len()).min(window.records.len()) - 1).episode;
-        let held: u32 = rows.iter().map(|word| word.count_ones()).sum();
+        let worked = window.outcomes(rows).filter(|&age| !window.aged(age).failed).count();
         hypothesis.frequency =
-            (held as f32 / (1 + window.aged(0).episode - oldest) as f32).min(1.0);
+            (worked as f32 / (1 + window.aged(0).episode - oldest) as f32).min(1.0);
         let mut odds = STRENGTH_PRIOR.map(|share| share * candidate.onset);
         for age in window
             .outcomes(&self.bits[candidate.rows.clone()])
@@ -218,7 +229,7 @@ impl<'a> BeamSearch<'a> {
                 continue;
             }
             match causes.case_of(record.outcome) {
-                0 => blame(&mut odds, record.chance()),
+                0 => blame(&mut odds, otherwise(record)),
                 case => hypothesis.cases |= case,
             }
             hypothesis.implicate(window.columns[PLAN][window.records.len() - 1 - age]);
@@ -227,4 +238,10 @@ impl<'a> BeamSearch<'a> {
         hypothesis.set_odds(odds);
         hypothesis
     }
+}
+
+const LEAK: f64 = 0.002;
+const SHARED: f64 = 0.0;
+fn otherwise(record: &Record) -> f64 {
+    (f64::from(record.usual) + LEAK + SHARED * f64::from(record.hazard)).min(1.0)
 }

@@ -54,7 +54,7 @@ pub struct Hypothesis {
     /// The episodes of its first failure and of its last.
     pub since: u64,
     pub last_failure: u64,
-    /// How often it held before its onset, for each episode.
+    /// How often it held in a success before its onset, for each episode.
     pub frequency: f32,
     /// The chance that it is a cause, and its strength if it is.
     pub belief: f32,
@@ -90,10 +90,15 @@ impl Hypothesis {
             + self.last_failure.saturating_sub(self.since) as f32
     }
 
+    pub fn odds_of_end(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
+        now.saturating_sub(self.last_failure) as f32 / self.life(settings)
+    }
+
     /// The uses that are expected to have been missed, since its last failure, because it has ended unseen.
     pub fn missed_uses(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
-        (now.saturating_sub(self.last_failure) as f32).powi(2) * self.frequency
-            / (2.0 * self.life(settings))
+        let gap = now.saturating_sub(self.last_failure);
+        let since_it_worked = (gap as f32).powi(2) * self.frequency / (2.0 * self.life(settings));
+        since_it_worked + settings.horizon as f32 * settings.drift(gap)
     }
 
     /// A weight that falls as it goes untested, so that doubtful ones do not pile up.

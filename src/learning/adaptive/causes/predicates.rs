@@ -100,7 +100,8 @@ impl Step<'_> {
         let own = &self.schema.columns[whole];
         let is_earlier = matches!(own.origin, Origin::Earlier { .. });
         let is_part = (own.is_list || column != whole) && !self.schema.identity.contains(&column);
-        let weight = INDIRECT.powi(i32::from(is_earlier) + i32::from(self.is_forced));
+        let weight = if matches!(own.origin, Origin::Indexed { .. }) { INDEXED } else { 1.0 }
+            * INDIRECT.powi(i32::from(is_earlier) + i32::from(self.is_forced));
         let weight = if is_part {
             weight * INDIRECT.sqrt() / (1 + own.elements.len()) as f64
         } else {
@@ -152,3 +153,4 @@ fn bounds(column: usize, value: Code, values: &[Code]) -> impl Iterator<Item = T
         lower.into_iter().chain(upper.map(|&bound| Test::new(column, Relation::AtMost, bound)))
     })
 }
+const INDEXED: f64 = 0.3;

@@ -3,15 +3,12 @@
 
 use std::sync::Arc;
 
-use rand::RngExt;
-
-use super::Sample;
-use crate::learning::Random;
+use super::{Sample, draw};
 use crate::learning::adaptive::code::Code;
 use crate::learning::adaptive::window::{SAMPLE, Window};
 
 /// A leaf with more rows than this is split, unless they all tell the same story.
-const LEAF_ROWS: usize = 5;
+const LEAF_ROWS: usize = 7;
 /// How many random tests compete for each split.
 const TESTS: usize = 12;
 
@@ -52,10 +49,12 @@ pub struct Grower<'a> {
     pub window: &'a Window,
     /// The columns that may be tested.
     pub columns: &'a [usize],
+    pub useful: &'a mut Vec<usize>,
     pub arms: usize,
     /// What is expected of a row before its features are known.
     pub centre: f32,
-    pub random: &'a mut Random,
+    /// The state of its random stream.
+    pub random: &'a mut u64,
 }
 
 impl Grower<'_> {
@@ -84,7 +83,7 @@ impl Grower<'_> {
         let tests = match samples.len() {
             ..=LEAF_ROWS => 0,
             ..=SAMPLE if is_pure() => 0,
-            _ => TESTS,
+            rows => TESTS.min(rows / 2 + 1),
         };
         let mut best: Option<(f32, Test)> = None;
         for _ in 0..tests {
@@ -96,22 +95,33 @@ impl Grower<'_> {
             samples.drain(..samples.len().saturating_sub(SAMPLE));
             return Node::Leaf(samples);
         };
-        let (low, high) = samples.iter().partition(|it| test.side(self.value(it, test.0)) == 0);
+        if samples.len() >= USEFUL_ROWS {
+            match self.useful.get_mut(draw(self.random, 4 * SAMPLE)) {
+                Some(column) => *column = test.0,
+                None => self.useful.push(test.0),
+            }
+        }
+        let (mut low, mut high) =
+            (Vec::with_capacity(samples.len()), Vec::with_capacity(samples.len()));
+        for sample in samples {
+            [&mut low, &mut high][test.side(self.value(&sample, test.0))].push(sample);
+        }
         Node::Split(test, [low, high].map(|side| Arc::new(crate::term::deep(|| self.grow(side)))))
     }
 
     /// A test that parts two rows picked at random. A cut lies anywhere between their numbers.
     fn draw_test(&mut self, samples: &[Sample]) -> Option<Test> {
-        let column = *self.columns.get(self.random.random_range(0..self.columns.len().max(1)))?;
-        let mut draw = || {
-            let index = self.random.random_range(0..samples.len());
+        let known = self.useful.get(draw(self.random, GUIDE * SAMPLE));
+        let column = *known.or_else(|| self.columns.get(draw(self.random, self.columns.len())))?;
+        let mut value = || {
+            let index = draw(self.random, samples.len());
             self.value(&samples[index], column)
         };
-        let one = draw();
-        let other = std::iter::repeat_with(draw).take(LEAF_ROWS).find(|&other| other != one)?;
+        let one = value();
+        let other = std::iter::repeat_with(value).take(LEAF_ROWS).find(|&other| other != one)?;
         let (low, high) = (one.min(other), one.max(other));
         let cut = low.as_number().zip(high.as_number()).map(|(low, high)| {
-            let share: f64 = self.random.random();
+            let share = draw(self.random, 1 << 16) as f64 / f64::from(1 << 16);
             Code::number(low * share + high * (1.0 - share))
         });
         Some(Test(
@@ -141,3 +151,5 @@ impl Grower<'_> {
         explained(0) + explained(1)
     }
 }
+const USEFUL_ROWS: usize = 32;
+const GUIDE: usize = 8;

@@ -10,20 +10,18 @@ mod stack;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use rand::{RngExt, SeedableRng};
 use smallvec::{SmallVec, smallvec};
 
 use self::forest::{Grower, Node};
 use self::linear::{Encoder, Linear};
 use self::stack::{Inputs, Stack};
 use super::catalog::Schema;
-use super::code::{Code, PLAN, Row};
+use super::code::{Code, PLAN, Row, scramble};
 use super::window::{MAX_ROWS, Record, Window};
-use crate::learning::Random;
 
-const TREES: usize = 24;
+const TREES: usize = 20;
 /// One tree is grown afresh each time that the rows have grown by one part in this many.
-const REGROWTH: usize = 48;
+const REGROWTH: usize = 32;
 /// How many old rows the linear model is shown again for each new one.
 const REPLAYS: usize = 8;
 /// With more options than this, they are told apart by their features and not by name.
@@ -34,8 +32,15 @@ const SHRINKAGE: f32 = 0.05;
 const RECENCY: f32 = 0.7;
 /// The bonus for exploring, in standard errors: for an option seldom tried at all, and for one not
 /// tried on like rows.
-const BONUS: f32 = 0.17;
+const BONUS: f32 = 0.22;
 const LOCAL_BONUS: f32 = 0.008;
+
+/// The next number below `end` from a stream that hashes a counter, which is quicker than the policy's own.
+#[inline]
+fn draw(state: &mut u64, end: usize) -> usize {
+    *state += 1;
+    (((scramble(*state) >> 32) * end as u64) >> 32) as usize
+}
 
 /// Which number in a record is predicted, if the record has it.
 pub type Target = fn(&Record) -> Option<f32>;
@@ -82,6 +87,9 @@ pub struct Neighbourhood {
     shares: SmallVec<[(f32, f32); 16]>,
     /// How far the neighbours' targets exceed their options' means.
     excess: f32,
+    /// The linear model's estimate for each option, and their mean.
+    linear: SmallVec<[f32; 16]>,
+    mean_linear: f32,
 }
 
 /// An expected loss.
@@ -125,7 +133,11 @@ impl Predictor {
             .zip(&self.arms)
             .map(|((share, sum), arm)| sum - share * self.mean_of(arm));
         let (excess, encoded) = (excess.sum(), self.encoder.encode(|column| row[column]));
-        *near = Neighbourhood { context: row.into(), encoded, shares, excess };
+        let linear: SmallVec<_> =
+            (0..=self.arms.len()).map(|arm| self.linear.predict(arm, &encoded)).collect();
+        let mean_linear =
+            linear[..self.arms.len()].iter().sum::<f32>() / self.arms.len().max(1) as f32;
+        *near = Neighbourhood { context: row.into(), encoded, shares, excess, linear, mean_linear };
     }
 
     /// `near` may come from an earlier call on this same predictor.
@@ -140,7 +152,8 @@ impl Predictor {
         let deviation = self.spread.sqrt();
         let inputs = [
             local,
-            self.linear.predict(index, &near.encoded),
+            near.linear[index],
+            near.mean_linear,
             overall - self.centre,
             arm.latest_error,
             unknown * (near.excess - (sum - share * overall)),
@@ -164,7 +177,11 @@ pub struct Regression {
     /// Each with its encoded row.
     samples: VecDeque<(Sample, Vec<f32>)>,
     stack: Stack,
-    random: Random,
+    /// The neighbours of the row that was last asked about, until the next is learnt.
+    near: Neighbourhood,
+    /// The columns of the latest splits of many rows, which are tried more often than others.
+    useful: Vec<usize>,
+    random: u64,
     /// How many rows it has learnt, and at which counts a tree and the encoder are next made afresh.
     seen: usize,
     regrow_at: usize,
@@ -196,13 +213,20 @@ impl Regression {
             columns: Vec::new(),
             samples: VecDeque::new(),
             stack,
-            random: Random::seed_from_u64(window.dropped),
+            near: Neighbourhood::default(),
+            useful: Vec::new(),
+            random: window.dropped,
             seen: 0,
             regrow_at: 0,
             refit_at: 0,
         };
         (0..rows).for_each(|row| _ = regression.learn_row(window, row));
         regression
+    }
+
+    /// What it expects of a row that it is about to learn.
+    pub fn expect(&mut self, row: &[Code]) -> f32 {
+        self.predictor.predict(row, &mut self.near).mean
     }
 
     /// Learns the newest row of the window, and gives what it had predicted for it.
@@ -226,7 +250,7 @@ impl Regression {
         if self.seen >= self.refit_at {
             self.refit_encoder(window);
         }
-        let mut near = Neighbourhood::default();
+        let mut near = std::mem::take(&mut self.near);
         let prediction = self.predictor.predict(&row, &mut near);
         self.seen += 1;
         let arm = self.count(&row, target, &prediction);
@@ -278,7 +302,14 @@ impl Regression {
     fn grow_trees(&mut self, window: &Window, sample: Sample) {
         let Predictor { trees, arms, centre, .. } = &mut self.predictor;
         let (columns, random) = (&self.columns[..], &mut self.random);
-        let mut grower = Grower { window, columns, arms: arms.len(), centre: *centre, random };
+        let mut grower = Grower {
+            window,
+            columns,
+            arms: arms.len(),
+            centre: *centre,
+            useful: &mut self.useful,
+            random,
+        };
         trees.iter_mut().for_each(|tree| grower.insert(tree, sample));
         if self.seen >= self.regrow_at {
             self.regrow_at = self.seen + 1 + self.samples.len() / REGROWTH;
@@ -294,6 +325,7 @@ impl Regression {
         let is_feature =
             |column: &usize| !self.predictor.identity.contains(column) && varies(*column);
         self.columns = (0..window.columns.len()).filter(is_feature).collect();
+        self.near = Neighbourhood::default();
         let encoder = Encoder::fit(window, &self.columns);
         while self.samples.pop_front_if(|(it, _)| it.row < window.dropped).is_some() {}
         for (sample, encoded) in &mut self.samples {
@@ -306,7 +338,7 @@ impl Regression {
 
     fn replay(&mut self, rows: usize) {
         for _ in 0..rows {
-            let index = self.random.random_range(0..self.samples.len());
+            let index = draw(&mut self.random, self.samples.len());
             self.train_linear(index);
         }
     }

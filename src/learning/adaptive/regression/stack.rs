@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-pub const INPUTS: usize = 9;
+pub const INPUTS: usize = 10;
 /// How many rows it takes to move the weights from their first values.
 const INERTIA: f64 = 12.0;
 
