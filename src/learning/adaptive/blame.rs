@@ -10,13 +10,14 @@ use super::{Adaptive, SURPRISING};
 
 /// A hypothesis counts as a cause from this belief up.
 pub const BELIEVED: f32 = 0.7;
-/// No cause is sought for a failure that was this likely anyway.
-const EXPECTED: f32 = 0.6;
-/// The thorough searches that can be saved up, and the part of one that any failure earns.
+/// Only a thorough search seeks the cause of a failure that was this likely anyway.
+const EXPECTED: f32 = 0.3;
+/// From this failure rate, the one plan that ends every path is out of order.
+const OUTAGE: f32 = 0.97;
+/// Blame is shared out again once successes have freed this much belief.
+const FREED: f32 = 0.02;
+/// The thorough searches that can be saved up.
 const MAX_SEARCHES: f32 = 48.0;
-const SEARCH_PER_FAILURE: f32 = 0.01;
-/// The failures within this many episodes of the end of a calm belong to one burst.
-const BURST_EPISODES: u64 = 200;
 
 /// How the search for causes stands.
 #[derive(Clone, Debug, Default)]
@@ -25,12 +26,8 @@ pub struct SearchState {
     debt: f32,
     /// Belief that successes have freed, and that has not been shared out again.
     freed: f32,
-    /// The episode of the first failure after the last calm.
-    burst: u64,
     /// The number of the last outcome that was a success.
     last_success: u64,
-    /// The logarithm of how far new hypotheses have overstated their case.
-    scepticism: f32,
 }
 
 /// What was expected of a path.
@@ -70,18 +67,6 @@ impl Adaptive {
     }
 
     pub(super) fn blame(&mut self, path: &[Taken], forecast: &Forecast, failed: bool) {
-        // A step up the gradient of the outcome's log likelihood, in the log odds of all hypotheses.
-        let is_new = forecast.holding.iter().all(|&(index, _)| !self.causes.all[index].proven);
-        let (usual, hazard) = (forecast.usual, if is_new { forecast.hazard } else { 0.0 });
-        let scepticism = &mut self.search.scepticism;
-        let slope = if failed {
-            (usual - 1.0) * (1.0 - hazard) / (usual + hazard * (1.0 - usual))
-        } else {
-            1.0
-        };
-        *scepticism = (*scepticism * (1.0 - self.settings.drift(1))
-            + SCEPTICISM_STEP * slope * hazard)
-            .clamp(1e-6, MAX_SCEPTICISM);
         if failed {
             return self.explain_failure(path, forecast);
         }
@@ -107,7 +92,8 @@ impl Adaptive {
         // A thorough search is slow. It is earned by a rare failure, or by one that tests a hypothesis.
         let rarity = (SURPRISING / usual).powi(2) * (1.0 - hazard) / 2.0;
         let suspense = hazard.min(1.0 - hazard) * (1.0 - usual).powi(4);
-        self.search.debt = (self.search.debt - rarity - suspense - SEARCH_PER_FAILURE).max(0.0);
+        self.search.debt =
+            (self.search.debt - rarity - suspense - MAX_SEARCHES.recip() / 2.0).max(0.0);
         // A regression's failures are many and its features too, so only the plainest causes are sought.
         let is_regressed =
             path.iter().any(|it| self.models[it.scope.index()].leading_regression().is_some());
@@ -117,7 +103,7 @@ impl Adaptive {
             self.causes.excuse(self.search.last_success, 1.0);
             return self.weigh_causes();
         }
-        if usual > EXPECTED * if is_regressed { REGRESSED } else { 1.0 } && !thorough {
+        if usual > EXPECTED && !thorough {
             for &(index, plan) in &forecast.holding {
                 self.causes.all[index].accuse(0, plan, now);
                 self.causes.all[index].settle(usual);
@@ -126,9 +112,6 @@ impl Adaptive {
             return;
         }
         self.search.debt += f32::from(u8::from(thorough));
-        if usual < SURPRISING && hazard < 0.5 && now > self.search.burst + BURST_EPISODES {
-            self.search.burst = now;
-        }
         let case = self.causes.open(Case { outcome: self.outcome, otherwise: usual });
         for &(index, plan) in &forecast.holding {
             self.causes.all[index].accuse(case, plan, now);
@@ -138,13 +121,8 @@ impl Adaptive {
             let (schema, model) = (&self.catalog.schemas[scope.goal], &self.models[scope.index()]);
             Step { scope, schema, model, row, is_forced }
         });
-        BeamSearch::new(
-            &steps.collect::<Vec<_>>(),
-            thorough,
-            self.search.burst,
-            f64::from(-self.search.scepticism).exp(),
-        )
-        .run(&mut self.causes, f64::from(usual));
+        BeamSearch::new(&steps.collect::<Vec<_>>(), thorough)
+            .run(&mut self.causes, f64::from(usual));
         self.weigh_causes();
     }
 
@@ -163,10 +141,3 @@ impl Adaptive {
         }
     }
 }
-
-/// Blame is shared out again once successes have freed this much belief.
-const FREED: f32 = 0.02;
-const OUTAGE: f32 = 0.97;
-const REGRESSED: f32 = 0.3;
-const SCEPTICISM_STEP: f32 = 0.3;
-const MAX_SCEPTICISM: f32 = 5.0;

@@ -63,6 +63,20 @@ impl Code {
         self.is_number().then_some(if self.0 < Self::ZERO { -size } else { size })
     }
 
+    /// The number with the fewest digits that is above `lower` and no more than this one.
+    pub fn rounded_down_towards(self, lower: Self) -> Self {
+        let (Some(number), Some(lower)) = (self.as_number(), lower.as_number()) else {
+            return self;
+        };
+        let coarsest = (number - lower).log10().ceil().clamp(-15.0, 15.0) as i32;
+        let rounded = |power: i32| match 10.0_f64.powi(power.abs()) {
+            unit if power < 0 => (number * unit).floor() / unit,
+            unit => (number / unit).floor() * unit,
+        };
+        let fits = |it: &f64| lower < *it && *it <= number;
+        (coarsest - 1..=coarsest).rev().map(rounded).find(fits).map_or(self, Self::number)
+    }
+
     /// Folds this code into a hash.
     #[inline]
     pub fn mix(self, hash: u64) -> u64 {

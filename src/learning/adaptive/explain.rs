@@ -6,16 +6,17 @@ use std::collections::BTreeMap;
 use super::Adaptive;
 use super::blame::BELIEVED;
 use super::catalog::{Predecessors, plan_code};
-use super::causes::Hypothesis;
+use super::causes::{Hypothesis, NEGLIGIBLE};
 use super::code::{Code, PLAN, Row};
 use super::goal::Scope;
 use super::model::{Scratch, Snapshot};
+use super::rate::LEAST_RATE;
 use super::regression::Neighbourhood;
 use super::table::Leaf;
 use super::wording::Wording;
 use crate::learning::{Candidate, Estimate, PlanProfile, Rule, Situation};
 
-/// A leaf is a rule once it has counted this many outcomes. A cause needs two failures, and belief.
+/// A leaf is a rule once it has counted this many outcomes.
 const LEAST_OUTCOMES: u64 = 5;
 
 impl Adaptive {
@@ -30,12 +31,17 @@ impl Adaptive {
         });
         let alike = own.chunk_by(|a, b| a.condition[1..] == b.condition[1..]);
         let causes = alike.map(|alike| (alike.iter().map(|it| it.belief).sum::<f32>(), alike[0]));
+        // Thousands of conditions are tried, so one in a thousand would still be a matter of course.
+        let noise = self.models[scope.index()].noise.max(LEAST_RATE);
+        let could_be_chance = |cause: &Hypothesis| {
+            noise.powf(cause.failures as f32 - cause.successes as f32) > NEGLIGIBLE * NEGLIGIBLE
+        };
         let names_dormant = |cause: &Hypothesis| {
             cause.condition[1..].iter().any(|it| self.is_dormant(&[it.value()]))
         };
         causes
             .filter(|&(belief, cause)| {
-                belief >= BELIEVED / 2.0 && cause.failures >= 2 && !names_dormant(cause)
+                belief >= BELIEVED / 2.0 && !could_be_chance(cause) && !names_dormant(cause)
             })
             .map(|(belief, cause)| (belief * cause.strength, cause))
             .collect()
@@ -141,11 +147,13 @@ impl Snapshot {
             let (plan, table, schema) =
                 (&*option.plan, &view.table, &self.catalog.schemas[scope.goal]);
             let words = Wording { catalog: &self.catalog, names: &self.names, plan, scope, table };
-            if view.unanswered.iter().any(|it| it.0 == schema.arm(|column| row[column])) {
+            if view.unanswered_since(schema, row).is_some() {
                 reasons.push("its last try got no answer, so the others go first".to_owned());
             }
-            if let Some(worst) =
-                view.holding(schema, row).max_by(|a, b| a.hazard().total_cmp(&b.hazard()))
+            if let Some(worst) = view
+                .holding(schema, row)
+                .filter(|it| it.hazard() >= super::SURPRISING)
+                .max_by(|a, b| a.hazard().total_cmp(&b.hazard()))
             {
                 reasons.push(format!(
                     "there is a {:.1}% chance that {}",

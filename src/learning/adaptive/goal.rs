@@ -2,14 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
+use super::MAX_EVIDENCE;
 use super::catalog::Schema;
 use super::code::Code;
 use super::rate::LEAST_RATE;
 use super::regression::{Predictor, Regression, Target};
 use super::settings::AdaptiveSettings;
-use super::splits::{MAX_WORK, SplitSearch};
+use super::splits::SplitSearch;
 use super::table::{Split, Table};
-use super::window::{MAX_ROWS, Record, SAMPLE, Window, sample};
+use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE, Window, sample};
 
 /// The search for splits may read this many rows for each outcome, beyond a few searches in hand.
 const WORK_PER_OUTCOME: usize = 300;
@@ -21,9 +22,9 @@ const WORSE_SHARE: f32 = 0.05;
 const ALARM: f32 = 8.0;
 /// The regression has a head start where the features can tell more than e to this power worlds apart.
 const TABLE_ENTROPY: f32 = 20.0;
-const HEAD_START: f32 = 0.8;
-/// A regression that has not led for this many outcomes rests for some sixty times as many.
-const TRIAL: u64 = 1_024;
+/// The outcomes over which noise is measured, and for which a regression that does not lead is on
+/// trial. It then rests for [`SAMPLE`] times as many.
+const LONG_RUN: u64 = 1_024;
 /// The regression is never taken to be surer than this.
 const LEAST_REGRESSED: f32 = 0.02;
 
@@ -68,7 +69,7 @@ pub struct GoalModel {
     /// Of failure, while it leads or is on trial; and of the cost of a success and of a failure.
     regression: Option<Regression>,
     pub costs: [Option<Regression>; 2],
-    /// By how much the regression has predicted better than the table, in log likelihood.
+    /// By how much the regression has predicted better than the table, in summed squared error.
     pub lead: f32,
     /// What it is granted beforehand: the more worlds the features can tell apart, the less a table can cover.
     head_start: f32,
@@ -84,10 +85,10 @@ pub struct GoalModel {
     pub rival_plans: Vec<Code>,
     /// The sets of columns that believed causes have tested, the latest last.
     pub cause_shapes: Vec<u64>,
-    /// The recent means of failure, of the failure cost, and of whether a failure could be retried.
-    pub failure_rate: f32,
+    /// The long-run rate of the failures that no cause explained, and whether there has been any.
     pub noise: f32,
     pub has_failed: bool,
+    /// The recent means of the failure cost, and of whether a failure could be retried.
     pub failure_cost: Option<f32>,
     pub retriable: f32,
     /// How many answers its options have had, and for each one that has had none lately, that count
@@ -170,9 +171,7 @@ impl GoalModel {
         self.has_failed |= record.failed;
         self.noise += (f32::from(u8::from(record.failed)) * (1.0 - record.hazard) + LEAST_RATE
             - self.noise)
-            / (self.outcomes + 4).min(NOISE_OUTCOMES) as f32;
-        self.failure_rate =
-            average(self.failure_rate, f32::from(u8::from(record.failed)), self.outcomes + 1);
+            / (self.outcomes + 4).min(LONG_RUN) as f32;
         let tabled = self.tabled(schema, row, record.episode, settings);
         // The first failure of each leaf is evidence of a wider change, whatever cause may explain it.
         let is_repeat =
@@ -194,7 +193,7 @@ impl GoalModel {
         }
         self.search_debt = self.search_debt.saturating_sub(WORK_PER_OUTCOME);
         self.failures += u32::from(record.failed);
-        let credit = if self.leading_regression().is_some() { 1 } else { 8 * MAX_WORK };
+        let credit = if self.leading_regression().is_some() { 1 } else { 8 * MAX_VALUES };
         if record.failed
             && self.is_chosen
             && self.failures > self.search_at.max(2)
@@ -210,9 +209,10 @@ impl GoalModel {
         if self.leading_regression().is_some() {
             self.led = self.outcomes;
         }
-        if (self.outcomes - self.led) / TRIAL % SAMPLE as u64 != 0
+        if (self.outcomes - self.led) / LONG_RUN % SAMPLE as u64 != 0
             || !self.is_chosen
             || !self.has_failed
+            || self.head_start < -MAX_EVIDENCE
         {
             (self.regression, self.lead) = (None, 0.0);
             return;
@@ -228,7 +228,7 @@ impl GoalModel {
         let error = |predicted: f32| (predicted - failed).powi(2);
         let gain =
             regression.learn(&self.window).map_or(0.0, |it| error(tabled) - error(bounded(it)));
-        self.lead = (self.lead + gain).clamp(-CAP, CAP);
+        self.lead = (self.lead + gain).clamp(-MAX_EVIDENCE, MAX_EVIDENCE);
     }
 
     /// A CUSUM test for failures that have become more common than predicted. Gives the onset.
@@ -247,7 +247,7 @@ impl GoalModel {
     }
 
     fn search_splits(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
-        let mut search = SplitSearch::new(schema, &self.window, &self.changes, self.failure_rate);
+        let mut search = SplitSearch::new(schema, &self.window, &self.changes);
         let current: Vec<Split> = self.table.splits_of(self.table.full).copied().collect();
         let (mut splits, prior) = search.best(&current, &mut self.merits);
         let full = (1 << splits.len()) - 1;
@@ -303,6 +303,7 @@ impl GoalModel {
 
     /// Takes a new option into account in the identity, whose columns can no longer be splits.
     pub fn follow_identity(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
+        self.window.widen(schema.columns.len());
         self.table = Table::default();
         self.merits.clear();
         self.unanswered.clear();
@@ -317,7 +318,7 @@ impl GoalModel {
         if rows >= self.resample_at || self.values.len() < columns.len() {
             self.values = columns.iter().map(|codes| sample(codes)).collect();
             let entropy: f32 = self.values.iter().map(|it| (it.len().max(1) as f32).ln()).sum();
-            self.head_start = (HEAD_START * (entropy - TABLE_ENTROPY)).min(CAP / 2.0);
+            self.head_start = (entropy - TABLE_ENTROPY).min(MAX_EVIDENCE / 2.0);
             self.resample_at = rows + self.window.records.len() as u64 / 2;
         }
     }
@@ -342,11 +343,7 @@ impl GoalModel {
     }
 }
 
-/// The most that either may lead by, so that the other can catch up.
-const CAP: f32 = 12.0;
-
 /// A regression's output as a chance.
 pub fn bounded(predicted: f32) -> f32 {
     predicted.clamp(LEAST_REGRESSED, 1.0 - LEAST_REGRESSED)
 }
-const NOISE_OUTCOMES: u64 = 512;

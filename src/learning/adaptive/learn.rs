@@ -261,10 +261,9 @@ impl Adaptive {
         }
         self.blame(path, &forecast, failed);
         // What failed before a change is in doubt too.
-        for (scope, onset) in changes.into_iter().filter(|_| DROP > 0.0) {
+        for (scope, onset) in changes {
             self.causes.all.retain(|it| it.scope != scope || it.since >= onset);
             self.published.causes_changed = true;
         }
     }
 }
-const DROP: f32 = 1.0;

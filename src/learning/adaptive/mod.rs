@@ -47,6 +47,9 @@ const MAX_CHOICES: usize = 32;
 /// An outcome less likely than this is a change in itself. One failure can be enough to steer round
 /// a fault, and then no cause is ever proven.
 const SURPRISING: f32 = 0.005;
+/// The most evidence that a split, or the better of a table and a regression, may have in hand.
+/// More would keep it in use for too long after the world has changed.
+const MAX_EVIDENCE: f32 = 15.0;
 
 /// How far the learner trusts what it knows of a plan, and how the plan has lately done.
 #[derive(Clone, Debug, Default)]

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 use super::Adaptive;
 use super::catalog::{Catalog, Predecessors, Schema, plan_code};
 use super::causes::{Hypothesis, NEGLIGIBLE};
-use super::code::{Code, Row, scramble};
-use super::goal::{GoalModel, Scope, Stage, bounded};
+use super::code::{Code, PLAN, Row, scramble};
+use super::goal::{GoalModel, Scope, bounded};
 use super::rate::LEAST_RATE;
-use super::regression::{Neighbourhood, Predictor};
+use super::regression::{Neighbourhood, Prediction, Predictor};
 use super::settings::AdaptiveSettings;
 use super::table::Table;
 use super::wording::Names;
@@ -23,6 +23,8 @@ use crate::learning::{
 
 /// The horizon is stretched where the failure cost is below its mean, by this factor at most.
 const MAX_STRETCH: f64 = 16.0;
+/// The most that chance adds to the hazard of an option that is sure to fail, as a share of it.
+const DITHER: f64 = 0.5;
 
 /// What is known of one scope.
 pub struct View {
@@ -32,7 +34,7 @@ pub struct View {
     costs: [Option<Predictor>; 2],
     causes: Arc<[Hypothesis]>,
     /// The options that have got no answer since any last did, each with the episode.
-    pub unanswered: Vec<(u64, u64)>,
+    unanswered: Vec<(u64, u64)>,
     root: usize,
     failure_cost: Option<f32>,
     is_retried: bool,
@@ -99,6 +101,12 @@ impl View {
         self.causes.iter().filter(|cause| schema.holds(&cause.condition, row))
     }
 
+    /// The episode in which an option got no answer, if no other has had one since.
+    pub fn unanswered_since(&self, schema: &Schema, row: &[Code]) -> Option<u64> {
+        let own = self.unanswered.iter().find(|it| it.0 == schema.arm(|column| row[column]));
+        own.map(|&(_, episode)| episode)
+    }
+
     /// Whether it may have anything to say of a plan.
     fn concerns(&self, plan: Code) -> bool {
         self.table.plans.binary_search(&plan).is_ok()
@@ -108,8 +116,12 @@ impl View {
     }
 }
 
-/// The negative logarithm of the chance of success. It goes on in a straight line where that would
-/// be infinite, since a ranked chance of failure may pass one.
+/// The negative logarithm of the chance of success.
+fn exact_hazard(failure: f32) -> f64 {
+    -f64::from((1.0 - failure).max(LEAST_RATE).ln())
+}
+
+/// The same for ranking. It goes on in a straight line near certainty, which a regression may pass.
 fn hazard(failure: f32) -> f64 {
     let (failure, knee) = (f64::from(failure), 0.9);
     -(1.0 - failure.min(knee)).ln() + (failure - knee).max(0.0) / (1.0 - knee)
@@ -161,9 +173,11 @@ impl Adaptive {
 #[derive(Default)]
 pub struct Scratch {
     row: Row,
-    /// For the failure regressions of the two stages, and then for the two of cost.
-    near: Option<Box<[Neighbourhood; 4]>>,
+    near: Neighbourhoods,
 }
+
+/// For the failure regressions of the two stages, and then for the two of cost.
+type Neighbourhoods = Option<Box<[Neighbourhood; 4]>>;
 
 impl Snapshot {
     /// Calls `visit` with each scope that knows something of an option, and the option's row.
@@ -217,25 +231,74 @@ impl Snapshot {
         horizon: f32,
         share: f32,
     ) -> (f32, f32) {
-        let is_own = view.table.plans.contains(&row[0]);
-        let (mut belief, mut hazard, mut missed) = (0.0, 0.0_f32, 0.0);
+        // A step that only leads to other choices has no known rate to probe a cause against.
+        let may_probe = view.table.plans.contains(&row[PLAN]);
+        let (mut belief, mut hazard, mut gain) = (0.0, 0.0_f32, 0.0);
         for cause in view.holding(schema, row) {
+            let own = if may_probe { Hypothesis::missed_uses } else { Hypothesis::odds_of_end };
             (belief, hazard) = (belief + cause.belief, hazard + cause.hazard());
-            missed += cause.belief
-                * if is_own {
-                    cause.missed_uses(self.now, &self.settings)
-                } else {
-                    cause.odds_of_end(self.now, &self.settings)
-                };
+            gain += cause.belief * own(cause, self.now, &self.settings);
         }
         if hazard <= 0.0 {
             return (0.0, 0.0);
         }
-        let gain = share
-            * (f32::from(u8::from(is_own)) * CAUSE_HORIZON * horizon * (1.0_f32 - belief).max(0.0)
-                + missed / belief)
-                .min(horizon);
-        (hazard.min(1.0), hazard.min(1.0) / (1.0 + gain))
+        let doubt = if may_probe { horizon * (1.0_f32 - belief).max(0.0) } else { 0.0 };
+        let hazard = hazard.min(1.0);
+        (hazard, hazard / (1.0 + share * (doubt + gain / belief).min(horizon)))
+    }
+
+    /// What one scope expects of a row, and what it ranks the row by. `share` is what is left of a
+    /// try's lesson, given the like ones under way.
+    fn outlooks(
+        &self,
+        scope: Scope,
+        view: &View,
+        row: &[Code],
+        failure_cost: Option<f64>,
+        share: f32,
+        near: &mut Neighbourhoods,
+    ) -> [Outlook; 2] {
+        let schema = &self.catalog.schemas[scope.goal];
+        let unit = failure_cost.map(|it| cost_unit(it, view.failure_cost));
+        // A try is cheaper where less is at stake, and what it teaches is used at the usual stakes.
+        let usual_stake = view.failure_cost.map(f64::from).filter(|&it| it > 0.0);
+        let stretch = unit.zip(usual_stake).map_or(1.0, |(unit, usual)| usual / unit);
+        let horizon = self.settings.horizon as f32 * stretch as f32;
+        let hoped = |it: &Prediction| it.mean - it.bonus * (horizon * share.sqrt()).sqrt();
+        let (usual, index) = match &view.regression {
+            Some(regression) => {
+                let it = regression
+                    .predict(row, &mut near.get_or_insert_default()[scope.stage as usize]);
+                (bounded(it.mean), hoped(&it).max(-1.0))
+            }
+            None => {
+                let rate = view.table.rate(schema, row, self.now, &self.settings);
+                rate.map_or((0.0, 0.0), |rate| (rate.mean(), rate.index(horizon * share)))
+            }
+        };
+        let ranked = match unit {
+            // Until something fails, only costs tell options apart.
+            Some(_) if !view.has_failed => 0.0,
+            Some(_) => hazard(index),
+            None => hazard(index) - self.floor(view.root).min(hazard(index).max(0.0)),
+        };
+        let (suspicion, heeded) = self.suspicion(schema, view, row, horizon, share);
+        let mut outlooks = [exact_hazard(usual) + exact_hazard(suspicion), ranked + hazard(heeded)]
+            .map(|hazard| Outlook { hazard, cost: 0.0 });
+        for (failed, predictor) in view.costs.iter().enumerate() {
+            let Some((predictor, unit)) = predictor.as_ref().zip(unit) else { continue };
+            let it = predictor.predict(row, &mut near.get_or_insert_default()[2 + failed]);
+            for (outlook, cost) in outlooks.iter_mut().zip([it.mean, hoped(&it)]) {
+                let success = outlook.success().min(1.0);
+                outlook.cost += unit * f64::from(cost) * [success, 1.0 - success][failed];
+            }
+        }
+        // Until some option gets an answer they take turns, the longest unused first.
+        if let Some(episode) = view.unanswered_since(schema, row) {
+            outlooks[1].hazard =
+                exact_hazard(1.0) * (1.0 + ((1 + self.now - episode) as f64).recip());
+        }
+        outlooks
     }
 
     /// `failure_cost` is the episode's, if a choice before this one has settled it.
@@ -244,88 +307,34 @@ impl Snapshot {
         option: &Candidate,
         earlier: Predecessors,
         failure_cost: Option<f64>,
-        scratch: &mut Scratch,
+        Scratch { row, near }: &mut Scratch,
     ) -> Price {
         let mut failure_cost = failure_cost.or(option.failure_cost);
-        let (mut price, mut is_retried) = (Price::default(), !option.plan.commit);
-        let mut is_keyed = false;
-        let Scratch { row, near } = scratch;
+        let (mut outlooks, mut key, mut is_retried) =
+            (None::<[Outlook; 2]>, None, !option.plan.commit);
         self.consult(option, earlier, row, |scope, view, row| {
-            let schema = &self.catalog.schemas[scope.goal];
             failure_cost = failure_cost.or(view.failure_cost.map(f64::from));
-            let unit = failure_cost.map(|it| cost_unit(it, view.failure_cost));
-            let stretch = unit
-                .zip(view.failure_cost)
-                .map_or(1.0, |(unit, usual)| f64::from(usual).max(unit / MAX_STRETCH) / unit);
-            let stretch = if view.failure_cost == Some(0.0) { 1.0 } else { stretch };
-            let horizon = self.settings.horizon as f32 * stretch as f32;
-            if scope.stage == Stage::Now {
-                is_retried &= view.is_retried;
-                let by_arm = view.regression.as_ref().map(|it| it.key(|column| row[column]));
-                (price.key, is_keyed) =
-                    (by_arm.unwrap_or_else(|| view.table.key(schema, row)), true);
-            }
-            // A try teaches less for each like one that is already under way.
-            let share = (1.0 + self.pending.count(price.key) as f32).powf(-CROWDING);
-            let (usual, index) = match &view.regression {
-                Some(regression) => {
-                    let it = regression
-                        .predict(row, &mut near.get_or_insert_default()[scope.stage as usize]);
-                    (
-                        bounded(it.mean),
-                        (it.mean - it.bonus * (horizon * share.sqrt()).sqrt()).max(-1.0),
-                    )
-                }
-                None => {
-                    let rate = view.table.rate(schema, row, self.now, &self.settings);
-                    rate.map_or((0.0, 0.0), |rate| (rate.mean(), rate.index(horizon * share)))
-                }
-            };
-            // Until something fails, only costs tell options apart.
-            let index = if unit.is_some() && !view.has_failed { 0.0 } else { index };
-            let (suspicion, heeded) = self.suspicion(schema, view, row, horizon, share);
-            let floor = if unit.is_some() {
-                0.0
-            } else {
-                self.floor(view.root).min(hazard(index).max(0.0))
-            };
-            let exact = |failure: f32| -f64::from((1.0 - failure).max(LEAST_RATE).ln());
-            let mut expected = Outlook { hazard: exact(usual) + exact(suspicion), cost: 0.0 };
-            let mut ranked = Outlook { hazard: hazard(index) - floor + hazard(heeded), cost: 0.0 };
-            for (failed, predictor) in view.costs.iter().enumerate() {
-                let Some((predictor, unit)) = predictor.as_ref().zip(unit) else { continue };
-                let it = predictor.predict(row, &mut near.get_or_insert_default()[2 + failed]);
-                let hoped = it.mean - COST_BONUS * it.bonus * (horizon * share.sqrt()).sqrt();
-                for (outlook, cost) in [(&mut expected, it.mean), (&mut ranked, hoped)] {
-                    let success = outlook.success().min(1.0);
-                    outlook.cost += unit * f64::from(cost) * [success, 1.0 - success][failed];
-                }
-            }
-            // Until some option gets an answer they take turns, the longest unused first.
-            let arm = || schema.arm(|column| row[column]);
-            if let Some((_, episode)) = view.unanswered.iter().find(|it| it.0 == arm()) {
-                ranked.hazard =
-                    exact(1.0) / 2.0 * (1.0 + ((1 + self.now - episode) as f64).recip());
-            }
-            (price.expected, price.ranked) = (price.expected + expected, price.ranked + ranked);
+            is_retried &= view.is_retried;
+            let key = *key.get_or_insert_with(|| match &view.regression {
+                Some(regression) => regression.key(|column| row[column]),
+                None => view.table.key(&self.catalog.schemas[scope.goal], row),
+            });
+            let share = (1.0 + self.pending.count(key) as f32).recip();
+            let own = self.outlooks(scope, view, row, failure_cost, share, near);
+            outlooks = Some(outlooks.map_or(own, |sum| [sum[0] + own[0], sum[1] + own[1]]));
         });
-        if !is_keyed {
-            let chosen = option.values.iter().skip(option.plan.arity);
-            price.key = chosen.fold(option.plan.id.0, |hash, term| Code::of(term).mix(hash));
-        }
-        price.objective = match failure_cost {
+        let [expected, ranked] = outlooks.unwrap_or_default();
+        let chosen = option.values.iter().skip(option.plan.arity);
+        let key =
+            key.unwrap_or_else(|| chosen.fold(option.plan.id.0, |hash, it| Code::of(it).mix(hash)));
+        let objective = match failure_cost {
             None => Objective::Failure,
             Some(cost) if is_retried => Objective::CostPerSuccess(cost),
             Some(cost) => Objective::Cost(cost),
         };
-        price
+        Price { expected, ranked, objective, key }
     }
 }
-
-const DITHER: f64 = 0.5;
-const CROWDING: f32 = 1.0;
-const CAUSE_HORIZON: f32 = 1.0;
-const COST_BONUS: f32 = 1.0;
 
 impl Guide for Snapshot {
     fn prices(&self, situation: &Situation<'_>, draw: u64, prices: &mut Vec<Price>) {

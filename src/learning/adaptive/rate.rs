@@ -92,7 +92,7 @@ impl Rate {
             from_fn(|level| prior.0[level] * leaf.0[level])
         };
         for _ in 0..FITTING_ROUNDS {
-            let mut sums = Self::default().0.map(|chance| chance * IMAGINED);
+            let mut sums = Self::default().0.map(|chance| chance * FITTING_ROUNDS as f32);
             for &(leaf, count) in leaves {
                 let joint = joint(&prior, leaf);
                 let scale = count / joint.iter().sum::<f32>();
@@ -120,4 +120,3 @@ impl Rate {
         weighted / weight
     }
 }
-const IMAGINED: f32 = 4.0;

@@ -2,32 +2,26 @@
 
 use rustc_hash::FxHashMap;
 
-use super::FEW_VALUES;
 use super::catalog::Schema;
 use super::code::Code;
 use super::rate::{Likelihood, Rate};
 use super::table::Split;
-use super::window::{Window, sample};
+use super::window::{MAX_VALUES, Window, sample};
+use super::{FEW_VALUES, MAX_EVIDENCE};
 
 const MAX_SPLITS: usize = 8;
-/// Of more columns than this, only those that tell the most by themselves are searched.
-const MAX_CANDIDATES: usize = 16;
 /// What a split must add to the log likelihood. A cut, or a split into many values, must add twice as much.
-const SPLIT_PRICE: f32 = 2.5;
-/// The more goes wrong, the more a finer table may find and the less it can lose. So the price of a
-/// split into few values falls by this much times the failure rate.
-const SPLIT_REBATE: f32 = 3.0;
-/// A split keeps up to this much of the evidence that it once had, less one for each search. Good
-/// choices hide the contrasts that led to them, so the window alone would lose it.
-const MAX_MERIT: f32 = 15.0;
-/// How many rows one search may read in all, which bounds its time to about ten milliseconds.
-pub const MAX_WORK: usize = 1_000_000;
+const SPLIT_PRICE: f32 = 1.8;
+/// A table with fewer splits than this makes up the number with splits on trial.
+const ON_TRIAL: usize = 3;
 
 /// One column, in the rows that the table counted.
 #[derive(Default)]
 struct Column {
     codes: Vec<Code>,
     values: Vec<Code>,
+    /// The evidence that it once had, less one for each search since. Good choices hide the contrasts
+    /// that led to them, so the window alone would lose it.
     merit: f32,
 }
 
@@ -39,7 +33,7 @@ pub struct SplitSearch {
     failed: Vec<bool>,
     /// The splits by value of the columns that have few.
     plain: Vec<Split>,
-    rebate: f32,
+    /// How much better new splits must be. Leaves that are older than the window go with the old ones.
     margin: f32,
     /// What every split pays for having been picked from among many.
     surcharge: f32,
@@ -50,7 +44,7 @@ pub struct SplitSearch {
 }
 
 impl SplitSearch {
-    pub fn new(schema: &Schema, window: &Window, changes: &[u64], failure_rate: f32) -> Self {
+    pub fn new(schema: &Schema, window: &Window, changes: &[u64]) -> Self {
         let records = &window.records;
         let rows: Vec<usize> = (0..records.len()).filter(|&row| records[row].is_own).collect();
         let column = |(index, all): (usize, &Vec<Code>)| {
@@ -68,9 +62,8 @@ impl SplitSearch {
             columns: window.columns.iter().enumerate().map(column).collect(),
             bases: rows.iter().map(base).collect(),
             failed: rows.iter().map(|&row| records[row].failed).collect(),
-            rebate: SPLIT_REBATE * failure_rate,
-            surcharge: (window.columns.len() as f32 / MAX_CANDIDATES as f32).ln().max(0.0),
-            margin: if window.dropped == 0 { 1.0 } else { MARGIN },
+            surcharge: (window.columns.len() as f32 / FEW_VALUES as f32).ln().max(0.0),
+            margin: if window.dropped == 0 { 1.0 } else { 2.0 * SPLIT_PRICE },
             plain: Vec::new(),
             counts: FxHashMap::default(),
             likelihoods: FxHashMap::default(),
@@ -83,7 +76,7 @@ impl SplitSearch {
         let varies =
             |&column: &usize| self.columns[column].codes.windows(2).any(|two| two[0] != two[1]);
         let mut columns: Vec<usize> = (0..self.columns.len()).filter(varies).collect();
-        if columns.len() > MAX_CANDIDATES {
+        if columns.len() > FEW_VALUES {
             let rank = |column: usize| {
                 let values = &self.columns[column].values;
                 let median = values
@@ -95,7 +88,7 @@ impl SplitSearch {
             };
             let mut ranked: Vec<_> = columns.into_iter().map(rank).collect();
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-            columns = ranked.into_iter().take(MAX_CANDIDATES).map(|(_, column)| column).collect();
+            columns = ranked.into_iter().take(FEW_VALUES).map(|(_, column)| column).collect();
             columns.sort_unstable();
         }
         let repeats = |index: usize| {
@@ -121,14 +114,14 @@ impl SplitSearch {
             all.extend((values.len() <= FEW_VALUES).then_some(Split { column, cut: None }));
             let in_use = current.iter().any(|split| split.column == column);
             let stride = if in_use { 1 } else { values.len().isqrt().max(1) };
-            let cuts = values.iter().skip(stride).step_by(stride);
-            let cuts = cuts.filter(|cut| values.len() > 2 && cut.is_number());
-            moves.extend(cuts.map(|&cut| Split { column, cut: Some(cut) }));
+            let gaps = values.windows(2).skip(stride - 1).step_by(stride);
+            let gaps = gaps.filter(|gap| values.len() > 2 && gap[1].is_number());
+            moves.extend(
+                gaps.map(|gap| Split { column, cut: Some(gap[1].rounded_down_towards(gap[0])) }),
+            );
         }
         // Some features tell only together, so one climb starts from all of them.
-        all.truncate(FEW_VALUES);
         self.plain = all.clone();
-        // New splits must be clearly better, since leaves older than the window go with the old ones.
         let standing = self.score(current) + self.margin;
         let (pruned, score) = self.climb(all, &[]);
         let (splits, score) =
@@ -142,7 +135,7 @@ impl SplitSearch {
             let evidence = whole - self.fit(&others).1 - 2.0 * SPLIT_PRICE;
             merits.push((
                 column,
-                evidence.max(self.columns[column].merit - 1.0).clamp(0.0, MAX_MERIT),
+                evidence.max(self.columns[column].merit - 1.0).clamp(0.0, MAX_EVIDENCE),
             ));
         }
         (splits, prior)
@@ -157,7 +150,7 @@ impl SplitSearch {
     }
 
     fn climb(&mut self, mut splits: Vec<Split>, moves: &[Split]) -> (Vec<Split>, f32) {
-        let (mut score, limit) = (self.score(&splits), self.work + MAX_WORK / 2);
+        let (mut score, limit) = (self.score(&splits), self.work + MAX_VALUES / 2);
         loop {
             let mut best = None;
             for neighbour in neighbours(&splits, moves) {
@@ -177,7 +170,7 @@ impl SplitSearch {
         let price = |split: &Split| {
             let is_plain =
                 split.cut.is_none() && self.columns[split.column].values.len() <= FEW_VALUES;
-            SPLIT_PRICE + self.surcharge + if is_plain { -self.rebate } else { SPLIT_PRICE }
+            SPLIT_PRICE + self.surcharge + if is_plain { 0.0 } else { SPLIT_PRICE }
         };
         let price: f32 = splits.iter().map(price).sum();
         let columns = splits.chunk_by(|a, b| a.column == b.column);
@@ -225,5 +218,3 @@ fn neighbours(splits: &[Split], moves: &[Split]) -> Vec<Vec<Split>> {
     }
     all
 }
-const MARGIN: f32 = 5.0;
-const ON_TRIAL: usize = 3;

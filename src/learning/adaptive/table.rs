@@ -9,10 +9,8 @@ use super::catalog::Schema;
 use super::code::{Code, PLAN};
 use super::rate::Rate;
 use super::settings::AdaptiveSettings;
-use super::window::Record;
+use super::window::{MAX_ROWS, Record};
 
-/// Past this many leaves, the half that has gone longest unused is dropped.
-const MAX_LEAVES: usize = 4_096;
 /// The prior chance that an option needs fewer splits than the full tree has.
 const POOLING: f32 = 0.5;
 /// The share of each belief that goes back to the prior at a change. What is left still puts
@@ -246,10 +244,11 @@ impl Table {
         self.leaves = self.leaves.clone().into_iter().filter(|(_, leaf)| keep(leaf)).collect();
     }
 
+    /// With as many leaves as a window has rows, drops the half that has gone longest unused.
     fn make_room(&mut self) {
-        if self.leaves.len() >= MAX_LEAVES {
+        if self.leaves.len() >= MAX_ROWS {
             let mut uses: Vec<u64> = self.leaves.values().map(|leaf| leaf.used).collect();
-            let median = *uses.select_nth_unstable(MAX_LEAVES / 2).1;
+            let median = *uses.select_nth_unstable(MAX_ROWS / 2).1;
             self.retain(|leaf| leaf.used > median);
         }
     }

@@ -5,7 +5,7 @@ use super::code::{Code, PLAN, Relation, Test, scramble};
 
 /// The most rows that are kept, and the most values. The oldest quarter goes when either is reached.
 pub const MAX_ROWS: usize = 4_096;
-const MAX_VALUES: usize = 1 << 20;
+pub const MAX_VALUES: usize = 1 << 20;
 /// How many values of a column are looked at to learn its spread.
 pub const SAMPLE: usize = 64;
 
@@ -46,11 +46,16 @@ pub struct Window {
 }
 
 impl Window {
+    /// Gives it at least so many columns. The rows that it has lack the new ones.
+    pub fn widen(&mut self, columns: usize) {
+        if self.columns.len() < columns {
+            self.columns.resize(columns, vec![Code::MISSING; self.records.len()]);
+        }
+    }
+
     pub fn push(&mut self, row: &[Code], record: Record) {
         let rows = self.records.len();
-        if self.columns.len() < row.len() {
-            self.columns.resize(row.len(), vec![Code::MISSING; rows]);
-        }
+        self.widen(row.len());
         for (index, column) in self.columns.iter_mut().enumerate() {
             column.push(row.get(index).copied().unwrap_or_default());
         }

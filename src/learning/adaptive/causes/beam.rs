@@ -15,8 +15,6 @@ use crate::learning::adaptive::window::{Record, Window};
 const ARRIVALS: f64 = 2e-4;
 /// The odds that it does in a gap of any length, or was one from the start.
 const MAX_ONSET: f64 = 0.15;
-/// The odds that it became one together with the first failure after a calm: faults come in groups.
-const BURST: f64 = 0.03;
 /// What each test after the second costs a condition, beyond its own prior; and on a path of
 /// several steps, what it costs to have no test on a feature.
 const ODD_LENGTH: f64 = 0.2;
@@ -42,10 +40,6 @@ pub struct BeamSearch<'a> {
     steps: &'a [Step<'a>],
     /// Without this it reads few rows, and tries only short conditions.
     thorough: bool,
-    /// The episode of the first failure after the last calm.
-    burst: u64,
-    /// A factor on all odds, which is small where hypotheses have mostly been refuted.
-    credence: f64,
     /// Sets of rows, end to end.
     bits: Vec<u64>,
     sifted: FxHashMap<(Scope, Test), Range<usize>>,
@@ -55,19 +49,10 @@ pub struct BeamSearch<'a> {
 }
 
 impl<'a> BeamSearch<'a> {
-    pub fn new(steps: &'a [Step<'a>], thorough: bool, burst: u64, credence: f64) -> Self {
+    pub fn new(steps: &'a [Step<'a>], thorough: bool) -> Self {
         let seen = FxHashMap::with_capacity_and_hasher(128, Default::default());
         let (bits, candidates) = (Vec::with_capacity(512), Vec::with_capacity(96));
-        Self {
-            steps,
-            thorough,
-            burst,
-            credence,
-            bits,
-            sifted: FxHashMap::default(),
-            seen,
-            candidates,
-        }
+        Self { steps, thorough, bits, sifted: FxHashMap::default(), seen, candidates }
     }
 
     /// Adds the likeliest causes of a failure that had the chance `otherwise` without any.
@@ -159,7 +144,7 @@ impl<'a> BeamSearch<'a> {
         let mut condition = Condition::from_slice(tests);
         condition.push(test);
         let bare = if candidate.is_none() && self.steps.len() > 1 { ODD_LENGTH } else { 1.0 };
-        let odds = prior * bare * self.steps[step].precedent(&condition) * self.credence;
+        let odds = prior * bare * self.steps[step].precedent(&condition);
         let rows = start..self.bits.len();
         let (weight, onset, age) =
             self.weigh(&self.steps[step].model.window, &self.bits[rows.clone()]);
@@ -202,8 +187,7 @@ impl<'a> BeamSearch<'a> {
     fn onset(&self, after: Option<u64>, by: u64) -> f64 {
         let gap =
             after.map_or(MAX_ONSET, |after| ARRIVALS * by.saturating_sub(after).max(1) as f64);
-        let in_burst = (after.unwrap_or(0) + 1..=by).contains(&self.burst);
-        gap.min(MAX_ONSET) + if in_burst { BURST } else { 0.0 }
+        gap.min(MAX_ONSET)
     }
 
     /// Makes a hypothesis of a candidate. Its failures that are still open cases stay so.
@@ -240,8 +224,7 @@ impl<'a> BeamSearch<'a> {
     }
 }
 
-const LEAK: f64 = 0.002;
-const SHARED: f64 = 0.0;
+/// The chance of a past failure without any cause that a search could find.
 fn otherwise(record: &Record) -> f64 {
-    (f64::from(record.usual) + LEAK + SHARED * f64::from(record.hazard)).min(1.0)
+    f64::from(record.usual + 2.0 * NEGLIGIBLE).min(1.0)
 }

@@ -90,6 +90,7 @@ impl Hypothesis {
             + self.last_failure.saturating_sub(self.since) as f32
     }
 
+    /// The odds that it has ended since its last failure.
     pub fn odds_of_end(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
         now.saturating_sub(self.last_failure) as f32 / self.life(settings)
     }

@@ -18,7 +18,7 @@ pub use self::predicates::{Step, shape};
 
 const MAX_CASES: usize = Cases::BITS as usize;
 /// Past this many the least believed are dropped, which bounds the time for each choice.
-const MAX_HYPOTHESES: usize = 384;
+const MAX_HYPOTHESES: usize = 256;
 /// A belief too small to act on. A rival that another hypothesis overshadows is kept down to the
 /// square of this, in case that one is refuted.
 pub const NEGLIGIBLE: f32 = 1e-3;

@@ -13,9 +13,6 @@ pub type Cases = u128;
 /// The most cases that one claim may cover.
 pub const MAX_COVER: usize = 12;
 
-/// The partial explanations kept, summed over the cases of a linked set.
-const BREADTH: usize = 256;
-
 /// A number for each count of cases explained.
 pub type ByCount = [f64; MAX_COVER + 1];
 
@@ -88,7 +85,8 @@ pub fn diagnose(claims: &mut [Claim], order: &[usize]) {
 fn sum(claims: &mut [Claim], cases: Cases, order: &[usize], prices: &[f64]) {
     let mut states = vec![State { left: cases, forward: 1.0, backward: 0.0 }];
     let (mut beam, mut edges, mut next) = (vec![0], Vec::new(), FxHashMap::default());
-    let width = (BREADTH / cases.count_ones() as usize).max(4);
+    // The partial explanations that are kept, over all the cases together, are bounded too.
+    let width = (super::MAX_HYPOTHESES / cases.count_ones() as usize).max(4);
     for &slot in order.iter().filter(|&&slot| cases >> slot & 1 == 1) {
         let rivals: Vec<usize> =
             (0..claims.len()).filter(|&at| claims[at].cases >> slot & 1 == 1).collect();

@@ -9,8 +9,6 @@ use crate::learning::adaptive::window::SAMPLE;
 /// The weight of a test that is less direct than "this variable has this value": one on an element,
 /// on an earlier choice or on a bound. It applies once for each of these.
 const INDIRECT: f64 = 0.1;
-/// How many times likelier a set of columns is to be in a cause for having been in one before.
-const PRECEDENT: f64 = 10.0;
 
 /// A test, and the factor by which it changes the prior odds of a condition.
 pub type Predicate = (Test, f64);
@@ -92,16 +90,15 @@ impl Step<'_> {
 
     /// How much likelier a condition is for having the shape of a past cause.
     pub fn precedent(&self, condition: &[Test]) -> f64 {
-        if self.model.cause_shapes.contains(&shape(condition)) { PRECEDENT } else { 1.0 }
+        if self.model.cause_shapes.contains(&shape(condition)) { INDIRECT.recip() } else { 1.0 }
     }
 
     fn weight(&self, column: usize) -> f64 {
         let whole = self.schema.whole(column);
         let own = &self.schema.columns[whole];
-        let is_earlier = matches!(own.origin, Origin::Earlier { .. });
+        let is_derived = matches!(own.origin, Origin::Earlier { .. } | Origin::Indexed { .. });
         let is_part = (own.is_list || column != whole) && !self.schema.identity.contains(&column);
-        let weight = if matches!(own.origin, Origin::Indexed { .. }) { INDEXED } else { 1.0 }
-            * INDIRECT.powi(i32::from(is_earlier) + i32::from(self.is_forced));
+        let weight = INDIRECT.powi(i32::from(is_derived) + i32::from(self.is_forced));
         let weight = if is_part {
             weight * INDIRECT.sqrt() / (1 + own.elements.len()) as f64
         } else {
@@ -153,4 +150,3 @@ fn bounds(column: usize, value: Code, values: &[Code]) -> impl Iterator<Item = T
         lower.into_iter().chain(upper.map(|&bound| Test::new(column, Relation::AtMost, bound)))
     })
 }
-const INDEXED: f64 = 0.3;

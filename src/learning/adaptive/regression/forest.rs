@@ -11,6 +11,8 @@ use crate::learning::adaptive::window::{SAMPLE, Window};
 const LEAF_ROWS: usize = 7;
 /// How many random tests compete for each split.
 const TESTS: usize = 12;
+/// How many columns of recent large splits are remembered. Up to half of all tests are on those.
+const MAX_USEFUL: usize = 256;
 
 /// Copies share all but the paths that have changed since.
 #[derive(Clone)]
@@ -95,8 +97,8 @@ impl Grower<'_> {
             samples.drain(..samples.len().saturating_sub(SAMPLE));
             return Node::Leaf(samples);
         };
-        if samples.len() >= USEFUL_ROWS {
-            match self.useful.get_mut(draw(self.random, 4 * SAMPLE)) {
+        if samples.len() >= SAMPLE / 2 {
+            match self.useful.get_mut(draw(self.random, MAX_USEFUL)) {
                 Some(column) => *column = test.0,
                 None => self.useful.push(test.0),
             }
@@ -111,7 +113,7 @@ impl Grower<'_> {
 
     /// A test that parts two rows picked at random. A cut lies anywhere between their numbers.
     fn draw_test(&mut self, samples: &[Sample]) -> Option<Test> {
-        let known = self.useful.get(draw(self.random, GUIDE * SAMPLE));
+        let known = self.useful.get(draw(self.random, 2 * MAX_USEFUL));
         let column = *known.or_else(|| self.columns.get(draw(self.random, self.columns.len())))?;
         let mut value = || {
             let index = draw(self.random, samples.len());
@@ -151,5 +153,3 @@ impl Grower<'_> {
         explained(0) + explained(1)
     }
 }
-const USEFUL_ROWS: usize = 32;
-const GUIDE: usize = 8;

@@ -97,7 +97,7 @@ impl Linear {
         let width = encoded.len();
         self.0.resize(self.0.len().max((arm + 2) * width), 0.0);
         let step = LEARNING_RATE * (target - self.predict(arm, encoded));
-        for (block, rows, step) in [(0, rows[0], step * SHARE), (arm + 1, rows[1], step)] {
+        for (block, rows, step) in [(0, rows[0], step / 2.0), (arm + 1, rows[1], step)] {
             let kept = 1.0 - LEARNING_RATE * RIDGE / (rows + 1.0);
             let weights = self.0[block * width..][..width].iter_mut();
             weights
@@ -106,4 +106,3 @@ impl Linear {
         }
     }
 }
-const SHARE: f32 = 0.5;
