@@ -88,7 +88,8 @@ pub use agent::{ActionKind, Failure, GoalReport, GoalState, Outcome, Program};
 pub use language::{Diagnostic, Diagnostics};
 pub use learning::threshold::ThresholdReport;
 pub use learning::{
-    AdaptiveSettings, PaperSettings, PlanReport, Policy, Rule, Settings as LearningSettings,
+    AdaptiveSettings, EpisodeOutcome, PaperSettings, PlanReport, Policy, Rule,
+    Settings as LearningSettings,
 };
 pub use runtime::{
     ActionFuture, ActionId, ActionResult, AgentHandle, Builder, Decision, Environment, Error,

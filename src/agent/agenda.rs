@@ -9,6 +9,7 @@ use slab::Slab;
 
 use super::census::Census;
 use super::intention::{Intention, IntentionId, Origin, Resume, Stage};
+use super::model_wait::ModelWait;
 
 /// Keeps a flood of goals from using up memory. Past it `!!goal` fails, and mail waits.
 pub const MAX_INTENTIONS: usize = 250_000;
@@ -99,7 +100,8 @@ impl Agenda {
     /// Puts an intention in line, unless it is there already or cannot run.
     pub fn schedule(&mut self, index: u32) {
         let Some(Some(intention)) = self.intentions.get_mut(index as usize) else { return };
-        if intention.queued || intention.suspended || intention.wait.is_some() {
+        let waits = intention.wait.is_some() || intention.model_wait == ModelWait::Waiting;
+        if intention.queued || intention.suspended || waits {
             return;
         }
         intention.queued = true;
@@ -186,6 +188,6 @@ impl Agenda {
 impl Intention {
     /// Whether it is only an event so far: a desire, but not yet intended.
     pub fn is_event(&self) -> bool {
-        self.frames.len() == 1 && self.top().stage == Stage::Selecting
+        self.frames.len() == 1 && self.top().stage == Stage::Selecting && self.attempts.is_empty()
     }
 }

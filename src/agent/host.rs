@@ -1,13 +1,15 @@
 //! What passes between an agent and the world: [`Input`]s in, and calls on the [`Host`] out.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::Program;
 pub use super::outcome::{ActionKind, Failure, Outcome};
-use crate::learning::Trace;
 use crate::learning::threshold::Feedback;
+use crate::learning::{LateOutcome, PendingTry, Trace};
 use crate::term::{Symbol, Term};
 
 /// Names one wait of one intention, so that a late answer cannot wake another.
@@ -157,6 +159,34 @@ pub enum Listing {
     Subscribe,
 }
 
+/// The tries of one episode, which other choices take into account until its result is learnt.
+pub type Tries = SmallVec<[PendingTry; 1]>;
+
+/// A running episode's claim to an id. The host keeps a copy, and can tell when this one is dropped.
+#[derive(Debug)]
+pub struct Deferral {
+    pub id: Arc<str>,
+    /// The choice whose plan deferred the outcome.
+    pub choice: usize,
+}
+
+/// Why feedback was not taken.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FeedbackRefusal {
+    Unknown,
+    /// The episode is no longer open, for this reason.
+    Closed(&'static str),
+}
+
+impl FeedbackRefusal {
+    pub fn explain(&self, id: &str) -> String {
+        match self {
+            Self::Unknown => format!("no open episode has the id `{id}`"),
+            Self::Closed(why) => format!("the episode `{id}` is closed: {why}"),
+        }
+    }
+}
+
 /// How much a log line matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -182,8 +212,15 @@ pub trait Host {
     /// An option has failed and its goal goes on to another. Its actions' tickets follow `since`.
     fn retrying(&mut self, since: Ticket);
     fn request(&mut self, request: Request) -> Result<Term, String>;
-    /// Takes a finished episode. The agent makes no learned choice until `Agent::learnt` is called.
-    fn learn(&mut self, trace: Trace);
+    /// Takes a finished episode, to be learnt now or, if it is deferred, when it closes.
+    fn learn(&mut self, trace: Trace, tries: Tries, deferral: Option<Deferral>);
+    /// How many answers the learner must have given for its model to reflect all that it was sent.
+    fn answers_due(&mut self) -> u64;
+    /// A choice is made without the model that it should have had.
+    fn learner_is_late(&mut self);
+    /// Takes feedback under an id from now until the deadline. Gives the id for a [`Deferral`].
+    fn defer(&mut self, id: &str, deadline: Duration) -> Arc<str>;
+    fn feedback(&mut self, id: &str, late: LateOutcome) -> Result<(), FeedbackRefusal>;
     fn answer(&mut self, token: Token, outcome: Outcome);
     /// A top-level goal was posted, as the intention at `index`.
     fn goal_began(&mut self, index: u32, goal: &Symbol);

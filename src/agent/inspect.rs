@@ -5,6 +5,7 @@ use utoipa::ToSchema;
 
 use super::Agent;
 use super::intention::{Frame, Intention, Stage};
+use super::model_wait::ModelWait;
 use super::waiting::Awaited;
 use crate::language::Library;
 use crate::language::code::{Clause, Op, PredicateId, Subject, Trigger};
@@ -76,6 +77,7 @@ impl Intention {
     fn report(&self, library: &Library) -> IntentionReport {
         let state = match self.wait.as_ref().map(|wait| &wait.awaited) {
             _ if self.suspended => "suspended",
+            None if self.model_wait == ModelWait::Waiting => "waiting for the learner",
             None => "ready",
             Some(Awaited::Time) => "waiting",
             Some(Awaited::Event(..)) => "waiting for an event",

@@ -3,15 +3,15 @@
 use std::mem::take;
 
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
 use super::beliefs::{Annotations, Belief};
 use super::bindings::{Bindings, Mark};
-use super::host::{Failure, Outcome, Ticket, Token};
+use super::host::{Deferral, Failure, Outcome, Ticket, Token, Tries};
+use super::model_wait::ModelWait;
 use super::waiting::Wait;
 use crate::language::Library;
 use crate::language::code::{Address, ClauseId, PredicateId, Trigger};
-use crate::learning::{Choice, PendingTry, Values};
+use crate::learning::{Choice, Values};
 use crate::term::{Symbol, Term};
 
 /// Names one intention for as long as it lives.
@@ -148,8 +148,8 @@ pub struct Episode {
     pub open: Option<usize>,
     /// Whether a goal in it was dropped, which says nothing about the plans.
     pub spoilt: bool,
-    /// Its tries, which other choices take into account until it ends.
-    pub pending: SmallVec<[PendingTry; 1]>,
+    pub pending: Tries,
+    pub deferral: Option<Box<Deferral>>,
 }
 
 /// Who is told when an intention ends.
@@ -254,6 +254,7 @@ pub struct Intention {
     /// Whether the agenda counts it as atomic.
     pub holds_lock: bool,
     pub queued: bool,
+    pub model_wait: ModelWait,
     pub suspended: bool,
     /// While it is suspended: whether by its own `.suspend`, which puts it in line to be resumed.
     pub suspended_itself: bool,
@@ -301,7 +302,7 @@ impl Intention {
             frames: _,
             bindings: _,
             attempts,
-            episode: Episode { choices, open: None, spoilt: false, pending: _ },
+            episode: Episode { choices, open: None, spoilt: false, pending: _, deferral: None },
             origin: Origin::Own,
             result: Term::Nil,
             is_goal,
@@ -314,6 +315,7 @@ impl Intention {
             blind_depth: None,
             holds_lock: false,
             queued: false,
+            model_wait: ModelWait::None,
             suspended: false,
             suspended_itself: false,
         } = self

@@ -18,6 +18,7 @@ mod intention;
 mod lifecycle;
 mod machine;
 mod mail;
+mod model_wait;
 mod outcome;
 mod percepts;
 mod program;
@@ -34,11 +35,14 @@ use std::time::Duration;
 
 use rand::SeedableRng;
 
+#[cfg(feature = "service")]
+pub(crate) use actions::episode_id;
 pub use actions::reference;
 pub(crate) use beliefs::{BeliefChange, Rank, Shelf, is_percept};
 pub use goals::{GoalReport, GoalState};
 pub(crate) use host::{
-    Congestion, Host, Input, Level, Listing, Message, Percepts, Request, Ticket, Token, Undelivered,
+    Congestion, Deferral, FeedbackRefusal, Host, Input, Level, Listing, Message, Percepts, Request,
+    Ticket, Token, Tries, Undelivered,
 };
 #[cfg(feature = "service")]
 pub(crate) use inspect::{IntentionReport, PlanOutline};
@@ -68,9 +72,7 @@ const TURN_FUEL: u32 = 4;
 pub(crate) enum Status {
     /// The slice is used up, and there is more to do.
     Busy,
-    /// It needs the model that follows from its last episode.
-    Learning,
-    /// It has nothing to do until an input comes, or this deadline.
+    /// It has nothing to do until an input or a model comes, or this deadline.
     Idle(Option<Duration>),
 }
 
@@ -191,10 +193,9 @@ impl Agent {
             .unwrap_or_default()
     }
 
-    /// Lets learned choices go on: with this model, or with the last one if there is no new one.
-    pub fn learnt(&mut self, model: Option<Arc<dyn Model>>) {
-        let seed = self.mind.seed;
-        self.mind.chooser.get_or_insert_with(|| Chooser::new(seed)).learnt(model);
+    /// Takes the learner's answer with this number, and lets the choices that waited for it go on.
+    pub fn learnt(&mut self, model: Arc<dyn Model>, answers: u64, caught_up: bool) {
+        self.mind.take_model(model, answers, caught_up);
     }
 
     /// Its facts, percepts included, with their annotations.
@@ -205,11 +206,15 @@ impl Agent {
 
     /// Runs for about `fuel` instructions, and leaves in it what was not used.
     pub fn run(&mut self, host: &mut dyn Host, fuel: &mut u32) -> Status {
-        if !self.started {
-            if !self.library.declarations.thresholds.is_empty() && self.mind.chooser.is_none() {
-                return Status::Learning;
-            }
-            self.started = true;
+        let has_thresholds = || !self.library.declarations.thresholds.is_empty();
+        if !self.started && has_thresholds() && self.mind.chooser.is_none() {
+            self.mind.await_model(host, None);
+        }
+        self.mind.expire_model_waits(host);
+        if self.mind.is_stalled() {
+            return Status::Idle(self.mind.model_deadline());
+        }
+        if !std::mem::replace(&mut self.started, true) {
             self.start(host);
         }
         // Even in the middle of a turn, for a steady loop can end every slice there.
@@ -223,11 +228,15 @@ impl Agent {
             *fuel = fuel.saturating_sub(TURN_FUEL);
             let Some(mut intention) = self.unfinished.take().or_else(|| self.next_turn(host))
             else {
+                let model_deadline = self.mind.model_deadline();
                 if !(self.mind.can_admit()
                     || self.library.watches_sleep
+                        && model_deadline.is_none()
                         && self.mind.set_asleep(&self.library, host, true))
                 {
-                    return Status::Idle(self.mind.waiting.next_deadline());
+                    return Status::Idle(
+                        self.mind.waiting.next_deadline().into_iter().chain(model_deadline).min(),
+                    );
                 }
                 continue;
             };
@@ -264,7 +273,7 @@ impl Agent {
                 Stop::Pause => self.unfinished = Some(intention),
                 Stop::Stall => {
                     self.unfinished = Some(intention);
-                    return Status::Learning;
+                    return Status::Idle(self.mind.model_deadline());
                 }
             }
         }

@@ -173,13 +173,17 @@ fn explain(agent: &str, decisions: &[Decision]) {
             let features: Vec<String> =
                 option.features.iter().map(|(name, value)| format!("{name} = {value}")).collect();
             let mark = if index == decision.chosen { '*' } else { ' ' };
+            let cost =
+                option.cost.map(|cost| format!(", costing {}", crate::learning::rounded(cost)));
             println!(
-                "[{agent}]   {mark} {:.3} {} ({}): {}",
+                "[{agent}]   {mark} {:.3} {} ({}){}: {}",
                 option.weight,
                 option.plan,
                 features.join(", "),
+                cost.unwrap_or_default(),
                 option.reason
             );
         }
+        println!("[{agent}]   {}", decision.reason);
     }
 }

@@ -23,10 +23,9 @@ use super::nats::{MAX_PART_BYTES, Nats};
 use super::{NatsError, Shard};
 use crate::World;
 use crate::agent::{Congestion, Input, Undelivered};
-use crate::learning::Trace;
 use crate::runtime::{CROWDED_INBOX, FULL_INBOX};
-use crate::store::{Backend, Key, Section, decode, encode};
-use crate::term::Symbol;
+use crate::store::{Backend, Key, Section, TraceRecord, decode, encode};
+use crate::term::{Symbol, Term};
 
 /// The owner of the mail's own records in a shard's store. No agent can have this name.
 pub const OWNER: &str = "{mail}";
@@ -49,8 +48,15 @@ type Stamp = (u64, u64);
 #[derive(Serialize, Deserialize)]
 pub enum Content {
     Input(Input),
-    Episode(Trace),
+    /// Format 1 left these among its unsent mail. They name plans in its way, and are passed over.
+    Format1Episode(Vec<Format1Choice>),
+    Episode(TraceRecord),
 }
+
+/// The options, the one chosen, the parent, whether it was foreseen, and its outcome.
+type Format1Choice = (Vec<(Format1Plan, Vec<Term>)>, usize, Option<usize>, bool, Option<bool>);
+/// The id, label, goal, features, arity and `commit`.
+type Format1Plan = (u64, String, String, Vec<String>, usize, bool);
 
 #[derive(Default)]
 struct Queue {
@@ -215,7 +221,12 @@ impl Intake {
         self.meters.mail_received.inc_by(letters.len() as u64);
         for (_, to, content) in letters {
             match content {
-                Content::Episode(trace) => self.world.overhear(&to, trace),
+                Content::Episode(record) if record.is_sound(0) => {
+                    self.world.overhear(&to, record.trace())
+                }
+                Content::Episode(_) | Content::Format1Episode(_) => {
+                    tracing::debug!(agent = %to, "an episode from another shard is passed over");
+                }
                 Content::Input(input) => {
                     while self.world.deliver(&to, input.clone()) == Err(Undelivered::InboxFull) {
                         sleep(FULL_INBOX_PAUSE).await;
@@ -227,4 +238,14 @@ impl Intake {
         let reply = batch.reply.ok_or("it has no return address")?;
         Ok(self.nats.client.publish(reply, Vec::new().into()).await?)
     }
+}
+
+#[cfg(test)]
+#[test]
+fn an_episode_of_format_1_is_read_to_its_end() {
+    // One choice of one option: plan 7, `p` for `g/1` with the feature `X`, at the value `[]`.
+    let episode = b"\x01\x01\x01\x07\x01p\x03g/1\x01\x01X\x01\x00\x01\x01\x04\x00\x00\x00\x01\x01";
+    assert!(
+        matches!(decode(episode), Some(Content::Format1Episode(choices)) if choices.len() == 1)
+    );
 }

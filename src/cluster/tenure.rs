@@ -217,7 +217,7 @@ impl Remote for Ties {
     }
 
     fn teach(&self, group: &Symbol, trace: &Trace) {
-        let episode = Content::Episode(trace.clone());
+        let episode = Content::Episode(crate::store::TraceRecord::of(trace));
         let members = self.layout.learners.get(group).into_iter().flatten();
         for (&shard, member) in members.filter(|(shard, _)| **shard != self.shard) {
             // A copy that is far behind misses the episode, as a late learner does.

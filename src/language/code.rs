@@ -271,6 +271,8 @@ pub struct Plan {
     pub retry_on: Option<Box<[Symbol]>>,
     /// The variables whose values make one option, arguments first.
     pub features: Box<[Variable]>,
+    /// What its label's `failure_cost` says.
+    pub failure_cost: Option<Pattern>,
     /// Present for a `learn` plan.
     pub profile: Option<Arc<PlanProfile>>,
 }

@@ -125,6 +125,8 @@ pub struct Library {
     pub watches_sleep: bool,
     /// Whether it mentions an action on sets, queues or maps.
     pub has_collections: bool,
+    /// Whether a `learn` plan has a `failure_cost`.
+    pub has_failure_cost: bool,
     /// Whether it mentions an action that shows an intention's plans.
     pub shows_plans: bool,
     pub has_subplans: bool,
@@ -156,6 +158,7 @@ impl Library {
             watches_goals: false,
             watches_sleep: false,
             has_collections: false,
+            has_failure_cost: false,
             shows_plans: false,
             has_subplans: false,
         }

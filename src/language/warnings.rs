@@ -17,7 +17,7 @@ use super::syntax::{Kind, Node};
 
 /// The annotations of a label that change how a plan runs.
 const MARKS: [&str; 4] = ["learn", "retry", "commit", "atomic"];
-const MARKS_WITH_ARGUMENTS: [&str; 1] = ["retry_on"];
+const MARKS_WITH_ARGUMENTS: [&str; 3] = ["retry_on", "failure_cost", "ignore"];
 /// Annotations that the engine puts on events, or reads from them.
 const EVENT_ANNOTATIONS: [&str; 7] =
     ["source", "error", "error_msg", "code_src", "code_line", "state", "hard_deadline"];
@@ -170,6 +170,13 @@ impl<'a> Checker<'a> {
                 blocks.iter().for_each(|block| self.statement(block, report));
             }
             ("{!}" | "{!!}", [goal]) => self.goal(goal, report),
+            (name @ ("failure_cost" | "defer_outcome"), [_, ..]) => {
+                let help = match name {
+                    "failure_cost" => "put it in the label's brackets",
+                    _ => "write `.defer_outcome`, with a dot",
+                };
+                report.warn(node, format!("`{name}` is taken for an action of the world"), help);
+            }
             ("{?}" | "{-}", [formula]) => self.formula(formula, report),
             (name, arguments)
                 if name.starts_with("math.")
@@ -242,6 +249,18 @@ fn check_marks(label: &Node, trigger: &Node, report: &mut Report<'_>) {
             (_, Some(("learning" | "learned" | "learnt", 0))) => {
                 let message = "this annotation has no meaning".to_owned();
                 report.warn(annotation, message, "did you mean `learn`?");
+            }
+            (_, Some((name @ ("failure_cost" | "ignore"), _)))
+                if label.annotations().iter().all(|it| it.name() != Some("learn")) =>
+            {
+                let message = format!("`{name}` has no effect on a plan that does not learn");
+                report.warn(annotation, message, "add `learn` to the label");
+            }
+            (_, Some(("cost", 1)))
+                if label.annotations().iter().any(|it| it.name() == Some("learn")) =>
+            {
+                let help = "write `failure_cost(…)` here, or `.cost(…)` in the body";
+                report.warn(annotation, "the learner does not read `cost`".into(), help);
             }
             (Kind::Variable(name, _), _) => report.misspelt(annotation, name, &MARKS),
             (_, Some((name, 0))) => {

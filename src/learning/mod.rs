@@ -9,6 +9,7 @@ mod baseline;
 mod c45;
 mod dead_ends;
 mod features;
+mod late;
 mod paper;
 mod pending;
 #[cfg(feature = "service")]
@@ -26,6 +27,7 @@ use std::sync::Arc;
 
 pub use adaptive::AdaptiveSettings;
 pub use dead_ends::DeadEnds;
+pub use late::{EpisodeOutcome, LateOutcome};
 pub use paper::PaperSettings;
 pub use pending::{PendingTries, PendingTry};
 pub use policy::{Knowledge, Policy, Settings};

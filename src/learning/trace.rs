@@ -37,7 +37,7 @@ pub struct PlanProfile {
 pub type Values = SmallVec<[Term; 6]>;
 
 /// An option: a plan with one binding of its context.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Candidate {
     /// The plan.
     pub plan: Arc<PlanProfile>,
@@ -55,7 +55,7 @@ impl Candidate {
 }
 
 /// One resolved goal: G\[P : w\] in the paper.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Choice {
     /// The applicable options that had not been tried for this goal, in source order.
     pub options: Arc<[Candidate]>,
@@ -74,7 +74,6 @@ pub struct Choice {
     /// What `.cost` added while it was the innermost open choice.
     pub cost: f64,
     /// What the model made of each option, if it looked ahead.
-    #[serde(skip)]
     pub prices: Option<Arc<[Price]>>,
 }
 
@@ -138,7 +137,7 @@ impl Choice {
 }
 
 /// One episode: the run of an outermost learning plan.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Trace {
     /// The choices in the order in which they were made. The first is the outermost plan's.
     pub choices: Vec<Choice>,

@@ -26,8 +26,6 @@ const ROUND_FUEL: u32 = 50;
 const BUSY_SLICES: u8 = 4;
 /// How many inputs an agent may be handed by its neighbours before more must go through its inbox.
 const HANDED_INPUTS: usize = 64;
-/// How long a learned choice waits for the learner before it uses the last model.
-const LEARNER_DEADLINE: Duration = Duration::from_millis(500);
 
 /// An agent with all that it needs to run. It can move from one actor to another.
 pub(super) struct Resident {
@@ -70,6 +68,7 @@ impl Resident {
             learner: None,
             callers: Default::default(),
             keeper: None,
+            late: None,
             calls: Default::default(),
             stopwatch: None,
             exit_status: None,
@@ -130,9 +129,9 @@ impl Resident {
                 self.post(goal, key, poster);
             }
             Letter::Model(model) => {
-                if let Some(model) = self.host.learner().answered(model) {
-                    self.agent.learnt(Some(model));
-                }
+                self.host.count_restored_tries(&*model);
+                let (answers, caught_up) = self.host.learner().answered();
+                self.agent.learnt(model, answers, caught_up);
             }
             Letter::Visit(visit) => visit(self),
         }
@@ -169,7 +168,10 @@ impl Resident {
 
     #[inline]
     fn slice(&mut self, context: &mut task::Context<'_>, fuel: &mut u32) -> Slice {
+        self.expire_episodes();
         self.read_letters();
+        // The learner's answers may have made room for episodes that were closed before.
+        self.expire_episodes();
         let slice = loop {
             if self.killed || self.host.system.is_stopping() {
                 self.host.dismiss_callers();
@@ -185,15 +187,15 @@ impl Resident {
                 Status::Busy => break Slice::UsedUp,
                 _ if self.host.exit_status.is_some() => break Slice::UsedUp,
                 _ if had_outcomes => {}
-                Status::Learning if self.await_learner(context).is_pending() => {
-                    break Slice::Waiting;
-                }
                 Status::Idle(deadline) if let Some(end) = self.await_work(deadline, context) => {
                     break end;
                 }
-                Status::Learning | Status::Idle(_) => {}
+                Status::Idle(_) => {}
             }
         };
+        if self.host.late.is_some() && self.may_learn() {
+            self.host.watch_episodes(context);
+        }
         if (self.agent.has_unsaved() || self.host.keeper.is_some()) && !self.agent.is_mid_step() {
             self.keep(context);
         }
@@ -219,14 +221,15 @@ impl Resident {
         any
     }
 
-    fn await_learner(&mut self, context: &mut task::Context<'_>) -> Poll<()> {
-        if !self.host.learner().is_late() {
-            let deadline = self.host.learner().deadline(LEARNER_DEADLINE);
-            std::task::ready!(self.sleep_until(deadline, context));
+    fn may_learn(&self) -> bool {
+        !self.killed && !self.host.system.is_stopping()
+    }
+
+    #[inline]
+    fn expire_episodes(&mut self) {
+        if self.host.late.is_some() && self.may_learn() {
+            self.host.expire_episodes();
         }
-        self.host.learner().give_up();
-        self.agent.learnt(self.host.learner().latest());
-        Poll::Ready(())
     }
 
     /// How the slice ends, unless the deadline has come already.

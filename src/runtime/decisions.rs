@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::learning::{Candidate, Estimate, Model, Situation, Trace};
+use crate::learning::{
+    Basis, Candidate, Choice, Estimate, Model, Objective, Policy, Price, Situation, Trace, rounded,
+};
 
 /// Each holds on to a model, so only a few are kept.
 const RECENT_EPISODES: usize = 8;
@@ -22,6 +24,8 @@ pub struct Decision {
     pub options: Vec<Weighed>,
     /// The index of the option taken.
     pub chosen: usize,
+    /// Why it was taken, in one sentence.
+    pub reason: String,
     /// How that went, unless it was cut off.
     pub succeeded: Option<bool>,
 }
@@ -36,6 +40,8 @@ pub struct Weighed {
     pub features: Vec<(String, String)>,
     /// Its estimated chance of success.
     pub weight: f64,
+    /// Its expected cost, with the failure cost, if its episode has one.
+    pub cost: Option<f64>,
     /// What the estimate rests on.
     pub reason: String,
 }
@@ -58,31 +64,105 @@ impl RecentEpisodes {
     }
 
     /// Their choices, oldest first.
-    pub fn decisions(&self) -> Vec<Decision> {
+    pub fn decisions(&self, policy: Policy) -> Vec<Decision> {
         let numbered = (self.dropped + 1..).zip(&self.kept);
         numbered
             .flat_map(|(episode, (trace, model))| {
-                (0..trace.choices.len()).map(move |index| explain(episode, trace, index, &**model))
+                (0..trace.choices.len())
+                    .map(move |index| explain(episode, trace, index, &**model, policy))
             })
             .collect()
     }
 }
 
-fn explain(episode: u64, trace: &Trace, index: usize, model: &dyn Model) -> Decision {
+fn explain(
+    episode: u64,
+    trace: &Trace,
+    index: usize,
+    model: &dyn Model,
+    policy: Policy,
+) -> Decision {
     let (earlier, choice) = (&trace.choices[..index], &trace.choices[index]);
     let situation = Situation { earlier, parent: choice.parent, options: &choice.options };
     let estimates = model.estimates(&situation);
+    let price = |index: usize| choice.prices.as_ref().map(|prices| &prices[index]);
+    let options = choice.options.iter().zip(estimates).enumerate();
     Decision {
         episode,
         goal: choice.taken().plan.goal.clone(),
-        options: choice.options.iter().zip(estimates).map(weighed).collect(),
+        options: options.map(|(index, (option, it))| weighed(option, it, price(index))).collect(),
         chosen: choice.chosen,
+        reason: reason(choice, policy),
         succeeded: choice.succeeded,
     }
 }
 
-fn weighed((option, Estimate { weight, reason }): (&Candidate, Estimate)) -> Weighed {
+/// The price is from the moment of choice, while the estimate may be from a later model.
+fn weighed(
+    option: &Candidate,
+    Estimate { weight, reason }: Estimate,
+    price: Option<&Price>,
+) -> Weighed {
     let values = option.values.iter().map(|value| value.brief());
     let features = option.plan.features.iter().cloned().zip(values).collect();
-    Weighed { plan: option.plan.name.clone(), features, weight, reason }
+    let weight = price.map_or(weight, |price| price.expected.success());
+    let cost = price.and_then(expected_cost);
+    Weighed { plan: option.plan.name.clone(), features, weight, cost, reason }
+}
+
+fn expected_cost(price: &Price) -> Option<f64> {
+    Some(Objective::Cost(price.objective.failure_cost()?).loss(price.expected))
+}
+
+fn reason(choice: &Choice, policy: Policy) -> String {
+    let Some((basis, prices)) = choice.basis().zip(choice.prices.as_deref()) else {
+        return match policy {
+            _ if choice.options.len() == 1 => "It was the only option.",
+            Policy::First => {
+                "It came first in the source, which is all that the policy `first` asks."
+            }
+            Policy::Random => "It was drawn at random, with the same chance for every option.",
+            Policy::Paper => "It was drawn at random, by the options' selection weights.",
+            Policy::Adaptive => "It came first in the source, and no estimates were at hand.",
+        }
+        .into();
+    };
+    let own = figures(&prices[choice.chosen]);
+    match basis {
+        Basis::Only => format!("It was the only option, with {own}."),
+        Basis::Best => format!("It had the best estimate, with {own}."),
+        Basis::Tie => format!("It won a tie among the best options, with {own}."),
+        Basis::Exploring(best) => format!(
+            "The agent was exploring: it had {own}, while the best estimate was for {}, with {}.",
+            name(choice, best),
+            figures(&prices[best])
+        ),
+        Basis::LookAhead => format!(
+            "It had {own}, and look-ahead found no better path below the options that ranked higher."
+        ),
+    }
+}
+
+/// What was expected of an option, in the terms that it was compared by.
+fn figures(price: &Price) -> String {
+    let percent = rounded(100.0 * price.expected.success());
+    let chance = format!("a chance of success of {percent}%");
+    match (price.objective, expected_cost(price)) {
+        (Objective::CostPerSuccess(_), _) => {
+            let cost = rounded(price.expected.cost / price.expected.success());
+            format!("{chance} and an expected cost of {cost} for each success")
+        }
+        (_, Some(cost)) => format!("{chance} and an expected cost of {}", rounded(cost)),
+        (_, None) => chance,
+    }
+}
+
+/// An option's plan, with the values that tell it from the option taken.
+fn name(choice: &Choice, index: usize) -> String {
+    let (option, taken) = (&choice.options[index], choice.taken());
+    let features = option.plan.features.iter().zip(&option.values).enumerate();
+    let own = features.filter(|(index, (_, value))| taken.values.get(*index) != Some(value));
+    let own: Vec<_> = own.map(|(_, (name, value))| format!("{name} = {}", value.brief())).collect();
+    let plan = &option.plan.name;
+    if own.is_empty() { plan.clone() } else { format!("{plan} ({})", own.join(", ")) }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::agent::{Failure, Undelivered};
+use crate::agent::{Failure, FeedbackRefusal, Undelivered};
 use crate::language::{Diagnostic, Diagnostics};
 use crate::store::StoreError;
 
@@ -56,6 +56,17 @@ pub enum Error {
     /// The agent has no `learn` plan with this label.
     #[error("there is no learning plan called `{0}`")]
     NoSuchPlan(String),
+    /// No open episode has this id, and none is remembered to have had it.
+    #[error("{}", FeedbackRefusal::Unknown.explain(.0))]
+    NoSuchEpisode(String),
+    /// Feedback came again, or too late. Nothing was done.
+    #[error("{}", FeedbackRefusal::Closed(why).explain(id))]
+    EpisodeClosed {
+        /// The episode's id.
+        id: String,
+        /// What closed it.
+        why: &'static str,
+    },
     /// A request makes no sense, for this reason. Nothing was done.
     #[error("{0}")]
     Refused(String),

@@ -12,9 +12,9 @@ use super::learner_actor::LearnerActor;
 use super::mailbox::{Letter, Reply};
 use super::system::System;
 use super::{Decision, Error, Fault};
-use crate::agent::{GoalReport, Input, Percepts, Token, is_percept};
+use crate::agent::{FeedbackRefusal, GoalReport, Input, Percepts, Token, is_percept};
 use crate::learning::threshold::ThresholdReport;
-use crate::learning::{PlanReport, Rule};
+use crate::learning::{EpisodeOutcome, LateOutcome, PlanReport, Rule};
 use crate::store::GoalStatus;
 use crate::term::{Symbol, Term};
 
@@ -112,6 +112,35 @@ impl AgentHandle {
         Ok(count.as_number().unwrap_or_default() as usize)
     }
 
+    /// Closes the episode that a plan held open with `.defer_outcome`, and adds `cost` to its cost.
+    /// It answers once any store has the feedback for good.
+    ///
+    /// The id is text: `"17"` for the number 17, and the bare text of a string or an atom.
+    pub async fn feedback(
+        &self,
+        id: &str,
+        outcome: EpisodeOutcome,
+        cost: f64,
+    ) -> Result<(), Error> {
+        if !cost.is_finite() {
+            return Err(Error::Refused(format!("a cost must be finite, and {cost} is not")));
+        }
+        self.system.admit_write()?;
+        let id = id.to_owned();
+        let give = move |Resident { host, .. }: &mut Resident, reply: Reply<Term>| {
+            let answer = match host.take_feedback(&id, LateOutcome { outcome, cost }) {
+                Ok(()) if host.store().is_some() => {
+                    return host.keeper().acknowledge(reply, Term::Nil);
+                }
+                Ok(()) => Ok(Term::Nil),
+                Err(FeedbackRefusal::Unknown) => Err(Error::NoSuchEpisode(id)),
+                Err(FeedbackRefusal::Closed(why)) => Err(Error::EpisodeClosed { id, why }),
+            };
+            drop(reply.send(answer));
+        };
+        self.call(|reply| Letter::Visit(Box::new(|resident| give(resident, reply)))).await.map(drop)
+    }
+
     /// Gives it percepts, each in place of those that it had with the same name and arity.
     pub fn perceive(&self, percepts: impl IntoIterator<Item = Term>) -> Result<(), Error> {
         self.send(Letter::Input(Input::Percepts(Percepts::Update(percepts.into_iter().collect()))))
@@ -149,7 +178,7 @@ impl AgentHandle {
 
     /// The learned choices of its last few episodes, oldest first.
     pub async fn decisions(&self) -> Result<Vec<Decision>, Error> {
-        self.visit_learner(|learner| learner.recent.decisions()).await
+        self.visit_learner(|learner| learner.recent.decisions(learner.knowledge.policy())).await
     }
 
     /// Forgets, for good, all that has been learnt about the `learn` plan with this label.

@@ -10,16 +10,17 @@ use super::calls::{Call, Calls};
 use super::events::Event;
 use super::journal::GoalId;
 use super::keeper::Keeper;
+use super::late_outcomes::LateOutcomes;
 use super::learner_link::LearnerLink;
 use super::mailbox::{Letter, Mailbox, Reply};
 use super::metrics::AgentMeters;
 use super::system::{Kind, System};
 use super::{Error, neighbours};
 use crate::agent::{
-    ActionKind, Congestion, Failure, Host, Input, Level, Outcome, Program, Request, Ticket, Token,
-    Undelivered,
+    ActionKind, Congestion, Deferral, Failure, FeedbackRefusal, Host, Input, Level, Outcome,
+    Program, Request, Ticket, Token, Tries, Undelivered,
 };
-use crate::learning::Trace;
+use crate::learning::{LateOutcome, Trace};
 use crate::store::{Batch, GoalStatus, StoreError, Writer};
 use crate::term::{Symbol, Term};
 
@@ -43,6 +44,7 @@ pub(super) struct AgentHost {
     /// Callers that wait for an answer, by token.
     pub callers: Slab<Caller>,
     pub keeper: Option<Box<Keeper>>,
+    pub late: Option<Box<LateOutcomes>>,
     pub calls: Calls,
     /// When the agent first asked whether its present slice was overdue.
     pub stopwatch: Option<Instant>,
@@ -56,6 +58,18 @@ impl AgentHost {
         self.learner.get_or_insert_with(|| {
             LearnerLink::connect(&self.system, &self.kind, &self.mailbox, self.meters.kind())
         })
+    }
+
+    /// Has an episode learnt, whose outcome is final. It may have a record in the store.
+    pub fn teach(&mut self, trace: Trace, tries: Tries, record: Option<u64>) {
+        let event = || trace.is_answered().then(|| Event::episode(&self.mailbox.name, &trace));
+        self.system.events.publish(event);
+        if let Some(remote) = self.system.options.remote.as_ref()
+            && self.kind.shares_learner
+        {
+            remote.teach(&self.kind.name, &trace);
+        }
+        self.learner().teach(trace, tries, record);
     }
 
     pub fn store(&self) -> Option<&Writer> {
@@ -187,14 +201,27 @@ impl Host for AgentHost {
         Ok(Term::Nil)
     }
 
-    fn learn(&mut self, trace: Trace) {
-        self.system.events.publish(|| Event::episode(&self.mailbox.name, &trace));
-        if let Some(remote) = self.system.options.remote.as_ref()
-            && self.kind.shares_learner
-        {
-            remote.teach(&self.kind.name, &trace);
+    fn learn(&mut self, trace: Trace, tries: Tries, deferral: Option<Deferral>) {
+        match deferral {
+            Some(deferral) => self.hold(trace, tries, deferral),
+            None => self.teach(trace, tries, None),
         }
-        self.learner().teach(trace);
+    }
+
+    fn answers_due(&mut self) -> u64 {
+        self.learner().answers_due
+    }
+
+    fn learner_is_late(&mut self) {
+        self.meters.kind().iter().for_each(|meters| meters.learner_late.inc());
+    }
+
+    fn defer(&mut self, id: &str, deadline: Duration) -> Arc<str> {
+        self.claim_id(id, deadline)
+    }
+
+    fn feedback(&mut self, id: &str, late: LateOutcome) -> Result<(), FeedbackRefusal> {
+        self.take_feedback(id, late)
     }
 
     fn answer(&mut self, token: Token, outcome: Outcome) {

@@ -34,7 +34,7 @@ pub(super) struct Keeper {
     /// Those for another shard, which wait until the beliefs are durable.
     distant_reports: Vec<(Symbol, Input)>,
     /// Whether changes have been staged since the last save.
-    staged: bool,
+    pub staged: bool,
     /// Whether someone waits for the next save.
     urgent: bool,
     timer: Option<Pin<Box<Sleep>>>,
@@ -88,7 +88,8 @@ impl Resident {
         let Some(store) = self.host.store().map(|writer| writer.store()) else { return Ok(()) };
         let name = self.host.mailbox.name.as_str();
         self.agent.restore(store.beliefs(name)?);
-        let goals = store.goals(name)?;
+        let (goals, episodes) = (store.goals(name)?, store.episodes(name)?);
+        self.host.restore_episodes(episodes);
         if !goals.is_empty() {
             self.host.keeper().journal.restore(goals);
         }

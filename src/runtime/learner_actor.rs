@@ -33,6 +33,8 @@ pub(super) struct LearnerActor {
     pub model: Arc<dyn Model>,
     pub thresholds: Thresholds,
     pub recent: RecentEpisodes,
+    /// The removal of the open episodes that it has learnt from since it was last saved.
+    pub with_next_save: Batch,
     meters: Option<LearnerMeters>,
     gauges_due: bool,
     unsaved: bool,
@@ -56,6 +58,7 @@ impl LearnerActor {
             knowledge,
             thresholds: Thresholds::default(),
             recent: RecentEpisodes::default(),
+            with_next_save: Batch::default(),
             meters: meters.map(LearnerMeters::new),
             gauges_due: false,
             unsaved: false,
@@ -95,6 +98,7 @@ impl LearnerActor {
     /// Discards what a panic may have left half changed, and after a pause recalls what is stored.
     fn restart(&mut self, context: &mut Context<Self>) {
         (self.knowledge, self.unsaved) = (Knowledge::new(&self.system.options.learning), false);
+        self.with_next_save = Batch::default();
         let pause = sleep_until(self.backoff.pause()).into_actor(self);
         context.wait(pause.map(|(), learner, context| learner.supervise(context, Self::recall)));
     }
@@ -148,9 +152,9 @@ impl LearnerActor {
 
     pub fn save(&mut self) {
         if std::mem::take(&mut self.unsaved)
-            && let Some(store) = self.store()
+            && let Some(store) = self.system.store.as_ref().filter(|_| self.stored)
         {
-            let mut batch = Batch::default();
+            let mut batch = std::mem::take(&mut self.with_next_save);
             if self.program.profiles().next().is_some() {
                 batch.knowledge(self.name.as_str(), &self.knowledge);
             }
@@ -181,12 +185,19 @@ impl LearnerActor {
         if learner.learn(trace) {
             self.model = learner.model();
         }
+        for warning in learner.take_warnings() {
+            tracing::warn!(learner = %self.name, "{warning}");
+        }
         self.save_soon(context);
     }
 
-    fn learn(&mut self, trace: Trace, context: &mut Context<Self>) {
+    /// Learns from an episode that ran here. One in which an action got no answer is not counted.
+    pub fn learn(&mut self, trace: Trace, context: &mut Context<Self>) {
         let before = self.model.clone();
         self.absorb(&trace, context);
+        if !trace.is_answered() {
+            return;
+        }
         if let Some(meters) = &mut self.meters {
             meters.count(&trace);
             if !std::mem::replace(&mut self.gauges_due, true) {

@@ -1,17 +1,16 @@
 //! An agent's end of the conversation with its learner.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
 use actix::{Actor, Addr, Context};
-use tokio::time::Instant;
 
 use super::learner_actor::{Learn, LearnerActor, Visit};
 use super::mailbox::Mailbox;
 use super::metrics::KindMeters;
 use super::system::{Kind, System};
-use crate::agent::Program;
-use crate::learning::{Model, Trace};
+use crate::agent::{Program, Tries};
+use crate::learning::Trace;
 
 /// How many episodes an agent may have on their way to a late learner. Later ones are not learnt.
 const MAX_UNANSWERED: usize = 1_024;
@@ -20,11 +19,11 @@ pub(super) struct LearnerLink {
     address: Addr<LearnerActor>,
     pub agent: Arc<Mailbox>,
     meters: Option<Arc<KindMeters>>,
-    unanswered: usize,
-    latest: Option<Arc<dyn Model>>,
-    deadline: Option<Instant>,
-    /// Once a deadline is missed, choices do not wait again until the learner has caught up.
-    late: bool,
+    /// For each request that has yet to be answered, the tries whose results its answer will show.
+    unanswered: VecDeque<Tries>,
+    answers: u64,
+    /// The number of the answer to the agent's own last request.
+    pub answers_due: u64,
 }
 
 impl LearnerLink {
@@ -42,10 +41,9 @@ impl LearnerLink {
             address,
             agent: agent.clone(),
             meters,
-            unanswered: 0,
-            latest: None,
-            deadline: None,
-            late: false,
+            unanswered: VecDeque::new(),
+            answers: 0,
+            answers_due: 0,
         };
         link.ask(&kind.program);
         link
@@ -54,8 +52,7 @@ impl LearnerLink {
     /// Asks for the current thresholds and model.
     pub fn ask(&mut self, program: &Program) {
         self.ask_thresholds(program);
-        self.unanswered += 1;
-        self.address.do_send(Learn(None, self.agent.clone()));
+        self.answers_due = self.request(None, Tries::new());
     }
 
     /// Has the learner do something, after all the episodes that it has been sent.
@@ -66,10 +63,21 @@ impl LearnerLink {
         self.address.do_send(Visit::new(visit));
     }
 
-    pub fn teach(&mut self, trace: Trace) {
-        if self.make_room() {
-            self.address.do_send(Learn(Some(trace), self.agent.clone()));
+    /// Sends an episode. If it has a record in the store, that goes when the learner is next saved.
+    pub fn teach(&mut self, trace: Trace, tries: Tries, record: Option<u64>) {
+        if !self.make_room() {
+            return;
         }
+        let Some(number) = record else {
+            self.answers_due = self.request(Some(trace), tries);
+            return;
+        };
+        let agent = self.agent.name.clone();
+        self.visit(move |learner, context| {
+            learner.with_next_save.episode(agent.as_str(), number, None);
+            learner.learn(trace, context);
+        });
+        self.answers_due = self.request(None, tries);
     }
 
     /// Passes on an episode that another node has run, and counted.
@@ -77,43 +85,31 @@ impl LearnerLink {
     pub fn overhear(&mut self, trace: Trace) {
         if self.make_room() {
             self.visit(move |learner, context| learner.absorb(&trace, context));
-            self.address.do_send(Learn(None, self.agent.clone()));
+            self.request(None, Tries::new());
         }
+    }
+
+    /// Asks for a model, and gives the number that the answer will have.
+    fn request(&mut self, trace: Option<Trace>, tries: Tries) -> u64 {
+        self.unanswered.push_back(tries);
+        self.address.do_send(Learn(trace, self.agent.clone()));
+        self.answers + self.unanswered.len() as u64
     }
 
     fn make_room(&mut self) -> bool {
-        if self.unanswered >= MAX_UNANSWERED {
-            self.meters.iter().for_each(|meters| meters.traces_dropped.inc());
-            return false;
-        }
-        self.unanswered += 1;
-        true
+        let has_room = self.unanswered.len() < MAX_UNANSWERED;
+        self.meters.iter().filter(|_| !has_room).for_each(|meters| meters.traces_dropped.inc());
+        has_room
     }
 
-    /// Takes an answer, and gives its model if that reflects all of the agent's episodes.
-    pub fn answered(&mut self, model: Arc<dyn Model>) -> Option<Arc<dyn Model>> {
-        (self.unanswered, self.latest) = (self.unanswered.saturating_sub(1), Some(model));
-        (self.unanswered == 0).then(|| {
-            (self.deadline, self.late) = (None, false);
-            self.latest()
-        })?
+    /// Whether episodes that can wait may be sent, and still leave room for those that cannot.
+    pub fn has_spare_room(&self) -> bool {
+        self.unanswered.len() < MAX_UNANSWERED / 4
     }
 
-    /// The newest model that the agent has not been given yet.
-    pub fn latest(&mut self) -> Option<Arc<dyn Model>> {
-        self.latest.take()
-    }
-
-    pub fn deadline(&mut self, patience: Duration) -> Instant {
-        *self.deadline.get_or_insert_with(|| Instant::now() + patience)
-    }
-
-    pub fn is_late(&self) -> bool {
-        self.late
-    }
-
-    pub fn give_up(&mut self) {
-        self.late = true;
-        self.meters.iter().for_each(|meters| meters.learner_late.inc());
+    /// Notes an answer. Gives its number, and whether the learner has now caught up.
+    pub fn answered(&mut self) -> (u64, bool) {
+        self.answers += u64::from(self.unanswered.pop_front().is_some());
+        (self.answers, self.unanswered.is_empty())
     }
 }

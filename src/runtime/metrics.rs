@@ -5,6 +5,7 @@
 mod agent;
 mod declared;
 mod learner;
+mod open_episodes;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ pub(super) use self::agent::AgentMeters;
 use self::agent::GoalMeters;
 use self::declared::DeclaredMetrics;
 pub(super) use self::learner::LearnerMeters;
+pub(super) use self::open_episodes::OpenEpisodeMeters;
 use crate::store::Observer;
 use crate::term::Symbol;
 
@@ -40,6 +42,11 @@ pub(super) struct Metrics {
     intentions: IntGaugeVec,
     choices: IntCounterVec,
     episodes: IntCounterVec,
+    episodes_cost: GaugeVec,
+    open_episodes: IntGaugeVec,
+    closed_episodes: IntCounterVec,
+    plan_success: GaugeVec,
+    plan_cost: GaugeVec,
     confidence: GaugeVec,
     tree_nodes: IntGaugeVec,
     changes: IntCounterVec,
@@ -65,14 +72,13 @@ impl Metrics {
         let gauges = |name, help, labels: &[&str]| {
             register(&registry, IntGaugeVec::new(options(name, help), labels))
         };
+        let real_gauges = |name, help, labels: &[&str]| {
+            register(&registry, GaugeVec::new(options(name, help), labels))
+        };
         let seconds = HistogramOpts::from(options(
             "goal_duration_seconds",
             "Time from posting a top-level goal to its outcome.",
         ));
-        let confidence = options(
-            "confidence",
-            "How far the learner trusts what it knows of a plan, from 0 to 1.",
-        );
         let refusals = options(
             "inbox_refusals_total",
             "Messages and requests refused because an inbox was full.",
@@ -121,7 +127,32 @@ impl Metrics {
                 "Episodes that were learnt from.",
                 &["agent", "outcome"],
             )?,
-            confidence: register(&registry, GaugeVec::new(confidence, &["agent", "plan"]))?,
+            episodes_cost: real_gauges(
+                "episodes_cost",
+                "What all episodes have cost, failures included. Gains make it fall.",
+                &["agent"],
+            )?,
+            open_episodes: gauges("open_episodes", "Episodes that wait for feedback.", &["agent"])?,
+            closed_episodes: counters(
+                "deferred_episodes_total",
+                "Deferred episodes, by what closed them.",
+                &["agent", "closed_by"],
+            )?,
+            plan_success: real_gauges(
+                "plan_success",
+                "The share of a plan's recent runs that succeeded.",
+                &["agent", "plan"],
+            )?,
+            plan_cost: real_gauges(
+                "plan_cost",
+                "The mean cost of the recent episodes that a plan ran in.",
+                &["agent", "plan"],
+            )?,
+            confidence: real_gauges(
+                "confidence",
+                "How far the learner trusts what it knows of a plan, from 0 to 1.",
+                &["agent", "plan"],
+            )?,
             tree_nodes: gauges(
                 "tree_nodes",
                 "The size of a plan's decision tree.",

@@ -18,11 +18,13 @@ mod host;
 mod inspect;
 mod journal;
 mod keeper;
+mod late_outcomes;
 mod learner_actor;
 mod learner_link;
 mod mailbox;
 mod metrics;
 mod neighbours;
+mod open_episodes;
 #[cfg(test)]
 pub(crate) mod planted;
 mod population;

@@ -13,6 +13,7 @@ pub enum Section {
     Goals = 1,
     Learning = 2,
     World = 3,
+    Episodes = 4,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

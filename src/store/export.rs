@@ -8,6 +8,7 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::backend::Section;
+use super::episodes::EpisodeRecord;
 use super::records::{Batch, PostedGoal, THRESHOLDS, decode, encode};
 use super::{FORMAT, GoalStatus, Store, StoreError};
 use crate::agent::{BeliefChange, Failure};
@@ -32,6 +33,8 @@ struct Agent {
     #[serde(deserialize_with = "distinct")]
     beliefs: BTreeMap<String, Vec<Option<Text>>>,
     goals: Vec<Goal>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    open_episodes: Vec<OpenEpisode>,
     /// By policy, and under `thresholds`.
     learning: BTreeMap<String, Learning>,
 }
@@ -43,6 +46,14 @@ struct Goal {
     posted_seconds: u64,
     goal: Text,
     outcome: Outcome,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OpenEpisode {
+    /// For people to read; an import ignores it. It is `null` if the record is damaged.
+    id: Option<String>,
+    state: Bytes,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -173,6 +184,15 @@ impl Agent {
                 batch.belief(name, &predicate, BeliefChange::Put(rank, fact));
             }
         }
+        for (number, OpenEpisode { state, .. }) in (0..).zip(self.open_episodes) {
+            let episode = EpisodeRecord::decode(&state.0).ok_or_else(|| {
+                format!(
+                    "open episode {} is damaged; delete its entry to import the rest",
+                    number + 1
+                )
+            })?;
+            batch.episode(name, number, Some(&episode));
+        }
         for (sequence, Goal { id, posted_seconds, goal, outcome }) in (0..).zip(self.goals) {
             let status = match outcome {
                 Outcome::Achieved(goal) => GoalStatus::Achieved(goal.literal()?),
@@ -202,7 +222,8 @@ impl Store {
                 export.worlds.insert(owner.clone(), Bytes(state));
             }
             let agent = self.agent(&owner)?;
-            if !(agent.beliefs.is_empty() && agent.goals.is_empty() && agent.learning.is_empty()) {
+            let has_work = !(agent.goals.is_empty() && agent.open_episodes.is_empty());
+            if has_work || !(agent.beliefs.is_empty() && agent.learning.is_empty()) {
                 export.agents.insert(owner, agent);
             }
         }
@@ -216,6 +237,10 @@ impl Store {
         for shelf in self.beliefs(name)? {
             let facts = shelf.entries.iter().map(|(_, fact)| fact.as_ref().map(Text::of));
             agent.beliefs.insert(shelf.predicate, facts.collect());
+        }
+        for (_, state) in self.backend.read(name, Section::Episodes)? {
+            let id = EpisodeRecord::decode(&state).map(|episode| episode.id.to_string());
+            agent.open_episodes.push(OpenEpisode { id, state: Bytes(state) });
         }
         for (id, PostedGoal { posted_seconds, goal, status, .. }) in self.goals(name)? {
             let outcome = match status {

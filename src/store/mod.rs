@@ -1,4 +1,4 @@
-//! What survives a restart: beliefs, learning, posted goals, and the state of simulated worlds.
+//! What survives a restart: beliefs, learning, open episodes, posted goals, and the state of simulated worlds.
 //!
 //! A [`Backend`] holds plain bytes under keys that start with their owner's name, so that one agent
 //! can be read, and moved, without the others. `records` says what the bytes mean, and all writes
@@ -7,6 +7,7 @@
 mod backend;
 mod database;
 mod disk;
+mod episodes;
 mod error;
 mod export;
 mod records;
@@ -16,6 +17,7 @@ use std::path::Path;
 
 pub(crate) use backend::Backend;
 pub use disk::{Disk, DiskFault};
+pub(crate) use episodes::{EpisodeRecord, TraceRecord};
 pub use error::StoreError;
 pub use records::GoalStatus;
 pub(crate) use records::{Batch, PostedGoal, decode, encode};

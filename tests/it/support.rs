@@ -44,3 +44,12 @@ pub fn run(command: &mut Command) -> Ended {
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ended { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
+
+/// The sum of the series whose names, after `conatus_`, and labels contain all of these parts.
+pub fn metric(registry: &prometheus::Registry, parts: &[&str]) -> f64 {
+    let text = prometheus::TextEncoder::new().encode_to_string(&registry.gather()).unwrap();
+    let name = format!("conatus_{}{{", parts[0]);
+    let lines = text.lines().filter(|line| line.starts_with(&name));
+    let lines = lines.filter(|line| parts.iter().all(|part| line.contains(part)));
+    lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+}

@@ -8,6 +8,7 @@ mod chance;
 mod collections;
 mod control;
 mod desires;
+mod episodes;
 mod events;
 mod format;
 mod intentions;
@@ -37,6 +38,8 @@ use crate::language::code::ActionId;
 use crate::term::Term;
 pub use bookmarks::Bookmarks;
 pub use collections::{Collections, contents};
+#[cfg(feature = "service")]
+pub use episodes::episode_id;
 pub use intentions::{plans_from, wait_reason};
 
 /// The subjects, in the order of the reference page.
@@ -59,6 +62,7 @@ const SUBJECTS: &[(&str, &[Action])] = &[
     ("Strings", strings::ACTIONS),
     ("Terms", terms::ACTIONS),
     ("Chance", chance::ACTIONS),
+    ("Costs and late outcomes", episodes::ACTIONS),
     ("Thresholds", thresholds::ACTIONS),
 ];
 

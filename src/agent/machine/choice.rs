@@ -9,15 +9,19 @@ use smallvec::SmallVec;
 use super::lookahead::LookAhead;
 use super::{Flow, Machine, Stop};
 use crate::agent::bindings::Renaming;
+use crate::agent::host::Failure;
 use crate::agent::intention::{Attempts, Episode, Resume};
+use crate::agent::model_wait::{ModelQueue, ModelWait};
 use crate::language::code::{Clause, ClauseId, Op};
 use crate::learning::{Candidate, Choice, Model, Price, Random, Situation, Trace, Values};
-use crate::term::{Term, Variable, mix};
+use crate::term::{Term, Variable, mix, symbol};
 
 /// How many options one goal may have. Each is weighed at every choice.
 const MAX_OPTIONS: usize = 100_000;
 /// An episode records this many choices and no more, so a learning plan that never ends cannot leak.
-const MAX_CHOICES: usize = 4_096;
+pub(super) const MAX_CHOICES: usize = 4_096;
+/// With this many episodes unanswered the whole agent waits, well before any would be dropped.
+const MAX_LEARNER_LAG: u64 = 512;
 /// Keeps the policy's random stream apart from the one that `.random` draws from.
 const POLICY_STREAM: u64 = 1;
 
@@ -32,9 +36,8 @@ pub(super) struct Menu {
 
 /// The agent's side of learning.
 pub struct Chooser {
-    pub(super) model: Option<Arc<dyn Model>>,
-    /// Whether the learner has yet to answer the last episode.
-    awaiting: bool,
+    pub model: Option<Arc<dyn Model>>,
+    pub queue: ModelQueue,
     pub(super) random: Random,
     offers: Vec<Candidate>,
     clauses: SmallVec<[ClauseId; 4]>,
@@ -48,18 +51,13 @@ impl Chooser {
         random.set_stream(POLICY_STREAM);
         Box::new(Self {
             model: None,
-            awaiting: true,
+            queue: ModelQueue::default(),
             random,
             offers: Vec::new(),
             clauses: SmallVec::new(),
             fingerprints: FxHashSet::default(),
             ahead: LookAhead::default(),
         })
-    }
-
-    pub fn learnt(&mut self, model: Option<Arc<dyn Model>>) {
-        self.awaiting = false;
-        self.model = model.or(self.model.take());
     }
 
     pub(super) fn is_looking(&self) -> bool {
@@ -71,9 +69,7 @@ impl Chooser {
         !self.offers.is_empty()
     }
 
-    fn offer(&mut self, clause: ClauseId, option: Candidate) {
-        let fingerprint =
-            option.values.iter().fold(clause.0, |all, value| mix(all, value.fingerprint()));
+    fn offer(&mut self, clause: ClauseId, option: Candidate, fingerprint: u32) {
         let mut offered = self.offers.iter().zip(&self.clauses);
         if self.fingerprints.insert(fingerprint)
             || !offered.any(|(it, its)| *its == clause && it.values == option.values)
@@ -101,8 +97,7 @@ impl Episode {
 
 impl Machine<'_> {
     pub(super) fn chooser(&mut self) -> &mut Chooser {
-        let seed = self.mind.seed;
-        self.mind.chooser.get_or_insert_with(|| Chooser::new(seed))
+        self.mind.chooser()
     }
 
     /// What has to happen in place of finding a learned goal's options, if anything.
@@ -110,33 +105,82 @@ impl Machine<'_> {
         if self.looking {
             return self.retrace();
         }
-        self.chooser().awaiting.then(|| {
-            self.intention.resume = Resume::Select;
-            Flow::Stop(Stop::Stall)
-        })
+        let has_waited = std::mem::take(&mut self.intention.model_wait) == ModelWait::Over;
+        let lag = self.host.answers_due().saturating_sub(self.chooser().queue.answers);
+        if lag == 0 || has_waited && lag < MAX_LEARNER_LAG {
+            return None;
+        }
+        if self.chooser().queue.is_late {
+            if !has_waited {
+                self.host.learner_is_late();
+            }
+            return None;
+        }
+        self.intention.resume = Resume::Select;
+        // No other intention may see a step half done.
+        if lag >= MAX_LEARNER_LAG || self.mind.step.has_triggered() {
+            self.intention.model_wait = ModelWait::Over;
+            self.mind.await_model(self.host, None);
+            return Some(Flow::Stop(Stop::Stall));
+        }
+        self.intention.model_wait = ModelWait::Waiting;
+        self.mind.await_model(self.host, Some(self.intention.id));
+        Some(Flow::Stop(Stop::Yield))
+    }
+
+    /// What a slot holds, if it is an argument that came ground, and so is the same in all options.
+    #[inline(always)]
+    fn ground_argument(&self, slot: u32) -> Option<&Term> {
+        let is_argument = slot < self.intention.top().start.slots;
+        is_argument.then(|| self.intention.bindings.slot(slot)).filter(|term| term.is_ground())
+    }
+
+    /// The values of the running plan's features, with a hash of those that tell its options apart.
+    fn option_values(&self) -> (Values, u32) {
+        let (features, base) = (&self.clause().plan.features, self.place.base);
+        let (bindings, top) = (&self.intention.bindings, self.intention.top().top);
+        let (mut renaming, mut fingerprint) = (Renaming::new(top, top), self.place.clause.0);
+        let value = |variable: &Variable| {
+            let slot = base + variable.slot;
+            self.ground_argument(slot).cloned().unwrap_or_else(|| {
+                let value = bindings.copy(&Term::Variable(variable.at(slot)), &mut renaming);
+                fingerprint = mix(fingerprint, value.fingerprint());
+                value
+            })
+        };
+        (features.iter().map(value).collect(), fingerprint)
     }
 
     /// A `retry` plan's context holds. A new option starts at once; a learned one joins the others.
     pub(super) fn offer(&mut self) -> Flow {
-        let (id, plan, base) = (self.place.clause, &self.clause().plan, self.place.base);
-        let (bindings, top) = (&self.intention.bindings, self.intention.top().top);
-        let mut renaming = Renaming::new(top, top);
-        let value = |variable: &Variable| {
-            bindings.copy(&Term::Variable(variable.at(base + variable.slot)), &mut renaming)
-        };
-        let values: Values = plan.features.iter().map(value).collect();
-        let tried = |attempts: &mut Attempts| attempts.failed.contains(&(id, values.clone()));
-        if self.intention.top_attempts().is_some_and(tried) {
+        let (id, plan) = (self.place.clause, &self.clause().plan);
+        let (values, fingerprint) = self.option_values();
+        let option = (id, values);
+        if self.intention.top_attempts().is_some_and(|attempts| attempts.failed.contains(&option)) {
             return Flow::Fail;
         }
         let Some(profile) = &plan.profile else {
-            self.attempt(id, values, None);
+            self.attempt(id, option.1, None);
             return self.start_plan();
         };
         if self.chooser().offers.len() >= MAX_OPTIONS {
             return self.exceed(format!("the goal has more than {MAX_OPTIONS} options"));
         }
-        self.chooser().offer(id, Candidate::new(profile.clone(), values));
+        let mut option = Candidate::new(profile.clone(), option.1);
+        if let Some(expression) = &plan.failure_cost {
+            let cost = self.intention.bindings.number(self.place.base, expression);
+            option.failure_cost = cost.filter(|cost| cost.is_finite() && *cost >= 0.0);
+            if option.failure_cost.is_none() {
+                let message = format!(
+                    "the failure cost of `{}` is `{}`, and not a finite number of at least 0",
+                    profile.name,
+                    self.evaluate(expression).brief()
+                );
+                let failure = Failure::named(symbol!("wrong_arguments"), message);
+                return self.effect(|machine| machine.fail_statement(Some(failure)));
+            }
+        }
+        self.chooser().offer(id, option, fingerprint);
         Flow::Fail
     }
 
@@ -155,7 +199,12 @@ impl Machine<'_> {
         let Chooser { model, random, .. } = self.mind.chooser.as_deref_mut()?;
         let situation = self.intention.episode.situation(&menu.options);
         let chosen = model.as_ref().map_or(Some(0), |model| model.choose(&situation, random))?;
-        Some(self.take(menu, chosen))
+        let Some(guide) = model.as_ref().and_then(|model| model.guide()) else {
+            return Some(self.take(menu, chosen));
+        };
+        let mut prices = Vec::new();
+        guide.prices(&situation, 0, &mut prices);
+        Some(self.take(&Menu { prices: Some(prices.into()), ..menu.clone() }, chosen))
     }
 
     /// Starts the plan of one option, with the bindings that its context gave.
@@ -166,8 +215,10 @@ impl Machine<'_> {
         self.open(id, clause);
         let base = self.place.base;
         for (variable, value) in clause.plan.features.iter().zip(values) {
-            self.bindings().reserve(value.ceiling());
-            self.bindings().unify_slot(base + variable.slot, value);
+            if self.ground_argument(base + variable.slot).is_none() {
+                self.bindings().reserve(value.ceiling());
+                self.bindings().unify_slot(base + variable.slot, value);
+            }
         }
         let foreseen = self.has_looked_past_a_choice();
         if clause.plan.reads_annotations {
@@ -243,9 +294,10 @@ impl Machine<'_> {
                 choices: Vec::with_capacity(episode.choices.len()),
                 ..Episode::default()
             };
-            if let Episode { choices, spoilt: false, .. } = std::mem::replace(episode, next) {
-                self.chooser().awaiting = true;
-                self.host.learn(Trace { choices });
+            let Episode { choices, spoilt, pending, deferral, .. } =
+                std::mem::replace(episode, next);
+            if !spoilt {
+                self.host.learn(Trace { choices }, pending, deferral.map(|it| *it));
             }
         }
     }

@@ -125,6 +125,9 @@ impl Machine<'_> {
             Next::Act => {
                 self.stop_looking();
                 self.count_try();
+                let first = self.ahead().choices;
+                let path = self.intention.episode.choices.iter().skip(first);
+                self.charge_enclosing(path.map(|choice| choice.cost).sum());
                 None
             }
             next => Some(self.turn_back(next)),

@@ -6,6 +6,7 @@
 mod choice;
 mod declared;
 mod effects;
+mod episode;
 mod lookahead;
 mod progress;
 mod query;
@@ -64,7 +65,7 @@ pub enum Stop {
     Failed,
     /// The fuel ran out in the middle of a statement.
     Pause,
-    /// A learned choice has to wait for the learner.
+    /// The whole agent has to wait for the learner.
     Stall,
     /// The mind's `edit` is to be applied.
     Edit,

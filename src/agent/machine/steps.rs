@@ -39,6 +39,11 @@ struct Triggered {
 }
 
 impl Step {
+    /// Whether a plan is running in the middle of it.
+    pub fn has_triggered(&self) -> bool {
+        self.triggered.is_some()
+    }
+
     /// Ends it. If it has outlasted a slice, this one ends with it, so that beliefs can be stored.
     #[inline]
     pub fn end(&mut self, fuel: &mut u32) {

@@ -11,7 +11,7 @@ use crate::language::code::{
 use crate::language::subplans::SCOPE;
 use crate::language::syntax::{Kind, Node};
 use crate::learning::{PlanId, PlanProfile, stable_hash};
-use crate::term::{Code, Symbol, Term, Variable, deep};
+use crate::term::{Code, Term, Variable, deep};
 
 /// A compiled head.
 #[derive(Default)]
@@ -74,25 +74,29 @@ impl Compiler<'_> {
         self.hidden |= literal.form().0.starts_with(SCOPE);
         let mut head = self.trigger(literal);
         self.formula(context);
-        self.emit(Op::Applicable);
 
         let says =
             |word| label.annotations().iter().any(|annotation| annotation.name() == Some(word));
         let (atomic, commit, retry_on) = (says("atomic"), says("commit"), self.retry_on(label));
         let retry = says("retry") || says("learn") || retry_on.is_some();
         let mut plan = Plan { trigger: kind, atomic, commit, retry, retry_on, ..Plan::default() };
-        plan.body = self.here();
         plan.reads_annotations =
             self.ops.iter().any(|op| matches!(op, Op::MatchAnnotations(_) | Op::MatchEvent(_)));
         plan.retry |= kind == Some(Trigger::Achieve)
             && head.predicate.is_some_and(|goal| self.library.declarations.goal(goal).is_some());
         if plan.retry {
-            let (names, features): (_, Vec<_>) =
+            let (names, features): (Vec<_>, Vec<_>) =
                 self.features(&head, literal, context).into_iter().unzip();
             plan.features = features.into();
-            plan.profile =
-                says("learn").then(|| Arc::new(self.profile(node, &head, names, commit)));
+            if says("learn") {
+                plan.failure_cost = self.failure_cost(label, &names);
+                let ignored = self.ignored(label, literal, &names);
+                let profile = self.profile(node, &head, names, commit);
+                plan.profile = Some(Arc::new(PlanProfile { ignored, ..profile }));
+            }
         }
+        self.emit(Op::Applicable);
+        plan.body = self.here();
 
         let reusable = kind == Some(Trigger::Achieve) && !retry && head.results.is_empty();
         plan.is_subplan =
@@ -107,25 +111,6 @@ impl Compiler<'_> {
         self.results(&mut head, Side::Left);
         self.emit(Op::Finish);
         self.store(node, head, plan)
-    }
-
-    /// The errors that a label's `retry_on` annotations name, if it has any.
-    fn retry_on(&mut self, label: &Node) -> Option<Box<[Symbol]>> {
-        let mut errors = None::<Vec<Symbol>>;
-        for annotation in label.annotations() {
-            let ("retry_on", arguments) = annotation.form() else { continue };
-            let names: Option<Vec<_>> = arguments.iter().map(Node::name).collect();
-            match names.filter(|names| !names.is_empty()) {
-                Some(names) => {
-                    errors.get_or_insert_default().extend(names.into_iter().map(Symbol::new))
-                }
-                None => self.error(
-                    annotation,
-                    "`retry_on` takes the names of errors, as in `retry_on(declined, unavailable)`",
-                ),
-            }
-        }
-        errors.map(Into::into)
     }
 
     fn trigger<'n>(&mut self, literal: &'n Node) -> Head<'n> {

@@ -116,6 +116,7 @@ impl Compiler<'_> {
         let error = match self.vocabulary.action(name) {
             Some((action, arity)) if arity.contains(&arguments.len()) => {
                 self.check_threshold(node, name, arguments);
+                self.check_cost(node, name);
                 // What `.wait` waits for is counted anew at each test.
                 let recounts =
                     name == ".wait" && is_formula(arguments[0].form().0) && counts(&arguments[0]);

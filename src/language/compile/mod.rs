@@ -5,6 +5,7 @@ mod clause;
 mod declarations;
 mod formula;
 mod goals;
+mod label;
 mod pattern;
 
 use std::ops::RangeInclusive;
@@ -89,6 +90,7 @@ fn note_features(library: &mut Library, clause: &Node) {
         Some("{^!}" | "hard_deadline") => library.watches_goals = true,
         Some("jag_sleeping" | "jag_awaking") => library.watches_sleep = true,
         Some(".intention" | ".current_intention") => library.shows_plans = true,
+        Some("{<-}") => library.has_failure_cost |= label::has_failure_cost(node),
         Some(".in_scope") => library.has_subplans = true,
         Some(name) if [".set.", ".queue.", ".map."].iter().any(|it| name.starts_with(it)) => {
             library.has_collections = true

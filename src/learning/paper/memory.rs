@@ -27,13 +27,16 @@ const EFFORT_PER_INTERVAL: u64 = 20_000_000;
 /// The values of a plan's features: w, with the goal's parameters, in the paper.
 pub(super) type World = Arc<[Term]>;
 
-/// An option's world. Unbound variables are all alike in it.
+/// An option's world. Unbound variables and ignored features are all alike in it.
 pub(super) fn world_of(option: &Candidate) -> Cow<'_, [Term]> {
-    if option.values.iter().all(Term::is_ground) {
+    if option.plan.ignored.is_empty() && option.values.iter().all(Term::is_ground) {
         return Cow::Borrowed(&option.values);
     }
-    let blank = |term: &Term| term.substitute(0, &mut |_| Term::Variable(Variable::unnamed(0)));
-    option.values.iter().map(blank).collect()
+    let missing = || Term::Variable(Variable::unnamed(0));
+    let blank = |term: &Term| term.substitute(0, &mut |_| missing());
+    let mut world: Vec<Term> = option.values.iter().map(blank).collect();
+    option.plan.ignored.iter().for_each(|&index| world[index] = missing());
+    Cow::Owned(world)
 }
 
 /// What a run changed besides the entry for its own world.

@@ -76,8 +76,9 @@ impl PaperModel {
     /// The confidence C and the tree's prediction P, if the plan has a tree.
     fn judge(&self, option: &Candidate) -> Option<(f64, f64)> {
         let plan = self.plans.get(&option.plan.id)?;
-        let probability = plan.tree.as_ref()?.probability(&option.values, SUCCESS as usize)?;
-        let stability = plan.stability.get(&*world_of(option)).copied();
+        let world = world_of(option);
+        let probability = plan.tree.as_ref()?.probability(&world, SUCCESS as usize)?;
+        let stability = plan.stability.get(&*world).copied();
         Some((confidence(stability, plan.domain, self.settings.alpha), probability))
     }
 

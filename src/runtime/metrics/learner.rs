@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use prometheus::IntCounter;
+use prometheus::{Gauge, IntCounter};
 use rustc_hash::FxHashMap;
 
 use super::{KindMeters, by_outcome};
@@ -12,6 +12,7 @@ use crate::learning::{PlanId, PlanReport, Trace};
 pub struct LearnerMeters {
     pub(super) kind: Arc<KindMeters>,
     episodes: [IntCounter; 2],
+    cost: Option<Gauge>,
     choices: FxHashMap<PlanId, [IntCounter; 2]>,
     changes: FxHashMap<String, u64>,
 }
@@ -19,11 +20,21 @@ pub struct LearnerMeters {
 impl LearnerMeters {
     pub fn new(kind: Arc<KindMeters>) -> Self {
         let episodes = by_outcome(&kind.metrics.episodes, &[&kind.label], "succeeded");
-        Self { kind, episodes, choices: FxHashMap::default(), changes: FxHashMap::default() }
+        Self {
+            kind,
+            episodes,
+            cost: None,
+            choices: FxHashMap::default(),
+            changes: FxHashMap::default(),
+        }
     }
 
     pub fn count(&mut self, trace: &Trace) {
         self.episodes[usize::from(trace.succeeded())].inc();
+        if let Some(cost) = trace.cost() {
+            let create = || self.kind.metrics.episodes_cost.with_label_values(&[&self.kind.label]);
+            self.cost.get_or_insert_with(create).add(cost);
+        }
         for (plan, succeeded) in trace
             .choices
             .iter()
@@ -46,6 +57,11 @@ impl LearnerMeters {
         for plan in plans {
             let (metrics, labels) = (&self.kind.metrics, [&self.kind.label, &plan.plan]);
             metrics.confidence.with_label_values(&labels).set(plan.confidence);
+            for (gauges, value) in
+                [(&metrics.plan_success, plan.success), (&metrics.plan_cost, plan.cost)]
+            {
+                value.into_iter().for_each(|value| gauges.with_label_values(&labels).set(value));
+            }
             metrics.tree_nodes.with_label_values(&labels).set(plan.tree_nodes as i64);
             let before = self.changes.insert(plan.plan.clone(), plan.changes).unwrap_or(0);
             metrics.changes.with_label_values(&labels).inc_by(plan.changes.saturating_sub(before));

@@ -31,6 +31,8 @@ struct Rule {
     failures: u64,
     /// The episode from which the evidence dates.
     since_episode: u64,
+    /// The mean cost of those episodes, failures included, if they have a failure cost.
+    cost: Option<f64>,
 }
 
 /// What an agent has learnt, most telling first.
@@ -45,6 +47,7 @@ pub async fn rules(agent: Agent, paging: Query<Paging>) -> Answer<Json<Rules>> {
         successes: rule.successes,
         failures: rule.failures,
         since_episode: rule.since_episode,
+        cost: rule.cost,
     };
     let thresholds = promptly(agent.thresholds()).await?;
     Ok(Json(Rules { rules: rules.into_iter().map(show).collect(), position, thresholds }))
@@ -70,6 +73,10 @@ struct Learnt {
     tree_nodes: usize,
     /// How often the learner has noticed that the plan's world changed.
     changes: u64,
+    /// The share of its recent runs that succeeded, under a policy that keeps it.
+    success: Option<f64>,
+    /// The mean cost of the recent episodes that it ran in, if they have a failure cost.
+    cost: Option<f64>,
 }
 
 /// An agent's plans, as the nodes of its goal-plan tree, with the state of learning for each.
@@ -86,6 +93,8 @@ pub async fn plans(agent: Agent) -> Answer<Json<Plans>> {
             confidence: report.confidence,
             tree_nodes: report.tree_nodes,
             changes: report.changes,
+            success: report.success,
+            cost: report.cost,
         });
         Plan { outline, learnt }
     };

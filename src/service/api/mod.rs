@@ -3,6 +3,7 @@
 mod agents;
 mod beliefs;
 mod events;
+mod feedback;
 mod goals;
 mod guard;
 mod history;
@@ -38,6 +39,8 @@ use crate::{Policy, World};
 
 /// Far more than people and dashboards ask for at once.
 const MAX_READS: u32 = 1_024;
+/// Feedback passes by an agent's inbox, so it has a bound of its own, of the same size.
+const MAX_FEEDBACK: u32 = 10_000;
 /// Each stream prints every event for itself.
 const MAX_STREAMS: u32 = 64;
 /// A list of all beliefs, or of all agents, can be large, so only this many are made at once.
@@ -53,6 +56,7 @@ pub struct Api {
     past: history::Past,
     quota: Quota,
     goals: Places,
+    feedback: Places,
     reads: Places,
     streams: Places,
     listings: Semaphore,
@@ -74,6 +78,7 @@ impl Api {
             past: history::Past::default(),
             quota: Quota::new(deployment.service.max_beliefs),
             goals: Places::new(deployment.service.max_goals.get(), "posted goals under way"),
+            feedback: Places::new(MAX_FEEDBACK, "feedback requests under way"),
             reads: Places::new(MAX_READS, "reads under way"),
             streams: Places::new(MAX_STREAMS, "event streams"),
             listings: Semaphore::new(LISTINGS_AT_ONCE),
@@ -105,6 +110,7 @@ fn table() -> Vec<(&'static str, Vec<(Method, Route)>)> {
             "/v1/agents/{name}/beliefs",
             methods![GET beliefs::list, POST beliefs::add, DELETE beliefs::remove],
         ),
+        ("/v1/agents/{name}/feedback", methods![POST feedback::post]),
         ("/v1/agents/{name}/goals/{id}", methods![GET goals::status]),
         ("/v1/agents/{name}/rules", methods![GET learning::rules]),
         ("/v1/agents/{name}/plans", methods![GET learning::plans]),

@@ -6,13 +6,13 @@ use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
 use utoipa::{Modify, OpenApi};
 
 use super::refusal::Refusal;
-use super::{agents, beliefs, events, goals, history, learning, world};
+use super::{agents, beliefs, events, feedback, goals, history, learning, world};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Conatus"),
     paths(
-        goals::post, goals::status, learning::reset, agents::reload,
+        goals::post, goals::status, feedback::post, learning::reset, agents::reload,
         beliefs::list, beliefs::add, beliefs::remove, agents::about, agents::list,
         agents::summary, agents::intentions, agents::declared_goals, learning::rules, learning::plans, learning::decisions,
         history::show, events::stream, world::state, world::change, document,

@@ -32,6 +32,7 @@ pub enum Cause {
     MethodNotAllowed,
     SlowRequest,
     KeyReused,
+    EpisodeClosed,
     TooLarge,
     NotJson,
     Overloaded,
@@ -63,7 +64,7 @@ impl ResponseError for Refusal {
             Cause::NotFound => StatusCode::NOT_FOUND,
             Cause::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Cause::SlowRequest => StatusCode::REQUEST_TIMEOUT,
-            Cause::KeyReused => StatusCode::CONFLICT,
+            Cause::KeyReused | Cause::EpisodeClosed => StatusCode::CONFLICT,
             Cause::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Cause::NotJson => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Cause::Overloaded | Cause::TooManyBeliefs => StatusCode::TOO_MANY_REQUESTS,
@@ -89,8 +90,12 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let cause = match error {
             Error::Invalid(_) | Error::Failed(_) | Error::Refused(_) => Cause::BadRequest,
-            Error::NoSuchAgent(_) | Error::NoSuchGoal(_) | Error::NoSuchPlan(_) => Cause::NotFound,
+            Error::NoSuchAgent(_)
+            | Error::NoSuchGoal(_)
+            | Error::NoSuchPlan(_)
+            | Error::NoSuchEpisode(_) => Cause::NotFound,
             Error::KeyReused { .. } => Cause::KeyReused,
+            Error::EpisodeClosed { .. } => Cause::EpisodeClosed,
             Error::Overloaded(_) | Error::Store(StoreError::Behind) => Cause::Overloaded,
             _ => Cause::Unavailable,
         };

@@ -7,13 +7,15 @@ const SHOWN_OPTIONS = 6;
 
 const learnsPlans = async () => (await ofAgent("/plans")).plans.some((plan) => plan.learn);
 
-function ruleRow({ plan, when, successes, failures, since_episode }) {
+const costText = (cost) => (cost == null ? "" : ` · cost ${Number(cost.toPrecision(3))}`);
+
+function ruleRow({ plan, when, successes, failures, since_episode, cost }) {
   const fails = failures > successes;
   const tests = when.map((test, index) => [index ? " and " : " when ", make("code.test", {}, test)]);
   return make("tr", {},
     make("td", {}, make("code", {}, plan), make(`b.${fails ? "bad" : "good"}`, {}, fails ? " fails" : " works"), tests),
     make("td.tight.faint.small", { title: `since episode ${number(since_episode)}` },
-      `${number(fails ? failures : successes)} of ${number(successes + failures)}`));
+      `${number(fails ? failures : successes)} of ${number(successes + failures)}${costText(cost)}`));
 }
 
 function thresholdRow({ name, value, low, high }) {
@@ -57,6 +59,7 @@ function planRow({ plan, depth, again }, options) {
     make("td", { title: plan.place },
       make("code.branch", {}, plan.plan ?? fileAndLine(plan.place)),
       plan.commit && make("span.tag", {}, "commit"),
+      make("span.faint.small", {}, costText(plan.learnt?.cost)),
       again.map((goal) => make("span.faint.small", {}, ` ↻ ${goalName(goal)}`))),
     make("td.tight", {}, own.length > 0 && bar(sum(own, (option) => option.weight) / own.length, "good")),
     make("td.tight", {}, plan.learnt && bar(plan.learnt.confidence, "trust")),
@@ -82,17 +85,18 @@ const outcomeColour = (succeeded) => (succeeded === null ? "" : succeeded ? "goo
 const featureText = (features) => features.map(([name, value]) => `${name}=${value}`).join(" ");
 
 /** What all the options have in common is the situation; the rest tells them apart. */
-function decisionRow({ goal, options, chosen, succeeded }) {
+function decisionRow({ goal, options, chosen, succeeded, reason }) {
   const isShared = ([name, value]) => options.every((it) => it.features.some(([n, v]) => n === name && v === value));
   const situation = options[chosen].features.filter(isShared);
-  const ranked = options.toSorted((a, b) => b.weight - a.weight).slice(0, SHOWN_OPTIONS);
+  const ranked = options.toSorted((a, b) => a.cost - b.cost || b.weight - a.weight).slice(0, SHOWN_OPTIONS);
   const shown = options.filter((option, index) => index === chosen || ranked.includes(option));
   const chip = (option) => make(`span.option.${option === options[chosen] ? `chosen.${outcomeColour(succeeded)}` : ""}`,
     { title: option.reason, style: { full: percent(option.weight) } },
-    `${option.plan} ${featureText(option.features.filter(([name]) => !situation.some(([n]) => n === name)))} ${option.weight.toFixed(2)}`);
+    `${option.plan} ${featureText(option.features.filter(([name]) => !situation.some(([n]) => n === name)))} ${option.weight.toFixed(2)}${costText(option.cost)}`);
   return make("tr", {}, make("td", {},
     make("code.small", {}, `!${goal} `, make("span.faint", {}, featureText(situation))),
-    make("div.row", {}, shown.map(chip), shown.length < options.length && make("span.faint.small", {}, `and ${options.length - shown.length} more`))));
+    make("div.row", {}, shown.map(chip), shown.length < options.length && make("span.faint.small", {}, `and ${options.length - shown.length} more`)),
+    make("div.faint.small", {}, reason)));
 }
 
 panel("Last decisions", 6, async () => {

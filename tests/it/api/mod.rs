@@ -2,6 +2,7 @@
 
 mod browser;
 mod events;
+mod feedback;
 mod lasting;
 mod limits;
 mod openapi;

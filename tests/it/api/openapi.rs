@@ -65,6 +65,10 @@ fn every_operation_answers_as_it_is_described() {
             let Some(answer) = operation.pointer("/responses/200/content/application~1json") else {
                 continue;
             };
+            // The battery defers no outcome, so this route has a test of its own.
+            if template.ends_with("/feedback") {
+                continue;
+            }
             let mut path = template.clone();
             for parameter in operation["parameters"].as_array().into_iter().flatten() {
                 let name = format!("{{{}}}", parameter["name"].as_str().unwrap());
