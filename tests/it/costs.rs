@@ -128,7 +128,7 @@ fn look_ahead_adds_up_the_costs_along_a_path() {
 
 #[test]
 fn a_decision_gives_its_reason_under_every_policy() {
-    let (one, two) = ("!g. @g[learn] +!g.", "!g. o(1). o(2). @g[learn] +!g : o(_X).");
+    let (one, two) = ("!g. @g[learn] +!g.", "!g. o(1). o(2). @g[learn] +!g : o(X).");
     for (program, policy, reason) in [
         (one, Policy::Adaptive, "only option"),
         (two, Policy::Adaptive, "tie"),
