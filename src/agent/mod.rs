@@ -57,6 +57,7 @@ use self::goals::Goals;
 use self::inputs::Inputs;
 use self::intention::{Event, Intention, Origin, Resume};
 use self::machine::{Chooser, Edit, Machine, Solver, Step, Stop};
+use self::model_wait::ModelWait;
 use self::percepts::Perceived;
 use self::waiting::{Awaited, INTENTIONS, Wait, Waiting};
 use crate::language::Library;
@@ -66,6 +67,8 @@ use crate::term::{Symbol, Term};
 
 /// What a turn costs beside its instructions, so that a slice of mere turns ends too.
 const TURN_FUEL: u32 = 4;
+/// A slice goes on for this long once a choice waits, since the learner may need the same thread.
+const FUEL_WHILE_WAITING: u32 = 1_024;
 
 /// Why [`Agent::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -206,6 +209,14 @@ impl Agent {
 
     /// Runs for about `fuel` instructions, and leaves in it what was not used.
     pub fn run(&mut self, host: &mut dyn Host, fuel: &mut u32) -> Status {
+        let mut withheld = 0;
+        let status = self.take_turns(host, fuel, &mut withheld);
+        *fuel += withheld;
+        status
+    }
+
+    #[inline]
+    fn take_turns(&mut self, host: &mut dyn Host, fuel: &mut u32, withheld: &mut u32) -> Status {
         let has_thresholds = || !self.library.declarations.thresholds.is_empty();
         if !self.started && has_thresholds() && self.mind.chooser.is_none() {
             self.mind.await_model(host, None);
@@ -253,7 +264,13 @@ impl Agent {
                 self.mind.recheck_formulas(INTENTIONS, &[]);
             }
             match stop {
-                Stop::Yield => self.mind.agenda.put(intention),
+                Stop::Yield => {
+                    if intention.model_wait == ModelWait::Waiting && *fuel > FUEL_WHILE_WAITING {
+                        *withheld =
+                            std::mem::replace(fuel, FUEL_WHILE_WAITING) - FUEL_WHILE_WAITING;
+                    }
+                    self.mind.agenda.put(intention);
+                }
                 Stop::Achieved | Stop::Failed
                     if self.mind.goal_type(&self.library, intention.id).is_some() =>
                 {

@@ -29,6 +29,16 @@ fn only_the_intention_that_chooses_waits_for_the_learner() {
 }
 
 #[test]
+fn a_busy_intention_does_not_keep_one_that_learns_waiting_for_whole_slices() {
+    let lines = printed(
+        "!spin(0). !go. @g[learn] +!g. +!go <- for (.range(_, 1, 100)) { !g }; +done.
+         +!spin(N) : done <- .print(N). +!spin(N) <- !spin(N + 1).",
+    );
+    let rounds: u32 = lines[0].parse().unwrap();
+    assert!((100..50_000).contains(&rounds), "{rounds}");
+}
+
+#[test]
 fn two_hundred_loops_take_turns_and_repeat_exactly() {
     let program = "o(1). o(2). o(3). !go. +!go <- for (.range(W, 1, 200)) { !!work(W) }.
         +!work(W) <- for (.range(_, 1, 10)) { !g; .print(W) }.

@@ -23,7 +23,8 @@ fn train(knowledge: &mut Knowledge, seed: u64) {
             _ => Term::Variable(Variable::unnamed(number as u32)),
         };
         let first = choice("g", "PQ", number, None, number < 30);
-        let second = Choice { options: [option("h", 'A', world)].into(), parent: Some(0), ..first.clone() };
+        let second =
+            Choice { options: [option("h", 'A', world)].into(), parent: Some(0), ..first.clone() };
         knowledge.learner().learn(&Trace { choices: vec![first, second] });
     }
 }
