@@ -164,6 +164,16 @@ fn no_policy_learns_from_an_ignored_variable() {
 }
 
 #[test]
+fn the_options_of_a_wide_goal_each_bind_its_open_arguments() {
+    let lines = printed(
+        "o(a). o(a). o(b). !go. +!go <- !g(1, 2, 3, 4, 5, 6, 7, 8, X, 10); .print(X).
+         @one[learn] +!g(A, B, C, D, E, F, G, H, X, J) : o(X) <- A + H + J == 19; X == b.
+         @two[learn] +!g(1, 2, 3, 4, 5, 6, 7, 8, c, 10) <- .fail.",
+    );
+    assert_eq!(lines, ["b"]);
+}
+
+#[test]
 fn a_plan_may_have_a_thousand_features() {
     let list = |item: fn(usize) -> String| (0..1000).map(item).collect::<Vec<_>>().join(", ");
     let (values, variables) = (list(|it| format!("I mod {}", it + 2)), list(|it| format!("F{it}")));

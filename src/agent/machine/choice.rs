@@ -14,7 +14,7 @@ use crate::agent::intention::{Attempts, Episode, Resume};
 use crate::agent::model_wait::{ModelQueue, ModelWait};
 use crate::language::code::{Clause, ClauseId, Op};
 use crate::learning::{Candidate, Choice, Model, Price, Random, Situation, Trace, Values};
-use crate::term::{Term, Variable, mix, symbol};
+use crate::term::{Term, mix, symbol};
 
 /// How many options one goal may have. Each is weighed at every choice.
 const MAX_OPTIONS: usize = 100_000;
@@ -30,6 +30,8 @@ const POLICY_STREAM: u64 = 1;
 pub(super) struct Menu {
     pub options: Arc<[Candidate]>,
     clauses: SmallVec<[ClauseId; 4]>,
+    /// How many of the goal's first arguments came ground, and so are the same in all options.
+    shared: usize,
     /// Set by look-ahead.
     pub prices: Option<Arc<[Price]>>,
 }
@@ -41,6 +43,7 @@ pub struct Chooser {
     pub(super) random: Random,
     offers: Vec<Candidate>,
     clauses: SmallVec<[ClauseId; 4]>,
+    shared: usize,
     fingerprints: FxHashSet<u32>,
     pub(super) ahead: LookAhead,
 }
@@ -55,6 +58,7 @@ impl Chooser {
             random,
             offers: Vec::new(),
             clauses: SmallVec::new(),
+            shared: 0,
             fingerprints: FxHashSet::default(),
             ahead: LookAhead::default(),
         })
@@ -84,6 +88,7 @@ impl Chooser {
         Menu {
             options: self.offers.drain(..).collect(),
             clauses: std::mem::take(&mut self.clauses),
+            shared: self.shared,
             prices: None,
         }
     }
@@ -128,27 +133,32 @@ impl Machine<'_> {
         Some(Flow::Stop(Stop::Yield))
     }
 
-    /// What a slot holds, if it is an argument that came ground, and so is the same in all options.
-    #[inline(always)]
-    fn ground_argument(&self, slot: u32) -> Option<&Term> {
-        let is_argument = slot < self.intention.top().start.slots;
-        is_argument.then(|| self.intention.bindings.slot(slot)).filter(|term| term.is_ground())
-    }
-
     /// The values of the running plan's features, with a hash of those that tell its options apart.
-    fn option_values(&self) -> (Values, u32) {
-        let (features, base) = (&self.clause().plan.features, self.place.base);
+    fn option_values(&mut self) -> (Values, u32) {
+        let (plan, base) = (&self.clause().plan, self.place.base);
         let (bindings, top) = (&self.intention.bindings, self.intention.top().top);
-        let (mut renaming, mut fingerprint) = (Renaming::new(top, top), self.place.clause.0);
-        let value = |variable: &Variable| {
-            let slot = base + variable.slot;
-            self.ground_argument(slot).cloned().unwrap_or_else(|| {
-                let value = bindings.copy(&Term::Variable(variable.at(slot)), &mut renaming);
-                fingerprint = mix(fingerprint, value.fingerprint());
-                value
-            })
-        };
-        (features.iter().map(value).collect(), fingerprint)
+        let mut values = Values::with_capacity(plan.features.len());
+        let mut shared = 0;
+        if let (Some(profile), Some(chooser)) = (&plan.profile, &mut self.mind.chooser) {
+            if chooser.offers.is_empty() {
+                let is_ground = |slot: &u32| bindings.slot(*slot).is_ground();
+                chooser.shared = (base..).take(profile.arity).take_while(is_ground).count();
+            }
+            shared = chooser.shared.min(profile.arity);
+            if let Some(first) = chooser.offers.first().filter(|_| shared > values.inline_size()) {
+                let mut copy = values.into_vec();
+                copy.extend_from_slice(&first.values[..shared]);
+                values = Values::from_vec(copy);
+            }
+        }
+        let mut renaming = Renaming::new(top, top);
+        for variable in &plan.features[values.len()..] {
+            let variable = Term::Variable(variable.at(base + variable.slot));
+            values.push(bindings.copy(&variable, &mut renaming));
+        }
+        let own = values[shared..].iter().map(Term::fingerprint);
+        let fingerprint = own.fold(self.place.clause.0, mix);
+        (values, fingerprint)
     }
 
     /// A `retry` plan's context holds. A new option starts at once; a learned one joins the others.
@@ -214,11 +224,10 @@ impl Machine<'_> {
         self.bindings().rewind(start);
         self.open(id, clause);
         let base = self.place.base;
-        for (variable, value) in clause.plan.features.iter().zip(values) {
-            if self.ground_argument(base + variable.slot).is_none() {
-                self.bindings().reserve(value.ceiling());
-                self.bindings().unify_slot(base + variable.slot, value);
-            }
+        let shared = menu.shared.min(menu.options[chosen].plan.arity);
+        for (variable, value) in clause.plan.features.iter().zip(values).skip(shared) {
+            self.bindings().reserve(value.ceiling());
+            self.bindings().unify_slot(base + variable.slot, value);
         }
         let foreseen = self.has_looked_past_a_choice();
         if clause.plan.reads_annotations {
