@@ -40,8 +40,8 @@ fn a_busy_intention_does_not_keep_one_that_learns_waiting_for_whole_slices() {
 
 #[test]
 fn two_hundred_loops_take_turns_and_repeat_exactly() {
-    let program = "o(1). o(2). o(3). !go. +!go <- for (.range(W, 1, 200)) { !!work(W) }.
-        +!work(W) <- for (.range(_, 1, 10)) { !g; .print(W) }.
+    let program = "o(1). o(2). o(3). !go. +!go <- for (.range(W, 1, 200)) { !!work(W) }; +started.
+        +!work(W) <- .wait(started); for (.range(_, 1, 10)) { !g; .print(W) }.
         @g[learn] +!g : o(O) <- .random(X); X < O / 3.";
     let lines = printed(program);
     assert_eq!(lines.len(), 2_000);
