@@ -27,7 +27,7 @@ pub struct SearchState {
     /// Belief that successes have freed, and that has not been shared out again.
     freed: f32,
     /// The number of the last outcome that was a success.
-    last_success: u64,
+    pub last_success: u64,
 }
 
 /// What was expected of a path.

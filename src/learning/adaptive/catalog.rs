@@ -60,14 +60,14 @@ pub struct Schema {
     /// The columns that are [`Origin::Indexed`].
     indexed: Vec<usize>,
     /// The columns that an earlier plan fills, for each value of [`Origin::Earlier::back`].
-    inherited: BTreeMap<PlanId, [Option<Inherited>; PREDECESSORS]>,
+    pub inherited: BTreeMap<PlanId, [Option<Inherited>; PREDECESSORS]>,
 }
 
 #[derive(Clone, Debug)]
-struct Inherited {
-    plan: Option<usize>,
+pub struct Inherited {
+    pub plan: Option<usize>,
     /// One for each feature. An argument has none for as long as it has told nothing new.
-    features: Vec<Option<usize>>,
+    pub features: Vec<Option<usize>>,
 }
 
 /// A plan, and the columns of its features.

@@ -14,7 +14,7 @@ mod goal;
 mod learn;
 mod model;
 mod rate;
-mod record;
+pub(super) mod record;
 mod regression;
 mod settings;
 mod splits;

@@ -8,7 +8,7 @@ use crate::learning::adaptive::goal::Scope;
 use crate::learning::adaptive::settings::AdaptiveSettings;
 
 /// How often a cause may strike where it holds.
-const STRENGTHS: [f64; 3] = [0.999, 0.8, 0.5];
+pub const STRENGTHS: [f64; 3] = [0.999, 0.8, 0.5];
 /// How common causes of each strength are. Chancy ones are rare, since tables see to most of them.
 pub const STRENGTH_PRIOR: Odds = [1.0, 0.02, 0.02];
 /// Odds are held below this, so that they stay finite.

@@ -11,12 +11,12 @@ mod predicates;
 use rustc_hash::FxHashMap;
 
 pub use self::beam::BeamSearch;
-pub use self::hypothesis::Hypothesis;
+pub use self::hypothesis::{Hypothesis, STRENGTHS};
 use self::hypothesis::striking;
 use self::posterior::{ByCount, Cases, Claim, MAX_COVER, diagnose, members};
 pub use self::predicates::{Step, shape};
 
-const MAX_CASES: usize = Cases::BITS as usize;
+pub const MAX_CASES: usize = Cases::BITS as usize;
 /// Past this many the least believed are dropped, which bounds the time for each choice.
 const MAX_HYPOTHESES: usize = 256;
 /// A belief too small to act on. A rival that another hypothesis overshadows is kept down to the
