@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::arithmetic::{Function, Operator, Relation, is_open_expression};
 use super::diagnostic::{Source, Span};
-use crate::learning::PlanProfile;
+use crate::learning::{PlanId, PlanProfile};
 use crate::term::{Structure, Symbol, Term, Variable, mix};
 
 /// The index of a functor, with its arity, namespace and sign, in a library.
@@ -275,6 +275,8 @@ pub struct Plan {
     pub failure_cost: Option<Pattern>,
     /// Present for a `learn` plan.
     pub profile: Option<Arc<PlanProfile>>,
+    /// The hash of its text, if the id in its profile comes from its label.
+    pub text_id: Option<PlanId>,
 }
 
 impl Clause {

@@ -103,7 +103,7 @@ pub enum Position {
 #[derive(Clone, Debug)]
 pub struct Library {
     predicates: IndexMap<Predicate, ByTrigger, FxBuildHasher>,
-    clauses: Vec<Arc<Clause>>,
+    pub(super) clauses: Vec<Arc<Clause>>,
     /// Places in `clauses` that nothing refers to any more.
     vacant: Vec<ClauseId>,
     vacant_predicates: Vec<PredicateId>,

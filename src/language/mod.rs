@@ -7,6 +7,7 @@ pub(crate) mod code;
 mod compile;
 pub(crate) mod declarations;
 mod diagnostic;
+mod identity;
 mod lexer;
 mod library;
 mod loader;

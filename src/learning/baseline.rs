@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
 
 use super::{Estimate, Learner, Model, PlanProfile, PlanReport, Random, Rule, Situation, Trace};
 
 /// A policy that learns nothing.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub enum Baseline {
     /// Jason's choice: the first option in the source.
     First,

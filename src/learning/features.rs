@@ -3,8 +3,6 @@
 //! Numbers are ordered and other terms are categories. A list gives its elements, by position and
 //! as a set. Nothing here allocates, except to print a name.
 
-use serde::{Deserialize, Serialize};
-
 use super::PlanProfile;
 use crate::term::Term;
 
@@ -12,7 +10,7 @@ use crate::term::Term;
 pub const MAX_LIST_ITEMS: usize = 32;
 
 /// Something to know about an option: one of its plan's variables, or a part of one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Feature {
     /// The index of the variable in [`PlanProfile::features`].
     pub variable: usize,
@@ -21,7 +19,7 @@ pub struct Feature {
 }
 
 /// A part of a variable's value.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Part {
     /// All of a value that is not a list.
     Whole,

@@ -17,6 +17,7 @@ pub mod planning;
 mod policy;
 mod price;
 mod range;
+mod record;
 mod report;
 mod roster;
 mod search;
@@ -34,7 +35,9 @@ pub use policy::{Knowledge, Policy, Settings};
 pub use price::{Objective, Outlook, Price};
 #[cfg(feature = "service")]
 pub use range::within;
+pub use record::{Format1Knowledge, KnowledgeRecord};
 pub use report::{Estimate, PlanReport, Rule, rounded};
+pub use roster::ProgramPlan;
 pub use search::{Bounds, Next, Search};
 pub use trace::{Basis, Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values};
 

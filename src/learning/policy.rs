@@ -9,7 +9,7 @@ use super::Learner;
 use super::adaptive::{Adaptive, AdaptiveSettings};
 use super::baseline::Baseline;
 use super::paper::{Paper, PaperSettings};
-use super::roster::{Absences, Labels};
+use super::roster::{Absences, ProgramPlan};
 
 /// How an agent chooses among the options of its `learn` plans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,8 +54,7 @@ pub struct Settings {
     pub paper: PaperSettings,
 }
 
-/// All that a learner knows, in a form that can be stored.
-#[derive(Serialize, Deserialize)]
+/// All that a learner knows.
 pub enum Knowledge {
     /// Nothing.
     Baseline(Baseline),
@@ -97,16 +96,26 @@ impl Knowledge {
     }
 
     /// Goes on under a program with these plans, and says what became of the others' learning.
-    pub(crate) fn follow(&mut self, plans: Labels) -> Absences {
-        let tried = self.learner().plans();
-        let roster = match self {
+    pub(crate) fn follow(&mut self, plans: &[ProgramPlan]) -> Absences {
+        let (known, mut roster): (Vec<_>, _) = match self {
             Self::Baseline(_) => return Absences::default(),
-            Self::Paper(learner) => &mut learner.roster,
-            Self::Adaptive(learner) => &mut learner.roster,
+            Self::Paper(it) => (it.profiles().cloned().collect(), it.roster.clone()),
+            Self::Adaptive(it) => (it.profiles().cloned().collect(), it.roster.clone()),
         };
-        let absences = roster.follow(plans, |label| tried.iter().any(|it| it.plan == label));
-        let roster = roster.clone();
-        self.learner().forget(&|plan| !roster.keeps(plan.id));
+        let (successors, absences) = roster.follow(plans, &known);
+        self.learner()
+            .forget(&|plan| !successors.contains_key(&plan.id) && !roster.is_dormant(plan.id));
+        match self {
+            Self::Baseline(_) => {}
+            Self::Paper(learner) => {
+                learner.roster = roster;
+                learner.reassign(&successors);
+            }
+            Self::Adaptive(learner) => {
+                learner.roster = roster;
+                learner.reassign(&successors);
+            }
+        }
         absences
     }
 

@@ -1,20 +1,34 @@
 //! Which plans the program has, and which it had before its last edit.
 //!
-//! What a plan has learnt lies dormant through one edit, so that a bad one can be rolled back.
+//! What a plan that is gone has learnt lies dormant through one edit, so that a bad edit can be
+//! rolled back.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use super::{PlanId, PlanProfile};
 
-use super::PlanId;
+/// A `learn` plan of the program.
+pub struct ProgramPlan {
+    /// What the learner is told about it.
+    pub profile: Arc<PlanProfile>,
+    /// The hash of its text. Unless its label gives it an id, this is its id.
+    pub text_id: PlanId,
+}
 
-/// The labels of some plans.
-pub type Labels = BTreeMap<PlanId, String>;
+/// For the id under which something was learnt, the plan of the program that goes on with it.
+pub type Successors = BTreeMap<PlanId, Arc<PlanProfile>>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub label: String,
+    pub text_id: PlanId,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Roster {
-    present: Labels,
-    dormant: Labels,
+    pub present: BTreeMap<PlanId, Listing>,
+    pub dormant: BTreeMap<PlanId, Listing>,
 }
 
 /// What an edit did to the learning of plans that are gone, by label.
@@ -24,20 +38,64 @@ pub struct Absences {
     pub dropped: Vec<String>,
 }
 
+/// Whether a plan that was known by its text is an earlier version of one known by its label.
+fn is_earlier_version(old: &PlanProfile, plan: &ProgramPlan) -> bool {
+    let new = &*plan.profile;
+    new.id != plan.text_id
+        && (&old.name, &old.goal, &old.features) == (&new.name, &new.goal, &new.features)
+        && old.ignored == new.ignored
+}
+
 impl Roster {
-    /// Takes in the plans of a program. If they are the same as before, nothing changes.
-    pub fn follow(&mut self, plans: Labels, has_learnt: impl Fn(&str) -> bool) -> Absences {
-        if plans == self.present {
-            return Absences::default();
+    /// Takes in the plans of a program. `known` are the plans that have learnt something.
+    ///
+    /// A plan's id changes, though the plan is the same, when it was stored in format 1 and when
+    /// another plan takes up or gives up its label. So its text is looked for first.
+    pub fn follow(
+        &mut self,
+        plans: &[ProgramPlan],
+        known: &[Arc<PlanProfile>],
+    ) -> (Successors, Absences) {
+        let profile = |id: PlanId| known.iter().find(|plan| plan.id == id);
+        let tests: [&dyn Fn(PlanId, PlanId, &ProgramPlan) -> bool; 3] = [
+            &|_, text_id, plan| text_id == plan.text_id,
+            &|id, _, plan| id == plan.profile.id,
+            &|id, text_id, plan| {
+                id == text_id && profile(id).is_some_and(|old| is_earlier_version(old, plan))
+            },
+        ];
+        let listing = |plan: &ProgramPlan| Listing {
+            label: plan.profile.name.clone(),
+            text_id: plan.text_id,
+        };
+        let listed = plans.iter().map(|plan| (plan.profile.id, listing(plan))).collect();
+        let mut gone = std::mem::replace(&mut self.present, listed);
+        let mut new: BTreeMap<_, _> = plans.iter().map(|plan| (plan.profile.id, plan)).collect();
+        let mut successors = Successors::new();
+        // Takes the plans of `old` that the program has out of it, and says if all were found.
+        let mut find_in = |old: &mut BTreeMap<PlanId, Listing>| {
+            for test in tests {
+                new.retain(|_, plan| {
+                    let mut alike = old.iter().filter(|(id, it)| test(**id, it.text_id, plan));
+                    let (Some((&id, _)), None) = (alike.next(), alike.next()) else { return true };
+                    old.remove(&id);
+                    successors.insert(id, plan.profile.clone());
+                    false
+                });
+            }
+            new.is_empty()
+        };
+        let is_same = find_in(&mut gone) && gone.is_empty();
+        find_in(&mut self.dormant);
+        let mut absences = Absences::default();
+        if !is_same {
+            gone.retain(|id, _| profile(*id).is_some());
+            let dropped = std::mem::replace(&mut self.dormant, gone);
+            absences.dropped = dropped.into_values().map(|it| it.label).collect();
+            absences.dormant = self.dormant.values().map(|it| it.label.clone()).collect();
         }
-        let mut dormant = std::mem::replace(&mut self.present, plans);
-        dormant.retain(|plan, label| !self.present.contains_key(plan) && has_learnt(label));
-        let mut dropped = std::mem::replace(&mut self.dormant, dormant);
-        dropped.retain(|plan, _| !self.present.contains_key(plan));
-        Absences {
-            dormant: self.dormant.values().cloned().collect(),
-            dropped: dropped.into_values().collect(),
-        }
+        self.dormant.retain(|id, _| !self.present.contains_key(id));
+        (successors, absences)
     }
 
     pub fn dormant(&self) -> impl Iterator<Item = PlanId> {
@@ -46,10 +104,5 @@ impl Roster {
 
     pub fn is_dormant(&self, plan: PlanId) -> bool {
         self.dormant.contains_key(&plan)
-    }
-
-    /// Whether a plan's learning is to be kept.
-    pub fn keeps(&self, plan: PlanId) -> bool {
-        self.present.contains_key(&plan) || self.is_dormant(plan)
     }
 }

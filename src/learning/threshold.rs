@@ -3,6 +3,7 @@
 //! Rewards add up during a trial, such as one iteration of a task. The paper's rule moves the
 //! number a fixed step for each. The default rule seeks the value whose trials earn most.
 
+mod record;
 mod set;
 mod settling;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use record::ThresholdsRecord;
 pub use set::{Feedback, ThresholdReport, Thresholds};
 use settling::Settling;
 
@@ -59,7 +61,7 @@ pub enum ThresholdError {
 }
 
 /// A bounded number that learns from rewards.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Threshold {
     declaration: Declaration,
     value: f64,

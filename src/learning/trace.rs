@@ -9,7 +9,7 @@ use super::Price;
 use super::search::TOLERANCE;
 use crate::term::Term;
 
-/// A plan's identity: the stable hash of its text, so it outlasts restarts and edits to others.
+/// A plan's identity: the stable hash of its label, goal and features' names, or else of its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PlanId(pub u64);
 

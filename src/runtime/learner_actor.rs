@@ -15,12 +15,15 @@ use super::supervision::{Backoff, contain};
 use super::system::{Kind, System};
 use crate::agent::Program;
 use crate::learning::threshold::Thresholds;
-use crate::learning::{Knowledge, Model, Trace};
+use crate::learning::{Knowledge, Model, ProgramPlan, Trace};
 use crate::store::{Batch, Writer};
 use crate::term::Symbol;
 
 /// How long episodes are gathered before all that is known is stored again.
 const SAVE_DELAY: Duration = Duration::from_millis(600);
+/// A learner whose record is larger than this waits longer in proportion, which bounds the share
+/// of its time that goes to saving.
+const BYTES_PER_SAVE_DELAY: f64 = 2e6;
 /// How stale the gauges of confidence and tree size may be.
 const GAUGE_PERIOD: Duration = Duration::from_millis(200);
 
@@ -38,6 +41,7 @@ pub(super) struct LearnerActor {
     meters: Option<LearnerMeters>,
     gauges_due: bool,
     unsaved: bool,
+    save_delay: Duration,
     backoff: Backoff,
 }
 
@@ -62,6 +66,7 @@ impl LearnerActor {
             meters: meters.map(LearnerMeters::new),
             gauges_due: false,
             unsaved: false,
+            save_delay: SAVE_DELAY,
             backoff: Backoff::default(),
         }
     }
@@ -124,16 +129,19 @@ impl LearnerActor {
 
     /// Goes on with the plans and thresholds of this program.
     pub fn follow(&mut self, program: Program) {
-        let plans = program.profiles().map(|plan| (plan.id, plan.name.clone()));
-        let absences = self.knowledge.follow(plans.collect());
+        let plans = program.library.plans().filter_map(|(_, clause)| {
+            let profile = clause.plan.profile.clone()?;
+            Some(ProgramPlan { text_id: clause.plan.text_id.unwrap_or(profile.id), profile })
+        });
+        let absences = self.knowledge.follow(&plans.collect::<Vec<_>>());
         self.model = self.knowledge.learner().model();
         for (plans, fate) in [
-            (absences.dormant, "is set aside; it comes back if the next edit restores their text"),
+            (absences.dormant, "is set aside; it comes back if the next edit restores them"),
             (absences.dropped, "was set aside at the edit before, and is now dropped"),
         ] {
             if !plans.is_empty() {
                 let plans = plans.join(", ");
-                tracing::warn!(learner = %self.name, plans, "the learning of edited or removed plans {fate}");
+                tracing::warn!(learner = %self.name, plans, "the learning of plans that were removed, or whose identity changed, {fate}");
             }
         }
         let declared = program.library.declarations.thresholds.iter();
@@ -155,19 +163,22 @@ impl LearnerActor {
             && let Some(store) = self.system.store.as_ref().filter(|_| self.stored)
         {
             let mut batch = std::mem::take(&mut self.with_next_save);
+            let mut delay = SAVE_DELAY;
             if self.program.profiles().next().is_some() {
-                batch.knowledge(self.name.as_str(), &self.knowledge);
+                let bytes = batch.knowledge(self.name.as_str(), &self.knowledge);
+                delay = SAVE_DELAY.mul_f64((bytes as f64 / BYTES_PER_SAVE_DELAY).max(1.0));
             }
             if !self.program.library.declarations.thresholds.is_empty() {
                 batch.thresholds(self.name.as_str(), &self.thresholds);
             }
             store.write(batch, drop);
+            self.save_delay = delay;
         }
     }
 
     fn save_soon(&mut self, context: &mut Context<Self>) {
         if self.store().is_some() && !std::mem::replace(&mut self.unsaved, true) {
-            Self::later(context, SAVE_DELAY, Self::save_when_possible);
+            Self::later(context, self.save_delay, Self::save_when_possible);
         }
     }
 

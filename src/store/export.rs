@@ -9,11 +9,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::backend::Section;
 use super::episodes::EpisodeRecord;
+use super::learning::{Unreadable, read_knowledge, read_thresholds};
 use super::records::{Batch, PostedGoal, THRESHOLDS, decode, encode};
 use super::{FORMAT, GoalStatus, Store, StoreError};
 use crate::agent::{BeliefChange, Failure};
-use crate::learning::Knowledge;
-use crate::learning::threshold::Thresholds;
 use crate::term::{Symbol, Term};
 
 #[derive(Serialize, Deserialize)]
@@ -159,14 +158,12 @@ fn distinct<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer.deserialize_map(Distinct(BTreeMap::new()))
 }
 
-/// What a learner's record says, in words; `None` if it is damaged.
-fn rules(item: &str, state: &[u8]) -> Option<Vec<String>> {
+/// What a learner's record says, in words.
+fn rules(item: &str, state: &[u8]) -> Result<Vec<String>, Unreadable> {
     if item == THRESHOLDS {
-        let thresholds: Thresholds = decode(state)?;
-        return Some(thresholds.reports().iter().map(ToString::to_string).collect());
+        return Ok(read_thresholds(state)?.reports().iter().map(ToString::to_string).collect());
     }
-    let mut knowledge = decode::<Knowledge>(state).filter(|it| it.policy().to_string() == item)?;
-    Some(knowledge.learner().rules().iter().map(ToString::to_string).collect())
+    Ok(read_knowledge(state, item)?.learner().rules().iter().map(ToString::to_string).collect())
 }
 
 impl Agent {
@@ -203,8 +200,8 @@ impl Agent {
             batch.goal(name, &id, Some(&PostedGoal { sequence, posted_seconds, goal, status }));
         }
         for (item, Learning { state, .. }) in self.learning {
-            rules(&item, &state.0).ok_or_else(|| {
-                format!("the learning `{item}` is damaged; delete its entry to import the rest")
+            rules(&item, &state.0).map_err(|why| {
+                format!("the learning `{item}` {why}; delete its entry to import the rest")
             })?;
             batch.set(name, Section::Learning, item.as_bytes(), Some(state.0));
         }
@@ -252,11 +249,11 @@ impl Store {
         }
         for (item, state) in self.backend.read(name, Section::Learning)? {
             let item = String::from_utf8_lossy(&item).into_owned();
-            let rules = rules(&item, &state).unwrap_or_else(|| {
+            let rules = rules(&item, &state).unwrap_or_else(|why| {
                 tracing::warn!(
                     learner = name,
                     record = item,
-                    "this learning cannot be read, and is exported as raw hex; \
+                    "this learning {why}, and is exported as raw hex; \
                      delete its entry to import the rest"
                 );
                 Vec::new()

@@ -10,6 +10,7 @@ mod disk;
 mod episodes;
 mod error;
 mod export;
+mod learning;
 mod records;
 mod writer;
 

@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::backend::{Key, Section};
 use super::{Store, StoreError};
 use crate::agent::{BeliefChange, Failure, Rank, Shelf};
-use crate::learning::threshold::Thresholds;
-use crate::learning::{Knowledge, Policy};
 use crate::term::Term;
 
 /// Ends a predicate's name in a key. No UTF-8 text holds it.
@@ -15,7 +13,7 @@ const SEPARATOR: u8 = 0xff;
 /// The item, beside those named after policies, that holds a learner's thresholds.
 pub(super) const THRESHOLDS: &str = "thresholds";
 /// What an error calls a policy's record.
-const LEARNING: &str = "learning";
+pub(super) const LEARNING: &str = "learning";
 
 /// How far a journalled goal has come.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,16 +89,6 @@ impl Batch {
         self.set(agent, Section::Goals, id.as_bytes(), goal.map(encode));
     }
 
-    /// Each policy has a record of its own, so that trying another destroys nothing.
-    pub fn knowledge(&mut self, learner: &str, knowledge: &Knowledge) {
-        let policy = knowledge.policy().to_string();
-        self.set(learner, Section::Learning, policy.as_bytes(), Some(encode(knowledge)));
-    }
-
-    pub fn thresholds(&mut self, learner: &str, thresholds: &Thresholds) {
-        self.set(learner, Section::Learning, THRESHOLDS.as_bytes(), Some(encode(thresholds)));
-    }
-
     pub fn world(&mut self, name: &str, state: &impl Serialize) -> Result<(), StoreError> {
         let bytes = postcard::to_stdvec(state)
             .map_err(|error| StoreError::Invalid(format!("cannot store `{name}`: {error}")))?;
@@ -149,16 +137,6 @@ impl Store {
         Ok(goals)
     }
 
-    pub(crate) fn learning(
-        &self,
-        learner: &str,
-        policy: Policy,
-    ) -> Result<(Option<Knowledge>, Option<Thresholds>), StoreError> {
-        let policy = policy.to_string();
-        let knowledge = self.value(learner, Section::Learning, policy.as_bytes(), LEARNING)?;
-        Ok((knowledge, self.value(learner, Section::Learning, THRESHOLDS.as_bytes(), THRESHOLDS)?))
-    }
-
     /// The agents that it has state for, less those that are known.
     #[cfg(feature = "cli")]
     pub(crate) fn agents_except(
@@ -175,19 +153,7 @@ impl Store {
     }
 
     pub(crate) fn world<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, StoreError> {
-        self.value(name, Section::World, &[], "state")
-    }
-
-    fn value<T: DeserializeOwned>(
-        &self,
-        owner: &str,
-        section: Section,
-        item: &[u8],
-        what: &str,
-    ) -> Result<Option<T>, StoreError> {
-        let found = self.backend.read(owner, section)?.into_iter().find(|(it, _)| it == item);
-        found
-            .map(|(_, value)| decode(&value).ok_or_else(|| self.unreadable(what, owner)))
-            .transpose()
+        let found = self.backend.read(name, Section::World)?.pop();
+        found.map(|(_, it)| decode(&it).ok_or_else(|| self.unreadable("state", name))).transpose()
     }
 }

@@ -44,6 +44,7 @@ pub fn compile_program(
     for (hidden, loaded) in [(false, load(source, files)), (true, load(prelude, &NoFiles))] {
         compile_loaded(&mut library, vocabulary, loaded, hidden, &mut errors);
     }
+    library.identify_by_label();
     library.seal();
     if errors.is_empty() { Ok(library) } else { Err(Diagnostics(errors)) }
 }

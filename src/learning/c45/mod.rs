@@ -5,6 +5,7 @@
 
 mod grow;
 mod prune;
+mod record;
 mod split;
 mod table;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod tree;
 #[cfg(test)]
 mod weka;
 
+pub use record::TreeRecord;
 pub use table::Table;
 pub use tree::Tree;
 

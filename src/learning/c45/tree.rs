@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::grow::{Draft, Grower};
@@ -13,27 +12,27 @@ use crate::learning::PlanProfile;
 use crate::learning::features::{Feature, Part};
 use crate::term::Term;
 
-/// A decision tree, stored breadth first so that its depth costs a serializer no stack.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A decision tree, with its nodes in breadth-first order.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
-    nodes: Vec<Node>,
+    pub(super) nodes: Vec<Node>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Node {
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Node {
     /// The category that leads here, or the threshold of the cut that does.
-    level: Term,
+    pub level: Term,
     /// The weight of each class.
-    counts: SmallVec<[f64; 2]>,
-    split: Option<Split>,
+    pub counts: SmallVec<[f64; 2]>,
+    pub split: Option<Split>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Split {
-    feature: Feature,
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Split {
+    pub feature: Feature,
     /// Whether the branches are the two sides of a cut, rather than categories in order.
-    ordered: bool,
-    branches: Range<usize>,
+    pub ordered: bool,
+    pub branches: Range<usize>,
 }
 
 /// A test on the way to a leaf: a feature, a relation and a value.

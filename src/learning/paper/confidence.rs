@@ -1,13 +1,12 @@
 //! Section 3.2: stability, and the confidence that rests on it.
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::PaperSettings;
 use super::settings::MAX_WINDOW;
 
 /// A count of the applicable options along an execution trace, and of the stable ones among them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Stability {
     pub stable: u32,
     pub applicable: u32,
@@ -41,16 +40,16 @@ impl std::ops::Add for Stability {
 }
 
 /// One run of a plan, as Algorithm 1 records it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Run {
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Run {
     /// The options on the active trace below the plan.
-    below: Stability,
+    pub below: Stability,
     /// Whether the plan itself succeeded, or was left stable.
-    settled: bool,
+    pub settled: bool,
 }
 
 /// What one plan has done in one world.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(super) struct Experience {
     pub successes: u64,
     pub failures: u64,
@@ -58,9 +57,9 @@ pub(super) struct Experience {
     pub since_episode: u64,
     pub last_episode: u64,
     /// How far the last run moved the success rate.
-    rate_change: f64,
+    pub rate_change: f64,
     /// The latest runs, oldest first.
-    runs: SmallVec<[Run; 2]>,
+    pub runs: SmallVec<[Run; 2]>,
 }
 
 impl Experience {
@@ -118,8 +117,8 @@ impl Experience {
 }
 
 /// For each of a plan's latest runs, newest in the lowest bit, whether it had met the world before.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Familiarity(u64);
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Familiarity(pub u64);
 
 impl Familiarity {
     pub fn record(&mut self, known: bool) {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
 
 use super::PaperSettings;
 use super::confidence::{Experience, Familiarity, Stability, confidence};
@@ -48,22 +47,19 @@ pub(super) enum Upkeep {
 }
 
 /// All that is known of one plan.
-#[derive(Serialize, Deserialize)]
 pub(super) struct Memory {
     pub profile: Arc<PlanProfile>,
-    #[serde(with = "indexmap::map::serde_seq")]
     pub worlds: IndexMap<World, Experience, FxBuildHasher>,
     pub familiarity: Familiarity,
     pub tree: Option<Arc<Tree>>,
     /// The episode of the oldest evidence in the tree.
-    tree_since_episode: u64,
-    runs_since_build: u64,
+    pub tree_since_episode: u64,
+    pub runs_since_build: u64,
     /// How many intervals the next build waits.
-    intervals: u64,
-    recent_confidence: f64,
+    pub intervals: u64,
+    pub recent_confidence: f64,
     /// The first so many of `worlds`, encoded. It catches up before each build.
-    #[serde(skip)]
-    table: Table,
+    pub table: Table,
 }
 
 impl Memory {

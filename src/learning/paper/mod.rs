@@ -6,6 +6,7 @@
 
 mod confidence;
 mod memory;
+pub(super) mod record;
 mod selection;
 mod settings;
 #[cfg(test)]
@@ -16,25 +17,21 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
 
 use self::confidence::Stability;
 use self::memory::{Memory, Upkeep, world_of};
 use self::selection::PaperModel;
 pub use self::settings::PaperSettings;
-use super::roster::Roster;
+use super::roster::{Roster, Successors};
 use super::{Candidate, Choice, Learner, Model, PlanId, PlanProfile, PlanReport, Rule, Trace};
 
 /// The paper's learner.
-#[derive(Serialize, Deserialize)]
 pub struct Paper {
     pub(super) roster: Roster,
     settings: Arc<PaperSettings>,
     episode: u64,
-    #[serde(with = "indexmap::map::serde_seq")]
     plans: IndexMap<PlanId, Memory, FxBuildHasher>,
     /// Kept up to date run by run, once it has been asked for.
-    #[serde(skip)]
     model: Option<PaperModel>,
 }
 
@@ -73,6 +70,20 @@ impl Paper {
             (self.settings, self.model) = (Arc::new(settings.clone()), None);
             self.plans.values_mut().for_each(|plan| plan.adopt(self.episode, settings));
         }
+    }
+
+    /// The plans that it knows something of.
+    pub(super) fn profiles(&self) -> impl Iterator<Item = &Arc<PlanProfile>> {
+        self.plans.values().map(|plan| &plan.profile)
+    }
+
+    /// Gives what was learnt under each of these ids to the plan beside it.
+    pub(super) fn reassign(&mut self, successors: &Successors) {
+        let reassigned = std::mem::take(&mut self.plans).into_iter().map(|(id, mut plan)| {
+            plan.profile = successors.get(&id).cloned().unwrap_or(plan.profile);
+            (plan.profile.id, plan)
+        });
+        (self.plans, self.model) = (reassigned.collect(), None);
     }
 
     /// stable(P, w), as a count of one option.

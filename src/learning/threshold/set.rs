@@ -16,8 +16,8 @@ pub enum Feedback {
 }
 
 /// Named thresholds, in the order of their declaration.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Thresholds(IndexMap<String, Threshold>);
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Thresholds(pub(super) IndexMap<String, Threshold>);
 
 /// The state of one threshold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

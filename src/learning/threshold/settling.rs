@@ -8,7 +8,6 @@
 use std::collections::VecDeque;
 
 use rand::{RngExt, SeedableRng};
-use serde::{Deserialize, Serialize};
 
 use crate::learning::Random;
 
@@ -36,15 +35,15 @@ const ALARM: f64 = 6.5;
 /// that, one false alarm leads to the next.
 const FEW_TRIALS: f64 = 8.0;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Settling {
-    point: usize,
-    initial: f64,
+    pub point: usize,
+    pub initial: f64,
     /// The point and the earnings of each trial since the last change.
-    trials: VecDeque<(usize, f64)>,
+    pub trials: VecDeque<(usize, f64)>,
     /// For a rise and for a fall: the sum of surprises, and how many trials it has lasted.
-    surprises: [(f64, usize); 2],
-    seed: u64,
+    pub surprises: [(f64, usize); 2],
+    pub seed: u64,
     pub reopenings: u64,
 }
 

@@ -99,9 +99,10 @@ fn a_reward_beyond_a_plateau_is_found_and_kept() {
 fn a_stored_threshold_carries_on_alike_and_stays_small() {
     let mut original = Threshold::new(SETTLING, 1).unwrap();
     run(&mut original, 3.0, 1.0, 1000, 1);
-    let bytes = postcard::to_stdvec(&original).unwrap();
+    let bytes = postcard::to_stdvec(&record::ThresholdRecord::of(&original)).unwrap();
     assert!(bytes.len() < 3000);
-    let mut restored: Threshold = postcard::from_bytes(&bytes).unwrap();
+    let stored: record::ThresholdRecord = postcard::from_bytes(&bytes).unwrap();
+    let mut restored = stored.restore().unwrap();
     assert_eq!(run(&mut restored, 7.0, 1.0, 30, 2), run(&mut original, 7.0, 1.0, 30, 2));
 }
 

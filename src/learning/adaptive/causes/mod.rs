@@ -11,8 +11,8 @@ mod predicates;
 use rustc_hash::FxHashMap;
 
 pub use self::beam::BeamSearch;
-pub use self::hypothesis::{Hypothesis, STRENGTHS};
 use self::hypothesis::striking;
+pub use self::hypothesis::{Hypothesis, STRENGTHS};
 use self::posterior::{ByCount, Cases, Claim, MAX_COVER, diagnose, members};
 pub use self::predicates::{Step, shape};
 

@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::*;
 use crate::learning::paper::in_order_of_ending;
-use crate::learning::{Knowledge, Policy, Random, Settings};
+use crate::learning::{Knowledge, KnowledgeRecord, Policy, Random, Settings};
 use crate::term::Variable;
 
 fn settings(paper: PaperSettings) -> Settings {
@@ -35,14 +35,14 @@ fn stored_knowledge_goes_on_exactly_as_it_would_have() {
     let mut original = Knowledge::new(&settings(paper));
     original.learner().model();
     train(&mut original, 1);
-    let from_bytes = postcard::from_bytes(&postcard::to_stdvec(&original).unwrap()).unwrap();
-    let from_json = serde_json::from_str(&serde_json::to_string(&original).unwrap()).unwrap();
-    let [original, copies @ ..] = [original, from_bytes, from_json].map(|mut knowledge| {
+    let bytes = postcard::to_stdvec(&original.record()).unwrap();
+    let copy = postcard::from_bytes::<KnowledgeRecord>(&bytes).unwrap().restore().unwrap();
+    let [original, copy] = [original, copy].map(|mut knowledge| {
         train(&mut knowledge, 2);
         let weights: Vec<f64> = (0..60).map(|w| weight(knowledge.learner(), 'P', w)).collect();
-        (postcard::to_stdvec(&knowledge).unwrap(), weights)
+        (postcard::to_stdvec(&knowledge.record()).unwrap(), weights)
     });
-    assert!(copies.iter().all(|copy| *copy == original));
+    assert!(copy == original);
 }
 
 #[test]
