@@ -39,6 +39,7 @@ mod soak;
 mod steps;
 mod storage;
 mod store_files;
+mod stored_learning;
 mod survival;
 mod thresholds;
 mod tutorial;

@@ -322,7 +322,7 @@ fn unchanged_plans_keep_their_learning_and_so_does_a_policy_not_in_use() {
         let (_runtime, agent) = with(LEARNER, policy);
         train(&agent);
     }
-    let edited = format!("\n{}", LEARNER.replace("two : option(X)", "two : option(X) & X \\== c"));
+    let edited = format!("\n{}", LEARNER.replace("two : option(X)", "two : option(X) & Y = X"));
     for policy in [Policy::default(), Policy::Paper] {
         let (_runtime, agent) = with(&edited, policy);
         assert_eq!(plans_known(&agent), ["one"]);
@@ -330,9 +330,9 @@ fn unchanged_plans_keep_their_learning_and_so_does_a_policy_not_in_use() {
 }
 
 #[test]
-fn an_edited_plans_learning_lies_dormant_through_one_edit() {
+fn the_learning_of_a_plan_whose_features_change_lies_dormant_through_one_edit() {
     let edit = |value: &str| {
-        LEARNER.replace("two : option(X)", &format!("two : option(X) & X \\== {value}"))
+        LEARNER.replace("two : option(X)", &format!("two : option(X) & Copy_{value} = X"))
     };
     for policy in [Policy::default(), Policy::Paper] {
         let disk = Disk::default();

@@ -65,14 +65,10 @@ fn export(folder: &Path) -> String {
     String::from_utf8(json).unwrap()
 }
 
-/// If this fails, a stored type has changed. Once format 1 has been released, that needs a new
-/// format and a way up from this one. Until then, `WRITE_FIXTURE=1` writes the file again.
+/// Release 0.1.0 wrote the file, as [`filled`] does.
 #[test]
 fn a_store_in_format_1_is_still_read() {
     let (fixture, copy) = (project("tests/fixtures/format-1.redb"), tempdir().unwrap());
-    if std::env::var_os("WRITE_FIXTURE").is_some() {
-        fs::copy(filled().path().join("state.redb"), &fixture).unwrap();
-    }
     fs::copy(fixture, copy.path().join("state.redb")).unwrap();
     assert_filled(copy.path());
 }

@@ -23,6 +23,7 @@ const MOST_PER_LEAF: u64 = 256;
 /// Real rows give way until the window has this many in all, so that the imputed ones stay in it
 /// while the splits settle.
 const FILLED_ROWS: usize = MAX_ROWS * 7 / 8;
+const COARSE_WEIGHT: f32 = 1e-6;
 
 /// A subset of the steps of a leaf's path, one bit for each.
 type Steps = u32;
@@ -120,7 +121,8 @@ fn impute(window: &Window, splits: &[Split], mut leaves: Vec<&Leaf>) -> Window {
         counts = shortfalls(&donors, &leaves, first);
     }
     let ties: Vec<Steps> = (0..window.columns.len()).map(|column| donors.ties(column)).collect();
-    let latest = window.records.get(first).map_or(u64::MAX, |row| row.episode);
+    // With a gap before the real rows, old failures would look like a world that has changed since.
+    let episode = window.records.get(first).map(|row| row.episode);
     let mut filled = Window { columns: vec![Vec::new(); ties.len()], ..Window::default() };
     for (leaf, [successes, failures]) in leaves.iter().zip(counts).filter(|it| it.1 != [0; 2]) {
         let mut pools: FxHashMap<Steps, Vec<usize>> = FxHashMap::default();
@@ -139,7 +141,7 @@ fn impute(window: &Window, splits: &[Split], mut leaves: Vec<&Leaf>) -> Window {
                 codes.push(donor.map_or_else(implied, |&row| window.value(row, column)));
             }
             filled.records.push(Record {
-                episode: leaf.used.min(latest),
+                episode: episode.unwrap_or(leaf.used),
                 outcome,
                 failed: (index + 1) * failures / rows > index * failures / rows,
                 usual: leaf.rate.mean(),
@@ -167,6 +169,13 @@ pub(super) fn rebuild_table(model: &mut GoalModel, schema: &Schema, settings: &A
     model.window =
         impute(&model.window, &model.table.splits, stored.values().map(|it| &**it).collect());
     model.recount(schema, settings);
+    // Format 1 chose by the full tree alone, so the coarser ones start with little weight.
+    let last = model.table.partitions.len() - 1;
+    let weights = (0..=last).map(|index| if index == last { 1.0 } else { COARSE_WEIGHT });
+    for (key, root) in model.table.leaves.clone().into_iter().filter(|it| it.1.partition == 0) {
+        let root = Leaf { weights: weights.clone().collect(), ..Arc::unwrap_or_clone(root) };
+        model.table.leaves.insert(key, Arc::new(root));
+    }
     for (key, leaf) in stored {
         let weights = model.table.leaves.get(&key).map(|it| it.weights.clone()).unwrap_or_default();
         model.table.leaves.insert(key, Arc::new(Leaf { weights, ..Arc::unwrap_or_clone(leaf) }));
