@@ -213,7 +213,8 @@ impl Model {
             is_chosen: !self.splits.is_empty() || !self.rival_plans.is_empty() && outcomes > 0,
             rival_plans: writer.values(&codes(&self.rival_plans)),
             cause_shapes: self.shapes.iter().map(|(shape, _)| *shape).collect(),
-            failure_rate: self.failure_rate,
+            noise: self.failure_rate,
+            has_failed: self.failure_rate > 1e-4 || records.iter().any(|it| it.failed),
             ..ModelRecord::default()
         })
     }

@@ -94,6 +94,11 @@ enum ColumnRecord {
     },
     /// The next element of this column.
     Element(usize),
+    Indexed {
+        list: usize,
+        counter: usize,
+        first: u8,
+    },
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -107,6 +112,8 @@ struct ModelRecord {
     /// Each split's column and cut, and the evidence that those columns have had.
     splits: Vec<(usize, Option<ValueRecord>)>,
     merits: Vec<(usize, f32)>,
+    /// How many of the splits, at the end, are only on trial.
+    splits_on_trial: usize,
     prior: RateRecord,
     leaves: Vec<LeafRecord>,
     outcomes: u64,
@@ -117,7 +124,8 @@ struct ModelRecord {
     is_chosen: bool,
     rival_plans: Vec<ValueRecord>,
     cause_shapes: Vec<u64>,
-    failure_rate: f32,
+    noise: f32,
+    has_failed: bool,
     failure_cost: Option<f32>,
     retriable: f32,
 }

@@ -87,6 +87,10 @@ impl Reader {
                 ColumnRecord::Earlier { goal, back, variable } => {
                     Origin::Earlier { goal: below(goal, self.goals)?, back: back.into(), variable }
                 }
+                ColumnRecord::Indexed { list, counter, first } => {
+                    let [list, counter] = [list, counter].map(|it| below(it, schema.columns.len()));
+                    Origin::Indexed { list: list?, counter: counter?, first: first.into() }
+                }
                 ColumnRecord::Element(of) => {
                     Origin::Element { of, index: schema.columns.get(of)?.elements.len() }
                 }
@@ -148,7 +152,8 @@ impl Reader {
         };
         let splits: Vec<Split> = record.splits.iter().map(split).collect::<Option<_>>()?;
         below(splits.len(), Partition::BITS as usize)?;
-        let mut table = Table::new(&splits, self.rate(&record.prior)?);
+        let full = (1 << splits.len().checked_sub(record.splits_on_trial)?) - 1;
+        let mut table = Table::new(&splits, full, self.rate(&record.prior)?);
         for leaf in &record.leaves {
             let length = schema.identity.len() + table.splits_of(leaf.partition).count();
             let leaf = self.leaf(leaf, &table).filter(|leaf| leaf.path.len() == length)?;
@@ -175,8 +180,9 @@ impl Reader {
         model.rival_plans = self.codes(&record.rival_plans)?;
         model.rival_plans.sort_unstable();
         model.cause_shapes.clone_from(&record.cause_shapes);
-        (model.failure_rate, model.retriable) =
-            (chance(record.failure_rate), chance(record.retriable));
+        (model.noise, model.has_failed) = (chance(record.noise), record.has_failed);
+        model.retriable = chance(record.retriable);
+        model.resample();
         model.failure_cost = record.failure_cost.map(finite);
         model.retrain(schema);
         Some(model)

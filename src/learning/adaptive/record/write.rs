@@ -66,6 +66,7 @@ impl Writer {
             dropped: window.dropped,
             changes: model.changes.clone(),
             merits: model.merits.clone(),
+            splits_on_trial: table.splits.len() - table.full.count_ones() as usize,
             prior: weights(&table.prior),
             leaves,
             outcomes: model.outcomes,
@@ -75,7 +76,8 @@ impl Writer {
             is_chosen: model.is_chosen,
             rival_plans: self.values(&model.rival_plans),
             cause_shapes: model.cause_shapes.clone(),
-            failure_rate: model.failure_rate,
+            noise: model.noise,
+            has_failed: model.has_failed,
             failure_cost: model.failure_cost,
             retriable: model.retriable,
         }
@@ -144,6 +146,9 @@ fn column(column: &Column) -> Option<(ColumnRecord, bool)> {
         Origin::Variable(name) => ColumnRecord::Variable(name),
         Origin::Earlier { goal, back, variable } => {
             ColumnRecord::Earlier { goal, back: back as u8, variable }
+        }
+        Origin::Indexed { list, counter, first } => {
+            ColumnRecord::Indexed { list, counter, first: first as u8 }
         }
         Origin::Element { of, .. } => ColumnRecord::Element(of),
     };
