@@ -13,7 +13,7 @@ pub const BELIEVED: f32 = 0.7;
 /// Only a thorough search seeks the cause of a failure that was this likely anyway.
 const EXPECTED: f32 = 0.3;
 /// From this failure rate, the one plan that ends every path is out of order.
-const OUTAGE: f32 = 0.97;
+pub const OUTAGE: f32 = 0.97;
 /// Blame is shared out again once successes have freed this much belief.
 const FREED: f32 = 0.02;
 /// The thorough searches that can be saved up.

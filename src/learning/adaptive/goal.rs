@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::MAX_EVIDENCE;
+use super::blame::OUTAGE;
 use super::catalog::Schema;
 use super::code::Code;
 use super::rate::LEAST_RATE;
@@ -169,9 +170,9 @@ impl GoalModel {
         self.outcomes += 1;
         self.resample();
         self.has_failed |= record.failed;
-        self.noise += (f32::from(u8::from(record.failed)) * (1.0 - record.hazard) + LEAST_RATE
-            - self.noise)
-            / (self.outcomes + 4).min(LONG_RUN) as f32;
+        let is_noise = record.failed && record.usual <= OUTAGE;
+        let noise = LEAST_RATE + if is_noise { 1.0 - record.hazard } else { 0.0 };
+        self.noise += (noise - self.noise) / (self.outcomes + 4).min(LONG_RUN) as f32;
         let tabled = self.tabled(schema, row, record.episode, settings);
         // The first failure of each leaf is evidence of a wider change, whatever cause may explain it.
         let is_repeat =

@@ -101,14 +101,7 @@ impl Adaptive {
                 let model = Some(&self.models[scope.index()]).filter(|model| model.has_failed)?;
                 self.catalog.flatten(entry, option, earlier, &mut row);
                 let rate = model.table.rate(schema, &row, self.episode, &self.settings)?;
-                let causes = self.causes.all.iter().filter(|it| it.scope == scope && it.proven);
-                let hazard =
-                    causes.filter(|it| schema.holds(&it.condition, &row)).map(|it| it.hazard());
-                let hazard = hazard.fold(0.0, f32::max);
-                Some((
-                    rate.mean().max(hazard),
-                    rate.index(self.settings.horizon as f32).max(hazard),
-                ))
+                Some((rate.mean(), rate.index(self.settings.horizon as f32)))
             });
             let (chance, own_index) = own.unwrap_or_default();
             (index == choice.chosen, chance, own_index)

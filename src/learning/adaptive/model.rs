@@ -276,14 +276,13 @@ impl Snapshot {
                 rate.map_or((0.0, 0.0), |rate| (rate.mean(), rate.index(horizon * share)))
             }
         };
-        let ranked = match unit {
-            // Until something fails, only costs tell options apart.
-            Some(_) if !view.has_failed => 0.0,
-            Some(_) => hazard(index),
-            None => hazard(index) - self.floor(view.root).min(hazard(index).max(0.0)),
-        };
+        // Until something fails, only costs tell options apart.
+        let index = if unit.is_some() && !view.has_failed { 0.0 } else { index };
+        let floor =
+            if unit.is_some() { 0.0 } else { self.floor(view.root).min(hazard(index).max(0.0)) };
         let (suspicion, heeded) = self.suspicion(schema, view, row, horizon, share);
-        let mut outlooks = [exact_hazard(usual) + exact_hazard(suspicion), ranked + hazard(heeded)]
+        let ranked = hazard(index + heeded * (1.0 - index).max(0.0)) - floor;
+        let mut outlooks = [exact_hazard(usual) + exact_hazard(suspicion), ranked]
             .map(|hazard| Outlook { hazard, cost: 0.0 });
         for (failed, predictor) in view.costs.iter().enumerate() {
             let Some((predictor, unit)) = predictor.as_ref().zip(unit) else { continue };

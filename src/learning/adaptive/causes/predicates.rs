@@ -56,12 +56,12 @@ impl Step<'_> {
                 continue;
             }
             let mut add = |test, prior| predicates.push((test, prior));
-            let each = weight / values.len().max(2) as f64;
+            // A cause is likelier to concern one option than one value of any other feature.
+            let (is_option, count) =
+                (self.schema.identity.contains(&column), values.len().max(2) as f64);
+            let each = weight / if is_option { count.sqrt() } else { count };
             // A value that no other row has had is an identifier or a measurement, and no cause.
-            if values.len() <= FEW_VALUES
-                || self.schema.identity.contains(&column)
-                || self.model.recurs(column, value)
-            {
+            if values.len() <= FEW_VALUES || is_option || self.model.recurs(column, value) {
                 add(Test::new(column, Relation::Is, value), each);
             }
             if !thorough {
