@@ -339,6 +339,8 @@ impl Catalog {
     ///
     /// A name or a whole number is a likelier identity than a measurement, and so comes first.
     pub fn missing_identity(&self, options: &[Candidate]) -> Option<(usize, usize)> {
+        // The options of one plan stand together.
+        options.windows(2).find(|two| two[0].plan.id == two[1].plan.id)?;
         let mut seen = Vec::with_capacity(options.len());
         for (index, option) in options.iter().enumerate() {
             let Some(entry) = self.plans.get(&option.plan.id) else { continue };

@@ -10,7 +10,7 @@ use super::code::Row;
 use super::credit::{Outcome, paths, sequels};
 use super::goal::{Scope, Stage, average};
 use super::model::cost_unit;
-use super::window::{MAX_ROWS, Record};
+use super::window::{MAX_ROWS, Record, SAMPLE};
 use crate::learning::{Basis, Choice, PlanId, Trace};
 
 /// Another option was viable if it fails less often than this, and a failure was avoidable if
@@ -167,6 +167,10 @@ impl Adaptive {
                 fits = false;
             }
             if !fits {
+                self.published.outdate(Scope {
+                    goal: self.catalog.plans[&option.plan.id].goal,
+                    stage: Stage::Now,
+                });
                 self.catalog.flatten(
                     &self.catalog.plans[&option.plan.id],
                     option,
@@ -240,7 +244,11 @@ impl Adaptive {
                     .map(|unit| ((choice.cost + later_cost) / unit).clamp(-1e12, 1e12) as f32),
                 episode_cost,
             };
-            if taken.is_own || record.cost.is_some() {
+            // A lone leaf that every path ends in bears on no choice, and need not be up to date.
+            let is_due = model.is_chosen
+                || self.episode <= SAMPLE as u64
+                || self.episode.is_multiple_of(SAMPLE as u64);
+            if taken.is_own && is_due || record.cost.is_some() {
                 self.published.outdate(taken.scope);
             }
             let schema = &self.catalog.schemas[taken.scope.goal];

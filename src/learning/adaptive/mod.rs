@@ -153,7 +153,7 @@ impl Learner for Adaptive {
         if self.episode.is_multiple_of(MAX_ROWS as u64 / 4) && self.names.0.len() > MAX_ROWS / 16 {
             self.sweep_names();
         }
-        true
+        self.published.is_outdated()
     }
 
     fn model(&mut self) -> Arc<dyn Model> {

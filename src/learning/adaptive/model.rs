@@ -67,6 +67,10 @@ pub struct Published {
 }
 
 impl Published {
+    pub fn is_outdated(&self) -> bool {
+        self.causes_changed || !self.stale.is_empty()
+    }
+
     /// Notes that a scope's model has changed.
     pub fn outdate(&mut self, scope: Scope) {
         if !self.stale.contains(&scope.index()) {
