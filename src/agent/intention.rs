@@ -146,7 +146,7 @@ pub struct Episode {
     pub choices: Vec<Choice>,
     /// The innermost choice whose plan is still running.
     pub open: Option<usize>,
-    /// Whether a goal in it was dropped, which says nothing about the plans.
+    /// Whether it met an excused failure, which says nothing about the plans.
     pub spoilt: bool,
     pub pending: Tries,
     pub deferral: Option<Box<Deferral>>,

@@ -19,11 +19,11 @@ pub fn too_many_intentions() -> Failure {
 }
 
 pub fn dropped() -> Failure {
-    Failure { informative: false, ..Failure::named(symbol!("dropped"), "the goal was dropped") }
+    Failure::named(symbol!("dropped"), "the goal was dropped").excused()
 }
 
 /// Whether a goal was dropped, by an action or by its own condition.
-pub fn is_drop(failure: &Failure) -> bool {
+fn is_drop(failure: &Failure) -> bool {
     failure.error == symbol!("dropped") || failure.error == symbol!("goal_dropped")
 }
 

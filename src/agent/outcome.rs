@@ -18,8 +18,11 @@ pub struct Failure {
     pub error: Symbol,
     /// The same for a person.
     pub message: Cow<'static, str>,
-    /// Whether it says anything about the plan. A lost link does not, and is not learnt.
+    /// Whether it says anything about the plan by itself. A lost link does not, and is learnt only
+    /// if the same option keeps failing so while others answer.
     pub informative: bool,
+    /// Whether it is not learnt even then.
+    pub excused: bool,
     /// Whether the work may have been done all the same. No other option is tried after it.
     pub in_doubt: bool,
 }
@@ -40,13 +43,18 @@ impl Failure {
         Self { in_doubt: true, ..Self::unavailable(message) }
     }
 
+    /// The same failure, as one that is never held against any option.
+    pub fn excused(self) -> Self {
+        Self { informative: false, excused: true, ..self }
+    }
+
     /// The same failure under another name, for `retry_on` and `-!g` plans to tell it by.
     pub fn with_error(self, error: &str) -> Self {
         Self { error: Symbol::new(error), ..self }
     }
 
     pub(crate) fn named(error: Symbol, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { error, message: message.into(), informative: true, in_doubt: false }
+        Self { error, message: message.into(), informative: true, excused: false, in_doubt: false }
     }
 }
 
@@ -60,10 +68,13 @@ struct Encoded {
 
 const INFORMATIVE: u8 = 1;
 const IN_DOUBT: u8 = 2;
+const EXCUSED: u8 = 4;
 
 impl From<Failure> for Encoded {
-    fn from(Failure { error, message, informative, in_doubt }: Failure) -> Self {
-        let flags = u8::from(informative) * INFORMATIVE + u8::from(in_doubt) * IN_DOUBT;
+    fn from(Failure { error, message, informative, excused, in_doubt }: Failure) -> Self {
+        let flags = u8::from(informative) * INFORMATIVE
+            + u8::from(in_doubt) * IN_DOUBT
+            + u8::from(excused) * EXCUSED;
         Self { error, message, flags }
     }
 }
@@ -71,7 +82,7 @@ impl From<Failure> for Encoded {
 impl From<Encoded> for Failure {
     fn from(Encoded { error, message, flags }: Encoded) -> Self {
         let (informative, in_doubt) = (flags & INFORMATIVE != 0, flags & IN_DOUBT != 0);
-        Self { error, message, informative, in_doubt }
+        Self { error, message, informative, excused: flags & EXCUSED != 0, in_doubt }
     }
 }
 

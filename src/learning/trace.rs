@@ -124,7 +124,7 @@ impl Choice {
         else {
             return Some(Basis::Only);
         };
-        Some(if others().any(|(_, other)| other.rank() < own.rank() - margin) {
+        Some(if others().any(|(_, other)| other.rank() < own.rank()) {
             Basis::LookAhead
         } else if expected(rival) < expected(own) - margin {
             Basis::Exploring(best)

@@ -70,6 +70,8 @@ struct FailureFields {
     message: Cow<'static, str>,
     informative: bool,
     #[serde(default)]
+    excused: bool,
+    #[serde(default)]
     in_doubt: bool,
 }
 

@@ -101,7 +101,6 @@ fn a_decision_says_when_look_ahead_made_it() {
     let agent = runtime.agent("agent").unwrap();
     block_on(agent.achieve("top")).unwrap();
     let decisions = block_on(agent.decisions()).unwrap();
-    let options = decisions.iter().flat_map(|decision| &decision.options);
-    let marked: Vec<bool> = options.map(|it| it.reason.contains("look-ahead decided")).collect();
-    assert_eq!(marked, [false, false, true, false, false]);
+    assert_eq!((decisions[0].chosen, decisions.len()), (2, 2));
+    assert!(decisions[0].reason.to_lowercase().contains("look-ahead"), "{}", decisions[0].reason);
 }

@@ -101,7 +101,7 @@ impl Mind {
         if test(self, host, goal.drop).is_some() {
             let failure = Failure::named(symbol!("goal_dropped"), "its drop condition holds");
             let Some(intention) = self.agenda.take(id.index) else { return };
-            return self.conclude(host, intention, Some(Failure { informative: false, ..failure }));
+            return self.conclude(host, intention, Some(failure.excused()));
         }
         if goal.target.is_none() && self.instance(id).in_doubt && !self.instance(id).running {
             let Some(intention) = self.agenda.take(id.index) else { return };

@@ -153,11 +153,7 @@ impl Machine<'_> {
         match wait.target.as_ref().map_or(Flow::Next, |target| self.unify(target, &value)) {
             Flow::Fail if wait.awaited.may_have_effect() => {
                 let why = format!("it was done, but its result `{}` does not match", value.brief());
-                self.fail_statement(Some(Failure {
-                    informative: false,
-                    in_doubt: true,
-                    ..Failure::new(why)
-                }))
+                self.fail_statement(Some(Failure { in_doubt: true, ..Failure::new(why).excused() }))
             }
             flow => flow,
         }

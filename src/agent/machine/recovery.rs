@@ -8,7 +8,6 @@ use crate::agent::actions::plans_from;
 use crate::agent::bindings::shift;
 use crate::agent::host::{Failure, Level};
 use crate::agent::intention::{Fault, Frame, Origin, Place, Stage};
-use crate::agent::lifecycle::is_drop;
 use crate::agent::watching::Progress;
 use crate::language::code::Trigger;
 use crate::term::{Symbol, Term, symbol};
@@ -146,9 +145,9 @@ impl Machine<'_> {
         if self.mind.chooser.as_ref().is_some_and(|chooser| chooser.has_offers()) {
             self.chooser().take_offers();
         }
-        let is_unanswered = !fault.failure.informative && !is_drop(&fault.failure);
+        let is_unanswered = !fault.failure.informative;
         self.intention.episode.spoilt |=
-            is_drop(&fault.failure) && self.intention.episode.open.is_some();
+            fault.failure.excused && self.intention.episode.open.is_some();
         let goal = self.mind.goal_type(self.library, self.intention.id);
         let unseen = matches!(self.intention.origin, Origin::Own | Origin::Reaction)
             && goal.is_none_or(|goal| !goal.recur.is_set());

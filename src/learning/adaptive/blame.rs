@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::causes::{BeamSearch, Case, NEGLIGIBLE, Step, shape};
 use super::code::{Code, PLAN};
+use super::goal::LONG_RUN;
 use super::learn::Taken;
 use super::window::SAMPLE;
 use super::{Adaptive, SURPRISING};
@@ -76,13 +77,15 @@ impl Adaptive {
             self.search.freed += freed;
             self.published.causes_changed |= freed > NEGLIGIBLE;
         }
-        // The first failures came before the table could say how rare they are.
+        // Only later successes tell how rare the first failures, or a burst of them, were.
         let is_young = self.outcome <= 4 * SAMPLE as u64 && self.outcome.is_multiple_of(8);
-        if is_young {
+        let is_lone = path.last().is_some_and(|it| !self.models[it.scope.index()].is_chosen);
+        let reviews = is_young || is_lone && self.outcome.is_multiple_of(LONG_RUN);
+        if reviews {
             self.causes.reprice(forecast.usual);
         }
         let bar = if self.outcome.is_multiple_of(SAMPLE as u64) { 0.0 } else { FREED };
-        if is_young || self.search.freed > bar {
+        if reviews || self.search.freed > bar {
             self.weigh_causes();
         }
     }

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::MAX_EVIDENCE;
 use super::blame::OUTAGE;
 use super::catalog::Schema;
 use super::code::Code;
@@ -12,6 +11,7 @@ use super::settings::AdaptiveSettings;
 use super::splits::SplitSearch;
 use super::table::{Split, Table};
 use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE, Window, sample};
+use super::{FEW_VALUES, MAX_EVIDENCE};
 
 /// The search for splits may read this many rows for each outcome, beyond a few searches in hand.
 const WORK_PER_OUTCOME: usize = 300;
@@ -25,7 +25,7 @@ const ALARM: f32 = 8.0;
 const TABLE_ENTROPY: f32 = 20.0;
 /// The outcomes over which noise is measured, and for which a regression that does not lead is on
 /// trial. It then rests for [`SAMPLE`] times as many.
-const LONG_RUN: u64 = 1_024;
+pub const LONG_RUN: u64 = 1_024;
 /// The regression is never taken to be surer than this.
 const LEAST_REGRESSED: f32 = 0.02;
 
@@ -248,6 +248,11 @@ impl GoalModel {
     }
 
     fn search_splits(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
+        // A window that has lost the failures which led to the splits is no judge of them.
+        let failures = self.window.records.iter().filter(|it| it.is_own && it.failed).count();
+        if self.window.dropped > 0 && self.table.full != 0 && failures < FEW_VALUES {
+            return;
+        }
         let mut search = SplitSearch::new(schema, &self.window, &self.changes);
         let current: Vec<Split> = self.table.splits_of(self.table.full).copied().collect();
         let (mut splits, prior) = search.best(&current, &mut self.merits);

@@ -128,11 +128,13 @@ impl SplitSearch {
             self.climb(if score > standing { pruned } else { current.to_vec() }, &moves);
         let splits = if score > standing { splits } else { current.to_vec() };
         let (prior, whole) = self.fit(&splits);
+        // Columns that stand in for each other have no evidence alone, so they share what they have together.
+        let share = (whole - self.fit(&[]).1) / splits.len().max(1) as f32;
         merits.clear();
         for &Split { column, .. } in &splits {
             let others: Vec<Split> =
                 splits.iter().copied().filter(|split| split.column != column).collect();
-            let evidence = whole - self.fit(&others).1 - 2.0 * SPLIT_PRICE;
+            let evidence = (whole - self.fit(&others).1).max(share) - 2.0 * SPLIT_PRICE;
             merits.push((
                 column,
                 evidence.max(self.columns[column].merit - 1.0).clamp(0.0, MAX_EVIDENCE),

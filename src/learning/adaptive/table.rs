@@ -12,7 +12,7 @@ use super::settings::AdaptiveSettings;
 use super::window::{MAX_ROWS, Record};
 
 /// The prior chance that an option needs fewer splits than the full tree has.
-const POOLING: f32 = 0.5;
+const POOLING: f32 = 0.35;
 /// The share of each belief that goes back to the prior at a change. What is left still puts
 /// options that worked first.
 const DOUBT: f32 = 0.9;
@@ -225,7 +225,6 @@ impl Table {
     /// After a change in the world at `onset`, leaves each belief only a small part of its weight.
     pub fn doubt(&mut self, onset: u64) {
         let doubted = self.leaves.iter().map(|(&key, leaf)| {
-            let weights = (0..leaf.weights.len()).map(|index| self.weight(leaf, index, DOUBT));
             let fresh = Leaf::new(
                 leaf.partition,
                 leaf.path.clone(),
@@ -234,7 +233,11 @@ impl Table {
             );
             (
                 key,
-                Arc::new(Leaf { weights: weights.collect(), used: leaf.used.min(onset), ..fresh }),
+                Arc::new(Leaf {
+                    weights: leaf.weights.clone(),
+                    used: leaf.used.min(onset),
+                    ..fresh
+                }),
             )
         });
         self.leaves = doubted.collect();

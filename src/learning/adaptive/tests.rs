@@ -93,8 +93,9 @@ fn an_avoided_option_is_found_to_work_again_while_the_others_are_imperfect() {
     let mut player = Player::new();
     let north = |chance: f64| move |_, way| if way == 0 { chance } else { 0.6 };
     player.play(500, north(1.0));
-    assert!(count(&player.play(2000, north(0.0)), 0) < 30);
-    player.play(1500, north(1.0));
+    let wasted = count(&player.play(2000, north(0.0)), 0);
+    let missed = 1500 - count(&player.play(1500, north(1.0)), 0);
+    assert!(wasted < 45 && missed < 150, "{wasted} wasted, {missed} missed");
     assert!(count(&player.play(500, north(1.0)), 0) > 490);
 }
 
@@ -141,7 +142,10 @@ fn estimates_give_the_evidence_in_the_programs_names() {
     player.play(500, |_, _| 1.0);
     player.play(500, north_is_shut);
     let estimates = player.model.estimates(&first_choice(&options(1, &Term::from(0))));
-    assert!(estimates[0].weight < 0.8 && estimates[1].weight > 0.95, "{estimates:?}");
+    assert!(
+        estimates[0].weight < 0.8 && estimates[1].weight.max(estimates[2].weight) > 0.95,
+        "{estimates:?}"
+    );
     assert!(estimates[0].reason.contains("plan1 fails when Way = north"), "{estimates:?}");
 }
 

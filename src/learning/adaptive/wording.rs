@@ -138,9 +138,17 @@ impl Wording<'_> {
         }
     }
 
+    /// The tests that add something: on what the goal was given first, and then on what was chosen.
     fn telling<'t>(&'t self, tests: &'t [Test]) -> impl Iterator<Item = &'t Test> {
-        tests.iter().filter(move |test| {
+        let adds = |test: &&Test| {
             !self.says_nothing(test.column) && !tests.iter().any(|other| is_implied(test, other))
-        })
+        };
+        let schema = &self.catalog.schemas[self.scope.goal];
+        let is_given = |test: &Test| {
+            matches!(schema.columns[schema.whole(test.column)].origin, Origin::Argument(_))
+        };
+        let mut telling: Vec<_> = tests.iter().filter(adds).collect();
+        telling.sort_by_key(|test| (!is_given(test), test.column));
+        telling.into_iter()
     }
 }

@@ -112,7 +112,7 @@ impl Report {
                     in_doubt: false,
                 }
             }
-            Err(Failure { error, message, informative, in_doubt }) => Self {
+            Err(Failure { error, message, informative, in_doubt, .. }) => Self {
                 id,
                 outcome: if informative { Verdict::Failed } else { Verdict::Unavailable },
                 value: None,

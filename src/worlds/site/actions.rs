@@ -133,6 +133,7 @@ impl State {
                 "no module with the serial {} can be seen",
                 arguments[0].brief()
             ))
+            .excused()
         };
         let power_w =
             arguments[1].as_number().filter(|power_w| (0.0..f64::INFINITY).contains(power_w));
@@ -166,7 +167,7 @@ impl Site {
     ) -> Result<Option<oneshot::Receiver<bool>>, Failure> {
         let state = &mut *self.lock();
         if !state.trials.open {
-            return Err(Failure::unavailable("no request is being served"));
+            return Err(Failure::unavailable("no request is being served").excused());
         }
         let (survey, direction) = (state.guard.last_survey(), Direction::of(state.request_w));
         let mut judgement = None;
@@ -213,7 +214,9 @@ impl Site {
             }
             (name, arguments) => {
                 if let Some(judgement) = self.serve(name, arguments)? {
-                    let void = |_| Failure::unavailable("the command could not be judged fairly");
+                    let void = |_| {
+                        Failure::unavailable("the command could not be judged fairly").excused()
+                    };
                     if !judgement.await.map_err(void)? {
                         return Err(Failure::new("the module fell short"));
                     }

@@ -14,7 +14,7 @@ use crate::learning::adaptive::window::{Record, Window};
 /// The odds that a condition of unit prior becomes a cause in any one episode.
 const ARRIVALS: f64 = 2e-4;
 /// The odds that it does in a gap of any length, or was one from the start.
-const MAX_ONSET: f64 = 0.05;
+const MAX_ONSET: f64 = 0.15;
 /// What each test after the second costs a condition, beyond its own prior; and on a path of
 /// several steps, what it costs to have no test on a feature.
 const ODD_LENGTH: f64 = 0.2;
