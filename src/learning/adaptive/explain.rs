@@ -75,15 +75,19 @@ impl Adaptive {
         1 + 2 * Scope::of(goal).map(branches).iter().sum::<usize>()
     }
 
-    /// Whether the agent has left a leaf that used to work, because of its last failure. The leaf's
+    /// The likeliest cause for whose sake the agent has left a leaf that used to work. The leaf's
     /// counts stand still from then on, and so no longer say what is believed.
-    fn is_overruled(&self, scope: Scope, leaf: &Leaf) -> bool {
-        let blamed = self.causes.all.iter().filter(|it| {
-            it.scope == scope && it.last_failure >= leaf.used && it.since <= leaf.used
-        });
-        leaf.last_failed
+    fn overruling(&self, scope: Scope, leaf: &Leaf) -> Option<&Hypothesis> {
+        let blamed = || {
+            self.causes
+                .all
+                .iter()
+                .filter(|it| it.scope == scope && (it.since..=it.last_failure).contains(&leaf.used))
+        };
+        let is_overruled = leaf.last_failed
             && leaf.successes > leaf.failures
-            && blamed.map(Hypothesis::hazard).sum::<f32>() >= BELIEVED / 2.0
+            && blamed().map(Hypothesis::hazard).sum::<f32>() >= BELIEVED / 2.0;
+        is_overruled.then(|| blamed().max_by(|a, b| a.hazard().total_cmp(&b.hazard())))?
     }
 
     /// Whether any of these values names a plan that the program no longer has.
@@ -123,11 +127,20 @@ impl Adaptive {
                 for leaf in
                     rivals.values().flatten().filter(|leaf| leaf.path[PLAN] == plan_code(plan.id))
                 {
-                    if leaf.successes + leaf.failures >= LEAST_OUTCOMES
-                        && !self.is_overruled(scope, leaf)
-                    {
+                    if leaf.successes + leaf.failures < LEAST_OUTCOMES {
+                        continue;
+                    }
+                    let rule = words.leaf(leaf);
+                    let Some(cause) = self.overruling(scope, leaf) else {
                         let best = (1..leaf.failures).contains(&leaf.successes) && is_best(leaf);
-                        rules.push(Rule { best, ..words.leaf(leaf) });
+                        rules.push(Rule { best, ..rule });
+                        continue;
+                    };
+                    // The cause may be in doubt, but that this leaf has stopped working is not.
+                    if !self.believed_causes(plan, scope).iter().any(|it| it.1.since == cause.since)
+                    {
+                        causes
+                            .push((cause.hazard(), Rule { when: rule.when, ..words.cause(cause) }));
                     }
                 }
             }

@@ -281,10 +281,13 @@ impl Snapshot {
             }
         };
         // Until something fails, only costs tell options apart.
-        let index = if unit.is_some() && !view.has_failed { 0.0 } else { index };
+        let index = if view.has_failed { index } else { 0.0 };
         let floor =
             if unit.is_some() { 0.0 } else { self.floor(view.root).min(hazard(index).max(0.0)) };
         let (suspicion, heeded) = self.suspicion(schema, view, row, horizon, share);
+        // Where most leaves fail, their causes are too many to list, so the listed ones count less.
+        let listed = if view.table.full == 0 { 1.0 } else { 1.0 - view.table.prior.mean() };
+        let heeded = heeded * listed.powi(2);
         let ranked = hazard(index + heeded * (1.0 - index).max(0.0)) - floor;
         let mut outlooks = [exact_hazard(usual) + exact_hazard(suspicion), ranked]
             .map(|hazard| Outlook { hazard, cost: 0.0 });
