@@ -149,7 +149,7 @@ pub fn found(
     }
 }
 
-/// It is stored with the streams, and changes with any record's or message's encoding.
+/// It is stored with the streams, and changes with any encoding that has no version of its own.
 fn format_of(together: bool) -> &'static str {
     if together { "format 1 with its agents together" } else { "format 1 with its agents spread" }
 }

@@ -57,7 +57,8 @@ impl Roster {
         known: &[Arc<PlanProfile>],
     ) -> (Successors, Absences) {
         let profile = |id: PlanId| known.iter().find(|plan| plan.id == id);
-        let tests: [&dyn Fn(PlanId, PlanId, &ProgramPlan) -> bool; 3] = [
+        type Match<'a> = &'a dyn Fn(PlanId, PlanId, &ProgramPlan) -> bool;
+        let tests: [Match; 3] = [
             &|_, text_id, plan| text_id == plan.text_id,
             &|id, _, plan| id == plan.profile.id,
             &|id, text_id, plan| {

@@ -8,11 +8,11 @@ use super::blame::BELIEVED;
 use super::catalog::{Predecessors, plan_code};
 use super::causes::{Hypothesis, NEGLIGIBLE};
 use super::code::{Code, PLAN, Row};
-use super::goal::Scope;
+use super::goal::{GoalModel, Scope};
 use super::model::{Scratch, Snapshot};
 use super::rate::LEAST_RATE;
 use super::regression::Neighbourhood;
-use super::table::Leaf;
+use super::table::{Leaf, leaf_key};
 use super::wording::Wording;
 use crate::learning::{Candidate, Estimate, PlanProfile, Rule, Situation};
 
@@ -90,6 +90,27 @@ impl Adaptive {
         is_overruled.then(|| blamed().max_by(|a, b| a.hazard().total_cmp(&b.hazard())))?
     }
 
+    /// Whether a cause that arose after a leaf was last used would have struck that use.
+    fn is_outdated(&self, scope: Scope, leaf: &Leaf) -> bool {
+        let (schema, model) = (&self.catalog.schemas[scope.goal], &self.models[scope.index()]);
+        let GoalModel { window, table, .. } = model;
+        let first = window.records.partition_point(|it| it.episode < leaf.used);
+        let uses = (first..window.records.len())
+            .take_while(|&row| window.records[row].episode == leaf.used);
+        let own = leaf_key(leaf.partition, leaf.path.iter().copied());
+        uses.filter(|&row| table.key_in(schema, leaf.partition, &|it| window.value(row, it)) == own)
+            .any(|row| {
+                let row: Row = (0..schema.columns.len()).map(|it| window.value(row, it)).collect();
+                let newer = self
+                    .causes
+                    .all
+                    .iter()
+                    .filter(|it| it.scope == scope && it.last_failure > leaf.used);
+                let striking = newer.filter(|it| schema.holds(&it.condition, &row));
+                striking.map(Hypothesis::hazard).sum::<f32>() >= BELIEVED / 2.0
+            })
+    }
+
     /// Whether any of these values names a plan that the program no longer has.
     fn is_dormant(&self, values: &[Code]) -> bool {
         self.roster.dormant().any(|plan| values.contains(&plan_code(plan)))
@@ -127,7 +148,9 @@ impl Adaptive {
                 for leaf in
                     rivals.values().flatten().filter(|leaf| leaf.path[PLAN] == plan_code(plan.id))
                 {
-                    if leaf.successes + leaf.failures < LEAST_OUTCOMES {
+                    if leaf.successes + leaf.failures < LEAST_OUTCOMES
+                        || !leaf.last_failed && self.is_outdated(scope, leaf)
+                    {
                         continue;
                     }
                     let rule = words.leaf(leaf);

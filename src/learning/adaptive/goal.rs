@@ -210,7 +210,7 @@ impl GoalModel {
         if self.leading_regression().is_some() {
             self.led = self.outcomes;
         }
-        if (self.outcomes - self.led) / LONG_RUN % SAMPLE as u64 != 0
+        if !((self.outcomes - self.led) / LONG_RUN).is_multiple_of(SAMPLE as u64)
             || !self.is_chosen
             || !self.has_failed
             || self.head_start < -MAX_EVIDENCE

@@ -119,7 +119,12 @@ impl Table {
         schema.identity.iter().map(|&column| value(column)).chain(branches)
     }
 
-    fn key_in(&self, schema: &Schema, partition: Partition, value: &impl Fn(usize) -> Code) -> u64 {
+    pub fn key_in(
+        &self,
+        schema: &Schema,
+        partition: Partition,
+        value: &impl Fn(usize) -> Code,
+    ) -> u64 {
         leaf_key(partition, self.path(schema, partition, value))
     }
 

@@ -200,7 +200,7 @@ impl Regression {
         target: Target,
         rows: usize,
     ) -> Self {
-        let trees = vec![Arc::new(Node::Leaf(Vec::new())); TREES];
+        let trees = (0..TREES).map(|_| Arc::new(Node::Leaf(Vec::new()))).collect();
         let stack = Stack::default();
         let mut regression = Self {
             predictor: Predictor {
