@@ -50,8 +50,7 @@ impl Trace {
             let choice = &mut self.choices[index];
             (choice.succeeded, choice.unanswered) = (Some(succeeded), false);
         }
-        let cost = &mut self.choices[deferred].cost;
-        *cost = (*cost + late.cost).clamp(f64::MIN, f64::MAX);
+        self.choices.last_mut().into_iter().for_each(|last| last.charge(late.cost));
     }
 }
 
@@ -73,7 +72,7 @@ mod tests {
         };
         let mut trace = Trace { choices: shape.iter().map(choice).collect() };
         trace.amend(deferred, LateOutcome { outcome, cost: 2.0 });
-        assert_eq!(trace.choices[deferred].cost, 2.0);
+        assert_eq!(trace.choices[shape.len() - 1].cost, 2.0);
         trace.choices.iter().map(|choice| choice.succeeded == Some(true)).collect()
     }
 

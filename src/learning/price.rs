@@ -1,14 +1,12 @@
 //! What a model expects of an option, in a form that adds up along a path of choices.
 
-/// In a goal that is retried, a try that costs nothing still counts as this share of the failure
-/// cost, so that among free options the likeliest goes first.
-const LEAST_TRY_COST: f64 = 1e-3;
-
 /// A chance of success and an expected cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Outlook {
     /// The negative logarithm of the chance of success, which adds up as chances multiply.
     pub hazard: f64,
+    /// The same, counting only the failures that lead to no other option.
+    pub final_hazard: f64,
     /// The expected sum of `.cost`, without the failure cost.
     pub cost: f64,
 }
@@ -18,13 +16,27 @@ impl Outlook {
     pub fn success(&self) -> f64 {
         (-self.hazard).exp()
     }
+
+    /// The chance of a failure that leads to no other option.
+    pub fn final_failure(&self) -> f64 {
+        1.0 - (-self.final_hazard).exp()
+    }
+
+    /// The chance that this is the goal's last try, whether it succeeds or fails.
+    pub fn finality(&self) -> f64 {
+        self.success() + self.final_failure()
+    }
 }
 
 impl std::ops::Add for Outlook {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { hazard: self.hazard + other.hazard, cost: self.cost + other.cost }
+        Self {
+            hazard: self.hazard + other.hazard,
+            final_hazard: self.final_hazard + other.final_hazard,
+            cost: self.cost + other.cost,
+        }
     }
 }
 
@@ -34,10 +46,14 @@ pub enum Objective {
     /// The chance of failure.
     #[default]
     Failure,
-    /// The expected cost of one try, with this much more if it fails.
-    Cost(f64),
-    /// The cost for each success. Trying options in this order is cheapest where failures are retried.
-    CostPerSuccess(f64),
+    /// The expected cost of a try, over the chance that it is the last. Trying options in this order
+    /// is cheapest, whether failures are retried always, sometimes or never.
+    Cost {
+        /// What a failure costs if no other option follows it.
+        failure: f64,
+        /// What it counts as if one does, so that among options of like cost the likeliest goes first.
+        retry: f64,
+    },
 }
 
 impl Objective {
@@ -45,7 +61,7 @@ impl Objective {
     pub fn failure_cost(self) -> Option<f64> {
         match self {
             Self::Failure => None,
-            Self::Cost(cost) | Self::CostPerSuccess(cost) => Some(cost),
+            Self::Cost { failure, .. } => Some(failure),
         }
     }
 
@@ -59,9 +75,10 @@ impl Objective {
     pub fn loss(self, outlook: Outlook) -> f64 {
         match self {
             Self::Failure => outlook.hazard,
-            Self::Cost(failure) => outlook.cost + (1.0 - outlook.success()) * failure,
-            Self::CostPerSuccess(_) => {
-                (outlook.cost + LEAST_TRY_COST * self.unit()) / outlook.success()
+            Self::Cost { failure, retry } => {
+                let (cost, finality) =
+                    (outlook.cost + outlook.final_failure() * failure, outlook.finality());
+                (cost + (1.0 - finality) * retry) / finality.max(f64::EPSILON)
             }
         }
     }
@@ -81,6 +98,11 @@ pub struct Price {
 }
 
 impl Price {
+    /// The expected cost of one try, with the failure cost if it fails for good.
+    pub fn cost(&self) -> Option<f64> {
+        Some(self.expected.cost + self.expected.final_failure() * self.objective.failure_cost()?)
+    }
+
     /// The figure that the option is chosen by. The least wins.
     pub fn rank(&self) -> f64 {
         self.objective.loss(self.ranked)

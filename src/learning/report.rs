@@ -30,6 +30,8 @@ pub struct Rule {
     pub later: bool,
     /// Whether it mostly fails there, and yet no other option does better.
     pub best: bool,
+    /// Whether the agent acts on it, although other conditions or bad luck could still explain the failures.
+    pub suspected: bool,
     /// How often the plan succeeded there.
     pub successes: u64,
     /// How often it failed there.
@@ -40,17 +42,27 @@ pub struct Rule {
     pub cost: Option<f64>,
 }
 
+impl Rule {
+    /// What it says of the plan, such as `fails`, and the count that bears this out.
+    pub fn verdict(&self) -> (&'static str, u64) {
+        let pick = |now, later| if self.later { later } else { now };
+        if self.suspected {
+            (pick("is suspected of failing", "is suspected of leading to failure"), self.failures)
+        } else if self.best {
+            (pick("works best", "leads to success most often"), self.successes)
+        } else if self.failures > self.successes {
+            (pick("fails", "leads to failure"), self.failures)
+        } else {
+            (pick("works", "leads to success"), self.successes)
+        }
+    }
+}
+
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { plan, when, later, best, successes, failures, since_episode, cost } = self;
-        let (fails, works) =
-            if *later { ("leads to failure", "leads to success") } else { ("fails", "works") };
-        let (verb, count) =
-            if failures > successes && !best { (fails, failures) } else { (works, successes) };
-        write!(f, "{plan} {verb}")?;
-        if *best {
-            f.write_str(if *later { " most often" } else { " best" })?;
-        }
+        let Self { plan, when, successes, failures, since_episode, cost, .. } = self;
+        let (verdict, count) = self.verdict();
+        write!(f, "{plan} {verdict}")?;
         if !when.is_empty() {
             write!(f, " when {}", when.join(" and "))?;
         }

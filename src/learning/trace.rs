@@ -9,6 +9,9 @@ use super::Price;
 use super::search::TOLERANCE;
 use crate::term::Term;
 
+/// A greater cost counts as this much, so that sums and means stay finite.
+const MAX_COST: f64 = 1e30;
+
 /// A plan's identity: the stable hash of its label, goal and features' names, or else of its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PlanId(pub u64);
@@ -69,9 +72,10 @@ pub struct Choice {
     pub succeeded: Option<bool>,
     /// Whether it failed because an action was unavailable or in doubt.
     pub unanswered: bool,
-    /// Whether its goal could still have tried another option when it ended.
+    /// Whether it failed in a way that could lead to another option, for its goal or one above. A
+    /// time-out never counts as such, since the wait is a harm even where it costs nothing.
     pub retriable: bool,
-    /// What `.cost` added while it was the innermost open choice.
+    /// What `.cost` added between it and the next choice. Any choice so far may have led to that.
     pub cost: f64,
     /// What the model made of each option, if it looked ahead.
     pub prices: Option<Arc<[Price]>>,
@@ -111,6 +115,11 @@ impl Choice {
     /// The option taken.
     pub fn taken(&self) -> &Candidate {
         &self.options[self.chosen]
+    }
+
+    /// Adds to its cost.
+    pub fn charge(&mut self, amount: f64) {
+        self.cost = (self.cost + amount).clamp(-MAX_COST, MAX_COST);
     }
 
     /// Why it was taken, if its options were priced.
@@ -156,13 +165,17 @@ impl Trace {
 
     /// What the episode costs if it fails: the failure cost of its first option that has one.
     pub fn failure_cost(&self) -> Option<f64> {
-        self.choices.iter().find_map(|choice| choice.taken().failure_cost)
+        self.choices.iter().find_map(|choice| Some(choice.taken().failure_cost?.min(MAX_COST)))
+    }
+
+    /// All that `.cost` added.
+    pub fn spent(&self) -> f64 {
+        self.choices.iter().map(|choice| choice.cost).sum()
     }
 
     /// All that it cost, with its failure cost if it failed. `None` if it has no failure cost.
     pub fn cost(&self) -> Option<f64> {
-        let spent: f64 = self.choices.iter().map(|choice| choice.cost).sum();
-        Some(spent + self.failure_cost()? * f64::from(u8::from(!self.succeeded())))
+        Some(self.spent() + self.failure_cost()? * f64::from(u8::from(!self.succeeded())))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::learning::{
-    Basis, Candidate, Choice, Estimate, Model, Objective, Policy, Price, Situation, Trace, rounded,
+    Basis, Candidate, Choice, Estimate, Model, Policy, Price, Situation, Trace, rounded,
 };
 
 /// Each holds on to a model, so only a few are kept.
@@ -40,7 +40,7 @@ pub struct Weighed {
     pub features: Vec<(String, String)>,
     /// Its estimated chance of success.
     pub weight: f64,
-    /// Its expected cost, with the failure cost, if its episode has one.
+    /// The expected cost of one try, with the failure cost if no other option would follow.
     pub cost: Option<f64>,
     /// What the estimate rests on.
     pub reason: String,
@@ -106,12 +106,8 @@ fn weighed(
     let values = option.values.iter().map(|value| value.brief());
     let features = option.plan.features.iter().cloned().zip(values).collect();
     let weight = price.map_or(weight, |price| price.expected.success());
-    let cost = price.and_then(expected_cost);
+    let cost = price.and_then(Price::cost);
     Weighed { plan: option.plan.name.clone(), features, weight, cost, reason }
-}
-
-fn expected_cost(price: &Price) -> Option<f64> {
-    Some(Objective::Cost(price.objective.failure_cost()?).loss(price.expected))
 }
 
 fn reason(choice: &Choice, policy: Policy) -> String {
@@ -147,14 +143,14 @@ fn reason(choice: &Choice, policy: Policy) -> String {
 fn figures(price: &Price) -> String {
     let percent = rounded(100.0 * price.expected.success());
     let chance = format!("a chance of success of {percent}%");
-    match (price.objective, expected_cost(price)) {
-        (Objective::CostPerSuccess(_), _) => {
-            let cost = rounded(price.expected.cost / price.expected.success());
-            format!("{chance} and an expected cost of {cost} for each success")
-        }
-        (_, Some(cost)) => format!("{chance} and an expected cost of {}", rounded(cost)),
-        (_, None) => chance,
-    }
+    let Some(cost) = price.cost() else { return chance };
+    let expected = &price.expected;
+    let per = match expected.final_hazard {
+        all if all >= expected.hazard => "",
+        0.0 => " for each success",
+        _ => " for each try that ends the goal",
+    };
+    format!("{chance} and an expected cost of {}{per}", rounded(cost / expected.finality()))
 }
 
 /// An option's plan, with the values that tell it from the option taken.

@@ -74,9 +74,7 @@ impl AgentHost {
     }
 
     /// A deferred episode has ended. It stays open, unless it was closed while it ran.
-    pub fn hold(&mut self, mut trace: Trace, tries: Tries, Deferral { id, choice }: Deferral) {
-        // A failure that is known only later leads to no other option.
-        trace.choices[0].retriable = false;
+    pub fn hold(&mut self, trace: Trace, tries: Tries, Deferral { id, choice }: Deferral) {
         let open = &mut self.late().open;
         let is_own = open.get(&id).is_some_and(|it| Arc::ptr_eq(&it.record.id, &id));
         let Some(mut episode) = is_own.then(|| open.remove(&id)).flatten() else {

@@ -68,11 +68,11 @@ struct OptionRecord {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct PriceRecord {
-    /// Each is a hazard and a cost.
-    expected: (f64, f64),
-    ranked: (f64, f64),
-    /// The failure cost that it was priced by, and whether a failure would be retried.
-    costs: Option<(f64, bool)>,
+    /// Each is a hazard, the hazard of a final failure, and a cost.
+    expected: [f64; 3],
+    ranked: [f64; 3],
+    /// What it took a failure to cost, if final and if retried.
+    costs: Option<(f64, f64)>,
     key: u64,
 }
 
@@ -94,20 +94,22 @@ impl<'de> Deserialize<'de> for PlanRecord {
 
 impl From<Price> for PriceRecord {
     fn from(Price { expected, ranked, objective, key }: Price) -> Self {
-        let [expected, ranked] = [expected, ranked].map(|it| (it.hazard, it.cost));
-        let is_retried = matches!(objective, Objective::CostPerSuccess(_));
-        Self { expected, ranked, costs: objective.failure_cost().map(|it| (it, is_retried)), key }
+        let [expected, ranked] = [expected, ranked].map(|it| [it.hazard, it.final_hazard, it.cost]);
+        let costs = match objective {
+            Objective::Failure => None,
+            Objective::Cost { failure, retry } => Some((failure, retry)),
+        };
+        Self { expected, ranked, costs, key }
     }
 }
 
 impl From<PriceRecord> for Price {
     fn from(PriceRecord { expected, ranked, costs, key }: PriceRecord) -> Self {
-        let [expected, ranked] = [expected, ranked].map(|(hazard, cost)| Outlook { hazard, cost });
-        let objective = match costs {
-            None => Objective::Failure,
-            Some((cost, false)) => Objective::Cost(cost),
-            Some((cost, true)) => Objective::CostPerSuccess(cost),
-        };
+        let outlook =
+            |[hazard, final_hazard, cost]: [f64; 3]| Outlook { hazard, final_hazard, cost };
+        let [expected, ranked] = [expected, ranked].map(outlook);
+        let objective =
+            costs.map_or(Objective::Failure, |(failure, retry)| Objective::Cost { failure, retry });
         Self { expected, ranked, objective, key }
     }
 }
@@ -266,7 +268,11 @@ mod tests {
             failure_cost: Some(3.0),
             ..Candidate::new(plan.clone(), (0..arguments).chain([own]).map(Term::from).collect())
         };
-        let price = Price { objective: Objective::CostPerSuccess(3.0), key: 9, ..Price::default() };
+        let price = Price {
+            objective: Objective::Cost { failure: 3.0, retry: 0.1 },
+            key: 9,
+            ..Price::default()
+        };
         let choice = Choice::new((0..options).map(option).collect(), 0);
         let prices = Some(vec![price; options].into());
         Trace { choices: vec![Choice { cost: -1.5, succeeded: Some(true), prices, ..choice }] }

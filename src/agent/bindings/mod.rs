@@ -179,11 +179,20 @@ impl Bindings {
     /// The term with all its bound variables replaced by their values, and arithmetic worked out.
     #[inline]
     pub fn resolve(&self, term: &Term) -> Term {
-        if term.is_ground() {
+        if term.is_ground() || self.is_resolved(term) {
             term.clone()
         } else {
             self.copy(term, &mut Renaming::new(u32::MAX, 0))
         }
+    }
+
+    /// Whether a term is plainly its own value: a free variable, or a flat literal with some.
+    fn is_resolved(&self, term: &Term) -> bool {
+        let is_free = |term: &Term| matches!(term, Term::Variable(it) if self.slots[it.slot as usize].is_none());
+        let Term::Structure(literal) = term else { return is_free(term) };
+        literal.namespace.is_none()
+            && literal.annotations.is_ground()
+            && literal.arguments.iter().all(|it| it.is_ground() || is_free(it))
     }
 
     /// The value of arithmetic that was built before its variables were bound.

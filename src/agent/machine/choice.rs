@@ -293,10 +293,9 @@ impl Machine<'_> {
         else {
             return;
         };
-        let retriable = self.intention.depth() >= self.intention.committed_depth;
         let episode = &mut self.intention.episode;
         let choice = &mut episode.choices[index];
-        (choice.succeeded, choice.retriable) = (Some(succeeded), retriable);
+        choice.succeeded = Some(succeeded);
         episode.open = choice.parent;
         if index == 0 {
             let next = Episode {

@@ -12,10 +12,7 @@ use crate::agent::intention::{Episode, Intention, Origin};
 
 impl Episode {
     fn charge(&mut self, amount: f64) {
-        if let Some(open) = self.open {
-            let cost = &mut self.choices[open].cost;
-            *cost = (*cost + amount).clamp(f64::MIN, f64::MAX);
-        }
+        self.choices.last_mut().into_iter().for_each(|last| last.charge(amount));
     }
 }
 
@@ -25,7 +22,7 @@ fn enclosing(intention: &Intention) -> Option<Ticket> {
 }
 
 impl Machine<'_> {
-    /// Adds to the innermost open choice. That is no effect, since a path that look-ahead abandons
+    /// Adds to the latest choice. That is no effect, since a path that look-ahead abandons
     /// takes its choices with it; only a choice past the limit has no record to take.
     pub fn add_cost(&mut self, amount: f64) -> Flow {
         let charge = |machine: &mut Self| {

@@ -169,7 +169,10 @@ impl Machine<'_> {
                 return self.dead_end();
             }
             if let Some(index) = self.intention.top_attempts().and_then(|it| it.choice) {
-                self.intention.episode.choices[index].unanswered = is_unanswered;
+                let is_late = is_unanswered || fault.failure.error == symbol!("deadline_reached");
+                let retriable = !is_late && self.can_retry(&fault.failure);
+                let choice = &mut self.intention.episode.choices[index];
+                (choice.unanswered, choice.retriable) = (is_unanswered, retriable);
             }
             self.close_choice(false);
             // A `-!g` plan that fails has not settled the doubt that it was run for.
@@ -231,7 +234,7 @@ impl Machine<'_> {
         self.library.relevant(trigger, frame.predicate).iter().any(is_meant).then_some(trigger)
     }
 
-    fn can_recover(&self, failure: &Failure) -> bool {
+    fn can_retry(&self, failure: &Failure) -> bool {
         let mut open = self
             .intention
             .attempts
@@ -239,6 +242,10 @@ impl Machine<'_> {
             .rev()
             .take_while(|it| it.depth >= self.intention.committed_depth);
         open.any(|attempts| attempts.retries_on(self.library, &failure.error))
+    }
+
+    fn can_recover(&self, failure: &Failure) -> bool {
+        self.can_retry(failure)
             || self.intention.frames.iter().rev().any(|frame| self.handler(frame).is_some())
     }
 

@@ -41,10 +41,10 @@ pub struct Forecast {
 }
 
 impl Adaptive {
-    pub(super) fn forecast(&mut self, path: &[Taken]) -> Forecast {
-        let mut usual = |taken: &Taken| {
+    pub(super) fn forecast(&self, path: &[Taken]) -> Forecast {
+        let usual = |taken: &Taken| {
             let (schema, model) =
-                (&self.catalog.schemas[taken.scope.goal], &mut self.models[taken.scope.index()]);
+                (&self.catalog.schemas[taken.scope.goal], &self.models[taken.scope.index()]);
             let usual = model.usual(schema, &taken.row, self.episode, &self.settings);
             // A sudden run of failures is first put down to the steps above, unless it is an outage.
             if model.is_chosen || usual > OUTAGE {
@@ -63,7 +63,7 @@ impl Adaptive {
                 hazard += it.hazard();
             }
         }
-        let usual = path.iter().filter(|taken| taken.is_own).map(&mut usual).fold(1.0, f32::min);
+        let usual = path.iter().filter(|taken| taken.is_own).map(usual).fold(1.0, f32::min);
         Forecast { usual, hazard: hazard.min(1.0), holding }
     }
 
@@ -106,7 +106,7 @@ impl Adaptive {
             self.causes.excuse(self.search.last_success, 1.0);
             return self.weigh_causes();
         }
-        if usual > EXPECTED && !thorough {
+        if usual > if is_regressed { EXPECTED / 3.0 } else { EXPECTED } && !thorough {
             for &(index, plan) in &forecast.holding {
                 self.causes.all[index].accuse(0, plan, now);
                 self.causes.all[index].settle(usual);

@@ -100,7 +100,7 @@ pub struct Predecessors<'a>([Option<(&'a Choice, usize)>; PREDECESSORS]);
 impl<'a> Predecessors<'a> {
     pub fn of(plan: &PlanProfile, earlier: &'a [Choice], mut parent: Option<usize>) -> Self {
         let (mut found, mut count) = ([None::<(&Choice, usize)>; PREDECESSORS], 0);
-        for (index, choice) in earlier.iter().enumerate().rev().take(super::MAX_CHOICES) {
+        for (index, choice) in earlier.iter().enumerate().rev().take(super::MAX_PATH) {
             let (taken, is_ancestor) = (choice.taken(), parent == Some(index));
             if is_ancestor {
                 parent = choice.parent;
@@ -180,21 +180,23 @@ impl Schema {
     }
 
     /// Writes a term into its columns, and says whether all its parts had one.
-    #[inline]
+    #[inline(always)]
     fn fill(&self, column: usize, term: &Term, nesting: usize, row: &mut [Code]) -> bool {
-        if matches!(term, Term::Number(_) | Term::Atom(_)) {
-            row[column] = Code::of(term);
-            return true;
+        match *term {
+            Term::Number(number) if number.is_finite() => row[column] = Code::number(number),
+            Term::Atom(_) => row[column] = Code::of(term),
+            _ => return self.fill_compound(column, term, nesting, row),
         }
-        self.fill_compound(column, term, nesting, row)
+        true
     }
 
     fn fill_compound(&self, column: usize, term: &Term, nesting: usize, row: &mut [Code]) -> bool {
         let (own, mut fits, mut length) = (&self.columns[column].elements, true, 0);
-        for element in elements(term, nesting) {
+        let mut fill = |element| {
             fits &= own.get(length).is_some_and(|&it| self.fill(it, element, nesting + 1, row));
             length += 1;
-        }
+        };
+        elements(term, nesting).for_each(&mut fill);
         let is_open_list =
             term.is_list() && nesting < MAX_NESTING && !self.identity.contains(&column);
         row[column] = if is_open_list { Code::number(length as f64) } else { Code::of(term) };
@@ -243,8 +245,12 @@ impl Catalog {
         row: &mut Row,
     ) -> bool {
         let schema = &self.schemas[entry.goal];
-        row.clear();
-        row.resize(schema.columns.len(), Code::MISSING);
+        if row.len() == schema.columns.len() {
+            row.fill(Code::MISSING);
+        } else {
+            *row = smallvec::smallvec![Code::MISSING; schema.columns.len()];
+        }
+        let row = &mut row[..];
         row[PLAN] = plan_code(option.plan.id);
         let mut fits = true;
         for (column, term) in entry.columns.iter().zip(&option.values) {
@@ -306,25 +312,24 @@ impl Catalog {
         }
     }
 
-    /// If an option goes on with its parent's goal, and counts an argument up or down by one over a
-    /// list that is handed down unchanged, the columns that it lacks for the element at that count.
-    pub fn missing_indexed(&self, parent: &Candidate, option: &Candidate) -> Vec<Origin> {
-        let Some(entry) =
-            self.plans.get(&option.plan.id).filter(|_| parent.plan.goal == option.plan.goal)
-        else {
-            return Vec::new();
+    /// If the steps of a recursion count an argument up or down by one over a list that is handed
+    /// down unchanged, the columns that their goal lacks for the element at that count.
+    pub fn missing_indexed(&self, steps: &[&Candidate]) -> Vec<Origin> {
+        let [option, _, ..] = steps else { return Vec::new() };
+        let (entry, mut missing) = (&self.plans[&option.plan.id], Vec::new());
+        let schema = &self.schemas[entry.goal];
+        let arguments = |keeps: &dyn Fn(&Term, &Term) -> bool| -> Vec<usize> {
+            let always = |&index: &usize| {
+                steps.windows(2).all(|two| keeps(&two[0].values[index], &two[1].values[index]))
+            };
+            let all = 0..option.plan.arity.min(super::FEW_VALUES);
+            all.filter(always).filter_map(|index| entry.columns[index]).collect()
         };
-        let arguments = || {
-            let all = entry.columns.iter().zip(parent.values.iter().zip(&option.values));
-            all.take(option.plan.arity.min(super::FEW_VALUES))
-                .filter_map(|(column, values)| Some(((*column)?, values)))
+        let counts = |step: f64| {
+            arguments(&|a, b| a.as_number().is_some_and(|a| b.as_number() == Some(a + step)))
         };
-        let (schema, mut missing) = (&self.schemas[entry.goal], Vec::new());
-        let steps = |(above, own): (&Term, &Term)| {
-            above.as_number().zip(own.as_number()).is_some_and(|(a, b)| (a - b).abs() == 1.0)
-        };
-        for (counter, _) in arguments().filter(|it| steps(it.1)) {
-            for (list, _) in arguments().filter(|(_, (above, own))| own.is_list() && above == own) {
+        for counter in [1.0, -1.0].into_iter().flat_map(counts) {
+            for list in arguments(&|a, b| a.is_list() && a == b) {
                 missing.extend([0, 1].map(|first| Origin::Indexed { list, counter, first }));
             }
         }
@@ -337,7 +342,8 @@ impl Catalog {
 
     /// A column that has to join the identity for these options to be told apart, if one has.
     ///
-    /// A name or a whole number is a likelier identity than a measurement, and so comes first.
+    /// A name is a likelier identity than a whole number, and that than a measurement. Among equals,
+    /// the one that the plan mentions first is taken.
     pub fn missing_identity(&self, options: &[Candidate]) -> Option<(usize, usize)> {
         // The options of one plan stand together.
         options.windows(2).find(|two| two[0].plan.id == two[1].plan.id)?;
@@ -345,12 +351,10 @@ impl Catalog {
         for (index, option) in options.iter().enumerate() {
             let Some(entry) = self.plans.get(&option.plan.id) else { continue };
             let identity = &self.schemas[entry.goal].identity;
-            let own = entry.columns.iter().zip(&option.values);
-            let own = own.filter(|(column, _)| column.is_some_and(|it| identity.contains(&it)));
-            seen.push((
-                own.fold(option.plan.id.0, |hash, (_, term)| Code::of(term).mix(hash)),
-                index,
-            ));
+            // A variable is the likeliest identity, and those come last.
+            let place = |column| entry.columns.iter().rposition(|it| *it == Some(column));
+            let own = identity[1..].iter().filter_map(|&it| option.values.get(place(it)?));
+            seen.push((own.fold(option.plan.id.0, |hash, term| Code::of(term).mix(hash)), index));
         }
         seen.sort_unstable();
         seen.windows(2).filter(|two| two[0].0 == two[1].0).find_map(|two| {
@@ -358,11 +362,11 @@ impl Catalog {
             let entry = &self.plans[&one.plan.id];
             let values = entry.columns.iter().zip(one.values.iter().zip(&other.values));
             let differing = values.filter(|(_, (one, other))| Code::of(one) != Code::of(other));
-            let is_fraction = |term: &Term| term.as_number().is_some_and(|it| it.fract() != 0.0);
+            let kind = |term: &Term| term.as_number().map(|it| it.fract() != 0.0);
             let columns = differing.filter_map(|(column, (one, other))| {
-                Some((is_fraction(one) || is_fraction(other), (*column)?))
+                Some((kind(one).max(kind(other)), (*column)?))
             });
-            Some((entry.goal, columns.min()?.1))
+            Some((entry.goal, columns.min_by_key(|it| it.0)?.1))
         })
     }
 

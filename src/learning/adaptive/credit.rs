@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::MAX_CHOICES;
+use super::MAX_PATH;
 use crate::learning::Choice;
 
 /// Some choices, by their place in the trace, and what came of them together.
@@ -31,7 +31,7 @@ pub fn paths(choices: &[Choice]) -> impl Iterator<Item = Outcome> {
         let failed = !has_child(choices, end) && !choices[end].succeeded?;
         let start = (0..=end)
             .rev()
-            .take(MAX_CHOICES)
+            .take(MAX_PATH)
             .take_while(|&index| index == end || continues(choices, index + 1))
             .last()?;
         Some(Outcome { choices: (start..=end).collect(), failed })
@@ -63,7 +63,7 @@ pub fn sequels(choices: &[Choice], went_well: &[bool]) -> Vec<Sequel> {
         let sequel = &mut sequels[place].1;
         sequel.culprit = (!went_well[index]).then_some(index);
         if went_well[index] {
-            if sequel.outcome.choices.len() == MAX_CHOICES {
+            if sequel.outcome.choices.len() == MAX_PATH {
                 sequel.outcome.choices.remove(0);
             }
             sequel.outcome.choices.push(index);

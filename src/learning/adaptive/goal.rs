@@ -14,6 +14,7 @@ use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE, Window, sample};
 use super::{FEW_VALUES, MAX_EVIDENCE};
 
 /// The search for splits may read this many rows for each outcome, beyond a few searches in hand.
+/// While the regression leads it may read fewer, and has none in hand.
 const WORK_PER_OUTCOME: usize = 300;
 /// The change that the CUSUM test listens for: the odds of failure grow by a factor, and a few of
 /// the outcomes that were sure fail too.
@@ -30,9 +31,11 @@ pub const LONG_RUN: u64 = 1_024;
 const LEAST_REGRESSED: f32 = 0.02;
 
 const FAILURE: Target = |record| record.is_own.then_some(f32::from(u8::from(record.failed)));
-const COSTS: [Target; 2] = [
+/// The cost of a success, the cost of a failure, and whether a failure is final.
+const COSTS: [Target; 3] = [
     |record| record.cost.filter(|_| !record.failed),
     |record| record.cost.filter(|_| record.failed),
+    |record| record.failed.then_some(f32::from(u8::from(record.is_final))),
 ];
 
 /// When an option's outcome shows.
@@ -67,9 +70,9 @@ impl Scope {
 pub struct GoalModel {
     pub window: Window,
     pub table: Table,
-    /// Of failure, while it leads or is on trial; and of the cost of a success and of a failure.
+    /// Of failure, while it leads or is on trial; and of each of [`COSTS`] that has been other than 0.
     regression: Option<Regression>,
-    pub costs: [Option<Regression>; 2],
+    pub costs: [Option<Regression>; 3],
     /// By how much the regression has predicted better than the table, in summed squared error.
     pub lead: f32,
     /// What it is granted beforehand: the more worlds the features can tell apart, the less a table can cover.
@@ -89,9 +92,9 @@ pub struct GoalModel {
     /// The long-run rate of the failures that no cause explained, and whether there has been any.
     pub noise: f32,
     pub has_failed: bool,
-    /// The recent means of the failure cost, and of whether a failure could be retried.
+    /// The recent means of the failure cost, and of the size of what was spent, where anything was.
     pub failure_cost: Option<f32>,
-    pub retriable: f32,
+    pub spent: f32,
     /// How many answers its options have had, and for each one that has had none lately, that count
     /// and the episode when it last got none.
     pub answers: u64,
@@ -129,15 +132,14 @@ impl GoalModel {
 
     /// An option's chance of failure if no cause strikes.
     pub fn usual(
-        &mut self,
+        &self,
         schema: &Schema,
         row: &[Code],
         now: u64,
         settings: &AdaptiveSettings,
     ) -> f32 {
-        let leads = self.leading_regression().is_some();
-        match self.regression.as_mut().filter(|_| leads) {
-            Some(regression) => bounded(regression.expect(row)),
+        match self.leading_regression() {
+            Some(regression) => bounded(regression.predict(row, &mut None).mean),
             None => self.tabled(schema, row, now, settings),
         }
     }
@@ -157,7 +159,7 @@ impl GoalModel {
         self.window.push(row, record);
         for (regression, target) in self.costs.iter_mut().zip(COSTS) {
             match regression {
-                Some(regression) => _ = regression.learn(&self.window),
+                Some(regression) => _ = regression.learn(&self.window, target),
                 None if target(&record).is_some_and(|cost| cost != 0.0) => {
                     *regression = Some(Regression::new(schema, &self.window, target));
                 }
@@ -192,9 +194,13 @@ impl GoalModel {
             self.replay(schema, onset, &[], settings);
             (self.failures, self.search_at) = (0, 0);
         }
-        self.search_debt = self.search_debt.saturating_sub(WORK_PER_OUTCOME);
+        let (earned, credit) = match self.outcomes - self.led {
+            0 => (row.len().max(WORK_PER_OUTCOME / 8), 1),
+            behind if self.led > 0 && behind < SAMPLE as u64 => (WORK_PER_OUTCOME, 1),
+            _ => (WORK_PER_OUTCOME, 8 * MAX_VALUES),
+        };
+        self.search_debt = self.search_debt.saturating_sub(earned);
         self.failures += u32::from(record.failed);
-        let credit = if self.leading_regression().is_some() { 1 } else { 8 * MAX_VALUES };
         if record.failed
             && self.is_chosen
             && self.failures > self.search_at.max(2)
@@ -227,8 +233,9 @@ impl GoalModel {
             Record { usual: tabled, ..*record }.chance() as f32,
         );
         let error = |predicted: f32| (predicted - failed).powi(2);
-        let gain =
-            regression.learn(&self.window).map_or(0.0, |it| error(tabled) - error(bounded(it)));
+        let gain = regression
+            .learn(&self.window, FAILURE)
+            .map_or(0.0, |it| error(tabled) - error(bounded(it)));
         self.lead = (self.lead + gain).clamp(-MAX_EVIDENCE, MAX_EVIDENCE);
     }
 

@@ -1,15 +1,13 @@
 //! Learning from one episode: each outcome goes to the models of its goals, and then to the causes.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
 use super::Adaptive;
-use super::catalog::{MAX_COLUMNS, Predecessors, plan_code};
+use super::catalog::{Predecessors, plan_code};
 use super::code::Row;
 use super::credit::{Outcome, paths, sequels};
 use super::goal::{Scope, Stage, average};
-use super::model::cost_unit;
+use super::pricing::cost_unit;
 use super::window::{MAX_ROWS, Record, SAMPLE};
 use crate::learning::{Basis, Choice, PlanId, Trace};
 
@@ -123,69 +121,6 @@ impl Adaptive {
         self.outlooks(choices, index).any(|(chosen, chance, _)| !chosen && chance < VIABLE)
     }
 
-    /// Gives every choice of a trace the columns that it needs, before any row is made.
-    pub(super) fn admit(&mut self, choices: &[Choice]) -> Vec<Row> {
-        let mut rows = Vec::with_capacity(choices.len());
-        for (index, choice) in choices.iter().enumerate() {
-            let (option, mut row) = (choice.taken(), Row::new());
-            let earlier = Predecessors::of(&option.plan, &choices[..index], choice.parent);
-            let known = self.catalog.plans.get(&option.plan.id);
-            let is_full = |goal: usize| self.catalog.schemas[goal].is_full();
-            let mut fits = known.is_some_and(|it| {
-                self.catalog.flatten(it, option, earlier, &mut row) || is_full(it.goal)
-            });
-            if !fits {
-                let catalog = Arc::make_mut(&mut self.catalog);
-                catalog.admit(option, earlier);
-                self.models.resize_with(2 * catalog.schemas.len(), Default::default);
-                if catalog.schemas[catalog.plans[&option.plan.id].goal].is_full() {
-                    let goal = &option.plan.goal;
-                    self.warnings.push(format!(
-                        "the plans for {goal} have more than {MAX_COLUMNS} features, and the rest are \
-                         left out; use `ignore` on those that do not matter"
-                    ));
-                }
-            }
-            let parent = choice
-                .parent
-                .and_then(|parent| choices.get(parent))
-                .filter(|_| self.episode.is_power_of_two());
-            for origin in
-                parent.map_or(Vec::new(), |it| self.catalog.missing_indexed(it.taken(), option))
-            {
-                let catalog = Arc::make_mut(&mut self.catalog);
-                catalog.schemas[catalog.plans[&option.plan.id].goal].add(origin);
-                fits = false;
-            }
-            while let Some((goal, column)) = self.catalog.missing_identity(&choice.options) {
-                let schema = &mut Arc::make_mut(&mut self.catalog).schemas[goal];
-                schema.identity.push(column);
-                for scope in Scope::of(goal) {
-                    self.models[scope.index()].follow_identity(schema, &self.settings);
-                    self.published.outdate(scope);
-                }
-                fits = false;
-            }
-            if !fits {
-                self.published.outdate(Scope {
-                    goal: self.catalog.plans[&option.plan.id].goal,
-                    stage: Stage::Now,
-                });
-                self.catalog.flatten(
-                    &self.catalog.plans[&option.plan.id],
-                    option,
-                    earlier,
-                    &mut row,
-                );
-            }
-            if row.iter().skip(1).any(|code| code.is_category()) {
-                option.values.iter().for_each(|term| self.names.note(term));
-            }
-            rows.push(row);
-        }
-        rows
-    }
-
     fn path(&mut self, choices: &[Choice], outcome: &Outcome, stage: Stage) -> Vec<Taken> {
         let mut path = Vec::with_capacity(outcome.choices.len());
         for &index in &outcome.choices {
@@ -215,13 +150,15 @@ impl Adaptive {
         let forecast = self.forecast(path);
         self.outcome += 1;
         let (failure_cost, episode_cost) = (trace.failure_cost(), trace.cost().map(|it| it as f32));
-        let mut changes = Vec::new();
+        let is_final = failed && failure_cost.is_some() && is_final(choices, path);
+        let (spent, mut changes) = (trace.spent().abs() as f32, Vec::new());
         for (index, taken) in path.iter().enumerate() {
             let (model, choice) = (&mut self.models[taken.scope.index()], &choices[taken.choice]);
             let rows = model.window.dropped + model.window.records.len() as u64 + 1;
             model.root = root;
-            model.retriable =
-                average(model.retriable, f32::from(u8::from(choices[0].retriable)), rows);
+            if spent > 0.0 {
+                model.spent = average(model.spent, spent, if model.spent > 0.0 { rows } else { 1 });
+            }
             model.failure_cost = failure_cost
                 .map(|it| average(model.failure_cost.unwrap_or(it as f32), it as f32, rows));
             // Look-ahead prices each step of a path, but nothing after its end.
@@ -240,6 +177,7 @@ impl Adaptive {
                 hazard: forecast.hazard,
                 is_probe: matches!(choice.basis(), Some(Basis::Exploring(_))),
                 is_own: taken.is_own,
+                is_final: is_final && !choice.taken().plan.commit,
                 cost: unit
                     .map(|unit| ((choice.cost + later_cost) / unit).clamp(-1e12, 1e12) as f32),
                 episode_cost,
@@ -267,4 +205,11 @@ impl Adaptive {
             self.published.causes_changed = true;
         }
     }
+}
+
+/// Whether a path's failure counts in full, and is not made good by another option.
+fn is_final(choices: &[Choice], path: &[Taken]) -> bool {
+    let last = path.last().map(|taken| &choices[taken.choice]);
+    let mut above = std::iter::successors(last, |choice| choices.get(choice.parent?));
+    above.find(|it| it.succeeded == Some(false)).is_none_or(|it| !it.retriable)
 }

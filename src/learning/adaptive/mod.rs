@@ -9,14 +9,17 @@ mod catalog;
 mod causes;
 mod code;
 mod credit;
-mod explain;
+mod evidence;
 mod goal;
 mod learn;
-mod model;
+mod pricing;
 mod rate;
 pub(super) mod record;
 mod regression;
+mod rows;
+mod rules;
 mod settings;
+mod snapshot;
 mod splits;
 mod table;
 #[cfg(test)]
@@ -32,8 +35,8 @@ use self::catalog::{Catalog, plan_code};
 use self::causes::Causes;
 use self::code::{Code, PLAN, Relation, Row, Test};
 use self::goal::{GoalModel, Scope, Stage, average};
-use self::model::Published;
 pub use self::settings::AdaptiveSettings;
+use self::snapshot::Published;
 use self::window::{MAX_ROWS, Record, SAMPLE};
 use self::wording::Names;
 use super::roster::Roster;
@@ -43,7 +46,7 @@ use super::{Learner, Model, PendingTries, PlanId, PlanProfile, PlanReport, Rule,
 const FEW_VALUES: usize = 12;
 /// An outcome is put down to this many choices at most, the latest ones, so that a long episode
 /// costs no more for each choice.
-const MAX_CHOICES: usize = 32;
+const MAX_PATH: usize = 32;
 /// An outcome less likely than this is a change in itself. One failure can be enough to steer round
 /// a fault, and then no cause is ever proven.
 const SURPRISING: f32 = 0.005;
@@ -148,7 +151,7 @@ impl Learner for Adaptive {
     fn learn(&mut self, trace: &Trace) -> bool {
         self.episode += 1;
         self.has_later_gains |= trace.choices.iter().skip(1).any(|choice| choice.cost < 0.0);
-        self.rows = self.admit(&trace.choices);
+        self.rows = self.rows_of(&trace.choices);
         self.digest(trace);
         if self.episode.is_multiple_of(MAX_ROWS as u64 / 4) && self.names.0.len() > MAX_ROWS / 16 {
             self.sweep_names();
@@ -176,7 +179,7 @@ impl Learner for Adaptive {
     }
 
     fn rules(&self) -> Vec<Rule> {
-        self.explain()
+        self.list_rules()
     }
 
     fn take_warnings(&mut self) -> Vec<String> {

@@ -25,10 +25,15 @@ pub struct Split {
 }
 
 impl Split {
-    /// The branch that a value takes: itself, or else 1 from the cut up and 0 below it.
+    /// The branch that a value takes: itself, or at a cut 1 from there up, 0 below, and missing for
+    /// all that is no number.
     #[inline]
     pub fn branch(&self, code: Code) -> Code {
-        self.cut.map_or(code, |cut| Code::number(f64::from(u8::from(code >= cut))))
+        match self.cut {
+            None => code,
+            Some(cut) if code.is_number() => Code::number(f64::from(u8::from(code >= cut))),
+            Some(_) => Code::MISSING,
+        }
     }
 }
 
@@ -119,12 +124,7 @@ impl Table {
         schema.identity.iter().map(|&column| value(column)).chain(branches)
     }
 
-    pub fn key_in(
-        &self,
-        schema: &Schema,
-        partition: Partition,
-        value: &impl Fn(usize) -> Code,
-    ) -> u64 {
+    fn key_in(&self, schema: &Schema, partition: Partition, value: &impl Fn(usize) -> Code) -> u64 {
         leaf_key(partition, self.path(schema, partition, value))
     }
 

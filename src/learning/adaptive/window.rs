@@ -23,6 +23,8 @@ pub struct Record {
     pub is_probe: bool,
     /// Whether the outcome is this option's own. A step that only leads to a later choice has none.
     pub is_own: bool,
+    /// Whether it failed with no other option to follow, although its plan does not `commit`.
+    pub is_final: bool,
     /// What it cost, in units of the failure cost, if there was one.
     pub cost: Option<f32>,
     /// What the whole episode cost, for the rules to tell.

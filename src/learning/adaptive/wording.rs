@@ -58,6 +58,15 @@ impl Wording<'_> {
         plans.all(|name| Some(name) == first) && !is_split_on
     }
 
+    /// Whether a column is one of this plan's own features, and not only of the goal's other plans.
+    fn is_own(&self, column: usize) -> bool {
+        let schema = &self.catalog.schemas[self.scope.goal];
+        match &schema.columns[schema.whole(column)].origin {
+            Origin::Variable(name) => self.plan.features.contains(name),
+            origin => matches!(origin, Origin::Argument(_)),
+        }
+    }
+
     fn value(&self, code: Code) -> String {
         let plan = || self.catalog.plans.values().find(|entry| plan_code(entry.profile.id) == code);
         let number = code.as_number().map(|number| Term::Number(number).to_string());
@@ -106,7 +115,17 @@ impl Wording<'_> {
     fn rule(&self, when: Vec<String>, successes: u64, failures: u64, since_episode: u64) -> Rule {
         let later = self.scope.stage == Stage::Later;
         let plan = self.plan.name.clone();
-        Rule { plan, when, later, best: false, successes, failures, since_episode, cost: None }
+        Rule {
+            plan,
+            when,
+            later,
+            best: false,
+            suspected: false,
+            successes,
+            failures,
+            since_episode,
+            cost: None,
+        }
     }
 
     pub fn cause(&self, cause: &Hypothesis) -> Rule {
@@ -119,7 +138,13 @@ impl Wording<'_> {
         let branch = |(split, &code): (Split, &Code)| {
             let side = if code == Code::number(0.0) { Relation::AtMost } else { Relation::AtLeast };
             let (relation, value) = split.cut.map_or((Relation::Is, code), |cut| (side, cut));
-            (code != Code::MISSING).then(|| Test::new(split.column, relation, value))
+            match code {
+                Code::MISSING if !self.is_own(split.column) => None,
+                Code::MISSING if split.cut.is_some() => {
+                    Some(Test::new(split.column, Relation::IsNot, code))
+                }
+                _ => Some(Test::new(split.column, relation, value)),
+            }
         };
         let identity = self.catalog.schemas[self.scope.goal].identity.iter();
         let identity = identity.map(|&column| Split { column, cut: None });
@@ -128,6 +153,10 @@ impl Wording<'_> {
         let words = |test: &Test| match test.relation {
             Relation::AtMost => {
                 format!("{} < {}", self.feature(test.column), self.value(test.value()))
+            }
+            Relation::IsNot => format!("{} is not a number", self.variable(test.column)),
+            _ if test.value() == Code::MISSING => {
+                format!("{} is missing", self.variable(test.column))
             }
             _ => self.test(test),
         };

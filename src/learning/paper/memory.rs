@@ -194,6 +194,7 @@ impl Memory {
                 when,
                 later: false,
                 best: false,
+                suspected: false,
                 successes,
                 failures,
                 since_episode,

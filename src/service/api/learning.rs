@@ -25,6 +25,8 @@ struct Rule {
     /// The whole rule as a sentence.
     text: String,
     plan: String,
+    /// What it says of the plan, such as `works`, `fails` or `is suspected of failing`.
+    verdict: &'static str,
     /// The tests that must all hold; none if it holds everywhere.
     when: Vec<String>,
     successes: u64,
@@ -42,6 +44,7 @@ pub async fn rules(agent: Agent, paging: Query<Paging>) -> Answer<Json<Rules>> {
     let (rules, position) = paging.cut(promptly(agent.rules()).await?)?;
     let show = |rule: crate::learning::Rule| Rule {
         text: rule.to_string(),
+        verdict: rule.verdict().0,
         plan: rule.plan,
         when: rule.when,
         successes: rule.successes,

@@ -9,11 +9,11 @@ const learnsPlans = async () => (await ofAgent("/plans")).plans.some((plan) => p
 
 const costText = (cost) => (cost == null ? "" : ` · cost ${Number(cost.toPrecision(3))}`);
 
-function ruleRow({ plan, when, successes, failures, since_episode, cost }) {
-  const fails = failures > successes;
+function ruleRow({ plan, verdict, when, successes, failures, since_episode, cost }) {
+  const fails = verdict.includes("fail");
   const tests = when.map((test, index) => [index ? " and " : " when ", make("code.test", {}, test)]);
   return make("tr", {},
-    make("td", {}, make("code", {}, plan), make(`b.${fails ? "bad" : "good"}`, {}, fails ? " fails" : " works"), tests),
+    make("td", {}, make("code", {}, plan), make(`b.${fails ? "bad" : "good"}`, {}, ` ${verdict}`), tests),
     make("td.tight.faint.small", { title: `since episode ${number(since_episode)}` },
       `${number(fails ? failures : successes)} of ${number(successes + failures)}${costText(cost)}`));
 }

@@ -33,8 +33,8 @@ fn a_newcomer_breaks_a_module_and_watches_it_relearn() {
     browser.await_text(".module", "dead");
     assert_eq!(node.get("/v1/world")["battery"]["modules"][1]["dead"], true);
     browser.await_text(".chart text", "module 2 dies");
-    // One failure may be enough to steer round the module, and is too little for a rule of its own.
-    browser.await_text("[aria-label='What it has learnt']", "execute works");
+    // One failure may be enough to steer round the module, and then it is only suspected.
+    browser.await_text("[aria-label='What it has learnt']", " fail");
     browser.await_text(".option.chosen", "execute");
     let points = "document.querySelector('polyline.good').points.length > 2";
     eventually("there is a curve", || browser.evaluate(points) == true);

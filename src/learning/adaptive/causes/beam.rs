@@ -15,6 +15,9 @@ use crate::learning::adaptive::window::{Record, Window};
 const ARRIVALS: f64 = 2e-4;
 /// The odds that it does in a gap of any length, or was one from the start.
 const MAX_ONSET: f64 = 0.15;
+/// Where unexplained failures are rarer than this, those odds are greater in proportion: there is
+/// little noise to mistake for a cause, and faults come in groups.
+const QUIET: f32 = 0.05;
 /// What each test after the second costs a condition, beyond its own prior; and on a path of
 /// several steps, what it costs to have no test on a feature.
 const ODD_LENGTH: f64 = 0.2;
@@ -40,6 +43,7 @@ pub struct BeamSearch<'a> {
     steps: &'a [Step<'a>],
     /// Without this it reads few rows, and tries only short conditions.
     thorough: bool,
+    arrivals: f64,
     /// Sets of rows, end to end.
     bits: Vec<u64>,
     sifted: FxHashMap<(Scope, Test), Range<usize>>,
@@ -52,7 +56,9 @@ impl<'a> BeamSearch<'a> {
     pub fn new(steps: &'a [Step<'a>], thorough: bool) -> Self {
         let seen = FxHashMap::with_capacity_and_hasher(128, Default::default());
         let (bits, candidates) = (Vec::with_capacity(512), Vec::with_capacity(96));
-        Self { steps, thorough, bits, sifted: FxHashMap::default(), seen, candidates }
+        let noise = steps.last().map_or(QUIET, |step| step.model.noise.clamp(QUIET * QUIET, QUIET));
+        let arrivals = ARRIVALS * f64::from(QUIET / noise);
+        Self { steps, thorough, arrivals, bits, sifted: FxHashMap::default(), seen, candidates }
     }
 
     /// Adds the likeliest causes of a failure that had the chance `otherwise` without any.
@@ -186,7 +192,7 @@ impl<'a> BeamSearch<'a> {
     /// The odds that a cause arose after one episode, if any, and by another.
     fn onset(&self, after: Option<u64>, by: u64) -> f64 {
         let gap =
-            after.map_or(MAX_ONSET, |after| ARRIVALS * by.saturating_sub(after).max(1) as f64);
+            after.map_or(MAX_ONSET, |after| self.arrivals * by.saturating_sub(after).max(1) as f64);
         gap.min(MAX_ONSET)
     }
 

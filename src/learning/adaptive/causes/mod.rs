@@ -95,15 +95,8 @@ impl Causes {
     /// Makes a case part of its hypotheses' odds for good.
     fn close(&mut self, slot: usize) {
         let Some(case) = self.cases[slot].take() else { return };
-        let mut involved: Vec<_> =
-            self.all.iter_mut().filter(|hypothesis| hypothesis.cases >> slot & 1 == 1).collect();
-        let total: f32 = involved.iter().map(|hypothesis| hypothesis.hazard()).sum();
-        let most = involved.iter().map(|hypothesis| hypothesis.belief).fold(0.0, f32::max);
-        for hypothesis in &mut involved {
-            // The leading hypotheses are rivals for the blame; the rest come on top of them.
-            let others =
-                if hypothesis.belief >= 0.1 * most { 0.0 } else { total - hypothesis.hazard() };
-            hypothesis.settle((case.otherwise + others).clamp(1e-3, 1.0));
+        for hypothesis in self.all.iter_mut().filter(|it| it.cases >> slot & 1 == 1) {
+            hypothesis.settle(case.otherwise.clamp(NEGLIGIBLE, 1.0));
             hypothesis.cases &= !(1 << slot);
         }
     }

@@ -8,7 +8,7 @@ use crate::learning::adaptive::window::SAMPLE;
 
 /// The weight of a test that is less direct than "this variable has this value": one on an element,
 /// on an earlier choice or on a bound. It applies once for each of these.
-const INDIRECT: f64 = 0.1;
+const INDIRECT: f64 = 0.07;
 
 /// A test, and the factor by which it changes the prior odds of a condition.
 pub type Predicate = (Test, f64);

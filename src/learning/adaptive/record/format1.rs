@@ -173,6 +173,7 @@ impl Model {
                 hazard: 0.0,
                 is_probe: false,
                 is_own,
+                is_final: false,
                 cost: None,
                 episode_cost: None,
             })

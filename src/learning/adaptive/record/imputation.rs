@@ -148,6 +148,7 @@ fn impute(window: &Window, splits: &[Split], mut leaves: Vec<&Leaf>) -> Window {
                 hazard: 0.0,
                 is_probe: false,
                 is_own: true,
+                is_final: false,
                 cost: None,
                 episode_cost: None,
             });

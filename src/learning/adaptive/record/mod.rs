@@ -127,7 +127,7 @@ struct ModelRecord {
     noise: f32,
     has_failed: bool,
     failure_cost: Option<f32>,
-    retriable: f32,
+    spent: f32,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -140,6 +140,7 @@ struct RowRecord {
     hazard: f32,
     is_probe: bool,
     is_own: bool,
+    is_final: bool,
     cost: Option<f32>,
     episode_cost: Option<f32>,
 }

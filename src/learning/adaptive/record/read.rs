@@ -116,6 +116,7 @@ impl Reader {
                 hazard: chance(row.hazard),
                 is_probe: row.is_probe,
                 is_own: row.is_own,
+                is_final: row.is_final,
                 cost: row.cost.map(|cost| within(cost, -1e12, 1e12)),
                 episode_cost: row.episode_cost.map(finite),
             })
@@ -181,7 +182,7 @@ impl Reader {
         model.rival_plans.sort_unstable();
         model.cause_shapes.clone_from(&record.cause_shapes);
         (model.noise, model.has_failed) = (chance(record.noise), record.has_failed);
-        model.retriable = chance(record.retriable);
+        model.spent = finite(record.spent);
         model.resample();
         model.failure_cost = record.failure_cost.map(finite);
         model.retrain(schema);

@@ -79,7 +79,7 @@ impl Writer {
             noise: model.noise,
             has_failed: model.has_failed,
             failure_cost: model.failure_cost,
-            retriable: model.retriable,
+            spent: model.spent,
         }
     }
 
@@ -110,7 +110,9 @@ impl Writer {
 pub(super) fn rows(records: &[Record]) -> Vec<RowRecord> {
     let (mut episode, mut outcome) = (0, 0);
     let row = |record: &Record| {
-        let Record { failed, usual, hazard, is_probe, is_own, cost, episode_cost, .. } = *record;
+        let Record {
+            failed, usual, hazard, is_probe, is_own, is_final, cost, episode_cost, ..
+        } = *record;
         let episodes = record.episode - std::mem::replace(&mut episode, record.episode);
         let outcomes = record.outcome - std::mem::replace(&mut outcome, record.outcome);
         RowRecord {
@@ -121,6 +123,7 @@ pub(super) fn rows(records: &[Record]) -> Vec<RowRecord> {
             hazard,
             is_probe,
             is_own,
+            is_final,
             cost,
             episode_cost,
         }

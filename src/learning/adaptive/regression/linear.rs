@@ -1,20 +1,24 @@
 //! Ridge regression on ranks, by stochastic gradient descent. It adds up many weak features, which
 //! trees cannot.
 
+use std::array::from_fn;
+
 use crate::learning::adaptive::code::Code;
 use crate::learning::adaptive::window::{SAMPLE, Window};
 
-const LEARNING_RATE: f32 = 0.06;
+const LEARNING_RATE: f32 = 0.11;
 /// The penalty on an option's weights, in rows.
-const RIDGE: f32 = 0.5;
+const RIDGE: f32 = 0.3;
+/// A number is ranked among this many of its column's.
+const QUANTILES: usize = 16;
 /// Sums are taken over this many lanes at once, so that they compile to vector instructions.
 const LANES: usize = 8;
 
 /// Turns a row into numbers of about equal spread, and of about unit length together.
 #[derive(Default)]
 pub struct Encoder {
-    /// For each column with several numbers, some of them in order, each with its rank.
-    ranks: Vec<(usize, Vec<(Code, f32)>)>,
+    /// For each column with several numbers, its quantiles, each with its rank.
+    ranks: Vec<(usize, [Code; QUANTILES], [f32; QUANTILES])>,
     /// The categories that recur, each with its column and its share of the rows.
     categories: Vec<(usize, Code, f32)>,
 }
@@ -25,7 +29,7 @@ impl Encoder {
         for &column in columns {
             let all = &window.columns[column];
             let mut codes: Vec<Code> =
-                all.iter().copied().step_by(all.len().div_ceil(4 * SAMPLE).max(1)).collect();
+                all.iter().copied().step_by(all.len().div_ceil(2 * SAMPLE).max(1)).collect();
             codes.sort_unstable();
             let (others, numbers) = codes.split_at(codes.partition_point(|code| !code.is_number()));
             for same in others.chunk_by(Code::eq).filter(|same| same[0] != Code::MISSING) {
@@ -37,14 +41,16 @@ impl Encoder {
                     ));
                 }
             }
-            let mut below = 0.0;
-            let rank = |same: &[Code]| {
-                let share = same.len() as f32 / numbers.len() as f32;
-                below += share;
-                (same[0], (below - share / 2.0 - 0.5) * 12.0_f32.sqrt())
+            if numbers.first() == numbers.last() {
+                continue;
+            }
+            let quantiles = from_fn(|index| numbers[index * (numbers.len() - 1) / (QUANTILES - 1)]);
+            let rank = |code: Code| {
+                let below = numbers.partition_point(|&other| other < code);
+                let places = below + numbers.partition_point(|&other| other <= code);
+                (places as f32 / numbers.len() as f32 - 1.0) * 3.0_f32.sqrt()
             };
-            let ranks: Vec<_> = numbers.chunk_by(Code::eq).map(rank).collect();
-            encoder.ranks.extend((ranks.len() > 1).then_some((column, ranks)));
+            encoder.ranks.push((column, quantiles, quantiles.map(rank)));
         }
         encoder
     }
@@ -57,18 +63,19 @@ impl Encoder {
     /// A missing number counts as the median.
     pub fn encode(&self, value: impl Fn(usize) -> Code) -> Vec<f32> {
         let scale = ((self.ranks.len() + self.categories.len()).max(1) as f32).sqrt().recip();
-        let rank = |(column, ranks): &(usize, Vec<(Code, f32)>)| {
+        let rank = |(column, quantiles, ranks): &(usize, [Code; QUANTILES], [f32; QUANTILES])| {
             let code = value(*column);
-            let place = || ranks.partition_point(|&(other, _)| other < code).min(ranks.len() - 1);
-            if code.is_number() { scale * ranks[place()].1 } else { 0.0 }
+            let place = quantiles[..QUANTILES - 1].partition_point(|&other| other < code);
+            if code.is_number() { scale * ranks[place] } else { 0.0 }
         };
         let category = |&(column, code, share): &(usize, Code, f32)| {
             2.0 * scale * (f32::from(u8::from(value(column) == code)) - share)
         };
-        let mut encoded = Vec::with_capacity(self.width());
-        encoded.push(0.5);
-        encoded.extend(self.ranks.iter().map(rank).chain(self.categories.iter().map(category)));
-        encoded.resize(self.width(), 0.0);
+        let mut encoded = vec![0.0; self.width()];
+        let (ranks, categories) = encoded[1..].split_at_mut(self.ranks.len());
+        ranks.iter_mut().zip(&self.ranks).for_each(|(input, it)| *input = rank(it));
+        categories.iter_mut().zip(&self.categories).for_each(|(input, it)| *input = category(it));
+        encoded[0] = 0.5;
         encoded
     }
 }
@@ -87,16 +94,21 @@ fn dot(one: &[f32], other: &[f32]) -> f32 {
 }
 
 impl Linear {
-    pub fn predict(&self, arm: usize, encoded: &[f32]) -> f32 {
-        let mut blocks = self.0.chunks_exact(encoded.len());
-        [blocks.next(), blocks.nth(arm)].into_iter().flatten().map(|it| dot(it, encoded)).sum()
+    fn apply(&self, block: usize, encoded: &[f32]) -> f32 {
+        self.0.get(block * encoded.len()..).map_or(0.0, |weights| dot(weights, encoded))
+    }
+
+    /// The estimate for each option, and then for any new one.
+    pub fn predict(&self, encoded: &[f32]) -> impl Iterator<Item = f32> {
+        let shared = self.apply(0, encoded);
+        (1..).map(move |block| shared + self.apply(block, encoded))
     }
 
     /// One step of descent. `rows` is how many rows there are in all, and how many of this option.
     pub fn step(&mut self, arm: usize, encoded: &[f32], target: f32, rows: [f32; 2]) {
         let width = encoded.len();
         self.0.resize(self.0.len().max((arm + 2) * width), 0.0);
-        let step = LEARNING_RATE * (target - self.predict(arm, encoded));
+        let step = LEARNING_RATE * (target - self.apply(0, encoded) - self.apply(arm + 1, encoded));
         for (block, rows, step) in [(0, rows[0], step / 2.0), (arm + 1, rows[1], step)] {
             let kept = 1.0 - LEARNING_RATE * RIDGE / (rows + 1.0);
             let weights = self.0[block * width..][..width].iter_mut();

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 pub const INPUTS: usize = 10;
 /// How many rows it takes to move the weights from their first values.
-const INERTIA: f64 = 12.0;
+const INERTIA: f64 = 14.0;
 
 pub type Inputs = [f32; INPUTS];
 
@@ -28,12 +28,12 @@ impl Stack {
         let inputs = inputs.map(f64::from);
         let dot = |row: &[f64; INPUTS]| row.iter().zip(inputs).map(|(a, b)| a * b).sum::<f64>();
         let gain = self.covariance.each_ref().map(dot);
-        let variance = 1.0 + dot(&gain);
+        let precision = (1.0 + dot(&gain)).recip();
         for (index, row) in self.covariance.iter_mut().enumerate() {
-            self.weights[index] += (gain[index] / variance) as f32 * error;
+            self.weights[index] += (gain[index] * precision) as f32 * error;
             row.iter_mut()
                 .zip(gain)
-                .for_each(|(cell, other)| *cell -= gain[index] * other / variance);
+                .for_each(|(cell, other)| *cell -= gain[index] * precision * other);
             row[index] += (INERTIA.recip() - row[index]).max(0.0) / memory;
         }
     }
