@@ -25,11 +25,13 @@ fn play(task: &str) -> Played {
 fn faded_modules_cost_few_failures_and_are_named() {
     let Played { losses, second: operations, rules } = play("fade");
     assert!(losses <= 15 && operations == 35_000, "{losses} failures in {operations}");
-    for (module, capacity) in [(2, 2), (4, 1), (5, 2)] {
-        let rule = format!("[fade] charge fails when K = {module} and C = {capacity} (");
-        assert!(rules.iter().any(|line| line.starts_with(&rule)), "{rules:#?}");
-    }
-    assert_eq!(rules.iter().filter(|line| line.contains("fails")).count(), 3, "{rules:#?}");
+    let names = |line: &&String| {
+        let causes = ["K = 2 and C = 2 (", "K = 4 and C = 1 (", "K = 5 and C = 2 ("];
+        causes.iter().any(|it| line.starts_with(&format!("[fade] charge fails when {it}")))
+    };
+    // A fault that is steered round after one failure is not proven.
+    let proven: Vec<_> = rules.iter().filter(|line| line.contains(" fails")).collect();
+    assert!(proven.len() >= 2 && proven.iter().all(names), "{rules:#?}");
 }
 
 #[test]
@@ -88,7 +90,7 @@ fn the_rules_do_not_praise_an_option_that_a_change_has_made_it_abandon() {
         assert_ne!(magnet_rules("works"), [""; 0], "seed {seed}");
         block_on(agent.believe("stainless")).unwrap();
         assert_eq!(magnet_rules("works"), [""; 0], "seed {seed}");
-        let failing = magnet_rules("fails");
+        let failing = magnet_rules(" fail");
         assert!(failing.iter().any(|rule| !rule.contains("glass") && !rule.contains("cloth")));
     }
 }
@@ -103,4 +105,50 @@ fn a_decision_says_when_look_ahead_made_it() {
     let decisions = block_on(agent.decisions()).unwrap();
     assert_eq!((decisions[0].chosen, decisions.len()), (2, 2));
     assert!(decisions[0].reason.to_lowercase().contains("look-ahead"), "{}", decisions[0].reason);
+}
+
+fn rules_after(episodes: u32, plans: &str) -> Vec<String> {
+    let program = format!(
+        "!go. +!go <- for (.range(T, 1, {episodes})) {{ -+now(T); !try(T) }}. -!try(_). {plans}"
+    );
+    let runtime = agent_with(&program).repeatable(1).start().unwrap();
+    runtime.wait();
+    let rules = block_on(runtime.agent("agent").unwrap().rules()).unwrap();
+    rules.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_missing_number_is_not_taken_for_a_low_one() {
+    let rules = rules_after(
+        1500,
+        "+!try(T) <- if (T mod 3 == 0) { !pay(_) } else { !pay(math.random(100)) }.
+         @pay[learn, commit] +!pay(Code) : .member(P, [a, b])
+            <- if (.number(Code) & Code < 50) { P == a }
+               else { P == b }.",
+    );
+    let rule = "pay works when Code is not a number and P = b";
+    assert!(rules.iter().any(|it| it.starts_with(rule)), "{rules:#?}");
+}
+
+#[test]
+fn a_returned_choice_is_named_by_its_argument_and_not_by_a_number_beside_it() {
+    let rules = rules_after(
+        300,
+        "+!try(_) <- !ship(_).
+         @ship[learn, commit] +!ship(C) : .member(C, [x, y, z]) & Quote = math.floor(math.random(1000))
+            <- C == y.",
+    );
+    assert!(rules.iter().any(|it| it.starts_with("ship works when C = y (")), "{rules:#?}");
+    assert!(!rules.iter().any(|it| it.contains("Quote")), "{rules:#?}");
+}
+
+#[test]
+fn one_failure_makes_a_suspect_and_no_rule() {
+    let rules = rules_after(
+        900,
+        "+!try(_) <- !send. @send[learn, commit] +!send : .member(Way, [a, b]) <- !use(Way).
+         +!use(Way) : now(600) <- +dead(Way); .fail. +!use(Way) : not dead(Way).",
+    );
+    assert!(rules[0].starts_with("send is suspected of failing when Way = "), "{rules:#?}");
+    assert!(rules.len() == 2 && rules[1].starts_with("send works when Way = "), "{rules:#?}");
 }

@@ -186,3 +186,65 @@ fn a_plan_may_have_a_thousand_features() {
         assert_eq!(lines.iter().filter(|line| *line == "2").count(), 30);
     }
 }
+
+/// Runs `!pay` 600 times, with the time in `now`. Gives how often `!note(watched)` ran in the last 400.
+fn late_uses(plans: &str) -> usize {
+    let lines = printed(&format!(
+        "!go. +!go <- for (.range(T, 1, 600)) {{ -+now(T); !try(T) }}; .count(used(_), N); .print(N).
+         +!try(T) <- !pay(T). -!try(_).
+         +!note(watched) : now(T) & T > 200 <- +used(T). +!note(_).
+         {plans}"
+    ));
+    lines.last().unwrap().parse().unwrap()
+}
+
+#[test]
+fn the_dearer_option_is_given_up() {
+    let pay = "+!pay(T) : fee(P, Fee) <- !note(P);";
+    let (once, retried) = ("@p[learn, commit, failure_cost(100)]", "@p[learn, failure_cost(100)]");
+    for plans in [
+        format!("fee(free, 0). fee(watched, 3). {once} {pay} .cost(Fee)."),
+        format!("fee(watched, 3). fee(free, 0). {once} {pay} .cost(Fee)."),
+        // One huge charge says nothing of the other options.
+        format!(
+            "fee(a, 1). fee(b, 2). fee(watched, 3).
+             {once} {pay} .cost(Fee); if (T == 150) {{ .cost(100000) }}."
+        ),
+        // The plan above pays for the choice below, at once or in its feedback.
+        format!(
+            "fee(a, 10). fee(watched, 40). {once} +!pay(_) <- !pick(P); ?fee(P, Fee); .cost(Fee).
+             @q[learn] +!pick(P) : fee(P, _) <- !note(P)."
+        ),
+        format!(
+            "fee(a, 10). fee(watched, 40).
+             {once} +!pay(T) <- !pick(P); ?fee(P, Fee); .defer_outcome(T, 9); .feedback(T, achieved, Fee).
+             @q[learn] +!pick(P) : fee(P, _) <- !note(P)."
+        ),
+        // The cheap option's failures are not of the kind that is retried.
+        format!(
+            "fee(watched, 1). fee(b, 3). @p[learn, retry_on(soft), failure_cost(100)]
+             {pay} .cost(Fee); if (P == watched & math.random < 0.3) {{ .fail(error(hard)) }}."
+        ),
+        // The cheap option starts to hang, and is paid only if it answers.
+        format!(
+            "fee(watched, 1). fee(b, 5). {retried} {pay} !call(P, T)[hard_deadline(1)]; .cost(Fee).
+             +!call(watched, T) : T > 200 <- .wait(1000). +!call(_, _)."
+        ),
+    ] {
+        let uses = late_uses(&plans);
+        assert!(uses <= 10, "{uses} uses in {plans}");
+    }
+}
+
+#[test]
+fn where_failures_are_retried_a_cheap_and_chancy_option_goes_first() {
+    for (failure_cost, end) in
+        [(100, "true"), (100_000, "true"), (100, ".defer_outcome(T, 9); .feedback(T, achieved)")]
+    {
+        let uses = late_uses(&format!(
+            "fee(watched, 1, 0.6). fee(sure, 10, 1). @p[learn, failure_cost({failure_cost})]
+             +!pay(T) : fee(P, Fee, Chance) <- !note(P); .cost(Fee); math.random < Chance; {end}."
+        ));
+        assert!(uses > 380, "{uses} uses with {failure_cost} and {end}");
+    }
+}

@@ -40,9 +40,9 @@ fn an_agent_from_format_1_does_not_relearn_even_if_it_is_edited_at_the_upgrade()
     assert!(failures(&Disk::default(), PROGRAM, Policy::Adaptive) >= 4);
     for program in [PROGRAM, &edited] {
         let disk = imported(EXPORT);
-        // The second run reads what the first wrote. The first may explore once.
+        // The second run reads what the first wrote.
         let runs = [(); 2].map(|()| failures(&disk, program, Policy::Adaptive));
-        assert!(runs[0] <= 1 && runs[1] == 0, "{runs:?}");
+        assert_eq!(runs, [0, 0]);
         let paper = |disk| failures(disk, program, Policy::Paper);
         let (migrated, fresh) = (paper(&disk), failures(&Disk::default(), program, Policy::Paper));
         assert!(migrated < fresh / 2, "{migrated} against {fresh}");

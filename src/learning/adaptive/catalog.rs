@@ -192,11 +192,10 @@ impl Schema {
 
     fn fill_compound(&self, column: usize, term: &Term, nesting: usize, row: &mut [Code]) -> bool {
         let (own, mut fits, mut length) = (&self.columns[column].elements, true, 0);
-        let mut fill = |element| {
+        elements(term, nesting).for_each(|element| {
             fits &= own.get(length).is_some_and(|&it| self.fill(it, element, nesting + 1, row));
             length += 1;
-        };
-        elements(term, nesting).for_each(&mut fill);
+        });
         let is_open_list =
             term.is_list() && nesting < MAX_NESTING && !self.identity.contains(&column);
         row[column] = if is_open_list { Code::number(length as f64) } else { Code::of(term) };

@@ -22,7 +22,7 @@ impl Snapshot {
             }
             if let Some(worst) = view
                 .holding(schema, row)
-                .filter(|it| it.hazard() >= SURPRISING)
+                .filter(|it| it.hazard() >= SURPRISING && it.failures > it.successes)
                 .max_by(|a, b| a.hazard().total_cmp(&b.hazard()))
             {
                 reasons.push(format!(
@@ -46,6 +46,7 @@ impl Snapshot {
                 });
             }
         });
+        reasons.dedup();
         let reason = if reasons.is_empty() {
             "nothing speaks against it".to_owned()
         } else {

@@ -14,7 +14,6 @@ use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE, Window, sample};
 use super::{FEW_VALUES, MAX_EVIDENCE};
 
 /// The search for splits may read this many rows for each outcome, beyond a few searches in hand.
-/// While the regression leads it may read fewer, and has none in hand.
 const WORK_PER_OUTCOME: usize = 300;
 /// The change that the CUSUM test listens for: the odds of failure grow by a factor, and a few of
 /// the outcomes that were sure fail too.
@@ -24,9 +23,11 @@ const WORSE_SHARE: f32 = 0.05;
 const ALARM: f32 = 8.0;
 /// The regression has a head start where the features can tell more than e to this power worlds apart.
 const TABLE_ENTROPY: f32 = 20.0;
-/// The outcomes over which noise is measured, and for which a regression that does not lead is on
+/// The outcomes over which noise is measured, and for which a regression that is well behind is on
 /// trial. It then rests for [`SAMPLE`] times as many.
 pub const LONG_RUN: u64 = 1_024;
+/// A goal is quiet if the failures that no cause explains are rarer than this.
+pub const QUIET: f32 = 0.05;
 /// The regression is never taken to be surer than this.
 const LEAST_REGRESSED: f32 = 0.02;
 
@@ -77,7 +78,7 @@ pub struct GoalModel {
     pub lead: f32,
     /// What it is granted beforehand: the more worlds the features can tell apart, the less a table can cover.
     head_start: f32,
-    /// How many outcomes it has counted, and how many there were when the regression last led.
+    /// How many outcomes it has counted, and how many there were when the regression last led or nearly did.
     pub outcomes: u64,
     pub led: u64,
     /// The outermost goal of the episodes in which it is used.
@@ -128,6 +129,18 @@ impl GoalModel {
             .as_ref()
             .filter(|_| self.lead + self.head_start > 0.0)
             .map(|it| &it.predictor)
+    }
+
+    /// Whether the regression leads, or is not far behind a table that leaves much unexplained.
+    pub fn is_contested(&self) -> bool {
+        let margin = if self.noise > QUIET { MAX_EVIDENCE / 3.0 } else { 0.0 };
+        self.regression.is_some() && self.lead + self.head_start > -margin
+    }
+
+    /// Whether a better table is not worth much work: the regression leads, or nearly does although
+    /// the table has had time to find its splits.
+    fn spares_table(&self) -> bool {
+        self.leading_regression().is_some() || self.is_contested() && self.outcomes > LONG_RUN
     }
 
     /// An option's chance of failure if no cause strikes.
@@ -194,10 +207,9 @@ impl GoalModel {
             self.replay(schema, onset, &[], settings);
             (self.failures, self.search_at) = (0, 0);
         }
-        let (earned, credit) = match self.outcomes - self.led {
-            0 => (row.len().max(WORK_PER_OUTCOME / 8), 1),
-            behind if self.led > 0 && behind < SAMPLE as u64 => (WORK_PER_OUTCOME, 1),
-            _ => (WORK_PER_OUTCOME, 8 * MAX_VALUES),
+        let (earned, credit) = match self.spares_table() {
+            true => (row.len().max(WORK_PER_OUTCOME / 8), 1),
+            false => (WORK_PER_OUTCOME, 8 * MAX_VALUES),
         };
         self.search_debt = self.search_debt.saturating_sub(earned);
         self.failures += u32::from(record.failed);
@@ -213,7 +225,7 @@ impl GoalModel {
 
     /// Trains the regression, and scores it against the table's prediction.
     fn compare(&mut self, schema: &Schema, tabled: f32, record: &Record) {
-        if self.leading_regression().is_some() {
+        if self.is_contested() {
             self.led = self.outcomes;
         }
         if !((self.outcomes - self.led) / LONG_RUN).is_multiple_of(SAMPLE as u64)
@@ -260,7 +272,8 @@ impl GoalModel {
         if self.window.dropped > 0 && self.table.full != 0 && failures < FEW_VALUES {
             return;
         }
-        let mut search = SplitSearch::new(schema, &self.window, &self.changes);
+        let limit = MAX_VALUES / if self.spares_table() { 16 } else { 2 };
+        let mut search = SplitSearch::new(schema, &self.window, &self.changes, limit);
         let current: Vec<Split> = self.table.splits_of(self.table.full).copied().collect();
         let (mut splits, prior) = search.best(&current, &mut self.merits);
         let full = (1 << splits.len()) - 1;
@@ -317,8 +330,11 @@ impl GoalModel {
     /// Takes a new option into account in the identity, whose columns can no longer be splits.
     pub fn follow_identity(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
         self.window.widen(schema.columns.len());
-        self.table = Table::default();
-        self.merits.clear();
+        let is_free = |column: usize| !schema.identity.contains(&schema.whole(column));
+        let splits = self.table.splits_of(self.table.full).filter(|it| is_free(it.column));
+        let splits: Vec<Split> = splits.copied().collect();
+        self.table = Table::new(&splits, (1 << splits.len()) - 1, self.table.prior);
+        self.merits.retain(|&(column, _)| is_free(column));
         self.unanswered.clear();
         self.recount(schema, settings);
         self.retrain(schema);

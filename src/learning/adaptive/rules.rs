@@ -1,12 +1,12 @@
 //! What has been learnt, as rules.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::blame::BELIEVED;
 use super::catalog::plan_code;
 use super::causes::{Hypothesis, NEGLIGIBLE};
-use super::code::{Code, PLAN, Row};
+use super::code::{Code, PLAN, Row, Test};
 use super::goal::Scope;
 use super::rate::LEAST_RATE;
 use super::table::Leaf;
@@ -24,28 +24,30 @@ impl Adaptive {
         let (mut causes, mut leaves) = (Vec::new(), Vec::new());
         for scope in (0..self.catalog.schemas.len()).flat_map(Scope::of) {
             for plan in self.catalog.plans_of(scope.goal) {
-                let proven = self.proven_causes(plan, scope).into_iter();
-                causes.extend(proven.map(|(hazard, cause)| (hazard, cause, plan)));
+                for believed @ (hazard, cause) in self.believed_causes(plan, scope) {
+                    let suspected = !self.is_proven(&believed);
+                    if !suspected || self.causes.luck(cause) <= SURPRISING {
+                        let rule = Rule { suspected, ..self.wording(plan, scope).cause(cause) };
+                        causes.push((hazard, rule));
+                    }
+                }
             }
             leaves.extend(self.leaf_rules(scope));
         }
-        causes.sort_by(|a, b| b.0.total_cmp(&a.0));
+        causes.sort_by(|a, b| a.1.suspected.cmp(&b.1.suspected).then(b.0.total_cmp(&a.0)));
         leaves.sort_by_key(|rule| Reverse((rule.best, rule.successes + rule.failures)));
-        let is_open = |it: &&Hypothesis| causes.iter().all(|proven| proven.1.since != it.since);
-        let suspects = self.suspects().into_iter().filter(is_open).filter_map(|suspect| {
-            let words =
-                self.wording(self.plan_of(suspect.scope, *suspect.plans.first()?)?, suspect.scope);
-            Some(Rule { suspected: true, ..words.cause(suspect) })
-        });
-        let proven = causes.iter().map(|&(_, it, plan)| self.wording(plan, it.scope).cause(it));
-        proven.chain(suspects).chain(leaves).collect()
+        // Of the rivals for one run of failures, only the likeliest is named.
+        let mut onsets = BTreeSet::new();
+        causes.retain(|(_, rule)| onsets.insert(rule.since_episode) || !rule.suspected);
+        causes.into_iter().map(|(_, rule)| rule).chain(leaves).collect()
     }
 
     /// The size of a plan's tree: a branch for each test of each cause, above its table's leaves.
     pub(super) fn tree_nodes(&self, plan: &PlanProfile, goal: usize) -> usize {
         let branches = |scope| {
+            let causes = self.believed_causes(plan, scope).into_iter();
             let tests =
-                self.proven_causes(plan, scope).into_iter().map(|(_, it)| it.condition.len() - 1);
+                causes.filter(|it| self.is_proven(it)).map(|(_, it)| it.condition.len() - 1);
             let leaves = self.leaves(scope).filter(|leaf| leaf.path[PLAN] == plan_code(plan.id));
             tests.sum::<usize>() + leaves.count().saturating_sub(1)
         };
@@ -62,22 +64,13 @@ impl Adaptive {
     }
 
     /// Whether any of these values names a plan that the program no longer has.
-    fn is_dormant(&self, mut values: impl Iterator<Item = Code>) -> bool {
-        values.any(|value| self.roster.dormant().any(|plan| plan_code(plan) == value))
+    fn is_dormant(&self, values: &[Code]) -> bool {
+        self.roster.dormant().any(|plan| values.contains(&plan_code(plan)))
     }
 
-    /// The rate of failures that come by bad luck.
-    fn noise(&self, scope: Scope) -> f32 {
-        self.models[scope.index()].noise.max(LEAST_RATE)
-    }
-
-    fn names_dormant(&self, cause: &Hypothesis, plan: Code) -> bool {
-        self.is_dormant(cause.condition[1..].iter().map(|it| it.value()).chain([plan]))
-    }
-
-    /// The proven causes of a plan's failures, each with its chance of striking. Hypotheses that
+    /// The believed causes of a plan's failures, each with its chance of striking. Hypotheses that
     /// differ only in the other plans that they cover, or in their onset, are one cause.
-    fn proven_causes(&self, plan: &PlanProfile, scope: Scope) -> Vec<(f32, &Hypothesis)> {
+    fn believed_causes(&self, plan: &PlanProfile, scope: Scope) -> Vec<(f32, &Hypothesis)> {
         let code = plan_code(plan.id);
         let own = self.causes.all.iter().filter(|it| it.scope == scope && it.plans.contains(&code));
         let mut own: Vec<&Hypothesis> = own.collect();
@@ -85,32 +78,21 @@ impl Adaptive {
             a.condition[1..].cmp(&b.condition[1..]).then(b.belief.total_cmp(&a.belief))
         });
         let alike = own.chunk_by(|a, b| a.condition[1..] == b.condition[1..]);
-        let causes = alike.map(|alike| (alike.iter().map(|it| it.belief).sum::<f32>(), alike[0]));
-        // Thousands of conditions are tried, so one in a thousand would still be a matter of course.
-        let luck =
-            |it: &Hypothesis| self.noise(scope).powf(it.failures as f32 - it.successes as f32);
-        causes
-            .filter(|&(belief, cause)| {
-                belief >= BELIEVED / 2.0 && luck(cause) <= NEGLIGIBLE * NEGLIGIBLE
-            })
-            .filter(|(_, cause)| !self.names_dormant(cause, code))
-            .map(|(belief, cause)| (belief * cause.strength, cause))
+        let values =
+            |it: &Hypothesis| it.condition[1..].iter().map(Test::value).collect::<Vec<_>>();
+        alike
+            .map(|alike| (alike.iter().map(|it| it.hazard()).sum::<f32>(), alike[0]))
+            .filter(|&(hazard, cause)| hazard >= BELIEVED / 4.0 && cause.failures > cause.successes)
+            .filter(|(_, cause)| !self.is_dormant(&values(cause)) && !self.is_dormant(&[code]))
             .collect()
     }
 
-    /// Where failures are rare, the likeliest cause of each run of them that is believed to have one.
-    fn suspects(&self) -> Vec<&Hypothesis> {
-        let mut all: Vec<&Hypothesis> = self.causes.all.iter().collect();
-        all.sort_by(|a, b| a.since.cmp(&b.since).then(b.belief.total_cmp(&a.belief)));
-        let rivals = all.chunk_by(|a, b| a.since == b.since);
-        let believed =
-            rivals.filter(|it| it.iter().map(|it| it.belief).sum::<f32>() >= BELIEVED / 2.0);
-        let is_surprising = |it: &&Hypothesis| {
-            self.noise(it.scope) <= SURPRISING
-                && it.failures > it.successes
-                && it.plans.first().is_some_and(|&plan| !self.names_dormant(it, plan))
-        };
-        believed.map(|rivals| rivals[0]).filter(is_surprising).collect()
+    /// Whether a cause's failures are too many for bad luck. Thousands of conditions are tried, so
+    /// one in a thousand would still be a matter of course.
+    fn is_proven(&self, &(hazard, cause): &(f32, &Hypothesis)) -> bool {
+        let noise = self.models[cause.scope.index()].noise.max(LEAST_RATE);
+        let luck = noise.powf(cause.failures as f32 - cause.successes as f32);
+        hazard >= BELIEVED / 2.0 && luck <= NEGLIGIBLE * NEGLIGIBLE
     }
 
     /// The leaves of each option's likeliest tree.
@@ -120,7 +102,7 @@ impl Adaptive {
         let is_used = move |leaf: &&Leaf| {
             let root = table.root_of(schema, leaf);
             root.is_some_and(|root| table.likeliest_partition(root) == leaf.partition)
-                && !self.is_dormant(leaf.path.iter().copied())
+                && !self.is_dormant(&leaf.path)
         };
         table.leaves.values().map(|leaf| &**leaf).filter(is_used)
     }

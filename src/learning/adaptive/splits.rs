@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::catalog::Schema;
 use super::code::Code;
-use super::rate::{Likelihood, Rate};
+use super::rate::{LEVELS, Likelihood, Rate};
 use super::table::Split;
-use super::window::{MAX_VALUES, Window, sample};
+use super::window::{Window, sample};
 use super::{FEW_VALUES, MAX_EVIDENCE};
 
 const MAX_SPLITS: usize = 8;
@@ -39,12 +39,13 @@ pub struct SplitSearch {
     surcharge: f32,
     counts: FxHashMap<u64, (u32, u32)>,
     likelihoods: FxHashMap<(u32, u32), Likelihood>,
-    /// The rows read so far.
+    /// The rows that one climb may read, and those read so far.
+    limit: usize,
     pub work: usize,
 }
 
 impl SplitSearch {
-    pub fn new(schema: &Schema, window: &Window, changes: &[u64]) -> Self {
+    pub fn new(schema: &Schema, window: &Window, changes: &[u64], limit: usize) -> Self {
         let records = &window.records;
         let rows: Vec<usize> = (0..records.len()).filter(|&row| records[row].is_own).collect();
         let column = |(index, all): (usize, &Vec<Code>)| {
@@ -67,6 +68,7 @@ impl SplitSearch {
             plain: Vec::new(),
             counts: FxHashMap::default(),
             likelihoods: FxHashMap::default(),
+            limit,
             work: rows.len() * window.columns.len() / 4,
         }
     }
@@ -152,7 +154,7 @@ impl SplitSearch {
     }
 
     fn climb(&mut self, mut splits: Vec<Split>, moves: &[Split]) -> (Vec<Split>, f32) {
-        let (mut score, limit) = (self.score(&splits), self.work + MAX_VALUES / 2);
+        let (mut score, limit) = (self.score(&splits), self.work + self.limit);
         loop {
             let mut best = None;
             for neighbour in neighbours(&splits, moves) {
@@ -198,6 +200,7 @@ impl SplitSearch {
         counts.sort_unstable();
         let groups = || counts.chunk_by(PartialEq::eq).map(|alike| (alike[0], alike.len() as f32));
         for (counts, _) in groups() {
+            self.work += LEVELS / 2;
             self.likelihoods.entry(counts).or_insert_with(|| Likelihood::of(counts.0, counts.1));
         }
         Rate::fit(

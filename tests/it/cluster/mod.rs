@@ -102,3 +102,28 @@ fn what_delegates_on_other_shards_changed_outlives_a_crash_after_a_keyed_outcome
     let node = rig.node("worker", "b");
     (1..=4).for_each(|number| drop(achieve(&node, &format!("worker{number}"), "recall")));
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn feedback_reaches_an_open_episode_through_any_node_and_after_a_handover() {
+    let rig = Rig::start(1, "");
+    let program = "@ship[learn, commit] +!ship(Id) <- .defer_outcome(Id, 86400000).";
+    rig.deployment("shop", program, "count = 2");
+    let first = rig.node("shop", "a");
+    for goal in ["ship(1)", "ship(2)"] {
+        ["shop1", "shop2"].into_iter().for_each(|agent| drop(achieve(&first, agent, goal)));
+    }
+    let nodes = [first, rig.node("shop", "b")];
+    await_balance(&nodes, 2);
+    let status = |node: usize, agent: &str, id: usize| {
+        let url = format!("http://{}/v1/agents/{agent}/feedback", nodes[node].address);
+        match ureq::post(url).send(format!(r#"{{"id": {id}, "outcome": "failed"}}"#)) {
+            Err(ureq::Error::StatusCode(status)) => status,
+            answer => answer.unwrap().status().as_u16(),
+        }
+    };
+    for agent in ["shop1", "shop2"] {
+        let sent = [(0, 1), (1, 2), (1, 1), (0, 3)].map(|(node, id)| status(node, agent, id));
+        assert_eq!(sent, [200, 200, 409, 404], "{agent}");
+    }
+}

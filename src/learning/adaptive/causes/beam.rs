@@ -8,16 +8,13 @@ use super::hypothesis::{Hypothesis, STRENGTH_PRIOR, blame, clear, striking};
 use super::predicates::{Predicate, Step};
 use super::{Causes, NEGLIGIBLE};
 use crate::learning::adaptive::code::{Condition, PLAN, Test};
-use crate::learning::adaptive::goal::Scope;
+use crate::learning::adaptive::goal::{QUIET, Scope};
 use crate::learning::adaptive::window::{Record, Window};
 
 /// The odds that a condition of unit prior becomes a cause in any one episode.
 const ARRIVALS: f64 = 2e-4;
 /// The odds that it does in a gap of any length, or was one from the start.
 const MAX_ONSET: f64 = 0.15;
-/// Where unexplained failures are rarer than this, those odds are greater in proportion: there is
-/// little noise to mistake for a cause, and faults come in groups.
-const QUIET: f32 = 0.05;
 /// What each test after the second costs a condition, beyond its own prior; and on a path of
 /// several steps, what it costs to have no test on a feature.
 const ODD_LENGTH: f64 = 0.2;
@@ -56,6 +53,7 @@ impl<'a> BeamSearch<'a> {
     pub fn new(steps: &'a [Step<'a>], thorough: bool) -> Self {
         let seen = FxHashMap::with_capacity_and_hasher(128, Default::default());
         let (bits, candidates) = (Vec::with_capacity(512), Vec::with_capacity(96));
+        // In a quiet goal there is little noise to mistake for a cause, and faults come in groups.
         let noise = steps.last().map_or(QUIET, |step| step.model.noise.clamp(QUIET * QUIET, QUIET));
         let arrivals = ARRIVALS * f64::from(QUIET / noise);
         Self { steps, thorough, arrivals, bits, sifted: FxHashMap::default(), seen, candidates }

@@ -48,6 +48,11 @@ impl Causes {
         self.open_cases().find(|(_, case)| case.outcome == outcome).map_or(0, |(slot, _)| 1 << slot)
     }
 
+    /// The chance of a hypothesis's open cases, if neither it nor any other were a cause.
+    pub fn luck(&self, hypothesis: &Hypothesis) -> f32 {
+        members(hypothesis.cases).filter_map(|slot| Some(self.cases[slot]?.otherwise)).product()
+    }
+
     /// Opens a case, in place of the one that matters least if there is no room.
     pub fn open(&mut self, case: Case) -> Cases {
         let slot = self.cases.iter().position(Option::is_none).unwrap_or_else(|| {

@@ -215,7 +215,9 @@ impl Model {
             rival_plans: writer.values(&codes(&self.rival_plans)),
             cause_shapes: self.shapes.iter().map(|(shape, _)| *shape).collect(),
             noise: self.failure_rate,
-            has_failed: self.failure_rate > 1e-4 || records.iter().any(|it| it.failed),
+            has_failed: self.leaves.iter().any(|(_, leaf)| leaf.failures > 0)
+                || records.iter().any(|it| it.failed)
+                || self.failure_rate > 1e-4,
             ..ModelRecord::default()
         })
     }

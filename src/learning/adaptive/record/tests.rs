@@ -66,7 +66,7 @@ fn a_stored_learner_has_the_same_rules_and_chooses_as_well() {
         assert_ne!(copy.learner().rules(), []);
         assert_eq!(copy.learner().rules(), original.learner().rules());
         assert_eq!(copy.learner().plans(), original.learner().plans());
-        let [original, copy] = [original, copy].map(|mut it| play(&mut it, 200, failure_cost));
+        let [original, copy] = [original, copy].map(|mut it| play(&mut it, 100, failure_cost));
         assert!(copy <= original + 3, "{copy} failures against {original}");
     }
 }

@@ -58,7 +58,6 @@ impl Writer {
         };
         let leaves = table.leaves.values().map(|it| &**it).map(leaf).collect();
         let splits = table.splits.iter().map(|it| (it.column, it.cut.map(|cut| self.value(cut))));
-        let leads = model.leading_regression().is_some();
         ModelRecord {
             splits: splits.collect(),
             rows: rows(&window.records),
@@ -71,7 +70,7 @@ impl Writer {
             leaves,
             outcomes: model.outcomes,
             lead: model.lead,
-            outcomes_since_lead: if leads { 0 } else { model.outcomes - model.led },
+            outcomes_since_lead: if model.is_contested() { 0 } else { model.outcomes - model.led },
             root: model.root,
             is_chosen: model.is_chosen,
             rival_plans: self.values(&model.rival_plans),

@@ -8,7 +8,7 @@ use crate::learning::adaptive::window::{SAMPLE, Window};
 
 const LEARNING_RATE: f32 = 0.11;
 /// The penalty on an option's weights, in rows.
-const RIDGE: f32 = 0.3;
+const RIDGE: f32 = 0.2;
 /// A number is ranked among this many of its column's.
 const QUANTILES: usize = 16;
 /// Sums are taken over this many lanes at once, so that they compile to vector instructions.
@@ -32,16 +32,17 @@ impl Encoder {
                 all.iter().copied().step_by(all.len().div_ceil(2 * SAMPLE).max(1)).collect();
             codes.sort_unstable();
             let (others, numbers) = codes.split_at(codes.partition_point(|code| !code.is_number()));
-            for same in others.chunk_by(Code::eq).filter(|same| same[0] != Code::MISSING) {
-                if same.len() > 1.max(codes.len() / SAMPLE) && same.len() < codes.len() {
-                    encoder.categories.push((
-                        column,
-                        same[0],
-                        same.len() as f32 / codes.len() as f32,
-                    ));
-                }
-            }
-            if numbers.first() == numbers.last() {
+            let category =
+                |same: &[Code]| (column, same[0], same.len() as f32 / codes.len() as f32);
+            let recurs = |same: &&[Code]| {
+                same[0] != Code::MISSING
+                    && (1.max(codes.len() / SAMPLE) + 1..codes.len()).contains(&same.len())
+            };
+            encoder.categories.extend(others.chunk_by(Code::eq).filter(recurs).map(category));
+            // A flag needs no ranks.
+            if numbers.chunk_by(Code::eq).nth(2).is_none() {
+                let set = numbers.chunk_by(Code::eq).nth(1);
+                encoder.categories.extend(set.map(category));
                 continue;
             }
             let quantiles = from_fn(|index| numbers[index * (numbers.len() - 1) / (QUANTILES - 1)]);

@@ -15,7 +15,7 @@ use crate::learning::adaptive::window::SAMPLE;
 const SHRINKAGE: f32 = 0.04;
 /// The bonus for exploring, in standard errors: for an option seldom tried at all, and for one not
 /// tried on like rows.
-const BONUS: f32 = 0.16;
+const BONUS: f32 = 0.15;
 const LOCAL_BONUS: f32 = 0.014;
 
 /// What is known of one option.

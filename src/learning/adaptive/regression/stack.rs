@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 pub const INPUTS: usize = 10;
 /// How many rows it takes to move the weights from their first values.
-const INERTIA: f64 = 14.0;
+const INERTIA: f64 = 16.0;
 
 pub type Inputs = [f32; INPUTS];
 
