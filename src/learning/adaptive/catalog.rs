@@ -136,8 +136,10 @@ fn is_news(earlier: &Choice, index: usize, option: &Candidate) -> bool {
     !taken.plan.ignored.contains(&index) && (index >= taken.plan.arity || is_new_argument())
 }
 
+/// The items of a list, or the arguments of a structure.
 fn elements(term: &Term, nesting: usize) -> impl Iterator<Item = &Term> {
-    let all = term.items().chain(term.arguments());
+    let (mut items, mut arguments) = (term.items(), term.arguments().iter());
+    let all = std::iter::from_fn(move || items.next().or_else(|| arguments.next()));
     all.take(if nesting < MAX_NESTING { MAX_COLUMNS } else { 0 })
 }
 
@@ -192,10 +194,10 @@ impl Schema {
 
     fn fill_compound(&self, column: usize, term: &Term, nesting: usize, row: &mut [Code]) -> bool {
         let (own, mut fits, mut length) = (&self.columns[column].elements, true, 0);
-        elements(term, nesting).for_each(|element| {
-            fits &= own.get(length).is_some_and(|&it| self.fill(it, element, nesting + 1, row));
+        for element in elements(term, nesting) {
+            fits &= length < own.len() && self.fill(own[length], element, nesting + 1, row);
             length += 1;
-        });
+        }
         let is_open_list =
             term.is_list() && nesting < MAX_NESTING && !self.identity.contains(&column);
         row[column] = if is_open_list { Code::number(length as f64) } else { Code::of(term) };
