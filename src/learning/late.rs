@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Trace;
+use super::{Trace, charge};
 
 /// How an episode turned out in the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Trace {
             let choice = &mut self.choices[index];
             (choice.succeeded, choice.unanswered) = (Some(succeeded), false);
         }
-        self.choices.last_mut().into_iter().for_each(|last| last.charge(late.cost));
+        charge(&mut self.choices, deferred, late.cost);
     }
 }
 

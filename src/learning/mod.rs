@@ -39,7 +39,7 @@ pub use record::{Format1Knowledge, KnowledgeRecord};
 pub use report::{Estimate, PlanReport, Rule, rounded};
 pub use roster::ProgramPlan;
 pub use search::{Bounds, Next, Search};
-pub use trace::{Basis, Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values};
+pub use trace::{Basis, Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values, charge};
 
 /// The random stream of a policy or a world; the same on every platform and in every release.
 pub type Random = rand::rngs::ChaCha8Rng;

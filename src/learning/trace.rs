@@ -12,6 +12,9 @@ use crate::term::Term;
 /// A greater cost counts as this much, so that sums and means stay finite.
 const MAX_COST: f64 = 1e30;
 
+/// How many earlier choices give features to a later one.
+pub const PREDECESSORS: usize = 3;
+
 /// A plan's identity: the stable hash of its label, goal and features' names, or else of its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PlanId(pub u64);
@@ -75,7 +78,7 @@ pub struct Choice {
     /// Whether it failed in a way that could lead to another option, for its goal or one above. A
     /// time-out never counts as such, since the wait is a harm even where it costs nothing.
     pub retriable: bool,
-    /// What `.cost` added between it and the next choice. Any choice so far may have led to that.
+    /// The costs that are put down to it: see [`charge`].
     pub cost: f64,
     /// What the model made of each option, if it looked ahead.
     pub prices: Option<Arc<[Price]>>,
@@ -117,11 +120,6 @@ impl Choice {
         &self.options[self.chosen]
     }
 
-    /// Adds to its cost.
-    pub fn charge(&mut self, amount: f64) {
-        self.cost = (self.cost + amount).clamp(-MAX_COST, MAX_COST);
-    }
-
     /// Why it was taken, if its options were priced.
     pub fn basis(&self) -> Option<Basis> {
         let prices = self.prices.as_deref()?;
@@ -142,6 +140,26 @@ impl Choice {
         } else {
             Basis::Best
         })
+    }
+}
+
+/// Adds a cost that the plan of the choice at `payer` has paid.
+///
+/// Any choice so far may have led to it, so it goes to the latest, whose features include those of
+/// the choices just before. If the payer's own path is too long for that, or recurs, the payer keeps
+/// it. A payer that had other options always keeps a small share, which makes it explore them.
+pub fn charge(choices: &mut [Choice], payer: usize, amount: f64) {
+    let recurs = |choice: &Choice| choice.taken().plan.goal == choices[payer].taken().plan.goal;
+    let mut path = choices[payer + 1..].iter().take_while(|it| it.foreseen).enumerate();
+    let kept = if path.any(|(below, it)| below == PREDECESSORS || recurs(it)) {
+        amount
+    } else if choices[payer].options.len() > 1 {
+        amount / 8.0
+    } else {
+        0.0
+    };
+    for (index, amount) in [(payer, kept), (choices.len() - 1, amount - kept)] {
+        choices[index].cost = (choices[index].cost + amount).clamp(-MAX_COST, MAX_COST);
     }
 }
 

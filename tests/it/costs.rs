@@ -220,6 +220,19 @@ fn the_dearer_option_is_given_up() {
              {once} +!pay(T) <- !pick(P); ?fee(P, Fee); .defer_outcome(T, 9); .feedback(T, achieved, Fee).
              @q[learn] +!pick(P) : fee(P, _) <- !note(P)."
         ),
+        // A plan pays for its own choice after a long run of subgoals.
+        format!(
+            "fee(a, 1). fee(watched, 5). way(u). way(v).
+             {once} +!pay(_) : fee(P, Fee) <- !one; !note(P); .cost(Fee).
+             @s1[learn] +!one : way(W) <- !two. @s2[learn] +!two : way(W) <- !three.
+             @s3[learn] +!three : way(W) <- !four. @s4[learn] +!four : way(W) <- +done."
+        ),
+        // Trying the chancy option first is cheaper, although it is the goal above that retries.
+        format!(
+            "{retried} +!pay(_) <- !route. @r[learn] +!route : .member(R, [chancy, sure]) <- !send(R).
+             @c[learn] +!send(chancy) <- .cost(2); -+tried(yes); math.random < 0.5; -tried(_).
+             @s[learn] +!send(sure) <- .cost(10); if (not tried(_)) {{ !note(watched) }}; -tried(_)."
+        ),
         // The cheap option's failures are not of the kind that is retried.
         format!(
             "fee(watched, 1). fee(b, 3). @p[learn, retry_on(soft), failure_cost(100)]

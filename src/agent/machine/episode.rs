@@ -9,10 +9,13 @@ use super::choice::MAX_CHOICES;
 use super::{Flow, Machine};
 use crate::agent::host::{Deferral, Ticket};
 use crate::agent::intention::{Episode, Intention, Origin};
+use crate::learning::charge;
 
 impl Episode {
     fn charge(&mut self, amount: f64) {
-        self.choices.last_mut().into_iter().for_each(|last| last.charge(amount));
+        if let Some(open) = self.open {
+            charge(&mut self.choices, open, amount);
+        }
     }
 }
 
@@ -22,10 +25,10 @@ fn enclosing(intention: &Intention) -> Option<Ticket> {
 }
 
 impl Machine<'_> {
-    /// Adds to the latest choice. That is no effect, since a path that look-ahead abandons
+    /// Adds to the episode. That is no effect, since a path that look-ahead abandons
     /// takes its choices with it; only a choice past the limit has no record to take.
     pub fn add_cost(&mut self, amount: f64) -> Flow {
-        let charge = |machine: &mut Self| {
+        let add = |machine: &mut Self| {
             machine.intention.episode.charge(amount);
             if !machine.looking {
                 machine.charge_enclosing(amount);
@@ -33,7 +36,7 @@ impl Machine<'_> {
             Flow::Next
         };
         let is_full = self.intention.episode.choices.len() >= MAX_CHOICES;
-        if is_full { self.effect(charge) } else { charge(self) }
+        if is_full { self.effect(add) } else { add(self) }
     }
 
     /// Adds to the episodes of the intentions that wait for this one.

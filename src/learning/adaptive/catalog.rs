@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::code::{Code, PLAN, Relation, Row, Test};
+pub use crate::learning::trace::PREDECESSORS;
 use crate::learning::{Candidate, Choice, PlanId, PlanProfile};
 use crate::term::Term;
 
@@ -14,8 +15,6 @@ use crate::term::Term;
 pub const MAX_COLUMNS: usize = 4_096;
 /// Lists and structures give their elements as features, down to this depth.
 pub const MAX_NESTING: usize = 4;
-/// How many earlier choices give features to a later one.
-pub const PREDECESSORS: usize = 3;
 
 /// Where a column's value comes from.
 #[derive(Clone, Debug, PartialEq)]

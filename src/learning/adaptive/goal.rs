@@ -31,12 +31,12 @@ pub const QUIET: f32 = 0.05;
 /// The regression is never taken to be surer than this.
 const LEAST_REGRESSED: f32 = 0.02;
 
-const FAILURE: Target = |record| record.is_own.then_some(f32::from(u8::from(record.failed)));
+const FAILURE: Target = Target::Chance(|record| record.is_own.then_some(record.failed));
 /// The cost of a success, the cost of a failure, and whether a failure is final.
 const COSTS: [Target; 3] = [
-    |record| record.cost.filter(|_| !record.failed),
-    |record| record.cost.filter(|_| record.failed),
-    |record| record.failed.then_some(f32::from(u8::from(record.is_final))),
+    Target::Cost(|record| record.cost.filter(|_| !record.failed)),
+    Target::Cost(|record| record.cost.filter(|_| record.failed)),
+    Target::Chance(|record| record.failed.then_some(record.is_final)),
 ];
 
 /// When an option's outcome shows.
@@ -173,7 +173,7 @@ impl GoalModel {
         for (regression, target) in self.costs.iter_mut().zip(COSTS) {
             match regression {
                 Some(regression) => _ = regression.learn(&self.window, target),
-                None if target(&record).is_some_and(|cost| cost != 0.0) => {
+                None if target.of(&record).is_some_and(|cost| cost != 0.0) => {
                     *regression = Some(Regression::new(schema, &self.window, target));
                 }
                 None => {}
@@ -319,7 +319,7 @@ impl GoalModel {
     pub fn retrain(&mut self, schema: &Schema) {
         let window = &self.window;
         let has_costs = |target: Target| {
-            window.records.iter().any(|it| target(it).is_some_and(|cost| cost != 0.0))
+            window.records.iter().any(|it| target.of(it).is_some_and(|cost| cost != 0.0))
         };
         self.costs =
             COSTS.map(|target| has_costs(target).then(|| Regression::new(schema, window, target)));

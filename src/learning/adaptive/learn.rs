@@ -163,7 +163,7 @@ impl Adaptive {
                 .map(|it| average(model.failure_cost.unwrap_or(it as f32), it as f32, rows));
             // Look-ahead prices each step of a path, but nothing after its end.
             let beyond = if index + 1 == path.len() { &choices[taken.choice + 1..] } else { &[] };
-            let is_retry = |later: &Choice| failed && later.parent == choice.parent;
+            let is_retry = |later: &Choice| failed && is_retry_of(choices, choice, later);
             let later_cost: f64 =
                 beyond.iter().take_while(|it| !is_retry(it)).map(|it| it.cost).sum();
             let unit = failure_cost
@@ -212,4 +212,10 @@ fn is_final(choices: &[Choice], path: &[Taken]) -> bool {
     let last = path.last().map(|taken| &choices[taken.choice]);
     let mut above = std::iter::successors(last, |choice| choices.get(choice.parent?));
     above.find(|it| it.succeeded == Some(false)).is_none_or(|it| !it.retriable)
+}
+
+/// Whether a later choice takes the place of a failed one, or of one above it that failed with it.
+fn is_retry_of(choices: &[Choice], failed: &Choice, later: &Choice) -> bool {
+    let above = std::iter::successors(Some(failed), |choice| choices.get(choice.parent?));
+    above.take_while(|it| it.succeeded == Some(false)).any(|it| it.parent == later.parent)
 }

@@ -57,8 +57,12 @@ pub struct Scratch {
     near: Neighbourhoods,
 }
 
-/// For the failure regressions of the two stages, and then for the three of cost.
-type Neighbourhoods = [Option<Arc<Neighbourhood>>; 5];
+#[derive(Default)]
+struct Neighbourhoods {
+    /// By stage.
+    failure: [Option<Arc<Neighbourhood>>; 2],
+    costs: [Option<Arc<Neighbourhood>>; 3],
+}
 
 impl Snapshot {
     /// A hazard that no path of a goal's episodes can avoid. Without it the search could prune nothing.
@@ -137,7 +141,7 @@ impl Snapshot {
         let hoped = |it: &Prediction| it.mean - it.bonus * (horizon * share.sqrt()).sqrt();
         let (usual, index) = match &view.regression {
             Some(regression) => {
-                let it = regression.predict(row, &mut near[scope.stage as usize]);
+                let it = regression.predict(row, &mut near.failure[scope.stage as usize]);
                 (bounded(it.mean), hoped(&it).max(-1.0))
             }
             None => {
@@ -160,19 +164,24 @@ impl Snapshot {
         let mut outlooks =
             hazards.map(|hazard| Outlook { hazard, final_hazard: hazard, cost: 0.0 });
         let Some(unit) = unit else { return outlooks };
-        let mut predict =
-            |index: usize| Some(view.costs[index].as_ref()?.predict(row, &mut near[2 + index]));
-        for failed in 0..2 {
-            let Some(it) = predict(failed) else { continue };
+        let mut predictions = view
+            .costs
+            .iter()
+            .zip(&mut near.costs)
+            .map(|(predictor, near)| Some(predictor.as_ref()?.predict(row, near)));
+        for (failed, it) in [false, true].into_iter().zip(&mut predictions) {
+            let Some(it) = it else { continue };
             // A price may have been cut since it was last paid.
             let cut = self.settings.drift(it.idle as u64) * horizon.sqrt() * it.mean.abs();
             for (outlook, cost) in outlooks.iter_mut().zip([it.mean, hoped(&it) - cut * share]) {
                 let success = outlook.success().min(1.0);
-                outlook.cost += unit * f64::from(cost) * [success, 1.0 - success][failed];
+                outlook.cost +=
+                    unit * f64::from(cost) * if failed { 1.0 - success } else { success };
             }
         }
         if !commits && unanswered.is_none() {
-            let finality = predict(2).map_or(0.0, |it| f64::from(it.mean.clamp(0.0, 1.0)));
+            let finality =
+                predictions.next().flatten().map_or(0.0, |it| f64::from(it.mean.clamp(0.0, 1.0)));
             for outlook in &mut outlooks {
                 outlook.final_hazard = -(-finality * (1.0 - outlook.success())).ln_1p();
             }

@@ -26,7 +26,9 @@ impl Adaptive {
             for plan in self.catalog.plans_of(scope.goal) {
                 for believed @ (hazard, cause) in self.believed_causes(plan, scope) {
                     let suspected = !self.is_proven(&believed);
-                    if !suspected || self.causes.luck(cause) <= SURPRISING {
+                    // A condition that has held only once picks out a row, and explains nothing.
+                    let recurs = cause.frequency > 0.0 || cause.failures > 1;
+                    if !suspected || recurs && self.causes.luck(cause) <= SURPRISING {
                         let rule = Rule { suspected, ..self.wording(plan, scope).cause(cause) };
                         causes.push((hazard, rule));
                     }

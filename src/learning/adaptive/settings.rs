@@ -24,7 +24,7 @@ pub struct AdaptiveSettings {
 
 impl Default for AdaptiveSettings {
     fn default() -> Self {
-        Self { budget: 128, horizon: 100, lifetime_episodes: 30_000 }
+        Self { budget: 512, horizon: 100, lifetime_episodes: 30_000 }
     }
 }
 

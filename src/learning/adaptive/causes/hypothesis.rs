@@ -14,7 +14,7 @@ pub const STRENGTH_PRIOR: Odds = [1.0, 0.02, 0.02];
 /// Odds are held below this, so that they stay finite.
 const MAX_ODDS: f64 = 1e15;
 /// A new cause is expected to end this many times sooner than a failure rate changes.
-const TRANSIENCE: f32 = 40.0;
+const TRANSIENCE: f32 = 60.0;
 
 /// For each strength, the odds that a condition is a cause of that strength.
 pub type Odds = [f64; STRENGTHS.len()];

@@ -25,7 +25,7 @@ use super::window::{MAX_ROWS, Record, SAMPLE, Window};
 /// How many old rows the linear model is shown again for each new one. After a change of encoder it
 /// is shown each of them the square of this many times.
 const REPLAYS: usize = 3;
-/// With more options than this, they are told apart by their features and not by name.
+/// With this many options or more, they are told apart by their features and not by name.
 const MAX_ARMS: usize = 64;
 /// What is kept of an option's latest errors from one row to the next.
 const RECENCY: f32 = 0.65;
@@ -38,7 +38,20 @@ fn draw(state: &mut u64, end: usize) -> usize {
 }
 
 /// Which number in a record is predicted, if the record has it.
-pub type Target = fn(&Record) -> Option<f32>;
+#[derive(Clone, Copy)]
+pub enum Target {
+    Chance(fn(&Record) -> Option<bool>),
+    Cost(fn(&Record) -> Option<f32>),
+}
+
+impl Target {
+    pub fn of(self, record: &Record) -> Option<f32> {
+        match self {
+            Self::Chance(event) => event(record).map(f32::from),
+            Self::Cost(cost) => cost(record),
+        }
+    }
+}
 
 /// A row that has been learnt.
 struct Sample {
@@ -90,15 +103,15 @@ impl Regression {
         self.learn_row(window, window.records.len() - 1, target)
     }
 
-    fn learn_row(&mut self, window: &Window, index: usize, target_of: Target) -> Option<f32> {
-        let target = target_of(&window.records[index])?;
+    fn learn_row(&mut self, window: &Window, index: usize, kind: Target) -> Option<f32> {
+        let target = kind.of(&window.records[index])?;
         if self.predictor.arms.len() == MAX_ARMS && self.predictor.identity.len() > 1 {
-            *self = Self::by_columns(smallvec![PLAN], window, target_of, index);
+            *self = Self::by_columns(smallvec![PLAN], window, kind, index);
         }
         let row: Row = window.columns.iter().map(|codes| codes[index]).collect();
         if self.predictor.seen == 0 {
             // Until there is more to go by, targets are taken to vary by about their own size.
-            let centre = if window.records[index].cost == Some(target) { target } else { 0.5 };
+            let centre = if matches!(kind, Target::Cost(_)) { target } else { 0.5 };
             let (predictor, square) = (&mut self.predictor, centre * centre);
             (predictor.centre, predictor.spread, predictor.noise) = (centre, square, square);
             self.distance = centre.abs();
