@@ -98,8 +98,7 @@ pub struct Example {
     pub row: u16,
     pub place: u16,
     pub arm: u8,
-    /// How far its target is from what was expected before its features were known.
-    pub excess: f32,
+    pub target: f32,
 }
 
 /// What it takes to grow a tree.
@@ -146,15 +145,16 @@ impl Grower<'_> {
     }
 
     fn best_test(&mut self, examples: &[Example]) -> Option<Test> {
-        let story = |it: &Example| (it.arm, it.excess);
+        let story = |it: &Example| (it.arm, it.target);
         if examples.len() <= LEAF_ROWS || examples.iter().all(|it| story(it) == story(&examples[0]))
         {
             return None;
         }
+        let mean = examples.iter().map(|it| it.target).sum::<f32>() / examples.len() as f32;
         let mut best: Option<(f32, Test)> = None;
         for _ in 0..TESTS.min(examples.len() / 2 + 1) {
             let Some(test) = self.draw_test(examples) else { continue };
-            let gain = self.gain(examples, test);
+            let gain = self.gain(examples, mean, test);
             best = best.filter(|best| best.0 >= gain).or(Some((gain, test)));
         }
         let (_, test) = best?;
@@ -186,12 +186,12 @@ impl Grower<'_> {
     }
 
     /// How much of the targets' variance a test explains, for each option and for all together.
-    fn gain(&self, examples: &[Example], test: Test) -> f32 {
+    fn gain(&self, examples: &[Example], mean: f32, test: Test) -> f32 {
         let codes = &self.window.columns[test.column as usize];
         let (mut sums, mut counts) = ([[0.0; 2]; super::MAX_ARMS], [0, 0]);
         for example in examples.iter().step_by(examples.len().div_ceil(SAMPLE)) {
             let side = test.side(codes[usize::from(example.place)]);
-            sums[usize::from(example.arm)][side] += example.excess;
+            sums[usize::from(example.arm)][side] += example.target - mean;
             counts = [counts[0] + 1 - side, counts[1] + side];
         }
         let explained = |side: usize| {

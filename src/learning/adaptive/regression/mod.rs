@@ -186,7 +186,7 @@ impl Regression {
 
     /// Puts the newest row into its leaves. Trees that have no room for it are grown afresh.
     fn add_to_forest(&mut self, window: &Window, leaves: &[usize]) {
-        let Predictor { trees, arms, centre, seen, outcomes, first, .. } = &mut self.predictor;
+        let Predictor { trees, arms, seen, outcomes, first, .. } = &mut self.predictor;
         let (newest, oldest) = (*seen - 1, *seen - self.samples.len());
         let outcome = |it: &Sample| (it.arm, it.target);
         if let Some((slot, sample)) = outcomes.get(newest - *first).zip(self.samples.back()) {
@@ -200,7 +200,7 @@ impl Regression {
             row,
             place: (it.place - window.dropped) as u16,
             arm: it.arm,
-            excess: it.target - *centre,
+            target: it.target,
         };
         let (columns, useful, random) = (&self.columns[..], &mut self.useful, &mut self.random);
         let mut grower = Grower { window, columns, useful, arms: arms.len(), random };
