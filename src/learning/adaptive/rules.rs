@@ -24,8 +24,8 @@ impl Adaptive {
         let (mut causes, mut leaves) = (Vec::new(), Vec::new());
         for scope in (0..self.catalog.schemas.len()).flat_map(Scope::of) {
             for plan in self.catalog.plans_of(scope.goal) {
-                for believed @ (hazard, cause) in self.believed_causes(plan, scope) {
-                    let suspected = !self.is_proven(&believed);
+                for (hazard, cause) in self.believed_causes(plan, scope) {
+                    let suspected = !self.is_proven(cause);
                     // A condition that has held only once picks out a row, and explains nothing.
                     let recurs = cause.frequency > 0.0 || cause.failures > 1;
                     if !suspected || recurs && self.causes.luck(cause) <= SURPRISING {
@@ -49,7 +49,7 @@ impl Adaptive {
         let branches = |scope| {
             let causes = self.believed_causes(plan, scope).into_iter();
             let tests =
-                causes.filter(|it| self.is_proven(it)).map(|(_, it)| it.condition.len() - 1);
+                causes.filter(|it| self.is_proven(it.1)).map(|(_, it)| it.condition.len() - 1);
             let leaves = self.leaves(scope).filter(|leaf| leaf.path[PLAN] == plan_code(plan.id));
             tests.sum::<usize>() + leaves.count().saturating_sub(1)
         };
@@ -84,17 +84,17 @@ impl Adaptive {
             |it: &Hypothesis| it.condition[1..].iter().map(Test::value).collect::<Vec<_>>();
         alike
             .map(|alike| (alike.iter().map(|it| it.hazard()).sum::<f32>(), alike[0]))
-            .filter(|&(hazard, cause)| hazard >= BELIEVED / 4.0 && cause.failures > cause.successes)
+            .filter(|&(hazard, cause)| hazard >= BELIEVED / 2.0 && cause.failures > cause.successes)
             .filter(|(_, cause)| !self.is_dormant(&values(cause)) && !self.is_dormant(&[code]))
             .collect()
     }
 
     /// Whether a cause's failures are too many for bad luck. Thousands of conditions are tried, so
     /// one in a thousand would still be a matter of course.
-    fn is_proven(&self, &(hazard, cause): &(f32, &Hypothesis)) -> bool {
+    fn is_proven(&self, cause: &Hypothesis) -> bool {
         let noise = self.models[cause.scope.index()].noise.max(LEAST_RATE);
         let luck = noise.powf(cause.failures as f32 - cause.successes as f32);
-        hazard >= BELIEVED / 2.0 && luck <= NEGLIGIBLE * NEGLIGIBLE
+        luck <= NEGLIGIBLE * NEGLIGIBLE
     }
 
     /// The leaves of each option's likeliest tree.
