@@ -51,17 +51,14 @@ pub struct Message {
     pub in_reply_to: Option<Ticket>,
 }
 
-/// A change in what an agent perceives.
+/// What an agent now perceives of one environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Percepts {
-    /// These ground literals are now all that it perceives.
-    Replace(Vec<Term>),
-    /// These take the place of the percepts that have the same functor and arity as one of them.
-    Update(Vec<Term>),
-    /// It perceives this too.
-    Add(Term),
-    /// It no longer perceives anything that matches this.
-    Remove(Term),
+pub struct Percepts {
+    /// The number of the environment. Its percepts never replace those of another.
+    pub source: usize,
+    pub current: Vec<Term>,
+    /// Whether they replace all of the source's percepts, or only those of the same name and arity.
+    pub replace_all: bool,
 }
 
 /// Everything that reaches an agent from outside. Its terms stand alone.
@@ -209,6 +206,8 @@ pub trait Host {
     fn send(&mut self, to: &Symbol, input: Input) -> Result<Congestion, Undelivered>;
     /// Starts an action, whose outcome comes later as an [`Input`].
     fn act(&mut self, action: Term, ticket: Ticket) -> Result<ActionKind, Failure>;
+    /// The plan that started this action no longer waits for it. Its outcome is still to be delivered.
+    fn cancel(&mut self, ticket: Ticket);
     /// An option has failed and its goal goes on to another. Its actions' tickets follow `since`.
     fn retrying(&mut self, since: Ticket);
     fn request(&mut self, request: Request) -> Result<Term, String>;

@@ -218,6 +218,9 @@ impl Mind {
         intention: &mut Intention,
     ) -> Unfinished {
         let wait = self.waiting.end(intention).inspect(|wait| self.abandon_effect(wait));
+        if let Some(Wait { ticket, awaited: Awaited::Action(_), .. }) = wait.as_deref() {
+            host.cancel(*ticket);
+        }
         let unfinished = match wait.map(|wait| wait.awaited) {
             Some(Awaited::Branches { running, .. }) => self.drop_branches(host, running),
             Some(awaited) if awaited.may_have_effect() => Unfinished::InDoubt,

@@ -143,12 +143,20 @@ impl AgentHandle {
 
     /// Gives it percepts, each in place of those that it had with the same name and arity.
     pub fn perceive(&self, percepts: impl IntoIterator<Item = Term>) -> Result<(), Error> {
-        self.send(Letter::Input(Input::Percepts(Percepts::Update(percepts.into_iter().collect()))))
+        self.send(Letter::Input(Input::Percepts(Percepts {
+            source: 0,
+            current: percepts.into_iter().collect(),
+            replace_all: false,
+        })))
     }
 
     /// Gives it percepts in place of all that it had.
     pub fn perceive_only(&self, percepts: impl IntoIterator<Item = Term>) -> Result<(), Error> {
-        self.send(Letter::Input(Input::Percepts(Percepts::Replace(percepts.into_iter().collect()))))
+        self.send(Letter::Input(Input::Percepts(Percepts {
+            source: 0,
+            current: percepts.into_iter().collect(),
+            replace_all: true,
+        })))
     }
 
     /// Its beliefs and percepts, with their annotations.

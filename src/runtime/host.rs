@@ -164,6 +164,8 @@ impl Host for AgentHost {
         Ok(kind)
     }
 
+    fn cancel(&mut self, _: Ticket) {}
+
     fn retrying(&mut self, since: Ticket) {
         if let Some(observer) = &self.system.options.on_retry {
             observer(self.mailbox.name.as_str(), since);

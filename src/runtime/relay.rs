@@ -30,11 +30,8 @@ pub(super) fn pass_on(
     letter: Letter,
 ) -> Result<(), Error> {
     let relayed = match letter {
-        Letter::Input(Input::Percepts(Percepts::Update(some))) => {
-            Relayed::Percepts(agent, some, false)
-        }
-        Letter::Input(Input::Percepts(Percepts::Replace(all))) => {
-            Relayed::Percepts(agent, all, true)
+        Letter::Input(Input::Percepts(Percepts { current, replace_all, .. })) => {
+            Relayed::Percepts(agent, current, replace_all)
         }
         Letter::Request(_, goal, Caller::Goal(reply)) => Relayed::Goal(agent, goal, reply),
         // The link carries nothing else, so there the agent is out of reach.
