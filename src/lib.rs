@@ -39,6 +39,7 @@
 //! | Run a program's `@[test]` plans | [`Builder::test`] |
 //! | Carry on after a restart | [`Builder::store`] |
 //! | Have the HTTP API, the page and the metrics | `Builder::serve`, with the feature `service` |
+//! | Write a world that deployments can name, soak and experiment on | The module `world`, with the same feature |
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
@@ -59,6 +60,9 @@ mod store;
 mod runtime;
 
 #[cfg(feature = "service")]
+pub mod world;
+
+#[cfg(feature = "service")]
 mod worlds;
 
 #[cfg(feature = "cli")]
@@ -71,7 +75,6 @@ mod service;
 mod lab;
 
 #[cfg(feature = "cli")]
-#[doc(hidden)]
 pub mod cli;
 
 /// The learner without an agent, for its benchmark.
@@ -96,5 +99,7 @@ pub use runtime::{
     Fault, FromTerm, Group, Handler, Health, Project, Runtime, Supervisor, TestReport, ToTerm,
     Weighed, World,
 };
+#[cfg(feature = "service")]
+pub use service::WorldCatalog;
 pub use store::{Disk, DiskFault, GoalStatus, Store, StoreError};
 pub use term::Term;

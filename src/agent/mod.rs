@@ -39,6 +39,7 @@ use rand::SeedableRng;
 pub(crate) use actions::episode_id;
 pub use actions::reference;
 pub(crate) use beliefs::{BeliefChange, Rank, Shelf, is_percept};
+pub(crate) use extras::Verdict;
 pub use goals::{GoalReport, GoalState};
 pub(crate) use host::{
     Congestion, Deferral, FeedbackRefusal, Host, Input, Level, Listing, Message, Percepts, Request,
@@ -52,7 +53,7 @@ pub(crate) use program::TestPlan;
 
 use self::agenda::Agenda;
 use self::beliefs::{Belief, Beliefs};
-use self::extras::{Extras, Verdict};
+use self::extras::Extras;
 use self::goals::Goals;
 use self::inputs::Inputs;
 use self::intention::{Event, Intention, Origin, Resume};
@@ -167,6 +168,10 @@ impl Agent {
     #[inline]
     pub fn is_mid_step(&self) -> bool {
         self.mind.step.has_effect
+    }
+
+    pub fn belief_count(&self) -> usize {
+        self.mind.beliefs.fact_count()
     }
 
     pub fn intention_count(&self) -> usize {

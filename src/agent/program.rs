@@ -79,8 +79,7 @@ impl Program {
     }
 
     /// Whether any of its plans asks its environment for an action of this name.
-    #[cfg(feature = "service")]
-    pub(crate) fn calls(&self, action: &str) -> bool {
+    pub fn calls(&self, action: &str) -> bool {
         let mut sites = self.library.plans().flat_map(|(_, clause)| &clause.sites);
         sites.any(|site| {
             site.error == symbol!("action_failed")

@@ -8,7 +8,7 @@ use anstream::{eprintln, println};
 use super::{Exit, FileKind};
 use crate::lab::Experiment;
 use crate::service::Deployment;
-use crate::{Diagnostic, Program, Project};
+use crate::{Diagnostic, Program, Project, WorldCatalog};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,10 +17,10 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn run(self) -> Exit {
+    pub fn run(self, catalog: &WorldCatalog) -> Exit {
         match FileKind::of(&self.file)? {
-            FileKind::Deployment if Experiment::load(&self.file)?.is_some() => {}
-            FileKind::Deployment => warn(Deployment::load(&self.file)?.warnings()),
+            FileKind::Deployment if Experiment::load(&self.file, catalog, None)?.is_some() => {}
+            FileKind::Deployment => warn(Deployment::load(&self.file, catalog)?.warnings()),
             FileKind::Program => warn(Program::load(&self.file)?.warnings()),
             FileKind::Project => warn(Project::load(&self.file)?.warnings()),
         }

@@ -7,6 +7,7 @@ use anstream::println;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
+use crate::WorldCatalog;
 use crate::lab::{Experiment, MAX_SEEDS};
 
 #[derive(clap::Args)]
@@ -34,11 +35,8 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn run(self) -> Exit {
-        let experiment = match &self.grid {
-            Some(variant) => Experiment::load_grid(&self.file, variant)?,
-            None => Experiment::load(&self.file)?,
-        };
+    pub fn run(self, catalog: &WorldCatalog) -> Exit {
+        let experiment = Experiment::load(&self.file, catalog, self.grid.as_deref())?;
         let mut experiment =
             experiment.ok_or(format!("{} has no [experiment] section", self.file.display()))?;
         experiment.keep_only(&self.only)?;
@@ -53,10 +51,10 @@ impl Options {
         progress.finish_and_clear();
         // A mistyped metric should not lose the runs.
         let sorted = self.sort.iter().try_for_each(|metric| results.sort(metric));
-        results.write(&self.out).map_err(unwritable)?;
+        experiment.write(&results, &self.out).map_err(unwritable)?;
         println!(
             "{}\n\n{results}\n\nThe report is {}",
-            results.design.title,
+            experiment.design.title,
             self.out.join("report.html").display()
         );
         sorted?;

@@ -1,4 +1,4 @@
-//! The command line: one file for each command.
+//! The `conatus` command. A program with worlds of its own can offer it too, with [`main_with`].
 
 mod check;
 mod cluster;
@@ -19,7 +19,7 @@ use std::process::ExitCode;
 use anstream::eprintln;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::Error;
+use crate::{Error, WorldCatalog};
 
 /// BDI agents that learn which of their plans work, and learn again when the world changes.
 #[derive(Parser)]
@@ -67,21 +67,26 @@ type Exit = Result<ExitCode, Box<dyn std::error::Error>>;
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
+    main_with(&WorldCatalog::default())
+}
+
+/// As [`main`], for deployments that may name any world in this catalog.
+pub fn main_with(catalog: &WorldCatalog) -> ExitCode {
     let Cli { command, logging } = Cli::parse();
     // A soak would bury its findings under the errors that it causes.
     logging.install(matches!(command, Command::Soak(_)));
     let exit = match command {
-        Command::Run(options) => options.run(),
-        Command::Check(options) => options.run(),
+        Command::Run(options) => options.run(catalog),
+        Command::Check(options) => options.run(catalog),
         Command::Init(options) => options.run(),
-        Command::Test(options) => options.run(),
+        Command::Test(options) => options.run(catalog),
         Command::Actions => print(crate::reference().to_string().as_bytes()),
-        Command::Experiment(options) => options.run(),
-        Command::Soak(options) => options.run(),
-        Command::World(options) => options.run(),
-        Command::Export(options) => options.run(),
-        Command::Import(options) => options.run(),
-        Command::Schema => print(crate::lab::schema().as_bytes()),
+        Command::Experiment(options) => options.run(catalog),
+        Command::Soak(options) => options.run(catalog),
+        Command::World(options) => options.run(catalog),
+        Command::Export(options) => options.run(catalog),
+        Command::Import(options) => options.run(catalog),
+        Command::Schema => print(crate::lab::schema(catalog).as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "conatus", &mut script);

@@ -10,10 +10,12 @@ use futures_executor::block_on;
 use rustc_hash::FxHashSet;
 
 use super::{Exit, FileKind, usual_data_folder};
-use crate::service::{Deployment, listen_address, serve, serve_in_cluster};
+use crate::service::{DeployedWorld, Deployment, listen_address, serve, serve_in_cluster};
 use crate::term::Symbol;
 use crate::worlds::link::LinkSettings;
-use crate::{Builder, Decision, Error, Group, Policy, Program, Project, Runtime, Store, World};
+use crate::{
+    Builder, Decision, Error, Group, Policy, Program, Project, Runtime, Store, World, WorldCatalog,
+};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -52,9 +54,9 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn run(self) -> Exit {
+    pub fn run(self, catalog: &WorldCatalog) -> Exit {
         let builder = match FileKind::of(&self.file)? {
-            FileKind::Deployment => return self.serve(),
+            FileKind::Deployment => return self.serve(catalog),
             FileKind::Project => Runtime::builder().project(&Project::load(&self.file)?),
             FileKind::Program => {
                 let name = self.file.file_stem().unwrap_or_default().to_string_lossy();
@@ -68,11 +70,11 @@ impl Options {
         self.run_to_end(builder)
     }
 
-    fn serve(&self) -> Exit {
-        let mut deployment = Deployment::load(&self.file)?;
+    fn serve(&self, catalog: &WorldCatalog) -> Exit {
+        let mut deployment = Deployment::load(&self.file, catalog)?;
         deployment.service.listen = self.listen.unwrap_or(deployment.service.listen);
         if let Some(link) = self.link.clone() {
-            deployment.world = Some(std::sync::Arc::new(link));
+            deployment.worlds = vec![DeployedWorld::new("link", std::sync::Arc::new(link))];
         }
         deployment.learning.policy = self.policy.unwrap_or(deployment.learning.policy);
         if let Some(settings) = self.cluster.settings(&self.file)? {
@@ -87,7 +89,7 @@ impl Options {
             let verb = if Store::exists(folder) { "resuming from" } else { "keeping state in" };
             let store = Store::open(folder)?;
             tracing::info!("{verb} {}", folder.display());
-            warn_of_strangers(&store, &deployment)?;
+            warn_of_unknown_agents(&store, &deployment)?;
             builder = builder.store(store);
         }
         let status = serve(&self.file, &deployment, builder, |world| self.report(world))?;
@@ -139,7 +141,7 @@ impl Options {
 }
 
 /// An agent that has been renamed starts afresh, which its operator may not expect.
-fn warn_of_strangers(store: &Store, deployment: &Deployment) -> Result<(), Error> {
+fn warn_of_unknown_agents(store: &Store, deployment: &Deployment) -> Result<(), Error> {
     let names = |group: &Group| group.names().into_iter().chain([group.name.as_str().into()]);
     let known: FxHashSet<Symbol> = deployment.groups.iter().flat_map(names).collect();
     if let [first, others @ ..] = &store.agents_except(|name| known.contains(&name.into()))?[..] {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::Exit;
 use crate::Term;
+use crate::WorldCatalog;
 use crate::lab::{FaultKind, Limits, Report, Soak};
 use crate::service::Deployment;
 
@@ -72,12 +73,12 @@ fn quoted(word: &str) -> String {
 }
 
 impl Options {
-    pub fn run(self) -> Exit {
-        let soak = self.soak()?;
+    pub fn run(self, catalog: &WorldCatalog) -> Exit {
+        let soak = self.soak(catalog)?;
         let report = match &self.scenario {
             Some(scenario) => soak.stage(scenario)?,
             None if self.process => {
-                let report = soak.treat_process(&std::env::current_exe()?, &self.file)?;
+                let report = soak.soak_process(&std::env::current_exe()?, &self.file)?;
                 if report.scrapes.is_none() && report.violations.is_empty() {
                     println!("nothing scraped it: `prometheus` is not on PATH");
                 }
@@ -105,7 +106,7 @@ impl Options {
         Ok(if report.violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn soak(&self) -> Result<Soak, crate::Error> {
+    fn soak(&self, catalog: &WorldCatalog) -> Result<Soak, crate::Error> {
         let &Self { seed, faults, episodes, kills, .. } = self;
         let duration =
             self.duration.or(faults.or(episodes).or(kills).is_none().then_some(USUAL_DURATION));
@@ -119,7 +120,7 @@ impl Options {
             }
         };
         Ok(Soak {
-            deployment: Deployment::load(&self.file)?,
+            deployment: Deployment::load(&self.file, catalog)?,
             seed,
             limits: Limits { deadline, faults, episodes, kills },
             kinds: if self.only.is_empty() { FaultKind::ALL.into() } else { self.only.clone() },
@@ -132,7 +133,9 @@ impl Options {
     /// The command that injects the same faults, however fast the machine.
     fn replay(&self, report: &Report) -> String {
         let file = quoted(&self.file.to_string_lossy());
-        let mut words = vec![format!("conatus soak {file} --seed {}", self.seed)];
+        let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+        let program = quoted(&program.file_stem().unwrap_or_default().to_string_lossy());
+        let mut words = vec![format!("{program} soak {file} --seed {}", self.seed)];
         words.push(match &self.scenario {
             Some(scenario) => format!("--scenario {}", quoted(scenario)),
             None => format!("--faults {}", report.fault_count()),

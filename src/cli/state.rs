@@ -8,6 +8,7 @@ use anstream::println;
 
 use super::{Exit, FileKind, cluster, usual_data_folder};
 use crate::Store;
+use crate::WorldCatalog;
 use crate::runtime::read_text;
 use crate::service::Deployment;
 
@@ -21,9 +22,9 @@ pub struct Export {
 }
 
 impl Export {
-    pub fn run(self) -> Exit {
+    pub fn run(self, catalog: &WorldCatalog) -> Exit {
         if let Some(settings) = self.cluster.settings(&self.folder)? {
-            let layout = Deployment::load(&self.folder)?.layout(&settings);
+            let layout = Deployment::load(&self.folder, catalog)?.layout(&settings);
             crate::cluster::gather(&settings, &layout)?
                 .export(BufWriter::new(std::io::stdout().lock()))?;
             return Ok(ExitCode::SUCCESS);
@@ -52,11 +53,11 @@ pub struct Import {
 }
 
 impl Import {
-    pub fn run(self) -> Exit {
+    pub fn run(self, catalog: &WorldCatalog) -> Exit {
         let Self { file, folder, cluster } = self;
         let json = read_text(&file, u64::MAX)?;
         if let Some(settings) = cluster.settings(&folder)? {
-            let layout = Deployment::load(&folder)?.layout(&settings);
+            let layout = Deployment::load(&folder, catalog)?.layout(&settings);
             crate::cluster::scatter(&settings, &layout, &json)?;
             println!("imported {} into the cluster `{}`", file.display(), settings.name);
             return Ok(ExitCode::SUCCESS);

@@ -11,7 +11,10 @@ use super::check::warn;
 use super::{Exit, FileKind};
 use crate::runtime::read_code;
 use crate::service::Deployment;
-use crate::{ActionFuture, Environment, Error, Failure, Group, Program, Runtime, Term, TestReport};
+use crate::{
+    ActionFuture, Environment, Error, Failure, Group, Program, Runtime, Term, TestReport,
+    WorldCatalog,
+};
 
 /// A linked world that was started just before the tests has this long to come up.
 const WORLD_DEADLINE: Duration = Duration::from_secs(10);
@@ -36,12 +39,12 @@ struct Tally {
 }
 
 impl Options {
-    pub fn run(self) -> Exit {
+    pub fn run(self, catalog: &WorldCatalog) -> Exit {
         let mut files = Vec::new();
         find_programs(&self.path, &mut files)?;
         let mut tally = Tally::default();
         for file in files {
-            if let Err(error) = self.run_file(&file, &mut tally) {
+            if let Err(error) = self.run_file(&file, catalog, &mut tally) {
                 // A folder may hold files that are not tests, and that make sense only when included.
                 let tests = count_tests(&file).max(usize::from(file == self.path));
                 if tests > 0 {
@@ -58,9 +61,9 @@ impl Options {
         Ok(if failed == 0 && passed > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn run_file(&self, file: &Path, tally: &mut Tally) -> Result<(), Error> {
+    fn run_file(&self, file: &Path, catalog: &WorldCatalog, tally: &mut Tally) -> Result<(), Error> {
         match FileKind::of(file) {
-            Ok(FileKind::Deployment) => return self.run_deployment(file, tally),
+            Ok(FileKind::Deployment) => return self.run_deployment(file, catalog, tally),
             Ok(FileKind::Project) => {
                 let help = "test a program, a folder of programs, or a deployment";
                 return Err(Error::Refused(format!("a project has no tests of its own: {help}")));
@@ -90,15 +93,15 @@ impl Options {
     }
 
     /// The first agent of each group runs its program's tests, beside all the others and the world.
-    fn run_deployment(&self, file: &Path, tally: &mut Tally) -> Result<(), Error> {
-        let deployment = Deployment::load(file)?;
-        if deployment.world.as_ref().is_some_and(|it| !it.is_simulated() && !it.is_linked()) {
+    fn run_deployment(&self, file: &Path, catalog: &WorldCatalog, tally: &mut Tally) -> Result<(), Error> {
+        let deployment = Deployment::load(file, catalog)?;
+        if deployment.worlds.iter().any(|it| !it.settings.is_simulated() && it.kind != "link") {
             return Err(Error::Refused("tests do not run on real devices".into()));
         }
         warn(deployment.warnings());
         let running = deployment.start(Runtime::builder().seed(0), false)?;
         let begun = Instant::now();
-        while let Some(why) = running.world.as_ref().and_then(|world| world.absence()) {
+        while let Some(why) = running.worlds.iter().find_map(|world| world.running.absence()) {
             if begun.elapsed() > WORLD_DEADLINE.min(self.deadline()) {
                 return Err(Error::Start(why));
             }

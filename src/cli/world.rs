@@ -7,9 +7,8 @@ use std::process::ExitCode;
 use anstream::println;
 
 use super::Exit;
-use crate::service::{Deployment, ServedWorld, listen_address};
-use crate::worlds::link::Server;
-use crate::{Builder, Runtime};
+use crate::service::{Deployment, LinkServer, ServedWorld, listen_address};
+use crate::{Builder, Runtime, WorldCatalog};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,19 +26,19 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn run(self) -> Exit {
-        let deployment = Deployment::load(&self.file)?;
-        if deployment.world.as_ref().is_some_and(|world| world.is_linked()) {
+    pub fn run(self, catalog: &WorldCatalog) -> Exit {
+        let deployment = Deployment::load(&self.file, catalog)?;
+        if deployment.worlds.iter().any(|world| world.kind == "link") {
             let file = self.file.display();
             return Err(format!("the world of {file} is another program: start that").into());
         }
-        let server = Server::bind(self.listen, self.token_file.as_deref())?;
+        let server = LinkServer::bind(self.listen, self.token_file.as_deref())?;
         let (address, builder) =
             (server.address, self.seed.into_iter().fold(Runtime::builder(), Builder::seed));
         let served = ServedWorld::start(&deployment, server, builder)?;
         tracing::info!("serving the world; run its agents with --link {address}");
         let record = served.wait()?;
-        if deployment.world.is_some_and(|world| world.ends()) {
+        if deployment.worlds.iter().any(|world| world.settings.ends()) {
             record.metrics.iter().for_each(|(name, value)| println!("{name} {value}"));
         }
         Ok(ExitCode::SUCCESS)

@@ -1,30 +1,38 @@
-//! HTTP requests for another node. They go whole over NATS, and the owner puts them to its own
-//! port, so nodes need no way to each other and every route works as it does on a lone node.
+//! Requests for a shard that another node runs. They go over NATS, so nodes need no way to each other.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::{StatusCode, Subject};
+use async_nats::StatusCode;
 use futures_util::StreamExt;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::NatsError;
 use super::nats::{MAX_PART_BYTES, Nats};
 use super::table::{LEASE, NodeId};
+use super::{NatsError, Shard};
+use crate::store::{decode, encode};
 
-/// Each takes two file descriptors, of which a process may have as few as 1,024.
-const MAX_CALLS: usize = 400;
+/// How many calls a node works on at once. Their callers try the others again.
+const MAX_CALLS: usize = 10_000;
 /// How often a node says that it is still at work on a call.
 const WORKING_PERIOD: Duration = Duration::from_millis(500);
 
 /// The first byte of each reply. A part with nothing after that shows that the node lives.
 const PART: u8 = 0;
-const END: u8 = 1;
+const LAST_PART: u8 = 1;
 const NOT_TAKEN: u8 = 2;
+
+/// What answers the requests for one shard.
+pub trait Service: Clone + Send + Sync + 'static {
+    /// It travels as JSON, since it may hold any JSON value.
+    type Request: Serialize + DeserializeOwned + Send;
+    type Response: Serialize + DeserializeOwned + Send;
+
+    fn answer(&self, request: Self::Request) -> impl Future<Output = Self::Response> + Send;
+}
 
 /// Why a call has no response.
 pub enum Unanswered {
@@ -34,9 +42,15 @@ pub enum Unanswered {
     Unknown,
 }
 
-pub async fn call(nats: &Nats, node: NodeId, request: Vec<u8>) -> Result<Vec<u8>, Unanswered> {
+pub async fn call<S: Service>(
+    nats: &Nats,
+    node: NodeId,
+    shard: Shard,
+    request: &S::Request,
+) -> Result<S::Response, Unanswered> {
     let (client, inbox, mut response) = (&nats.client, nats.client.new_inbox(), Vec::new());
     let send = async {
+        let request = serde_json::to_vec(&(shard, request))?;
         let replies = client.subscribe(inbox.clone()).await?;
         client.publish_with_reply(nats.subject("calls", node), inbox, request.into()).await?;
         Ok::<_, NatsError>(replies)
@@ -50,45 +64,48 @@ pub async fn call(nats: &Nats, node: NodeId, request: Vec<u8>) -> Result<Vec<u8>
             }
             [NOT_TAKEN] => return Err(Unanswered::NotTaken),
             [PART, bytes @ ..] => response.extend(bytes),
-            [END] => return Ok(response),
+            [LAST_PART, bytes @ ..] => {
+                response.extend(bytes);
+                return decode(&response).ok_or(Unanswered::Unknown);
+            }
             _ => break,
         }
     }
     Err(Unanswered::Unknown)
 }
 
-/// Answers the calls for this node, whose HTTP server listens at `address`.
-pub async fn answer(nats: Nats, node: NodeId, mut address: SocketAddr) -> Result<(), NatsError> {
-    if address.ip().is_unspecified() {
-        let is_old = address.is_ipv4();
-        address.set_ip(if is_old {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            Ipv6Addr::LOCALHOST.into()
-        });
-    }
+/// Answers the calls for this node. `find` gives the service of a shard that it runs.
+pub async fn answer<S: Service>(
+    nats: Nats,
+    node: NodeId,
+    find: impl Fn(Shard) -> Option<S>,
+) -> Result<(), NatsError> {
     let mut calls = nats.client.subscribe(nats.subject("calls", node)).await?;
-    let places = Arc::new(Semaphore::new(MAX_CALLS));
+    let permits = Arc::new(Semaphore::new(MAX_CALLS));
     while let Some(call) = calls.next().await {
-        let (client, place) = (nats.client.clone(), places.clone().try_acquire_owned());
-        let Some(caller): Option<Subject> = call.reply else { continue };
+        let (Some(caller), client) = (call.reply, nats.client.clone()) else { continue };
+        let taken = serde_json::from_slice(&call.payload).ok().and_then(|(shard, request)| {
+            Some((find(shard)?, request, permits.clone().try_acquire_owned().ok()?))
+        });
         tokio::spawn(async move {
-            let reply = |bytes: Vec<u8>| client.publish(caller.clone(), bytes.into());
-            let Ok(_place) = place else { return Ok(reply(vec![NOT_TAKEN]).await?) };
-            let Ok(mut server) = TcpStream::connect(address).await else {
-                return Ok(reply(vec![NOT_TAKEN]).await?);
+            let reply = |kind, bytes: &[u8]| {
+                client.publish(caller.clone(), [&[kind], bytes].concat().into())
             };
-            server.write_all(&call.payload).await?;
-            let mut server = server.take(0);
-            loop {
-                let mut part = vec![PART];
-                server.set_limit(MAX_PART_BYTES as u64);
-                let read = timeout(WORKING_PERIOD, server.read_to_end(&mut part)).await;
-                reply(part).await?;
-                if read.ok().transpose()?.is_some() && server.limit() > 0 {
-                    return Ok::<_, NatsError>(reply(vec![END]).await?);
+            let Some((service, request, _permit)) = taken else {
+                return reply(NOT_TAKEN, &[]).await;
+            };
+            let mut work = std::pin::pin!(service.answer(request));
+            let response = loop {
+                match timeout(WORKING_PERIOD, &mut work).await {
+                    Ok(response) => break encode(&response),
+                    Err(_) => reply(PART, &[]).await?,
                 }
+            };
+            let mut parts = response.chunks(MAX_PART_BYTES).peekable();
+            while let Some(part) = parts.next() {
+                reply(if parts.peek().is_some() { PART } else { LAST_PART }, part).await?;
             }
+            Ok(())
         });
     }
     Ok(())

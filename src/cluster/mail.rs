@@ -1,8 +1,8 @@
 //! Messages and shared episodes between shards: in order, and never twice.
 //!
-//! Each letter has a stamp that rises along its lane, from one shard to another. The sender repeats a
+//! Each message has a stamp that rises along its lane, from one shard to another. The sender repeats a
 //! batch until it is acknowledged. The receiver stores the lane's highest stamp before it delivers,
-//! so neither it nor a successor takes a letter again.
+//! so neither it nor a successor takes a message again.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -31,8 +31,8 @@ use crate::term::{Symbol, Term};
 pub const OWNER: &str = "{mail}";
 /// A batch is closed once it has this much.
 const BATCH_BYTES: usize = 128 << 10;
-const MAX_LETTER_BYTES: usize = 512 << 10;
-const _: () = assert!(BATCH_BYTES + MAX_LETTER_BYTES < MAX_PART_BYTES);
+const MAX_MESSAGE_BYTES: usize = 512 << 10;
+const _: () = assert!(BATCH_BYTES + MAX_MESSAGE_BYTES < MAX_PART_BYTES);
 /// A lane holds as many requests as an inbox, and slows its senders down as one does.
 const FULL_LANE: usize = FULL_INBOX;
 const CROWDED_LANE: usize = CROWDED_INBOX;
@@ -61,7 +61,7 @@ type Format1Plan = (u64, String, String, Vec<String>, usize, bool);
 #[derive(Default)]
 struct Queue {
     /// Encoded, and kept until they are acknowledged.
-    letters: VecDeque<Vec<u8>>,
+    messages: VecDeque<Vec<u8>>,
     bytes: usize,
     count: u64,
 }
@@ -91,16 +91,16 @@ impl Outbox {
         for (_, left) in log.read(OWNER, Section::World)?.iter().filter(|(item, _)| item.is_empty())
         {
             let left: Vec<Vec<Vec<u8>>> = decode(left).ok_or("the unsent mail is damaged")?;
-            for (lane, letters) in outbox.lanes.iter().zip(left) {
-                letters.into_iter().for_each(|it| outbox.push(&mut lane.queue.lock(), it));
+            for (lane, messages) in outbox.lanes.iter().zip(left) {
+                messages.into_iter().for_each(|it| outbox.push(&mut lane.queue.lock(), it));
             }
         }
         Ok(outbox)
     }
 
     /// Stores what is unsent, for the next owner.
-    pub async fn bequeath(&self, log: &Log) -> Result<(), NatsError> {
-        let left: Vec<_> = self.lanes.iter().map(|it| it.queue.lock().letters.clone()).collect();
+    pub async fn store_unsent(&self, log: &Log) -> Result<(), NatsError> {
+        let left: Vec<_> = self.lanes.iter().map(|it| it.queue.lock().messages.clone()).collect();
         log.write([(key(&[]), Some(encode(&left)))].into()).await
     }
 
@@ -113,35 +113,39 @@ impl Outbox {
         let lane = &self.lanes[usize::from(shard)];
         let mut queue = lane.queue.lock();
         let is_answer = matches!(content, Content::Input(input) if !input.is_request());
-        if queue.bytes >= MAX_LANE_BYTES || (queue.letters.len() >= FULL_LANE && !is_answer) {
+        if queue.bytes >= MAX_LANE_BYTES || (queue.messages.len() >= FULL_LANE && !is_answer) {
             return Err(Undelivered::InboxFull);
         }
         queue.count += 1;
-        let letter = encode(&((self.fence, queue.count), to, content));
-        if letter.len() > MAX_LETTER_BYTES {
+        let message = encode(&((self.fence, queue.count), to, content));
+        if message.len() > MAX_MESSAGE_BYTES {
             return Err(Undelivered::TooLarge);
         }
-        self.push(&mut queue, letter);
+        self.push(&mut queue, message);
         lane.filled.notify_one();
-        Ok(if queue.letters.len() < CROWDED_LANE { Congestion::Clear } else { Congestion::Crowded })
+        Ok(if queue.messages.len() < CROWDED_LANE {
+            Congestion::Clear
+        } else {
+            Congestion::Crowded
+        })
     }
 
-    fn push(&self, queue: &mut Queue, letter: Vec<u8>) {
-        queue.bytes += letter.len();
-        queue.letters.push_back(letter);
+    fn push(&self, queue: &mut Queue, message: Vec<u8>) {
+        queue.bytes += message.len();
+        queue.messages.push_back(message);
         self.meters.mail_waiting.inc();
     }
 
-    /// Sends one lane's letters, for as long as it is polled.
+    /// Sends one lane's messages, for as long as it is polled.
     pub async fn carry(self: Arc<Self>, nats: Nats, to: Shard) {
         let (lane, subject) = (&self.lanes[usize::from(to)], nats.subject("mail", to));
         loop {
             let (mut batch, mut count) = (vec![self.from], 0);
-            for letter in &lane.queue.lock().letters {
+            for message in &lane.queue.lock().messages {
                 if batch.len() >= BATCH_BYTES {
                     break;
                 }
-                batch.extend(letter);
+                batch.extend(message);
                 count += 1;
             }
             let bytes = batch.len() - 1;
@@ -149,7 +153,7 @@ impl Outbox {
                 lane.filled.notified().await;
             } else if nats.client.request(subject.clone(), batch.into()).await.is_ok() {
                 let mut queue = lane.queue.lock();
-                queue.letters.drain(..count);
+                queue.messages.drain(..count);
                 queue.bytes -= bytes;
                 self.meters.mail_waiting.sub(count as i64);
             } else {
@@ -161,13 +165,13 @@ impl Outbox {
 
 impl Drop for Outbox {
     fn drop(&mut self) {
-        let left: usize = self.lanes.iter().map(|lane| lane.queue.lock().letters.len()).sum();
+        let left: usize = self.lanes.iter().map(|lane| lane.queue.lock().messages.len()).sum();
         self.meters.mail_waiting.sub(left as i64);
     }
 }
 
-/// Where the other shards' letters come in.
-pub struct Intake {
+/// Where the other shards' messages come in.
+pub struct Receiver {
     nats: Nats,
     log: Log,
     world: World,
@@ -176,7 +180,7 @@ pub struct Intake {
     taken: [tokio::sync::Mutex<Stamp>; SHARDS as usize],
 }
 
-impl Intake {
+impl Receiver {
     pub fn new(nats: Nats, log: Log, world: World, meters: Meters) -> Result<Self, NatsError> {
         let mut taken = [Stamp::default(); SHARDS as usize];
         for (item, stamp) in log.read(OWNER, Section::World)? {
@@ -189,13 +193,13 @@ impl Intake {
 
     /// Takes batches until `closing` ends, and then finishes those that it has begun.
     pub async fn serve(self, batches: Subscriber, closing: impl Future) {
-        let (intake, mut deliveries) = (Arc::new(self), JoinSet::new());
+        let (receiving, mut deliveries) = (Arc::new(self), JoinSet::new());
         let mut batches = Box::pin(batches.take_until(closing));
         while let Some(batch) = batches.next().await {
             while deliveries.try_join_next().is_some() {}
-            let intake = intake.clone();
+            let receiving = receiving.clone();
             deliveries.spawn(async move {
-                if let Err(error) = intake.take(batch).await {
+                if let Err(error) = receiving.take(batch).await {
                     tracing::debug!("a batch of mail will have to come again: {error}");
                 }
             });
@@ -207,22 +211,22 @@ impl Intake {
     async fn take(&self, batch: Message) -> Result<(), NatsError> {
         let (&from, mut rest) = batch.payload.split_first().ok_or("it is empty")?;
         let mut taken = self.taken.get(usize::from(from)).ok_or("it has no sender")?.try_lock()?;
-        let mut letters: Vec<(Stamp, Symbol, Content)> = Vec::new();
+        let mut messages: Vec<(Stamp, Symbol, Content)> = Vec::new();
         while !rest.is_empty() {
-            let (letter, after) = postcard::take_from_bytes(rest)?;
-            letters.push(letter);
+            let (message, after) = postcard::take_from_bytes(rest)?;
+            messages.push(message);
             rest = after;
         }
-        letters.retain(|(stamp, ..)| *stamp > *taken);
-        if let Some(&(last, ..)) = letters.last() {
+        messages.retain(|(stamp, ..)| *stamp > *taken);
+        if let Some(&(last, ..)) = messages.last() {
             self.log.write([(key(&[from]), Some(encode(&last)))].into()).await?;
             *taken = last;
         }
-        self.meters.mail_received.inc_by(letters.len() as u64);
-        for (_, to, content) in letters {
+        self.meters.mail_received.inc_by(messages.len() as u64);
+        for (_, to, content) in messages {
             match content {
                 Content::Episode(record) if record.is_sound(0) => {
-                    self.world.overhear(&to, record.trace())
+                    self.world.teach(&to, record.trace())
                 }
                 Content::Episode(_) | Content::Format1Episode(_) => {
                     tracing::debug!(agent = %to, "an episode from another shard is passed over");

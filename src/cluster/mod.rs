@@ -1,7 +1,7 @@
 //! One deployment on several nodes, over NATS JetStream.
 //!
 //! The agents are divided into shards by name (`layout`). A `node` renews its place in the lease
-//! `table`, and runs each shard that the table gives it as a runtime of its own (`tenure`), whose
+//! `table`, and runs each shard that the table gives it as a runtime of its own (`ownership`), whose
 //! store is a fenced `log`. Messages between shards are `mail`, and requests for another node are
 //! `calls`. `docs/cluster.md` states the guarantees.
 
@@ -12,15 +12,15 @@ mod mail;
 mod meters;
 mod nats;
 mod node;
+mod ownership;
 mod table;
-mod tenure;
 #[cfg(test)]
 mod tests;
 mod transfer;
 
 use std::path::PathBuf;
 
-pub use calls::Unanswered;
+pub use calls::{Service, Unanswered};
 pub use layout::{Layout, Shard};
 pub use node::{Membership, Node};
 pub use transfer::{gather, scatter};

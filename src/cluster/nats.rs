@@ -16,7 +16,7 @@ use crate::runtime::read_text;
 /// The most that is put in one NATS message, leaving room for headers in the default megabyte.
 pub const MAX_PART_BYTES: usize = 768 << 10;
 /// How long NATS has to answer. It leaves time for a second try within a lease.
-pub const PATIENCE: Duration = Duration::from_secs(1);
+pub const NATS_DEADLINE: Duration = Duration::from_secs(1);
 /// Servers that have just started take some seconds to choose their leaders.
 const SETUP_TRIES: usize = 20;
 /// The copies of each stream, on servers that form a cluster.
@@ -61,7 +61,7 @@ impl Nats {
             return Err("the server's `max_payload` must be at least its default, 1 MB".into());
         }
         let mut jetstream = jetstream::new(client.clone());
-        jetstream.set_timeout(PATIENCE);
+        jetstream.set_timeout(NATS_DEADLINE);
         let (name, format) = (&settings.name, format_of(together));
         let config = |kind: &str, kept| Config {
             name: format!("conatus_{kind}_{name}"),
@@ -158,9 +158,11 @@ fn options(settings: &Settings, servers: &[ServerAddr]) -> Result<ConnectOptions
     let mut options = ConnectOptions::new()
         .name(format!("conatus {}", settings.name))
         .event_callback(log)
-        .ping_interval(PATIENCE)
-        .request_timeout(Some(PATIENCE))
-        .reconnect_delay_callback(|tries| PATIENCE.min(Duration::from_millis(20) * tries as u32));
+        .ping_interval(NATS_DEADLINE)
+        .request_timeout(Some(NATS_DEADLINE))
+        .reconnect_delay_callback(|tries| {
+            NATS_DEADLINE.min(Duration::from_millis(20) * tries as u32)
+        });
     // The client leaves out what a URL says about the user.
     match servers.first().map(|server| (server.username(), server.password())) {
         Some((Some(user), Some(word))) => {
@@ -188,7 +190,7 @@ fn options(settings: &Settings, servers: &[ServerAddr]) -> Result<ConnectOptions
 async fn stream(jetstream: &Context, config: Config) -> Result<Stream, NatsError> {
     let mut tries = 1;
     loop {
-        let next = tokio::time::sleep(PATIENCE);
+        let next = tokio::time::sleep(NATS_DEADLINE);
         match jetstream.get_or_create_stream(config.clone()).await {
             Ok(stream) => return Ok(stream),
             Err(error) if tries == SETUP_TRIES => {

@@ -1,7 +1,6 @@
 //! A node: it renews its lease, and runs the shards that the lease table gives it.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant, SystemTime};
@@ -12,11 +11,11 @@ use rand::{RngExt, SeedableRng, TryRng};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::calls::{self, Unanswered};
+use super::calls::{self, Service, Unanswered};
 use super::meters::Meters;
-use super::nats::{Nats, PATIENCE, found};
+use super::nats::{NATS_DEADLINE, Nats, found};
+use super::ownership::{Expiry, Order, Ownership};
 use super::table::{LEASE, Member, Table, Watch};
-use super::tenure::{Expiry, Order, Tenure};
 use super::{Layout, NatsError, Settings, Shard};
 use crate::learning::Random;
 use crate::store::{decode, encode};
@@ -28,7 +27,7 @@ const COLLISION_PAUSE_MS: std::ops::Range<u64> = 0..30;
 /// How long a node may take to hand its shards over. Kubernetes kills a process after 30 seconds.
 const LEAVE_DEADLINE: Duration = Duration::from_secs(20);
 
-/// Starts a shard's agents, and gives whatever requests reach them through.
+/// Starts a shard's agents, and gives the service through which requests reach them.
 type Launch<T> = Box<dyn Fn(Builder) -> Result<(Runtime, T), Error> + Send + Sync>;
 
 pub struct Node<T> {
@@ -39,7 +38,7 @@ pub struct Node<T> {
     expiry: Expiry,
     /// As this node last wrote it.
     table: Mutex<Table>,
-    tenures: Mutex<BTreeMap<Shard, Arc<Tenure<T>>>>,
+    owned: Mutex<BTreeMap<Shard, Arc<Ownership<T>>>>,
     draining: AtomicBool,
     /// The exit status, or why the node cannot go on, once there is either.
     ending: watch::Sender<Option<Result<i32, String>>>,
@@ -52,13 +51,12 @@ pub struct Membership<T> {
     threads: tokio::runtime::Runtime,
 }
 
-impl<T: Clone + Send + Sync + 'static> Membership<T> {
-    /// Joins a cluster. Calls from other nodes are put to the HTTP server at `address`.
+impl<T: Service> Membership<T> {
+    /// Joins a cluster.
     pub fn join(
         settings: &Settings,
         name: &str,
         layout: Arc<Layout>,
-        address: SocketAddr,
         registry: &Registry,
         launch: Launch<T>,
     ) -> Result<Self, Error> {
@@ -67,7 +65,6 @@ impl<T: Clone + Send + Sync + 'static> Membership<T> {
         let programs = layout.programs;
         let me = Member { id, name: name.into(), programs, draining: false, renewals: 0 };
         let (meters, expiry) = (Meters::new(registry)?, Expiry::at(Instant::now()));
-        threads.spawn(calls::answer(nats.clone(), id, address));
         let node = Node {
             layout,
             nats,
@@ -75,11 +72,13 @@ impl<T: Clone + Send + Sync + 'static> Membership<T> {
             launch,
             expiry,
             table: Mutex::default(),
-            tenures: Mutex::default(),
+            owned: Mutex::default(),
             draining: AtomicBool::new(false),
             ending: watch::Sender::new(None),
         };
         let node = Arc::new(node);
+        let own = node.clone();
+        threads.spawn(calls::answer(node.nats.clone(), id, move |shard| own.local(shard)));
         Ok(Self { renewing: threads.spawn(node.clone().keep_lease(me)), node, threads })
     }
 
@@ -99,18 +98,22 @@ impl<T: Clone + Send + Sync + 'static> Membership<T> {
     }
 }
 
-impl<T: Clone + Send + Sync + 'static> Node<T> {
+impl<T: Service> Node<T> {
     /// The way to a shard's agents, if they are here and take requests.
     pub fn local(&self, shard: Shard) -> Option<T> {
-        let tenure = self.tenures.lock().get(&shard).filter(|it| it.expiry.is_ahead())?.clone();
-        tenure.serving.lock().as_ref().map(|(_, face)| face.clone())
+        let ownership = self.owned.lock().get(&shard).filter(|it| it.expiry.is_ahead())?.clone();
+        ownership.serving.lock().as_ref().map(|(_, service)| service.clone())
     }
 
-    /// Puts an HTTP request to a shard's owner, and gives its response.
-    pub async fn call(&self, shard: Shard, request: Vec<u8>) -> Result<Vec<u8>, Unanswered> {
+    /// Puts a request to a shard's owner, and gives its response.
+    pub async fn call(
+        &self,
+        shard: Shard,
+        request: &T::Request,
+    ) -> Result<T::Response, Unanswered> {
         let lease = self.table.lock().leases.get(&shard).copied();
         let lease = lease.filter(|lease| !lease.leaving && self.expiry.is_ahead());
-        calls::call(&self.nats, lease.ok_or(Unanswered::NotTaken)?.owner, request).await
+        calls::call::<T>(&self.nats, lease.ok_or(Unanswered::NotTaken)?.owner, shard, request).await
     }
 
     /// Why it has no part in the cluster just now, if it has none.
@@ -120,8 +123,8 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
 
     /// How each of its shards is doing.
     pub fn health(&self) -> Vec<Health> {
-        let health = |it: &Arc<Tenure<T>>| Some(it.serving.lock().as_ref()?.0.health());
-        self.tenures.lock().values().filter_map(health).collect()
+        let health = |it: &Arc<Ownership<T>>| Some(it.serving.lock().as_ref()?.0.health());
+        self.owned.lock().values().filter_map(health).collect()
     }
 
     /// Waits until its agents have stopped it, or it cannot go on.
@@ -137,10 +140,10 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
 
     async fn keep_lease(self: Arc<Self>, mut me: Member) {
         let (mut watch, mut random) = (Watch::default(), Random::seed_from_u64(me.id));
-        let (mut was_held, mut trouble) = (false, String::from("it took too long"));
+        let (mut was_held, mut last_error) = (false, String::from("it took too long"));
         loop {
             (me.renewals, me.draining) = (me.renewals + 1, self.draining.load(SeqCst));
-            let renewed = timeout(2 * PATIENCE, self.renew(&me, &mut watch)).await;
+            let renewed = timeout(2 * NATS_DEADLINE, self.renew(&me, &mut watch)).await;
             let renewed = renewed.map_err(NatsError::from).flatten();
             let has_shards = self.table.lock().leases.values().any(|lease| lease.owner == me.id);
             let pause = match renewed {
@@ -148,7 +151,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
                 Ok(true) => RENEWAL_PAUSE_MS,
                 Ok(false) => COLLISION_PAUSE_MS,
                 Err(error) => {
-                    trouble = self.nats.explain(&error);
+                    last_error = self.nats.explain(&error);
                     RENEWAL_PAUSE_MS
                 }
             };
@@ -158,7 +161,7 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
                     tracing::info!("`{}` is in the cluster `{}`", me.name, self.nats.name)
                 }
                 (true, false) => {
-                    tracing::warn!("no agent acts until the lease is renewed: {trouble}")
+                    tracing::warn!("no agent acts until the lease is renewed: {last_error}")
                 }
                 _ => {}
             }
@@ -176,13 +179,15 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
         let mut silent = watch.silent(&table, asked, Instant::now());
         silent.retain(|&id| id != me.id);
         let seized = table.remove(&silent);
-        if !me.draining && self.awaits_namesake(me, &table) {
+        if !me.draining && self.name_is_taken(me, &table) {
             return Ok(true);
         }
 
-        let mut ended: Vec<_> = self.tenures.lock().values().cloned().collect();
-        ended.retain(|tenure| tenure.has_ended());
-        table.leases.retain(|_, lease| ended.iter().all(|tenure| tenure.fence != lease.fence));
+        let mut ended: Vec<_> = self.owned.lock().values().cloned().collect();
+        ended.retain(|ownership| ownership.has_ended());
+        table
+            .leases
+            .retain(|_, lease| ended.iter().all(|ownership| ownership.fence != lease.fence));
         table.renew(me);
         let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         table.place(me, &self.layout.sizes, &seized, now_ms);
@@ -193,15 +198,17 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
         if self.nats.append(&subject, last, encode(&table)).await?.is_none() {
             return Ok(false);
         }
-        self.tenures.lock().retain(|shard, _| ended.iter().all(|tenure| tenure.shard != *shard));
+        self.owned
+            .lock()
+            .retain(|shard, _| ended.iter().all(|ownership| ownership.shard != *shard));
         self.follow(me, table, asked + LEASE);
         Ok(true)
     }
 
     /// Whether another node has this name. After a crash that is its own last run, which will lapse.
-    fn awaits_namesake(&self, me: &Member, table: &Table) -> bool {
-        let is_namesake = |it: &&Member| it.name == me.name && it.id != me.id && !it.draining;
-        let Some(other) = table.members.iter().find(is_namesake) else { return false };
+    fn name_is_taken(&self, me: &Member, table: &Table) -> bool {
+        let has_same_name = |it: &&Member| it.name == me.name && it.id != me.id && !it.draining;
+        let Some(other) = table.members.iter().find(has_same_name) else { return false };
         let before = std::mem::replace(&mut *self.table.lock(), table.clone());
         if before.members.iter().any(|it| it.id == other.id && it.renewals != other.renewals) {
             self.end(Err(format!("a node called `{}` is already in the cluster", me.name)));
@@ -211,24 +218,24 @@ impl<T: Clone + Send + Sync + 'static> Node<T> {
 
     /// Brings the shards that run here into line with a table that has just been written.
     fn follow(self: &Arc<Self>, me: &Member, table: Table, until: Instant) {
-        let mut tenures = self.tenures.lock();
+        let mut owned = self.owned.lock();
         for (&shard, lease) in table.leases.iter().filter(|(_, lease)| lease.owner == me.id) {
-            tenures.entry(shard).or_insert_with(|| {
+            owned.entry(shard).or_insert_with(|| {
                 self.meters.takeovers.inc_by(lease.seized.into());
                 tracing::debug!(shard, fence = lease.fence, "taking a shard");
-                Tenure::begin(self.clone(), shard, lease.fence, until)
+                Ownership::begin(self.clone(), shard, lease.fence, until)
             });
         }
-        for (shard, tenure) in tenures.iter() {
-            match table.leases.get(shard).filter(|lease| lease.fence == tenure.fence) {
+        for (shard, ownership) in owned.iter() {
+            match table.leases.get(shard).filter(|lease| lease.fence == ownership.fence) {
                 Some(lease) => {
-                    tenure.expiry.extend(until);
-                    tenure.order(if lease.leaving { Order::HandOver } else { Order::Run });
+                    ownership.expiry.extend(until);
+                    ownership.order(if lease.leaving { Order::HandOver } else { Order::Run });
                 }
-                None => tenure.order(Order::Lost),
+                None => ownership.order(Order::Lost),
             }
         }
-        drop(tenures);
+        drop(owned);
         let other = table.senior().filter(|senior| senior.programs != me.programs && !me.draining);
         if let Some(other) = other.filter(|_| self.meters.programs_differ.get() == 0) {
             tracing::error!(

@@ -1,15 +1,12 @@
-//! Experiments: variants of a deployment, run over many seeds and compared.
+//! Trying deployments out: experiments, which compare variants over many seeds, and soaks.
+
+mod statistics;
 
 mod experiment;
-mod html;
-mod plot;
-mod report;
-mod results;
+
 mod schema;
-mod significance;
+
 mod soak;
-mod statistics;
-mod study;
 
 pub use experiment::{Experiment, MAX_SEEDS};
 pub use schema::schema;

@@ -2,21 +2,27 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
-use schemars::{JsonSchema, Schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::experiment::Design;
-use crate::service::DeploymentFile;
+use crate::service::{DeploymentFile, WorldCatalog};
 
 /// The schema, as a file holds it.
-pub fn schema() -> String {
-    let mut deployment = schema_of::<DeploymentFile>();
-    let mut overrides = deployment.clone();
+pub fn schema(catalog: &WorldCatalog) -> String {
+    let mut file = Value::from(schema_of(DeploymentFile::json_schema));
+    let add_worlds = |table: &mut Value| {
+        for kind in &catalog.kinds {
+            table["properties"][kind.name] = schema_of(kind.schema).into();
+        }
+        table["additionalProperties"] = false.into();
+    };
+    add_worlds(&mut file["properties"]["worlds"]["additionalProperties"]);
+    add_worlds(&mut file);
+    let mut overrides = Schema::try_from(file.clone()).unwrap_or_default();
     RecursiveTransform(as_override).transform(&mut overrides);
 
-    let mut experiment = schema_of::<Design>();
-    experiment.remove("$schema");
-    let mut experiment = experiment.to_value();
+    let mut experiment = Value::from(schema_of(Design::json_schema));
     let variant = &mut experiment["properties"]["variants"]["items"];
     let name = variant["properties"]["name"].take();
     variant["properties"] = overrides.remove("properties").unwrap_or_default();
@@ -27,18 +33,20 @@ pub fn schema() -> String {
     });
     variant["additionalProperties"] = false.into();
 
-    deployment.insert("title".into(), "A Conatus deployment or experiment".into());
-    let mut file = deployment.to_value();
+    file["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    file["title"] = "A Conatus deployment or experiment".into();
     file["properties"]["experiment"] = experiment;
     format!("{file:#}\n")
 }
 
 /// Draft 7 is the latest that all the usual TOML editors read. With no references between its
 /// parts, a copy of one can be changed alone.
-fn schema_of<T: JsonSchema>() -> Schema {
+fn schema_of(describe: fn(&mut SchemaGenerator) -> Schema) -> Schema {
     let settings = SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
-    let settings = settings.with_transform(RecursiveTransform(without_null));
-    settings.into_generator().into_root_schema_for::<T>()
+    let mut generator = settings.with_transform(RecursiveTransform(without_null)).into_generator();
+    let mut schema = describe(&mut generator);
+    generator.transforms_mut().for_each(|transform| transform.transform(&mut schema));
+    schema
 }
 
 /// TOML has no null: an optional key is left out. A table's default may hold nulls, and its keys

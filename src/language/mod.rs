@@ -19,7 +19,7 @@ mod syntax;
 mod warnings;
 
 #[cfg(feature = "service")]
-pub(crate) use compile::parse_exact;
+pub use compile::parse_exact;
 pub(crate) use compile::{
     Vocabulary, compile_included, compile_program, compile_quoted, parse_quoted,
 };

@@ -12,8 +12,6 @@ mod features;
 mod late;
 mod paper;
 mod pending;
-#[cfg(feature = "service")]
-pub mod planning;
 mod policy;
 mod price;
 mod range;

@@ -98,7 +98,7 @@ impl From<prometheus::Error> for Error {
 }
 
 impl Error {
-    pub(super) fn undelivered(why: Undelivered, agent: impl ToString) -> Self {
+    pub(crate) fn undelivered(why: Undelivered, agent: impl ToString) -> Self {
         match why {
             Undelivered::NoSuchAgent => Self::NoSuchAgent(agent.to_string()),
             Undelivered::InboxFull => Self::Overloaded(agent.to_string()),

@@ -1,34 +1,30 @@
-//! Deployment files: the agents, their world and their policy, checked and compiled.
+//! Deployment files: the agents, their worlds and their policy, checked and compiled.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, mpsc};
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Deserializer};
 
+use super::WorldCatalog;
 use super::document::Document;
+use super::worlds::{DeployedWorld, StartedWorld};
 use crate::language::MAX_AGENTS;
 use crate::learning;
 use crate::runtime::read_source;
-use crate::worlds::battery::BatterySettings;
-use crate::worlds::link::LinkSettings;
-use crate::worlds::site::SiteSettings;
-use crate::worlds::survival::SurvivalSettings;
-use crate::worlds::{Problem, RunningWorld, WorldSettings};
-use crate::{Builder, Diagnostics, Error, Group, Program, Runtime};
+use crate::world::Problem;
+use crate::{Builder, Diagnostic, Diagnostics, Error, Group, Program, Runtime};
 
 const MAX_NAME_BYTES: usize = 64;
 /// With these defaults, what requests leave behind takes at most about a gigabyte.
 const MAX_BELIEFS: usize = 1_000_000;
 const MAX_GOALS: NonZeroU32 = NonZeroU32::new(100_000).unwrap();
 
-/// A deployment as it is written.
-#[derive(Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+/// A deployment as it is written, but for its worlds' settings.
+#[derive(Deserialize, schemars::JsonSchema)]
 pub struct File {
     /// The HTTP API, the page and the metrics.
     #[serde(default)]
@@ -37,18 +33,18 @@ pub struct File {
     learning: learning::Settings,
     /// One agent, or one group of agents, each.
     agents: Vec<Agents>,
-    /// As the world, a simulated battery whose modules break.
-    battery: Option<BatterySettings>,
-    /// As the world, a simulated terrain with predators and food.
-    survival: Option<SurvivalSettings>,
-    /// As the world, another process.
-    link: Option<LinkSettings>,
-    /// As the world, a site with batteries, simulated or real.
-    site: Option<SiteSettings>,
+    /// Worlds by name, each with the section of one kind of world.
+    #[serde(default)]
+    worlds: BTreeMap<String, NamedWorld>,
 }
 
-#[derive(Clone, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Deserialize, schemars::JsonSchema)]
+struct NamedWorld {
+    /// The agents or groups that it serves, if not all.
+    agents: Option<Vec<String>>,
+}
+
+#[derive(Clone, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ServiceSettings {
     /// The address to listen on. Beyond loopback it needs a token.
@@ -84,8 +80,7 @@ fn address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> 
     listen_address(&String::deserialize(input)?).map_err(serde::de::Error::custom)
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Agents {
     /// A letter, then letters, digits, `_` or `-`.
@@ -108,17 +103,18 @@ pub struct Deployment {
     pub service: ServiceSettings,
     pub learning: learning::Settings,
     pub groups: Vec<Group>,
-    pub world: Option<Arc<dyn WorldSettings>>,
+    pub worlds: Vec<DeployedWorld>,
+    pub catalog: WorldCatalog,
 }
 
-/// A deployment's agents and world, running.
+/// A deployment's agents and worlds, running.
 pub struct Running {
     pub runtime: Runtime,
-    pub world: Option<Arc<dyn RunningWorld>>,
+    pub worlds: Vec<Arc<StartedWorld>>,
 }
 
 impl Deployment {
-    pub fn load(path: &Path) -> Result<Self, Error> {
+    pub fn load(path: &Path, catalog: &WorldCatalog) -> Result<Self, Error> {
         let source = read_source(path)?;
         let mut document = Document::parse(&source)?;
         if let Some(experiment) = document.split_off("experiment") {
@@ -129,12 +125,15 @@ impl Deployment {
                 .with_help("run it with `conatus experiment`")
                 .into());
         }
-        Self::read(&document)
+        Self::read(&document, catalog)
     }
 
-    pub fn read(document: &Document<'_>) -> Result<Self, Error> {
-        let File { mut service, learning, agents, battery, survival, link, site } =
-            document.deserialize()?;
+    pub fn read(document: &Document<'_>, catalog: &WorldCatalog) -> Result<Self, Error> {
+        let kinds = catalog.kinds.iter().map(|kind| kind.name);
+        let sections = ["service", "learning", "agents", "worlds"].into_iter().chain(kinds);
+        document.allow_only(&[], &Vec::from_iter(sections))?;
+        let File { mut service, learning, agents, worlds } = document.deserialize()?;
+        let worlds = read_worlds(document, catalog, &worlds, &agents)?;
         service.token_file = service.token_file.map(|path| document.folder().join(path));
         let (mut groups, mut problems, mut mistakes) = (Vec::new(), Vec::new(), Vec::new());
         let (mut names, mut programs) = (IndexSet::new(), HashMap::new());
@@ -163,35 +162,18 @@ impl Deployment {
                 .extend(own.into_iter().map(|problem| problem.under(format!("agents.{index}"))));
         }
 
-        let worlds: [(&str, Option<Arc<dyn WorldSettings>>); _] = [
-            ("battery", battery.map(|it| Arc::new(it) as _)),
-            ("survival", survival.map(|it| Arc::new(it) as _)),
-            ("link", link.map(|it| Arc::new(it.within(document.folder())) as _)),
-            ("site", site.map(|it| Arc::new(it.prepared(document.folder())) as _)),
-        ];
-        let mut worlds = worlds.into_iter().filter_map(|(section, world)| Some((section, world?)));
-        let world = worlds.next();
-        problems.extend(
-            worlds.map(|(section, _)| Problem::new(section, "a deployment has only one world")),
-        );
-        if let Some((section, world)) = world.as_ref().filter(|_| problems.is_empty()) {
-            let names = Vec::from_iter(names);
-            problems
-                .extend(world.problems(&names).into_iter().map(|problem| problem.under(section)));
-            problems.extend(groups.iter().enumerate().filter_map(|(index, group)| {
-                Some(Problem::new(format!("agents.{index}.program"), world.lacks(&group.program)?))
-            }));
+        if problems.is_empty() {
+            problems = world_problems(&worlds, &groups, &names);
         }
-
         mistakes.splice(..0, problems.into_iter().map(|problem| document.locate(problem)));
         if !mistakes.is_empty() {
             return Err(Diagnostics(mistakes).into());
         }
-        Ok(Self { service, learning, groups, world: world.map(|(_, world)| world) })
+        Ok(Self { service, learning, groups, worlds, catalog: catalog.clone() })
     }
 
     /// The likely mistakes in its programs. Groups may share one.
-    pub fn warnings(&self) -> Vec<crate::Diagnostic> {
+    pub fn warnings(&self) -> Vec<Diagnostic> {
         let mut seen = IndexSet::new();
         let programs =
             self.groups.iter().filter(|it| seen.insert(Arc::as_ptr(&it.program.library)));
@@ -205,23 +187,98 @@ impl Deployment {
 
     /// Starts it on a builder that says the rest: seed, time and metrics.
     pub fn start(&self, builder: Builder, recording: bool) -> Result<Running, Error> {
-        let mut builder = self
-            .groups
-            .iter()
-            .cloned()
-            .fold(builder.learning(self.learning.clone()), Builder::group);
-        let started = Arc::new(OnceLock::new());
-        if let Some(settings) = self.world.clone() {
-            let started = started.clone();
-            builder =
-                settings.action_deadline().into_iter().fold(builder, Builder::action_deadline);
-            builder = builder.environment(move |world| {
-                let running = settings.start(world, recording)?;
-                Ok(started.get_or_init(|| running).clone())
+        let (builder, started) = self.add_to(builder, recording);
+        Ok(Running { runtime: builder.start()?, worlds: started.try_iter().collect() })
+    }
+
+    /// Adds its agents and worlds to a builder. The worlds come out as they start.
+    pub fn add_to(
+        &self,
+        builder: Builder,
+        recording: bool,
+    ) -> (Builder, mpsc::Receiver<Arc<StartedWorld>>) {
+        let builder = builder.learning(self.learning.clone());
+        let mut builder = self.groups.iter().cloned().fold(builder, Builder::group);
+        let (mut worlds, (sender, started)) = (self.worlds.clone(), mpsc::channel());
+        // An action goes to the first world that takes it, so one that takes any comes last.
+        worlds.sort_by_key(|it| it.settings.actions().iter().any(|action| action.name.is_none()));
+        for world in worlds {
+            let sender = sender.clone();
+            builder = builder.environment(move |agents| {
+                world.start(agents, recording).inspect(|it| drop(sender.send(it.clone())))
             });
         }
-        Ok(Running { runtime: builder.start()?, world: started.get().cloned() })
+        (builder, started)
     }
+}
+
+/// The worlds that have a section of their own, and then those under `[worlds]`.
+fn read_worlds(
+    document: &Document<'_>,
+    catalog: &WorldCatalog,
+    named: &BTreeMap<String, NamedWorld>,
+    groups: &[Agents],
+) -> Result<Vec<DeployedWorld>, Diagnostic> {
+    let sections_in = |table: &[&str]| {
+        let kinds = catalog.kinds.iter().map(|kind| (kind, [table, &[kind.name]].concat()));
+        let written = kinds.filter(|(_, keys)| document.at(keys).is_some());
+        written
+            .map(|(kind, keys)| Ok(DeployedWorld::new(kind.name, (kind.read)(document, &keys)?)))
+            .collect::<Result<Vec<_>, Diagnostic>>()
+    };
+    let members = |name: &String| match groups.iter().find(|group| group.name == *name) {
+        Some(group) => Group::names_for(name, group.count.map(|count| count.min(MAX_AGENTS))),
+        None => vec![name.clone()],
+    };
+    let keys = Vec::from_iter(catalog.kinds.iter().map(|kind| kind.name).chain(["agents"]));
+    let mut worlds = sections_in(&[])?;
+    for (name, NamedWorld { agents }) in named {
+        let refuse = |message| document.locate(Problem::new(format!("worlds.{name}"), message));
+        document.allow_only(&["worlds", name], &keys)?;
+        if let Some(problem) = name_problem(name) {
+            return Err(refuse(problem.message));
+        } else if worlds.iter().any(|world| world.name() == name) {
+            return Err(refuse(format!("the section [{name}] is a world of this name already")));
+        }
+        let Ok([world]) = <[_; 1]>::try_from(sections_in(&["worlds", name])?) else {
+            return Err(refuse(format!("a world has one section, as in [worlds.{name}.link]")));
+        };
+        let agents = agents.as_ref().map(|it| Arc::new(it.iter().flat_map(members).collect()));
+        worlds.push(DeployedWorld { own_name: Some(name.clone()), agents, ..world });
+    }
+    Ok(worlds)
+}
+
+fn world_problems(
+    worlds: &[DeployedWorld],
+    groups: &[Group],
+    names: &IndexSet<String>,
+) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (index, world) in worlds.iter().enumerate() {
+        let named = world.agents.as_deref().into_iter().flat_map(HashSet::iter);
+        if let Some(unknown) = named.filter(|name| !names.contains(*name)).min() {
+            let message = Error::NoSuchAgent(unknown.clone()).to_string();
+            problems.push(Problem::new(format!("worlds.{}.agents", world.name()), message));
+        }
+        let served = Vec::from_iter(names.iter().filter(|name| world.serves(name)).cloned());
+        let own = world.settings.problems(&served).into_iter();
+        problems.extend(own.map(|problem| problem.under(world.path())));
+        problems.extend(groups.iter().enumerate().filter_map(|(index, group)| {
+            let lack = world.settings.lacks(&group.program)?;
+            let is_served = group.names().iter().any(|name| world.serves(name.as_str()));
+            is_served.then(|| Problem::new(format!("agents.{index}.program"), lack))
+        }));
+        problems.extend(worlds[..index].iter().find_map(|other| {
+            let (action, name, other) = (world.conflict(other)?, world.name(), other.name());
+            let message = format!(
+                "the worlds `{other}` and `{name}` both claim {action}; give them different \
+                 actions or different `agents`"
+            );
+            Some(Problem::new(world.path(), message))
+        }));
+    }
+    problems
 }
 
 /// The problem with a name that will appear in URLs, metric labels and spreadsheets, if it has one.

@@ -11,7 +11,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::language::{Diagnostic, Source};
-use crate::worlds::Problem;
+use crate::world::Problem;
 
 /// Far more than any deployment needs.
 const MAX_BYTES: usize = 4 << 20;
@@ -43,6 +43,30 @@ impl<'a> Document<'a> {
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
         T::deserialize(toml::de::Deserializer::from(self.root.clone()))
             .map_err(|error| describe(self.source, &error))
+    }
+
+    /// Reads the value that these keys lead to.
+    pub fn deserialize_at<T: DeserializeOwned>(&self, keys: &[&str]) -> Result<T, Diagnostic> {
+        let value = self.at(keys).ok_or_else(|| self.source.error(0..0, "a section is missing"))?;
+        T::deserialize(toml::de::ValueDeserializer::from(value.clone()))
+            .map_err(|error| describe(self.source, &error))
+    }
+
+    pub fn at(&self, keys: &[&str]) -> Option<&Spanned<DeValue<'a>>> {
+        let (first, rest) = keys.split_first()?;
+        rest.iter()
+            .try_fold(self.root.get_ref().get(*first)?, |value, key| value.get_ref().get(*key))
+    }
+
+    /// Refuses any other key in the table that `keys` lead to, as serde would.
+    pub fn allow_only(&self, keys: &[&str], known: &[&str]) -> Result<(), Diagnostic> {
+        let table = self.at(keys).and_then(|it| it.get_ref().as_table());
+        let mut written = table.unwrap_or(self.root.get_ref()).keys();
+        let Some(key) = written.find(|key| !known.contains(&key.get_ref().as_ref())) else {
+            return Ok(());
+        };
+        let message = format!("unknown field `{key}`, expected one of `{}`", known.join("`, `"));
+        Err(self.source.error(key.span(), message).suggesting(key.get_ref(), known.iter().copied()))
     }
 
     /// Points at the setting that a problem names, or at the nearest thing around it that is written.

@@ -1,16 +1,20 @@
 //! A deployment as a long-running service, with its HTTP interface.
 
 mod api;
+mod catalog;
 #[cfg(feature = "cli")]
 mod clustered;
 mod deployment;
 mod document;
+#[cfg(feature = "cli")]
+mod link_server;
 mod page;
 mod probes;
 mod reload;
 #[cfg(feature = "cli")]
 mod served_world;
 mod signals;
+mod worlds;
 
 use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
@@ -23,14 +27,17 @@ use actix_web::middleware::from_fn;
 use actix_web::{App, HttpServer, web};
 use prometheus::Registry;
 
+pub use catalog::WorldCatalog;
 pub use deployment::Deployment;
 #[cfg(feature = "cli")]
 pub use {
     clustered::serve_in_cluster,
     deployment::{File as DeploymentFile, listen_address, name_problem},
     document::Document,
+    link_server::Server as LinkServer,
     served_world::ServedWorld,
     signals::watch_for_stop,
+    worlds::{DeployedWorld, StartedWorld},
 };
 
 use crate::{Builder, Error, World};
@@ -48,14 +55,14 @@ struct Probed {
 }
 
 /// A deployment's port, open before its agents start so that a mistake there costs nothing.
-struct Door {
+struct Listener {
     guard: api::Guard,
-    listener: TcpListener,
+    socket: TcpListener,
     address: SocketAddr,
     registry: Registry,
 }
 
-impl Door {
+impl Listener {
     fn open(deployment: &Deployment) -> Result<Self, Error> {
         deployment.log_warnings();
         let listen = deployment.service.listen;
@@ -65,12 +72,12 @@ impl Door {
             ))
         };
         let guard = api::Guard::new(listen, deployment.service.token_file.as_deref())?;
-        let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
-        socket2::SockRef::from(&listener).listen(BACKLOG).map_err(cannot_listen)?;
-        let (address, registry) = (listener.local_addr().map_err(cannot_listen)?, Registry::new());
+        let socket = TcpListener::bind(listen).map_err(cannot_listen)?;
+        socket2::SockRef::from(&socket).listen(BACKLOG).map_err(cannot_listen)?;
+        let (address, registry) = (socket.local_addr().map_err(cannot_listen)?, Registry::new());
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
-        Ok(Self { guard, listener, address, registry })
+        Ok(Self { guard, socket, address, registry })
     }
 
     /// Answers requests with the routes that every service has, added to those of `app`.
@@ -90,10 +97,12 @@ impl Door {
                 InitError = (),
             > + 'static,
     {
-        let Self { listener, address, registry, .. } = self;
+        let Self { socket, address, registry, .. } = self;
         let probed = web::Data::new(Probed { agents: agents.clone(), registry });
+        let page = web::Data::new(page::Page::new(&deployment.catalog));
         let app = move || {
             app()
+                .app_data(page.clone())
                 .app_data(probed.clone())
                 .wrap(from_fn(api::protect))
                 .configure(probes::routes)
@@ -104,7 +113,7 @@ impl Door {
             .disable_signals()
             .tcp_nodelay(true)
             .shutdown_timeout(SHUTDOWN_SECONDS)
-            .listen(listener)
+            .listen(socket)
             .map_err(|error| Error::Start(format!("cannot listen on {address}: {error}")))?;
         tracing::info!(policy = %deployment.learning.policy, "listening on http://{address}");
         tracing::info!("point Prometheus at http://{address}/metrics; Ctrl-C stops");
@@ -118,7 +127,12 @@ impl Builder {
     /// The file names the agents and the policy. This blocks until SIGTERM, Ctrl-C or `.stopMAS`, and
     /// gives the exit status. The metrics go to `/metrics`, and [`World::registry`] takes more.
     pub fn serve(self, file: impl AsRef<Path>) -> Result<i32, Error> {
-        let (file, deployment) = (file.as_ref(), Deployment::load(file.as_ref())?);
+        self.serve_with(&WorldCatalog::default(), file)
+    }
+
+    /// As [`Builder::serve`], for a file that may name any world in this catalog.
+    pub fn serve_with(self, catalog: &WorldCatalog, file: impl AsRef<Path>) -> Result<i32, Error> {
+        let (file, deployment) = (file.as_ref(), Deployment::load(file.as_ref(), catalog)?);
         // The caller's thread may have an executor, and the server's cannot start inside another.
         let served = std::thread::scope(|scope| {
             scope.spawn(|| serve(file, &deployment, self, |_| Ok(()))).join()
@@ -135,21 +149,21 @@ pub fn serve(
     builder: Builder,
     at_end: impl FnOnce(&World) -> Result<(), Error>,
 ) -> Result<i32, Error> {
-    let door = Door::open(deployment)?;
-    let running = deployment.start(builder.metrics(&door.registry), false)?;
-    let reloader = Arc::new(reload::Reloader::new(Some(file), &deployment.groups, &door.registry)?);
-    let api = api::Api::new(door.guard.clone(), deployment, &running, reloader.clone());
+    let listener = Listener::open(deployment)?;
+    let running = deployment.start(builder.metrics(&listener.registry), false)?;
+    let reloader = Arc::new(reload::Reloader::new(Some(file), deployment, &listener.registry)?);
+    let api = api::Api::new(listener.guard.clone(), deployment, &running, reloader.clone());
     let status = actix::System::new().block_on(async {
         let signals = signals::Signals::listen()?;
         actix::spawn(api::keep_history(api.clone()));
-        let server = door.serve(deployment, &running.runtime, api, App::new)?;
+        let server = listener.serve(deployment, &running.runtime, api, App::new)?;
         let control = server.handle();
         actix::spawn(server);
         let saved = signals.obey(&running.runtime, &reloader).await;
         control.stop(true).await;
         saved?;
-        if let Some(world) = &running.world {
-            world.finished().await;
+        for world in &running.worlds {
+            world.running.finished().await;
         }
         tracing::info!("stopped");
         Ok(running.runtime.stopped().await)

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use prometheus::{IntCounterVec, Opts, Registry};
 use tokio::sync::Mutex;
 
-use super::Deployment;
+use super::{Deployment, WorldCatalog};
 use crate::runtime::register;
 use crate::{Error, Group, World};
 
@@ -19,18 +19,24 @@ pub struct Reloader {
     file: Option<PathBuf>,
     /// The groups that are running. A reload holds the lock, so that two cannot mix their programs.
     groups: Mutex<Vec<Group>>,
+    catalog: WorldCatalog,
     reloads: IntCounterVec,
 }
 
 impl Reloader {
-    pub fn new(file: Option<&Path>, groups: &[Group], registry: &Registry) -> Result<Self, Error> {
+    pub fn new(
+        file: Option<&Path>,
+        deployment: &Deployment,
+        registry: &Registry,
+    ) -> Result<Self, Error> {
         let options =
             Opts::new("conatus_reloads_total", "Times that the programs were read again.");
         let reloads = register(registry, IntCounterVec::new(options, &["outcome"]))?;
         for outcome in ["applied", "refused"] {
             reloads.with_label_values(&[outcome]);
         }
-        Ok(Self { file: file.map(Into::into), groups: groups.to_vec().into(), reloads })
+        let (groups, catalog) = (deployment.groups.clone().into(), deployment.catalog.clone());
+        Ok(Self { file: file.map(Into::into), groups, catalog, reloads })
     }
 
     /// Changes all the programs, or if any has a mistake, none. It logs and counts which.
@@ -49,7 +55,8 @@ impl Reloader {
         let refusal =
             || Error::Refused("a cluster takes new programs by restarting its nodes".into());
         let (running, file) = (self.groups.lock().await, self.file.clone().ok_or_else(refusal)?);
-        let load = move || Deployment::load(&file).inspect(Deployment::log_warnings);
+        let catalog = self.catalog.clone();
+        let load = move || Deployment::load(&file, &catalog).inspect(Deployment::log_warnings);
         let compiled = tokio::task::spawn_blocking(load).await;
         let groups = compiled.map_err(|error| Error::Refused(error.to_string()))??.groups;
         if !groups.iter().map(Group::membership).eq(running.iter().map(Group::membership)) {

@@ -5,9 +5,9 @@ use std::sync::{Arc, mpsc};
 use futures_util::StreamExt;
 use tokio::sync::oneshot;
 
+use super::link_server::Server;
 use super::{Deployment, signals};
-use crate::worlds::link::Server;
-use crate::worlds::{Record, RunningWorld};
+use crate::world::{Record, RunningWorld};
 use crate::{Builder, Error, Program, Runtime};
 
 pub struct ServedWorld {
@@ -19,13 +19,18 @@ pub struct ServedWorld {
 
 impl ServedWorld {
     pub fn start(deployment: &Deployment, server: Server, builder: Builder) -> Result<Self, Error> {
-        let no_world = || Error::Start("the deployment has no world to serve".into());
-        let settings = deployment.world.clone().ok_or_else(no_world)?;
+        let [deployed] = <[_; 1]>::try_from(deployment.worlds.clone()).map_err(|worlds| {
+            Error::Start(format!(
+                "a link serves one world, and the deployment has {}",
+                worlds.len()
+            ))
+        })?;
         let (empty, (send, started)) = (Program::parse("")?, mpsc::channel());
         let stand_ins = deployment.groups.iter().map(|group| group.running(&empty));
         let builder = stand_ins.fold(builder, Builder::group).environment(move |world| {
-            let (world, ended) = server.serve(world, |it| settings.start(it, settings.ends()))?;
-            let _ = send.send((world.clone(), ended));
+            let (world, ended) =
+                server.serve(world, |it| deployed.start(it, deployed.settings.ends()))?;
+            let _ = send.send((world.running.clone(), ended));
             Ok(world)
         });
         let runtime = builder.start()?;

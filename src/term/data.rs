@@ -9,7 +9,7 @@ use super::Term;
 
 impl Term {
     /// The term and all within it, each with how deep it lies.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = (&Term, usize)> {
+    pub fn parts(&self) -> impl Iterator<Item = (&Term, usize)> {
         let mut pending: SmallVec<[_; 8]> = smallvec![(self, 0)];
         std::iter::from_fn(move || {
             let (part, nesting) = pending.pop()?;
@@ -21,8 +21,7 @@ impl Term {
     }
 
     /// What is wrong with its outermost name, if that means something to the engine.
-    #[cfg(feature = "service")]
-    pub(crate) fn why_not_data(&self) -> Option<&'static str> {
+    pub fn why_not_data(&self) -> Option<&'static str> {
         match self.functor()?.as_str() {
             name if name.starts_with('.') => {
                 Some("is an internal action, and only data may be sent")

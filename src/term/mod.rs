@@ -10,12 +10,13 @@ mod wire;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+#[doc(inline)]
+pub use crate::__symbol as symbol;
 pub use compound::{Arguments, Cons, Literal, Structure};
 pub(crate) use compound::{DECORATED, gather, mix};
 pub(crate) use order::same_number;
 pub(crate) use print::Code;
-pub(crate) use symbol::{Name, symbol};
-pub use symbol::{Symbol, Text, Variable};
+pub use symbol::{Name, Symbol, Text, Variable};
 
 /// An AgentSpeak value. It is immutable and cheap to clone, and prints as AgentSpeak text.
 #[derive(Clone, Default)]

@@ -26,7 +26,7 @@ const BRIEF_BYTES: usize = 200;
 
 impl Term {
     /// The start of its text, for a message. The rest is never worked out, however large it is.
-    pub(crate) fn brief(&self) -> String {
+    pub fn brief(&self) -> String {
         struct Limited(String);
         impl Write for Limited {
             fn write_str(&mut self, text: &str) -> fmt::Result {

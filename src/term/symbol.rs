@@ -23,13 +23,15 @@ enum Storage {
     Counted(Arc<Name>),
 }
 
-pub(crate) struct Name {
+#[doc(hidden)]
+pub struct Name {
     hash: u32,
     text: Cow<'static, str>,
 }
 
 impl Name {
-    pub(crate) const fn fixed(text: &'static str) -> Self {
+    #[doc(hidden)]
+    pub const fn fixed(text: &'static str) -> Self {
         Self { hash: fnv(text), text: Cow::Borrowed(text) }
     }
 
@@ -49,13 +51,14 @@ const fn fnv(text: &str) -> u32 {
 }
 
 /// The symbol for a string literal, at no run-time cost.
-macro_rules! symbol {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __symbol {
     ($text:expr) => {{
         static NAME: $crate::term::Name = $crate::term::Name::fixed($text);
         $crate::term::Symbol::fixed(&NAME)
     }};
 }
-pub(crate) use symbol;
 
 impl Symbol {
     /// A symbol that lives as long as it is used.
@@ -73,7 +76,8 @@ impl Symbol {
         }))
     }
 
-    pub(crate) const fn fixed(name: &'static Name) -> Self {
+    #[doc(hidden)]
+    pub const fn fixed(name: &'static Name) -> Self {
         Self(Storage::Interned(name))
     }
 

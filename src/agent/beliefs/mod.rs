@@ -193,7 +193,6 @@ impl Beliefs {
         self.tables().flat_map(|(id, table)| table.iter().map(move |(_, belief)| (id, belief)))
     }
 
-    #[cfg(feature = "service")]
     pub fn fact_count(&self) -> usize {
         self.tables().map(|(_, table)| table.fact_count()).sum()
     }

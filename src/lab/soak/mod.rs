@@ -2,32 +2,30 @@
 //!
 //! The simulated tier runs the real actors on one thread, in virtual time and on a disk in memory,
 //! so a seed repeats it. The `process` tier kills and freezes the real service. Both write down what
-//! their clients were told in a `ledger`, and hold the deployment to it.
+//! their clients were told in a `client_log`, and hold the deployment to it.
 
-mod calm;
-mod clients;
-mod faults;
+mod client_log;
+mod fault_kind;
 mod goals;
-mod ledger;
-mod life;
-mod meters;
-mod process;
 mod report;
-mod surroundings;
-#[cfg(test)]
-mod tests;
+
+mod process;
+mod simulated;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use faults::FaultKind;
+pub use fault_kind::FaultKind;
 pub use report::Report;
 
 use self::goals::Goals;
-use self::life::Course;
 use self::report::Invariant;
 use crate::service::Deployment;
 use crate::{Error, Runtime, Term};
+
+const EPISODES: &str = "conatus_episodes_total";
+const PANICS: &str = "conatus_panics_total";
+const RESIDENT_BYTES: &str = "process_resident_memory_bytes";
 
 /// When faults stop: at the first of these to be reached.
 #[derive(Clone, Copy, Default)]
@@ -67,29 +65,22 @@ pub struct Soak {
 }
 
 impl Soak {
-    /// Runs the simulated tier, until a limit or the first violation.
-    pub fn simulate(&self) -> Result<Report, Error> {
-        let learns = self.deployment.groups.iter().any(|it| it.program.profiles().next().is_some());
-        if self.limits.episodes.is_some() && !learns {
-            return Err(Error::Refused("no agent learns, so there will be no episodes".into()));
-        }
-        Course::new(self, self.goals()?)?.run()
-    }
-
     /// Plays one of the world's own scenarios to its end, with no other fault, for the world to judge.
     pub fn stage(&self, scenario: &str) -> Result<Report, Error> {
-        let no_world = || Error::Refused("a deployment with no world has no scenarios".into());
-        let world = self.deployment.world.as_ref().ok_or_else(no_world)?;
-        let world = Some(world.scenario(scenario).map_err(Error::Refused)?);
+        let mut deployment = self.deployment.clone();
+        let [world] = &mut deployment.worlds[..] else {
+            return Err(Error::Refused("only a deployment with one world has scenarios".into()));
+        };
+        world.settings = world.settings.scenario(scenario).map_err(Error::Refused)?;
         let builder = Runtime::builder().repeatable(self.seed).on_print(|_, _| {});
-        let running = Deployment { world, ..self.deployment.clone() }.start(builder, true)?;
+        let running = deployment.start(builder, true)?;
         running.runtime.wait();
         let mut report = Report::default();
         report.inject(FaultKind::Change);
         if running.runtime.is_stopped() {
             report.violate(Invariant::World, "the agents stopped before the scenario had ended");
         }
-        for violation in running.world.iter().flat_map(|world| world.violations()) {
+        for violation in running.worlds.iter().flat_map(|world| world.running.violations()) {
             report.violate(Invariant::World, violation);
         }
         Ok(report)
@@ -97,12 +88,12 @@ impl Soak {
 
     /// Whether it has a world that reaches beyond the process, which a soak must leave alone.
     pub fn has_real_world(&self) -> bool {
-        self.deployment.world.as_ref().is_some_and(|world| !world.is_simulated())
+        self.deployment.worlds.iter().any(|world| !world.settings.is_simulated())
     }
 
     /// A simulated world sets its agents to work by itself.
     fn goals(&self) -> Result<Goals, Error> {
-        let has_work = self.deployment.world.is_some() && !self.has_real_world();
+        let has_work = self.deployment.worlds.iter().any(|world| world.settings.is_simulated());
         Goals::choose(&self.deployment.groups, &self.goals, !has_work)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use super::FaultKind;
+use super::fault_kind::FaultKind;
 
 const MEGABYTE: f64 = 1e6;
 
@@ -45,7 +45,7 @@ pub type Violation = (Invariant, String);
 pub struct Report {
     faults: BTreeMap<FaultKind, u64>,
     pub violations: Vec<Violation>,
-    /// Each is a storm of faults and the calm after it.
+    /// Each is a series of faults, and the recovery after it.
     pub rounds: u64,
     /// Those of the deployment's own agents.
     pub episodes: u64,
@@ -83,7 +83,7 @@ impl Report {
         self.violations.push((invariant, how.into()));
     }
 
-    pub(super) fn weigh(&mut self, bytes: u64, max_growth_bytes: u64) {
+    pub(super) fn record_memory(&mut self, bytes: u64, max_growth_bytes: u64) {
         let first_bytes = self.memory.map_or(bytes, |memory| memory.first_bytes);
         let highest_bytes = self.memory.map_or(bytes, |memory| memory.highest_bytes.max(bytes));
         self.memory = Some(Memory { first_bytes, highest_bytes, last_bytes: bytes });

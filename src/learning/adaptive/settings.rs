@@ -6,7 +6,7 @@ use crate::learning::range::whole;
 
 /// The parameters of [`Policy::Adaptive`](crate::Policy). The defaults need no tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "service", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct AdaptiveSettings {
     /// How many choices one look-ahead may weigh, from 1 to 10,000.

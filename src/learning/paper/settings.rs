@@ -12,7 +12,7 @@ const MAX_WORLDS: u32 = 10_000_000;
 
 /// The parameters of policy `paper`. The defaults are the paper's, where it gives one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "service", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct PaperSettings {
     /// k: the attempts that a plan needs in a world before it can be stable there.

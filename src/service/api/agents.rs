@@ -1,5 +1,7 @@
 //! The node, its agents, and what each of them is doing.
 
+use std::collections::BTreeMap;
+
 use actix_web::HttpResponse;
 use actix_web::web::{self, Data, Json, Query};
 use serde::{Deserialize, Serialize};
@@ -8,8 +10,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::Api;
 use super::refusal::{Answer, Cause};
 use super::request::{Agent, Paging, Position, promptly};
+use crate::AgentHandle;
 use crate::agent::{GoalReport, IntentionReport};
-use crate::runtime::Summary;
+use crate::runtime::{self, Summary};
 
 /// Each has a stack of goals to print, on the agent's own thread.
 const MAX_INTENTIONS_SHOWN: usize = 200;
@@ -19,12 +22,18 @@ pub struct About {
     version: &'static str,
     /// How agents choose among the options of `learn` plans.
     policy: String,
+    /// The kind of each world, by its name.
+    worlds: BTreeMap<String, &'static str>,
 }
 
 /// What is running.
 #[utoipa::path(get, path = "/v1", responses((status = OK, description = "The node", body = About)))]
 pub async fn about(api: Data<Api>) -> Json<About> {
-    Json(About { version: env!("CARGO_PKG_VERSION"), policy: api.policy.to_string() })
+    Json(About {
+        version: env!("CARGO_PKG_VERSION"),
+        policy: api.policy.to_string(),
+        worlds: api.world_kinds.clone(),
+    })
 }
 
 /// Reads the programs again. If any has a mistake, all the old ones go on.
@@ -64,7 +73,7 @@ pub async fn list(api: Data<Api>, Query(search): Query<Search>) -> Answer<Json<N
     let (_turn, prefix) = (api.listing_turn().await?, search.prefix.unwrap_or_default());
     let world = api.agents.clone();
     let names = web::block(move || {
-        let all = &world.roll_call().names;
+        let all = &world.everyone().names;
         let (page, position) = if prefix.is_empty() {
             paging.cut(all)?
         } else {
@@ -78,8 +87,8 @@ pub async fn list(api: Data<Api>, Query(search): Query<Search>) -> Answer<Json<N
 /// One agent at a glance.
 #[utoipa::path(get, path = "/v1/agents/{name}", params(Agent),
     responses((status = OK, description = "The agent", body = Summary)))]
-pub async fn summary(agent: Agent) -> Answer<Json<Summary>> {
-    promptly(agent.summary()).await.map(Json)
+pub async fn summary(agent: &AgentHandle) -> Answer<Summary> {
+    promptly(agent.query(runtime::Query::Summary)).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -92,14 +101,11 @@ pub struct Intentions {
 /// An agent's intentions, with their goals and the lines that their plans have reached.
 #[utoipa::path(get, path = "/v1/agents/{name}/intentions", params(Agent, Paging),
     responses((status = OK, description = "At most 200 intentions", body = Intentions)))]
-pub async fn intentions(agent: Agent, paging: Query<Paging>) -> Answer<Json<Intentions>> {
+pub async fn intentions(agent: &AgentHandle, paging: Paging) -> Answer<Intentions> {
     let (offset, limit) = paging.up_to(MAX_INTENTIONS_SHOWN)?;
-    let look = agent.inspect(move |agent| {
-        let intentions = agent.some_intentions(offset, limit);
-        let position = Position::after(offset, intentions.len(), agent.intention_count());
-        Intentions { intentions, position }
-    });
-    promptly(look).await.map(Json)
+    let page = agent.query(|reply| runtime::Query::SomeIntentions(offset, limit, reply));
+    let (intentions, total) = promptly(page).await?;
+    Ok(Intentions { position: Position::after(offset, intentions.len(), total), intentions })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -112,7 +118,7 @@ pub struct DeclaredGoals {
 /// The declared goals that an agent has adopted, oldest first, with their states.
 #[utoipa::path(get, path = "/v1/agents/{name}/goals", params(Agent, Paging),
     responses((status = OK, description = "The goals", body = DeclaredGoals)))]
-pub async fn declared_goals(agent: Agent, paging: Query<Paging>) -> Answer<Json<DeclaredGoals>> {
+pub async fn declared_goals(agent: &AgentHandle, paging: Paging) -> Answer<DeclaredGoals> {
     let (goals, position) = paging.cut(promptly(agent.goals()).await?)?;
-    Ok(Json(DeclaredGoals { goals, position }))
+    Ok(DeclaredGoals { goals, position })
 }

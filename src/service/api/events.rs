@@ -39,7 +39,7 @@ struct Reader {
     listener: Listener,
     agent: Option<String>,
     kinds: Vec<&'static str>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// What happens from now on. A reader that falls behind gets `missed`, with how many it lost.
@@ -49,9 +49,9 @@ pub async fn stream(api: Data<Api>, Query(Filter { agent, kinds }): Query<Filter
     agent.as_deref().map(|name| api.agents.agent(name)).transpose()?;
     let kinds =
         kinds.map_or(Ok(Event::KINDS.into()), |list| list.split(',').map(kind).collect())?;
-    let _place = api.streams.take(1)?;
+    let _permit = api.streams.take(1)?;
     let (agents, listener) = (api.agents.clone(), api.agents.events().listen());
-    let chunks = stream::unfold(Reader { agents, listener, agent, kinds, _place }, Reader::next);
+    let chunks = stream::unfold(Reader { agents, listener, agent, kinds, _permit }, Reader::next);
     Ok(HttpResponse::Ok()
         .content_type("text/event-stream")
         .insert_header((header::CACHE_CONTROL, "no-store"))

@@ -1,15 +1,13 @@
 //! Outcomes that come after a goal has ended.
 
-use actix_web::web::{Data, Json, Payload};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::Api;
 use super::refusal::{Answer, Cause};
-use super::request::{Agent, body, promptly};
+use super::request::{Agent, Example, promptly};
 use crate::agent::episode_id;
-use crate::{EpisodeOutcome, Term};
+use crate::{AgentHandle, EpisodeOutcome, Term};
 
 #[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -21,12 +19,15 @@ pub struct Feedback {
     cost: Option<f64>,
 }
 
+impl Example for Feedback {
+    const EXAMPLE: &str = r#"{"id": "order-17", "outcome": "failed"}"#;
+}
+
 /// Closes an episode whose outcome was deferred, and answers once that is durable.
 #[utoipa::path(post, path = "/v1/agents/{name}/feedback", operation_id = "feedback", params(Agent),
     request_body(content = Feedback, example = json!({"id": "order-17", "outcome": "failed", "cost": 2.5})),
     responses((status = OK, description = "It is taken", body = Feedback)))]
-pub async fn post(api: Data<Api>, agent: Agent, payload: Payload) -> Answer<Json<Feedback>> {
-    let feedback: Feedback = body(payload, r#"{"id": "order-17", "outcome": "failed"}"#).await?;
+pub async fn post(agent: &AgentHandle, feedback: Feedback) -> Answer<Feedback> {
     let id = match &feedback.id {
         Value::String(text) => Term::string(text),
         Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().into(),
@@ -35,7 +36,6 @@ pub async fn post(api: Data<Api>, agent: Agent, payload: Payload) -> Answer<Json
         _ => return Err(Cause::BadRequest.because("`id` must be a string or a number")),
     };
     let id = episode_id(&id).map_err(|why| Cause::BadRequest.because(why))?;
-    let _place = api.feedback.take(1)?;
     promptly(agent.feedback(&id, feedback.outcome, feedback.cost.unwrap_or(0.0))).await?;
-    Ok(Json(feedback))
+    Ok(feedback)
 }

@@ -2,26 +2,24 @@
 
 use std::time::Duration;
 
-use actix_web::http::StatusCode;
-use actix_web::web::{Data, Path, Payload};
-use actix_web::{HttpRequest, HttpResponse};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 use utoipa::ToSchema;
 
+use super::call::{Reply, json};
 use super::refusal::{Answer, Cause};
-use super::request::{Agent, body, promptly};
+use super::request::{Agent, Example, promptly};
 use super::{Api, literal};
-use crate::{Error, GoalStatus, Term};
+use crate::{AgentHandle, Error, GoalStatus, Term};
 
 /// Longer than an action's deadline, so that a goal that one holds up can still report it.
 const DEFAULT_WAIT_SECONDS: f64 = 60.0;
 const MAX_WAIT_SECONDS: f64 = 600.0;
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NewGoal {
+pub struct NewGoal {
     /// One literal, as AgentSpeak text. It may have variables.
     goal: String,
     /// With `false`, the answer comes as soon as the goal is journalled.
@@ -30,8 +28,12 @@ struct NewGoal {
     timeout_seconds: Option<f64>,
 }
 
+impl Example for NewGoal {
+    const EXAMPLE: &str = r#"{"goal": "respond(2)"}"#;
+}
+
 #[derive(Serialize, ToSchema)]
-struct Goal {
+pub struct Goal {
     outcome: Outcome,
     /// What to look it up by, if it is journalled.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,39 +89,42 @@ impl Goal {
     request_body(content = NewGoal, example = json!({"goal": "respond(2)"})),
     responses((status = OK, description = "It has ended", body = Goal),
         (status = ACCEPTED, description = "It is journalled, and running", body = Goal)))]
-pub async fn post(api: Data<Api>, agent: Agent, request: HttpRequest, payload: Payload) -> Answer {
-    let NewGoal { goal, wait, timeout_seconds } =
-        body(payload, r#"{"goal": "respond(2)"}"#).await?;
-    let (goal, patience) = (literal::goal(&goal)?, patience(timeout_seconds)?);
-    let (key, wait) = (key(&request)?, wait.unwrap_or(true));
-    let place = api.goals.take(literal::weight(&goal))?;
+pub async fn post(
+    api: &Api,
+    agent: AgentHandle,
+    goal: NewGoal,
+    key: Option<String>,
+) -> Answer<Reply> {
+    let NewGoal { goal, wait, timeout_seconds } = goal;
+    let (goal, time_limit) = (literal::goal(&goal)?, time_limit(timeout_seconds)?);
+    let (key, wait) = (key.as_deref(), wait.unwrap_or(true));
+    let permit = api.goals.take(literal::weight(&goal))?;
     if wait && key.is_none() {
-        let ending = follow(place, async move { agent.achieve(goal).await });
+        let ending = follow(permit, async move { agent.achieve(goal).await });
         let late =
-            |_| Cause::Timeout.because(format!("no outcome in {patience:?}; the goal goes on"));
-        let status = timeout(patience, ending).await.map_err(late)??;
-        return Ok(HttpResponse::Ok().json(Goal::new(None, status)));
+            |_| Cause::Timeout.because(format!("no outcome in {time_limit:?}; the goal goes on"));
+        let status = timeout(time_limit, ending).await.map_err(late)??;
+        return json(Goal::new(None, status)).map(Reply::Done);
     }
 
     let id = promptly(agent.post(goal, key)).await?;
     let (handle, own_id) = (agent.clone(), id.clone());
-    let ending = follow(place, async move { handle.outcome(&own_id).await });
+    let ending = follow(permit, async move { handle.outcome(&own_id).await });
     let status = match key {
-        _ if wait => timeout(patience, ending).await.unwrap_or(Ok(GoalStatus::Running))?,
+        _ if wait => timeout(time_limit, ending).await.unwrap_or(Ok(GoalStatus::Running))?,
         Some(_) => promptly(agent.status(&id)).await?,
         None => GoalStatus::Running,
     };
-    let running = matches!(status, GoalStatus::Running);
-    let code = if running { StatusCode::ACCEPTED } else { StatusCode::OK };
-    Ok(HttpResponse::build(code).json(Goal::new(Some(id), status)))
+    let reply = if matches!(status, GoalStatus::Running) { Reply::Accepted } else { Reply::Done };
+    json(Goal::new(Some(id), status)).map(reply)
 }
 
-/// Holds a goal's place until it ends, whether or not anyone still waits for the result.
+/// Holds a goal's share of the limit until it ends, whether or not anyone still waits for the result.
 fn follow(
-    place: OwnedSemaphorePermit,
-    outcome: impl Future<Output = Result<Term, Error>> + 'static,
+    permit: OwnedSemaphorePermit,
+    outcome: impl Future<Output = Result<Term, Error>> + Send + 'static,
 ) -> impl Future<Output = Result<GoalStatus, Error>> {
-    let task = actix::spawn(async move { (outcome.await, drop(place)).0 });
+    let task = tokio::spawn(async move { (outcome.await, drop(permit)).0 });
     async move {
         match task.await.unwrap_or(Err(Error::Interrupted)) {
             Ok(goal) => Ok(GoalStatus::Achieved(goal)),
@@ -130,12 +135,7 @@ fn follow(
     }
 }
 
-fn key(request: &HttpRequest) -> Answer<Option<&str>> {
-    let key = request.headers().get("idempotency-key").map(|key| key.to_str()).transpose();
-    key.map_err(|_| Cause::BadRequest.because("an idempotency key must be ASCII"))
-}
-
-fn patience(seconds: Option<f64>) -> Answer<Duration> {
+fn time_limit(seconds: Option<f64>) -> Answer<Duration> {
     match seconds.unwrap_or(DEFAULT_WAIT_SECONDS) {
         seconds @ 0.0..=MAX_WAIT_SECONDS => Ok(Duration::from_secs_f64(seconds.abs())),
         _ => Err(Cause::BadRequest
@@ -147,8 +147,7 @@ fn patience(seconds: Option<f64>) -> Answer<Duration> {
 #[utoipa::path(get, path = "/v1/agents/{name}/goals/{id}", operation_id = "goal",
     params(Agent, ("id" = String, Path, description = "Its id or key.", example = "order-17")),
     responses((status = OK, description = "The goal", body = Goal)))]
-pub async fn status(agent: Agent, path: Path<(String, String)>) -> Answer {
-    let (_, id) = path.into_inner();
+pub async fn status(agent: &AgentHandle, id: String) -> Answer<Goal> {
     let status = promptly(agent.status(&id)).await?;
-    Ok(HttpResponse::Ok().json(Goal::new(Some(id), status)))
+    Ok(Goal::new(Some(id), status))
 }

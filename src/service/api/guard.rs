@@ -10,7 +10,7 @@ use actix_web::http::{Method, header};
 
 use super::refusal::{Answer, Cause};
 use crate::Error;
-use crate::worlds::token::{Token, is_loopback};
+use crate::world::{Token, is_loopback};
 
 const TOKEN_VARIABLE: &str = "CONATUS_TOKEN";
 /// They tell nothing about the deployment, and those who ask for them cannot send a token.

@@ -1,11 +1,11 @@
 //! The recent past of each agent's success and confidence, so that the page opens with a chart.
 //!
-//! It is read from the metrics and the world, so it costs the agents nothing and agrees with Prometheus.
+//! It is read from the metrics, so it costs the agents nothing and agrees with Prometheus.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use actix_web::web::{Data, Json, Query};
+use actix_web::web::Data;
 use parking_lot::{Mutex, MutexGuard};
 use prometheus::proto::MetricFamily;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::Api;
 use super::refusal::Answer;
 use super::request::{Agent, promptly};
-use crate::runtime::Event;
+use crate::AgentHandle;
+use crate::runtime::{Event, Query};
+use crate::world::Iterations;
 
 const PERIOD: Duration = Duration::from_millis(500);
 /// Every reading is kept for 5 minutes, one in 20 for 100 minutes, and one in 360 for 30 hours.
@@ -49,8 +51,8 @@ impl Past {
     fn add(&self, tick: u64, label: &str, reading: Reading) -> u64 {
         let mut labels = self.labels();
         if !labels.contains_key(label) && labels.len() < MAX_LABELS {
-            // A world's totals go on from before a restart.
-            let (time, iterations) = (reading.time - PERIOD.as_secs_f64(), reading.iterations);
+            let (time, iterations) =
+                (reading.time - PERIOD.as_secs_f64(), reading.iterations.map(|_| [0; 2]));
             let zero = Reading { time, iterations, ..Reading::default() };
             labels.insert(label.into(), STRIDES.map(|_| [zero].into()));
         }
@@ -86,8 +88,7 @@ pub async fn keep(api: Data<Api>) {
         ticks.tick().await;
         let (families, time) = (registry.gather(), api.agents.now().as_secs_f64());
         for (label, reading) in read(&families) {
-            let iterations = api.world.as_ref().and_then(|world| world.iterations(label));
-            let changes = api.past.add(tick, label, Reading { time, iterations, ..reading });
+            let changes = api.past.add(tick, label, Reading { time, ..reading });
             if changes > 0 {
                 api.agents.events().publish(|| Event::Noticed { agent: label.into(), changes });
             }
@@ -101,6 +102,9 @@ fn read(families: &[MetricFamily]) -> HashMap<&str, Reading> {
         let add: fn(&mut Reading, usize, u64, f64) = match family.name() {
             "conatus_goals_total" => |it, outcome, count, _| it.goals[outcome] += count,
             "conatus_episodes_total" => |it, outcome, count, _| it.episodes[outcome] += count,
+            Iterations::METRIC => {
+                |it, outcome, count, _| it.iterations.get_or_insert_default()[outcome] += count
+            }
             "conatus_changes_noticed_total" => |it, _, count, _| it.noticed += count,
             "conatus_confidence" => |it, _, _, level| {
                 (it.confidence_sum, it.plans) = (it.confidence_sum + level as f32, it.plans + 1);
@@ -110,7 +114,7 @@ fn read(families: &[MetricFamily]) -> HashMap<&str, Reading> {
         for metric in family.get_metric() {
             let label =
                 |name| Some(metric.get_label().iter().find(|it| it.name() == name)?.value());
-            let went_well = matches!(label("outcome"), Some("achieved" | "succeeded"));
+            let went_well = matches!(label("outcome"), Some("achieved" | "succeeded" | "won"));
             let (count, level) = (metric.get_counter().get_value(), metric.get_gauge().get_value());
             let reading = readings.entry(label("agent").unwrap_or_default()).or_default();
             add(reading, went_well.into(), count as u64, level);
@@ -175,7 +179,7 @@ pub struct History {
     changes: Vec<Change>,
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct Span {
@@ -186,14 +190,14 @@ pub struct Span {
 /// Success and confidence over time, for an agent or the large group that it belongs to.
 #[utoipa::path(get, path = "/v1/agents/{name}/history", operation_id = "history",
     params(Agent, Span), responses((status = OK, description = "Oldest first", body = History)))]
-pub async fn show(api: Data<Api>, agent: Agent, span: Query<Span>) -> Answer<Json<History>> {
-    let label = promptly(agent.summary()).await?.label;
+pub async fn show(api: &Api, agent: &AgentHandle, span: Span) -> Answer<History> {
+    let label = promptly(agent.query(Query::Summary)).await?.label;
     let now = api.agents.now().as_secs_f64();
     let start = now - f64::from(span.seconds.unwrap_or(120));
     let announced = api.agents.events().changes().clone();
     let changes = announced.into_iter().map(|(at, text)| Change { time: at.as_secs_f64(), text });
     let changes = changes.filter(|change| change.time > start).collect();
-    Ok(Json(History { now, samples: api.past.since(&label, start), changes }))
+    Ok(History { now, samples: api.past.since(&label, start), changes })
 }
 
 #[cfg(test)]

@@ -1,14 +1,15 @@
 //! What an agent has learnt, and how it has chosen.
 
-use actix_web::HttpResponse;
-use actix_web::web::{Json, Path, Query};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::call::Reply;
 use super::refusal::Answer;
 use super::request::{Agent, Paging, Position, promptly};
+use crate::AgentHandle;
 use crate::agent::PlanOutline;
 use crate::learning::threshold::ThresholdReport;
+use crate::runtime::Query;
 
 #[derive(Serialize, ToSchema)]
 pub struct Rules {
@@ -40,7 +41,7 @@ struct Rule {
 /// What an agent has learnt, most telling first.
 #[utoipa::path(get, path = "/v1/agents/{name}/rules", params(Agent, Paging),
     responses((status = OK, description = "The rules", body = Rules)))]
-pub async fn rules(agent: Agent, paging: Query<Paging>) -> Answer<Json<Rules>> {
+pub async fn rules(agent: &AgentHandle, paging: Paging) -> Answer<Rules> {
     let (rules, position) = paging.cut(promptly(agent.rules()).await?)?;
     let show = |rule: crate::learning::Rule| Rule {
         text: rule.to_string(),
@@ -53,7 +54,7 @@ pub async fn rules(agent: Agent, paging: Query<Paging>) -> Answer<Json<Rules>> {
         cost: rule.cost,
     };
     let thresholds = promptly(agent.thresholds()).await?;
-    Ok(Json(Rules { rules: rules.into_iter().map(show).collect(), position, thresholds }))
+    Ok(Rules { rules: rules.into_iter().map(show).collect(), position, thresholds })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -85,8 +86,8 @@ struct Learnt {
 /// An agent's plans, as the nodes of its goal-plan tree, with the state of learning for each.
 #[utoipa::path(get, path = "/v1/agents/{name}/plans", params(Agent),
     responses((status = OK, description = "The plans, in order", body = Plans)))]
-pub async fn plans(agent: Agent) -> Answer<Json<Plans>> {
-    let outlines = promptly(agent.inspect(crate::agent::Agent::outline)).await?;
+pub async fn plans(agent: &AgentHandle) -> Answer<Plans> {
+    let outlines = promptly(agent.query(Query::Outline)).await?;
     let reports = promptly(agent.plans()).await?;
     let by_label: std::collections::HashMap<_, _> =
         reports.iter().map(|report| (&report.plan, report)).collect();
@@ -101,7 +102,7 @@ pub async fn plans(agent: Agent) -> Answer<Json<Plans>> {
         });
         Plan { outline, learnt }
     };
-    Ok(Json(Plans { plans: outlines.into_iter().map(plan).collect() }))
+    Ok(Plans { plans: outlines.into_iter().map(plan).collect() })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -112,15 +113,15 @@ pub struct Decisions {
 /// The learned choices of an agent's last few episodes, oldest first, with every option's weight.
 #[utoipa::path(get, path = "/v1/agents/{name}/decisions", params(Agent),
     responses((status = OK, description = "The decisions", body = Decisions)))]
-pub async fn decisions(agent: Agent) -> Answer<Json<Decisions>> {
-    Ok(Json(Decisions { decisions: promptly(agent.decisions()).await? }))
+pub async fn decisions(agent: &AgentHandle) -> Answer<Decisions> {
+    Ok(Decisions { decisions: promptly(agent.decisions()).await? })
 }
 
 /// Forgets, for good, all that has been learnt about one plan.
 #[utoipa::path(delete, path = "/v1/agents/{name}/plans/{plan}/learning",
     params(Agent, ("plan" = String, Path, description = "The plan's label.", example = "execute")),
     responses((status = NO_CONTENT, description = "It is forgotten")))]
-pub async fn reset(agent: Agent, path: Path<(String, String)>) -> Answer {
-    promptly(agent.reset_learning(&path.1)).await?;
-    Ok(HttpResponse::NoContent().finish())
+pub async fn reset(agent: &AgentHandle, plan: &str) -> Answer<Reply> {
+    promptly(agent.reset_learning(plan)).await?;
+    Ok(Reply::Empty)
 }

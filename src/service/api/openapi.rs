@@ -54,7 +54,7 @@ pub async fn document() -> Json<openapi::OpenApi> {
 fn the_document_has_every_route_and_no_other() {
     use std::collections::BTreeSet;
     let mut served = BTreeSet::new();
-    for (path, methods) in super::table() {
+    for (path, methods) in super::routes::table() {
         served
             .extend(methods.iter().map(|(it, _)| format!("{} {path}", it.as_str().to_lowercase())));
     }

@@ -99,5 +99,5 @@ impl Quota {
 }
 
 async fn count(agent: &AgentHandle) -> Answer<usize> {
-    promptly(agent.inspect(|agent| agent.beliefs().map(|belief| weight(&belief)).sum())).await
+    Ok(promptly(agent.beliefs()).await?.iter().map(weight).sum())
 }

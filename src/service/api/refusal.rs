@@ -2,7 +2,7 @@
 
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Error, StoreError};
@@ -13,7 +13,7 @@ const MAX_MESSAGE_BYTES: usize = 4_000;
 pub type Answer<T = HttpResponse> = Result<T, Refusal>;
 
 /// Why a request was not carried out.
-#[derive(Debug, Serialize, ToSchema, thiserror::Error)]
+#[derive(Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {
     error: Cause,
@@ -22,7 +22,7 @@ pub struct Refusal {
 }
 
 /// What is wrong, for a program.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     BadRequest,

@@ -3,16 +3,14 @@
 use std::future::{Ready, ready};
 use std::time::Duration;
 
-use actix_web::http::Method;
 use actix_web::{FromRequest, HttpRequest, dev, web};
+use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::sync::OwnedSemaphorePermit;
 use utoipa::{IntoParams, ToSchema};
 
-use super::Api;
 use super::refusal::{Answer, Cause, Refusal};
-use crate::{AgentHandle, Error};
+use crate::Error;
 
 /// Room for a term of the largest size, and little more.
 const MAX_BODY_BYTES: usize = 64 << 10;
@@ -22,41 +20,28 @@ const BODY_DEADLINE: Duration = Duration::from_secs(10);
 const AGENT_DEADLINE: Duration = Duration::from_secs(10);
 
 /// The agent that the path names.
-#[derive(IntoParams)]
+#[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 pub struct Agent {
     /// The agent's name.
-    #[param(value_type = String, example = "controller")]
-    name: AgentHandle,
-    /// A look at an agent passes by its inbox, and so needs a bound of its own.
-    #[param(ignore, value_type = String)]
-    _place: Option<OwnedSemaphorePermit>,
+    #[param(example = "controller")]
+    pub name: String,
 }
 
-impl FromRequest for Agent {
+pub struct IdempotencyKey(pub Option<String>);
+
+impl FromRequest for IdempotencyKey {
     type Error = Refusal;
     type Future = Ready<Answer<Self>>;
 
     fn from_request(request: &HttpRequest, _: &mut dev::Payload) -> Self::Future {
-        let api = Api::of(request);
-        let find = || {
-            let name = api.agents.agent(request.match_info().query("name"))?;
-            let place = (request.method() == Method::GET).then(|| api.reads.take(1));
-            Ok(Self { name, _place: place.transpose()? })
-        };
-        ready(find())
+        let key = request.headers().get("idempotency-key").map(|key| key.to_str().map(Into::into));
+        let not_ascii = |_| Cause::BadRequest.because("an idempotency key must be ASCII");
+        ready(key.transpose().map(Self).map_err(not_ascii))
     }
 }
 
-impl std::ops::Deref for Agent {
-    type Target = AgentHandle;
-
-    fn deref(&self) -> &AgentHandle {
-        &self.name
-    }
-}
-
-#[derive(Deserialize, IntoParams)]
+#[derive(Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct Paging {
@@ -104,23 +89,37 @@ impl Position {
     }
 }
 
-/// Reads a body, within its limits of size and time.
-pub async fn bytes(payload: web::Payload) -> Answer<web::Bytes> {
-    tokio::time::timeout(BODY_DEADLINE, payload.to_bytes_limited(MAX_BODY_BYTES))
-        .await
-        .map_err(|_| {
-            Cause::SlowRequest.because(format!("no whole body came in {BODY_DEADLINE:?}"))
-        })?
-        .map_err(|_| Cause::TooLarge.because(format!("a body may have {MAX_BODY_BYTES} bytes")))?
-        .map_err(|error| Cause::BadRequest.because(error))
+/// What a request's body can be.
+pub trait Example: DeserializeOwned + 'static {
+    /// Shown with a mistake.
+    const EXAMPLE: &str;
 }
 
-/// Reads a JSON body. A mistake is answered with `example`.
-pub async fn body<T: DeserializeOwned>(payload: web::Payload, example: &str) -> Answer<T> {
-    let bytes = bytes(payload).await?;
-    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).map_err(
-        |error| Cause::BadRequest.because(format!("expected JSON such as {example}: {error}")),
-    )
+/// A JSON body, read within its limits of size and time.
+pub struct Body<T>(pub T);
+
+impl<T: Example> FromRequest for Body<T> {
+    type Error = Refusal;
+    type Future = LocalBoxFuture<'static, Answer<Self>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut dev::Payload) -> Self::Future {
+        let payload = web::Payload::from_request(request, payload).into_inner();
+        Box::pin(async move {
+            let payload = payload.map_err(|error| Cause::BadRequest.because(error))?;
+            let slow =
+                |_| Cause::SlowRequest.because(format!("no whole body came in {BODY_DEADLINE:?}"));
+            let large =
+                |_| Cause::TooLarge.because(format!("a body may have {MAX_BODY_BYTES} bytes"));
+            let bytes =
+                tokio::time::timeout(BODY_DEADLINE, payload.to_bytes_limited(MAX_BODY_BYTES));
+            let bytes = bytes.await.map_err(slow)?.map_err(large)?;
+            let bytes = bytes.map_err(|error| Cause::BadRequest.because(error))?;
+            let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+            serde_json::from_slice(json).map(Self).map_err(|error| {
+                Cause::BadRequest.because(format!("expected JSON such as {}: {error}", T::EXAMPLE))
+            })
+        })
+    }
 }
 
 /// Waits for an agent's answer, but not for ever.

@@ -72,23 +72,15 @@ function get(path) {
 
 const ofAgent = (rest = "") => get(`v1/agents/${encodeURIComponent(view.agent)}${rest}`);
 
-/** A button that changes the simulated world. */
-function changeButton(label, change, description = label) {
-  const onclick = async () => {
-    refusal = await call("v1/world/changes", change).then(() => "", (error) => error.message);
-    pause(false);
-  };
-  return make("button", { type: "button", "aria-label": description, onclick }, label);
-}
-
 /**
  * Adds a panel that takes `share` twelfths of the page's width, or more if there is room.
- * `draw(width)` gives its contents, or nothing if the panel does not apply.
+ * `draw(width)` gives its contents, or nothing if the panel does not apply. It goes last,
+ * or before the node `next`.
  */
-function panel(title, share, draw) {
+function panel(title, share, draw, next = null) {
   const body = make("div");
   const section = make("section", { hidden: "", "aria-label": title, style: { share } }, make("h2", {}, title), body);
-  document.querySelector("main").append(section);
+  document.querySelector("main").insertBefore(section, next);
   panels.push({ section, body, draw });
 }
 
@@ -105,7 +97,8 @@ async function suggestNames(prefix) {
 }
 
 async function introduce() {
-  const [{ version, policy }, { agents, total }] = await Promise.all([call("v1"), suggestNames("")]);
+  const [{ version, policy, worlds }, { agents, total }] = await Promise.all([call("v1"), suggestNames("")]);
+  addWorldPanels(worlds);
   byId("agent").value = view.agent ??= agents[0];
   byId("about").textContent = `${count(total, "agent")} · policy ${policy} · version ${version}`;
 }

@@ -1,8 +1,14 @@
-// The state of a world that has no panel of its own, as a plain list.
+// A panel for each world. One whose kind has no script of its own gets a plain list.
 
-/** The sections of `/v1/world` that have one. */
-const DRAWN_WORLDS = ["battery", "site"];
 const SHOWN_VALUES = 200;
+const worldKinds = new Map();
+const worldsWithPanels = new Set();
+const afterWorlds = document.querySelector("main").appendChild(document.createComment("worlds"));
+
+/** `load` runs a kind's script, and gives its `draw`. */
+function worldKind(kind, title, load) {
+  worldKinds.set(kind, { title, draw: load() });
+}
 
 /** Each value that is not an object, with its path. */
 function leaves(value, path) {
@@ -10,10 +16,29 @@ function leaves(value, path) {
   return Object.entries(value).flatMap(([key, part]) => leaves(part, `${path}.${key}`));
 }
 
-panel("World", 5, async () => {
-  const others = Object.entries(await get("v1/world")).filter(([name]) => !DRAWN_WORLDS.includes(name));
+function listValues(state, name) {
   const row = ([path, value]) => make("tr", {},
     make("td", {}, make("code", {}, path)),
     make("td", {}, typeof value === "number" ? number(value) : String(value)));
-  return others.length > 0 && table(others.flatMap(([name, state]) => leaves(state, name)).slice(0, SHOWN_VALUES).map(row));
-});
+  return table(leaves(state, name).slice(0, SHOWN_VALUES).map(row));
+}
+
+/** Makes the buttons that send a change to one world. */
+const changeButtonFor = (world) => (label, change, description = label) => {
+  const onclick = async () => {
+    const path = `v1/world/changes?world=${encodeURIComponent(world)}`;
+    refusal = await call(path, change).then(() => "", (error) => error.message);
+    pause(false);
+  };
+  return make("button", { type: "button", "aria-label": description, onclick }, label);
+};
+
+/** `worlds` has the kind of each world, by its name. */
+function addWorldPanels(worlds) {
+  for (const [name, kind] of Object.entries(worlds).filter(([name]) => !worldsWithPanels.has(name))) {
+    const { title, draw } = worldKinds.get(kind) ?? { title: "World", draw: (state) => listValues(state, name) };
+    const drawWorld = async () => draw((await get("v1/world"))[name], changeButtonFor(name));
+    worldsWithPanels.add(name);
+    panel(name === kind ? title : `${title}: ${name}`, 5, drawWorld, afterWorlds);
+  }
+}

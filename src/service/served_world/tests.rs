@@ -1,6 +1,7 @@
 use std::time::{Duration, Instant};
 
 use super::*;
+use crate::service::DeployedWorld;
 use crate::worlds::link::LinkSettings;
 
 const SEED: u64 = 7;
@@ -11,20 +12,20 @@ fn assert_same_across_the_link(text: &str) {
     let path = folder.path().join("deployment.toml");
     let programs = concat!(env!("CARGO_MANIFEST_DIR"), "/deployments").replace('\\', "/");
     std::fs::write(&path, text.replace("PROGRAMS", &programs)).unwrap();
-    let mut deployment = Deployment::load(&path).unwrap();
+    let mut deployment = Deployment::load(&path, &Default::default()).unwrap();
     let builder = || Runtime::builder().seed(SEED).on_print(|_, _| ());
     let shown = |world: &dyn RunningWorld| format!("{:?}", world.record());
 
     let local = deployment.start(builder().repeatable(SEED), true).unwrap();
     local.runtime.wait();
-    let world = local.world.unwrap();
+    let world = local.worlds[0].running.clone();
     assert!(world.record().curve.iter().any(|(_, success)| *success > 0.0));
     let expected = shown(&*world);
 
     let server = Server::bind(([127, 0, 0, 1], 0).into(), None).unwrap();
     let link = LinkSettings::to(&server.address.to_string()).unwrap();
     let served = ServedWorld::start(&deployment, server, builder()).unwrap();
-    deployment.world = Some(Arc::new(link));
+    deployment.worlds = vec![DeployedWorld::new("link", Arc::new(link))];
     let _agents = deployment.start(builder(), false).unwrap();
     let deadline = Instant::now() + Duration::from_secs(60);
     while shown(&*served.world) != expected && Instant::now() < deadline {

@@ -7,9 +7,9 @@ use tokio::time::Instant;
 
 use super::Battery;
 use crate::Error;
-use crate::learning::Random;
 use crate::term::{Term, symbol};
-use crate::worlds::Record;
+use crate::world::Random;
+use crate::world::Record;
 
 /// The episodes in the trailing mean, as in the paper's plots, and between two points of a curve.
 const WINDOW: usize = 500;
@@ -116,5 +116,5 @@ pub(super) fn record(outcomes: &[bool], operations: u64) -> Record {
         ("lowest_success", curve.iter().map(|(_, success)| *success).fold(1.0, f64::min)),
         ("final_success", curve.last().map_or(0.0, |(_, success)| *success)),
     ];
-    Record { curve, metrics, ..Record::default() }
+    Record { curve, ..Record::of(metrics) }
 }

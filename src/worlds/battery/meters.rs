@@ -4,7 +4,7 @@ use prometheus::{IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registr
 
 use super::module::Reading;
 use super::settings::Kind;
-use crate::runtime::register;
+use crate::world::register;
 
 pub struct Meters {
     pub operations: IntCounter,

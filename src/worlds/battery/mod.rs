@@ -3,11 +3,11 @@
 //! Its one action is `operate(Settings)`, with a rate of 1, 0 or -1 for each module.
 
 mod demand;
+mod faults;
 mod meters;
 mod module;
 mod saved;
 mod settings;
-mod trouble;
 
 use std::sync::Arc;
 
@@ -23,10 +23,10 @@ use self::meters::Meters;
 use self::module::{Command, Module, ModuleActor, Reading};
 use self::saved::Saved;
 use self::settings::{Change, Kind};
-use super::{Record, RunningWorld, Trouble, TroubleKind};
-use crate::learning::Random;
 use crate::term::{Term, symbol};
-use crate::{ActionFuture, AgentHandle, Environment, Error, Failure, FromTerm, Outcome, World};
+use crate::world::Random;
+use crate::world::{Record, RunningWorld, WorldFault, WorldFaultKind};
+use crate::{ActionFuture, AgentHandle, Error, Failure, FromTerm, Outcome, World};
 
 #[derive(Clone)]
 struct Battery(Arc<Parts>);
@@ -195,19 +195,13 @@ impl Battery {
     }
 }
 
-impl Environment for Battery {
-    fn offers(&self, name: &str, arity: usize) -> bool {
-        (name, arity) == ("operate", 1)
-    }
-
+impl RunningWorld for Battery {
     fn act(&self, _: &str, action: Term) -> ActionFuture {
         Box::pin(self.clone().operate(action))
     }
-}
 
-impl RunningWorld for Battery {
     fn state(&self) -> serde_json::Value {
-        serde_json::json!({ "battery": *Battery::state(self) })
+        serde_json::json!(*Battery::state(self))
     }
 
     fn inject(&self, change: serde_json::Value) -> BoxFuture<'static, Result<(), String>> {
@@ -223,8 +217,8 @@ impl RunningWorld for Battery {
         })
     }
 
-    fn trouble(&self, kind: TroubleKind, random: &mut Random) -> Option<Trouble> {
-        Some(self.0.settings.trouble(kind, random))
+    fn fault(&self, kind: WorldFaultKind, random: &mut Random) -> Option<WorldFault> {
+        Some(self.0.settings.fault(kind, random))
     }
 
     fn record(&self) -> Record {

@@ -6,15 +6,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Battery;
-use crate::worlds::{Problem, RunningWorld, WorldSettings};
+use crate::world::{Action, Panel, Problem, RunningWorld, WorldSettings};
 use crate::{Error, World};
 
 /// The controller searches 3ⁿ configurations. Larger banks belong to the site world.
 const MAX_MODULES: usize = 16;
 const MAX_CAPACITY: u32 = 1_000;
 
-#[derive(Clone, Debug, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BatterySettings {
     /// The agent that is sent the requests.
@@ -48,8 +47,7 @@ impl Default for BatterySettings {
 }
 
 /// Something that happens to the battery.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Change {
     /// The number of requests made before it.
@@ -67,8 +65,7 @@ pub struct Change {
     pub share: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// A module stops charging at a lower `capacity`.
@@ -195,12 +192,24 @@ impl WorldSettings for BatterySettings {
         problems
     }
 
+    fn actions(&self) -> Vec<Action> {
+        vec![Action::new("operate", 1)]
+    }
+
     fn ends(&self) -> bool {
         self.requests.is_some() && self.requests_per_second > 0.0
     }
 
     fn is_simulated(&self) -> bool {
         true
+    }
+
+    fn panel() -> Option<Panel> {
+        Some(Panel {
+            title: "Battery",
+            script: include_str!("panel.js"),
+            style: include_str!("panel.css"),
+        })
     }
 
     fn start(&self, world: World, recording: bool) -> Result<Arc<dyn RunningWorld>, Error> {

@@ -1,11 +1,8 @@
-//! A world in another process, reached over TCP. This file has the agents' side of it as an
-//! environment; `server` is the world's side.
+//! A world in another process, reached over TCP. This is the agents' side of the link.
 
 mod connection;
-mod protocol;
-#[cfg(feature = "cli")]
-mod server;
-mod token;
+pub mod protocol;
+pub mod token;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,27 +15,23 @@ use prometheus::{IntCounter, IntGauge};
 use serde::Deserialize;
 use tokio::sync::{Notify, mpsc, oneshot};
 
-#[cfg(feature = "cli")]
-pub use self::server::Server;
-
 use self::protocol::{MAX_OPEN_REQUESTS, Message};
-use super::token::Token;
-use super::{Problem, Record, RunningWorld, WorldSettings, is_host_and_port};
-use crate::runtime::register;
+use super::is_host_and_port;
+use crate::world::Token;
+use crate::world::register;
+use crate::world::{Action, Problem, RunningWorld, WorldSettings};
 use crate::{
-    ActionFuture, ActionId, ActionKind, AgentHandle, Environment, Error, Failure, Outcome, Term,
-    World,
+    ActionFuture, ActionId, ActionKind, AgentHandle, Error, Failure, Outcome, Term, World,
 };
 
 const DEFAULT_DEADLINE_SECONDS: f64 = 10.0;
-/// No action of any environment may take longer.
+/// The runtime's own deadline for an action.
 const MAX_DEADLINE_SECONDS: f64 = 30.0;
 /// While the link is down an action takes this long to fail, so that a plan that loops cannot spin.
 const DOWN_PAUSE: Duration = Duration::from_secs(1);
 
 /// The `[link]` section.
-#[derive(Clone, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LinkSettings {
     /// Where the world listens, as `host:port`.
@@ -48,6 +41,8 @@ pub struct LinkSettings {
     deadline_seconds: f64,
     /// Holds the token, unless the environment has one.
     token_file: Option<PathBuf>,
+    /// The names of the actions that the world takes, if not all that no other world does.
+    actions: Option<Vec<String>>,
     /// The names of the actions that the world does at most once for each `key`.
     #[serde(default)]
     idempotent: Vec<String>,
@@ -68,6 +63,7 @@ impl LinkSettings {
             address: address.into(),
             deadline_seconds: default_deadline(),
             token_file: None,
+            actions: None,
             idempotent: Vec::new(),
             read_only: Vec::new(),
         };
@@ -85,19 +81,27 @@ impl LinkSettings {
             };
             Some(Problem::new(format!("{list}.{index}"), message))
         };
-        let lists = [("idempotent", &self.idempotent), ("read_only", &self.read_only)].into_iter();
+        let lists = self.lists().map(|(list, names, _)| (list, names)).into_iter();
         let names =
             lists.flat_map(|(list, names)| names.iter().enumerate().map(move |it| (list, it)));
         names.filter_map(|(list, (index, name))| problem(list, index, name)).collect()
     }
 
-    /// The same, with its file found from this folder.
-    pub fn within(self, folder: &std::path::Path) -> Self {
-        Self { token_file: self.token_file.map(|path| folder.join(path)), ..self }
+    /// The key of each list of actions, the list, and the kind that it declares.
+    fn lists(&self) -> [(&str, &[String], ActionKind); 3] {
+        [
+            ("idempotent", &self.idempotent, ActionKind::Idempotent),
+            ("read_only", &self.read_only, ActionKind::ReadOnly),
+            ("actions", self.actions.as_deref().unwrap_or_default(), ActionKind::Ordinary),
+        ]
     }
 }
 
 impl WorldSettings for LinkSettings {
+    fn prepare(&mut self, folder: &std::path::Path) {
+        self.token_file = self.token_file.take().map(|path| folder.join(path));
+    }
+
     fn problems(&self, _: &[String]) -> Vec<Problem> {
         let address =
             || Problem::new("address", "expected a host and a port, as in 127.0.0.1:9471");
@@ -108,23 +112,11 @@ impl WorldSettings for LinkSettings {
             .collect()
     }
 
-    fn ends(&self) -> bool {
-        false
-    }
-
-    fn action_kind(&self, name: &str) -> ActionKind {
-        let is_among = |names: &[String]| names.iter().any(|it| it == name);
-        if is_among(&self.idempotent) {
-            ActionKind::Idempotent
-        } else if is_among(&self.read_only) {
-            ActionKind::ReadOnly
-        } else {
-            ActionKind::Ordinary
-        }
-    }
-
-    fn is_linked(&self) -> bool {
-        true
+    fn actions(&self) -> Vec<Action> {
+        let named = self.lists().into_iter().flat_map(|(_, names, kind)| {
+            names.iter().map(move |name| Action::named(name).kind(kind))
+        });
+        named.chain(self.actions.is_none().then(Action::others)).collect()
     }
 
     fn start(&self, world: World, _: bool) -> Result<Arc<dyn RunningWorld>, Error> {
@@ -222,7 +214,7 @@ impl Link {
             let _ = tokio::time::timeout(DOWN_PAUSE.min(self.0.deadline), came_up).await;
             return Err(Failure::unavailable("the link to the world is down"));
         };
-        let _open = OpenAction(&self, id.number);
+        let _open = OpenAction(&self, id.number());
         match tokio::time::timeout(self.0.deadline, result).await {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(_)) => Err(Failure::in_doubt("the link was lost during the action")),
@@ -245,26 +237,16 @@ impl Link {
         }
         let (caller, result) = oneshot::channel();
         state.actions_sent += 1;
-        state.open.insert(id.number, (action, caller));
+        state.open.insert(id.number(), (action, caller));
         Ok(Some(result))
     }
 }
 
-impl Environment for Link {
-    fn offers(&self, _: &str, _: usize) -> bool {
-        true
-    }
-
-    fn kind(&self, name: &str, _: usize) -> ActionKind {
-        self.0.settings.action_kind(name)
-    }
-
+impl RunningWorld for Link {
     fn act(&self, agent: &str, action: Term) -> ActionFuture {
         Box::pin(self.clone().perform(agent.into(), action))
     }
-}
 
-impl RunningWorld for Link {
     fn absence(&self) -> Option<String> {
         let state = Link::state(self);
         let why = state.trouble.as_deref().unwrap_or("it has not answered");
@@ -276,20 +258,16 @@ impl RunningWorld for Link {
 
     fn state(&self) -> serde_json::Value {
         let state = Link::state(self);
-        serde_json::json!({ "link": {
+        serde_json::json!({
             "address": self.0.settings.address,
             "up": state.outbox.is_some(),
             "trouble": state.trouble,
             "actions": state.actions_sent,
             "losses": self.0.losses.get(),
-        }})
+        })
     }
 
     fn inject(&self, _: serde_json::Value) -> BoxFuture<'static, Result<(), String>> {
         Box::pin(async { Err("the world is in another process; change it there".into()) })
-    }
-
-    fn record(&self) -> Record {
-        Record::default()
     }
 }

@@ -139,7 +139,7 @@ impl Report {
 impl Message {
     pub fn action(id: ActionId, agent: &str, action: &Term) -> Self {
         Self::Action {
-            id: id.number,
+            id: id.number(),
             key: id.to_string(),
             agent: agent.into(),
             action: action.to_string(),
@@ -192,7 +192,7 @@ fn json(term: &Term, nesting: usize) -> Value {
 
 /// Reads a percept, a goal or an action. It is only ever data.
 pub fn literal(text: &str) -> Result<Term, String> {
-    only_data(text, crate::language::parse_exact(text))
+    only_data(text, crate::world::parse_exact(text))
 }
 
 /// An action as an agent has printed it, in which arithmetic over unbound variables may be left.

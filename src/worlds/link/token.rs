@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 
 use crate::Error;
-use crate::worlds::token::{Token, is_loopback};
+use crate::world::{Token, is_loopback};
 
 const VARIABLE: &str = "CONATUS_LINK_TOKEN";
 

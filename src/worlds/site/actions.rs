@@ -9,9 +9,9 @@ use super::guard::{ModuleView, Survey, Verdict};
 use super::roster::{DELIVERED, Offer};
 use super::{Direction, HOUR_S, Mode};
 use crate::term::{Term, symbol};
-use crate::{ActionFuture, Environment, Failure, Outcome};
+use crate::{Failure, Outcome};
 
-const ACTIONS: &[(&str, usize)] = &[
+pub const ACTIONS: &[(&str, usize)] = &[
     ("retest", 0),
     ("share", 0),
     ("keep", 0),
@@ -200,7 +200,7 @@ impl Site {
         Ok(judgement)
     }
 
-    async fn perform(self, action: Term) -> Outcome {
+    pub(super) async fn perform(self, action: Term) -> Outcome {
         match (action.functor().map_or("", |name| name.as_str()), action.arguments()) {
             ("modules", _) => {
                 return Ok(Term::structure(symbol!("modules"), [self.lock().modules()]));
@@ -224,15 +224,5 @@ impl Site {
             }
         }
         Ok(action)
-    }
-}
-
-impl Environment for Site {
-    fn offers(&self, name: &str, arity: usize) -> bool {
-        ACTIONS.contains(&(name, arity))
-    }
-
-    fn act(&self, _: &str, action: Term) -> ActionFuture {
-        Box::pin(self.clone().perform(action))
     }
 }

@@ -18,8 +18,7 @@ const FULL_DELIVERY: f64 = 0.97;
 const PROBE_FRACTION: f64 = 0.1;
 
 /// The baseline's tuning. The defaults come from a search that `docs/site.md` describes.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tuning {
     /// The PI loop's proportional gain.

@@ -9,7 +9,7 @@ use prometheus::{
 
 use super::control::State;
 use super::guard::Refusal;
-use crate::runtime::register;
+use crate::world::register;
 
 pub(super) struct Meters {
     /// Requested, available, commanded, delivered and grid power.

@@ -31,10 +31,10 @@ mod scenarios;
 mod score;
 mod settings;
 mod simulation;
+mod soak_faults;
 pub mod sunspec;
 #[cfg(test)]
 mod tests;
-mod trouble;
 mod world;
 
 pub use device::{
@@ -65,8 +65,8 @@ impl SettingError {
 
 /// Refuses a setting outside `low..=high`, or one that is not a number.
 fn within(name: &str, value: f64, low: f64, high: f64) -> Result<(), SettingError> {
-    let named = |why| SettingError(format!("`{name}`: {why}"));
-    crate::learning::within(value, low..=high).map(drop).map_err(named)
+    let problem = crate::world::Problem::range(name, value, low..=high);
+    problem.map_or(Ok(()), |problem| Err(SettingError(format!("`{name}`: {}", problem.message))))
 }
 
 fn at_least(name: &str, value: f64, low: f64) -> Result<(), SettingError> {

@@ -10,8 +10,7 @@ use super::{SettingError, at_least, within};
 const MAX_TARGET_W: f64 = 1e9;
 
 /// The site's purpose.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Mode {
     /// Store surplus solar power, and use it in place of the grid.

@@ -2,8 +2,8 @@
 
 use super::plant::Flow;
 use super::{DAY_S, HOUR_S, Score};
-use crate::learning::Rule;
-use crate::worlds::{Chart, Record};
+use crate::Rule;
+use crate::world::{Chart, Record};
 
 /// The span of one point on the curve, and of the chart of power.
 const WEEK_S: f64 = 7.0 * DAY_S;
@@ -75,10 +75,9 @@ impl Journal {
         ];
         Record {
             curve: self.curve(),
-            metrics,
             charts: vec![self.power(), self.energy()],
             notes,
-            ..Record::default()
+            ..Record::of(metrics)
         }
     }
 

@@ -6,21 +6,20 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::actions::TRIAL_S;
+use super::actions::{ACTIONS, TRIAL_S};
 use super::baseline::{Baseline, Tuning};
 use super::control::Site;
 use super::guard::Limits;
 use super::simulation::Simulation;
 use super::sunspec::{Battery, BatterySettings, GridMeter, MeterSettings};
 use super::{HOUR_S, MAX_MODULES, Mode, SettingError};
-use crate::worlds::{Problem, RunningWorld, WorldSettings};
+use crate::world::{Action, Panel, Problem, RunningWorld, WorldSettings};
 use crate::{Error, World};
 
 /// No device is worth reading more often than this.
 const SHORTEST_CYCLE_S: f64 = 0.1;
 
-#[derive(Clone, Debug, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SiteSettings {
     /// The agent that is sent the requests.
@@ -43,8 +42,7 @@ pub struct SiteSettings {
 }
 
 /// Who splits a request among the modules.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
     /// The controller's plans.
@@ -71,14 +69,6 @@ impl Default for SiteSettings {
 }
 
 impl SiteSettings {
-    /// Fills in the default simulation, and reads the files named, from this folder.
-    pub fn prepared(mut self, folder: &Path) -> Self {
-        if self.batteries.is_empty() {
-            self.simulation.get_or_insert_default().read_export(folder);
-        }
-        self
-    }
-
     /// Whether the module at a position is only watched.
     pub(super) fn is_shadow(&self, slot: usize) -> bool {
         self.batteries.get(slot).is_some_and(|battery| !battery.live)
@@ -141,6 +131,13 @@ pub(super) fn problem<T>(
 }
 
 impl WorldSettings for SiteSettings {
+    /// Fills in the default simulation, and reads the files that it names.
+    fn prepare(&mut self, folder: &Path) {
+        if self.batteries.is_empty() {
+            self.simulation.get_or_insert_default().read_export(folder);
+        }
+    }
+
     fn problems(&self, agents: &[String]) -> Vec<Problem> {
         let absent = format!("the site needs an agent called `{}`", self.controller);
         let own = [
@@ -175,8 +172,13 @@ impl WorldSettings for SiteSettings {
         }))
     }
 
-    fn action_deadline(&self) -> Option<Duration> {
-        Some(Duration::from_secs_f64(TRIAL_S))
+    fn actions(&self) -> Vec<Action> {
+        let deadline = Duration::from_secs_f64(TRIAL_S);
+        ACTIONS.iter().map(|&(name, arity)| Action::new(name, arity).deadline(deadline)).collect()
+    }
+
+    fn panel() -> Option<Panel> {
+        Some(Panel { title: "Site", script: include_str!("panel.js"), style: "" })
     }
 
     fn start(&self, world: World, recording: bool) -> Result<Arc<dyn RunningWorld>, Error> {

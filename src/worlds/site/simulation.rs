@@ -17,7 +17,7 @@ use super::saved::Saved;
 use super::scenarios::Scenario;
 use super::settings::{SiteSettings, problem};
 use super::{DAY_S, SettingError, within};
-use crate::worlds::Problem;
+use crate::world::Problem;
 use crate::{Error, World};
 
 /// The generated profile repeats after this many days, which are whole weeks.
@@ -27,8 +27,7 @@ const MAX_DAYS: u16 = 36_500;
 const DEFAULT_CYCLE_S: f64 = 900.0;
 
 /// The `[site.simulation]` section.
-#[derive(Clone, Debug, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Simulation {
     /// How many modules the seed makes up.

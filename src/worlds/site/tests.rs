@@ -4,7 +4,7 @@ use super::plant::{Fault, Metering, ModuleSpec, Plant};
 use super::profile::Profile;
 use super::rig::{Rig, plant, strike};
 use super::{Mode, Share, SiteSettings, split};
-use crate::worlds::WorldSettings;
+use crate::world::WorldSettings;
 
 /// Four modules that have been serving 6 kW when the fault strikes.
 fn struck(modules: &[usize], for_s: Option<f64>, fault: Fault) -> Rig {

@@ -13,10 +13,10 @@ use super::meters::Meters;
 use super::plant::{Scheduled, SharedPlant};
 use super::saved::Saved;
 use super::settings::SiteSettings;
-use super::trouble::trouble;
-use crate::learning::Random;
-use crate::worlds::{Record, RunningWorld, Trouble, TroubleKind};
-use crate::{Error, World};
+use super::soak_faults;
+use crate::world::Random;
+use crate::world::{Record, RunningWorld, WorldFault, WorldFaultKind};
+use crate::{ActionFuture, Error, Term, World};
 
 impl From<SettingError> for Error {
     fn from(error: SettingError) -> Self {
@@ -62,8 +62,8 @@ impl Site {
         })))
     }
 
-    /// Strikes the simulated plant with a fault, `at_s` from now.
-    fn strike(&self, fault: Value) -> Result<(), String> {
+    /// Schedules a fault in the simulated plant, `at_s` from now.
+    fn schedule_fault(&self, fault: Value) -> Result<(), String> {
         let plant =
             self.0.plant.as_ref().ok_or("faults can be injected only into a simulated site")?;
         let mut fault: Scheduled =
@@ -89,6 +89,10 @@ impl State {
 }
 
 impl RunningWorld for Site {
+    fn act(&self, _: &str, action: Term) -> ActionFuture {
+        Box::pin(self.clone().perform(action))
+    }
+
     fn state(&self) -> Value {
         let (state, settings) = (self.lock(), &self.0.settings);
         let survey = state.guard.last_survey();
@@ -106,7 +110,7 @@ impl RunningWorld for Site {
                 "shadow": settings.is_shadow(slot),
             })
         };
-        json!({ "site": {
+        json!({
             "simulated": self.0.plant.is_some(),
             "strategy": settings.strategy,
             "mode": state.mode(settings),
@@ -117,15 +121,15 @@ impl RunningWorld for Site {
             "delivered_w": survey.battery_w,
             "grid_w": state.grid_w,
             "modules": (0..survey.modules.len()).map(module).collect::<Vec<_>>(),
-        }})
+        })
     }
 
     fn inject(&self, change: Value) -> BoxFuture<'static, Result<(), String>> {
-        Box::pin(std::future::ready(self.strike(change)))
+        Box::pin(std::future::ready(self.schedule_fault(change)))
     }
 
-    fn trouble(&self, kind: TroubleKind, random: &mut Random) -> Option<Trouble> {
-        Some(trouble(kind, self.0.bank.len(), random))
+    fn fault(&self, kind: WorldFaultKind, random: &mut Random) -> Option<WorldFault> {
+        Some(soak_faults::draw(kind, self.0.bank.len(), random))
     }
 
     fn violations(&self) -> Vec<String> {

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::planner::{MdpPlanner, PomdpPlanner};
+use super::planning::{Belief, PlanningError};
 use super::{Action, Settings, View};
-use crate::learning::planning::{Belief, PlanningError};
 use crate::term::Term;
 
 pub const NO_PLANNER: &str = "`consult` needs a `planner` in the [survival] section";
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PlannerKind {
     Mdp,

@@ -16,10 +16,10 @@ use super::meters::Meters;
 use super::settings::Change;
 use super::simulation::{Simulation, Snapshot};
 use super::{Action, Metrics, Outcome, Settings, score};
-use crate::learning::Random;
 use crate::term::{Symbol, Term, symbol};
-use crate::worlds::{Record, RunningWorld, Trouble, TroubleKind};
-use crate::{ActionFuture, AgentHandle, Environment, Error, Failure, World};
+use crate::world::Random;
+use crate::world::{Iterations, Record, RunningWorld, WorldFault, WorldFaultKind};
+use crate::{ActionFuture, AgentHandle, Error, Failure, World};
 
 /// The name of its state in the store.
 const SAVED: &str = "survival";
@@ -32,6 +32,7 @@ struct Parts {
     world: World,
     agent: AgentHandle,
     meters: Option<Meters>,
+    iterations: Iterations,
     state: Mutex<State>,
 }
 
@@ -68,6 +69,7 @@ impl Survival {
         let survival = Self(Arc::new(Parts {
             agent: world.agent(&settings.agent)?,
             meters: world.registry().map(Meters::new).transpose()?,
+            iterations: Iterations::new(&world, &settings.agent)?,
             state: Mutex::new(State { simulation, adviser, totals, due: None, recorded }),
             settings,
             world,
@@ -118,6 +120,7 @@ impl Survival {
         totals.deaths += u64::from(ended.outcome == Some(Outcome::Died));
         totals.kills += u64::from(ended.kills);
         self.0.meters.iter().for_each(|meters| meters.count(&ended));
+        self.0.iterations.count(ended.outcome == Some(Outcome::Won));
         let change = self.0.settings.due(ended.iteration);
         change.iter().for_each(|change| self.0.world.announce(&change.to_string()));
         match &mut state.recorded {
@@ -153,14 +156,7 @@ impl State {
     }
 }
 
-impl Environment for Survival {
-    fn offers(&self, name: &str, arity: usize) -> bool {
-        matches!(
-            (name, arity),
-            ("explore" | "flee" | "next_iteration", 0) | ("attack" | "eat", 0 | 1) | ("consult", 1)
-        )
-    }
-
+impl RunningWorld for Survival {
     fn act(&self, agent: &str, action: Term) -> ActionFuture {
         let own = &self.0.settings.agent;
         if agent != own {
@@ -169,13 +165,11 @@ impl Environment for Survival {
         }
         Box::pin(self.clone().perform(action))
     }
-}
 
-impl RunningWorld for Survival {
     fn state(&self) -> serde_json::Value {
         let State { simulation, totals, .. } = &*Survival::state(self);
         let (view, (predators, food)) = (simulation.view(), simulation.population());
-        serde_json::json!({ "survival": {
+        serde_json::json!({
             "iteration": view.iteration,
             "ticks": simulation.metrics().ticks,
             "health": view.health,
@@ -184,7 +178,7 @@ impl RunningWorld for Survival {
             "ended": totals,
             "predators": predators,
             "food": food,
-        }})
+        })
     }
 
     fn inject(&self, change: serde_json::Value) -> BoxFuture<'static, Result<(), String>> {
@@ -201,20 +195,15 @@ impl RunningWorld for Survival {
     }
 
     /// Other predators. The agent's senses never lie.
-    fn trouble(&self, kind: TroubleKind, random: &mut Random) -> Option<Trouble> {
+    fn fault(&self, kind: WorldFaultKind, random: &mut Random) -> Option<WorldFault> {
         let mut strength = || random.random_range(1..=6);
         let predator = |_| serde_json::json!({ "health": strength(), "damage": strength() });
         let usual = &self.0.settings.predators;
         let others: Vec<_> = usual.iter().map(predator).collect();
-        matches!(kind, TroubleKind::Change).then(|| Trouble {
+        matches!(kind, WorldFaultKind::Change).then(|| WorldFault {
             change: serde_json::json!({ "predators": others }),
-            mend: Some(serde_json::json!({ "predators": usual })),
+            repair: Some(serde_json::json!({ "predators": usual })),
         })
-    }
-
-    fn iterations(&self, agent: &str) -> Option<[u64; 2]> {
-        let Totals { iterations, wins, .. } = Survival::state(self).totals;
-        (agent == self.0.settings.agent).then_some([iterations.saturating_sub(wins), wins])
     }
 
     fn record(&self) -> Record {

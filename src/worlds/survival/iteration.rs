@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use super::settings::{Food, Predator};
 use super::terrain::{Cell, Terrain};
 use super::{Action, Metrics, Outcome, Settings, Sighting, View};
-use crate::learning::Random;
+use crate::world::Random;
 
 /// A predator stays in sight this long after it was last seen, so that the edge of a hill does
 /// not make it flicker.

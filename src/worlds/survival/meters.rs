@@ -3,7 +3,7 @@
 use prometheus::{IntCounter, IntCounterVec, IntGauge, Opts, Registry};
 
 use super::{Metrics, Outcome};
-use crate::runtime::register;
+use crate::world::register;
 
 pub struct Meters {
     pub health: IntGauge,

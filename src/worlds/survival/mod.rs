@@ -10,6 +10,7 @@ mod iteration;
 mod meters;
 mod model;
 mod planner;
+mod planning;
 mod playback;
 mod score;
 mod settings;

@@ -3,8 +3,8 @@
 //! It is built from the settings as they are before any change. It knows no map: the chances of
 //! meeting, finding and arriving are round figures for the default one.
 
+use super::planning::{Mdp, PlanningError, Transition};
 use super::{Action, Predator, Settings, View};
-use crate::learning::planning::{Mdp, PlanningError, Transition};
 
 pub(super) const ACTIONS: [Action; 4] =
     [Action::Explore, Action::Attack(None), Action::Eat(None), Action::Flee];

@@ -3,8 +3,8 @@
 //! A planner never changes, so one can be solved once and shared by every run.
 
 use super::model::{ACTIONS, Larder, Model, State};
+use super::planning::{Belief, BeliefPolicy, PlanningError, Pomdp};
 use super::{Action, Settings, View};
-use crate::learning::planning::{Belief, BeliefPolicy, PlanningError, Pomdp};
 use crate::term::{Term, symbol};
 
 /// The beliefs that the POMDP is solved at. The time to solve grows as their square.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::worlds::Record;
+use crate::world::Record;
 
 /// The iterations in the trailing mean of the curve of wins.
 const WINDOW: usize = 10;
@@ -110,7 +110,7 @@ pub fn record(all: &[Metrics]) -> Record {
     metrics.extend(averaged.iter().map(|(name, figures)| (*name, mean(figures))));
     let episodes = [("kills", kills)].into_iter().chain(averaged);
     let episodes = episodes.chain([("wins", wins), ("deaths", deaths)]).collect();
-    Record { curve, metrics, episodes, ..Record::default() }
+    Record { curve, episodes, ..Record::of(metrics) }
 }
 
 fn ratio(part: u32, whole: u32) -> Option<f64> {

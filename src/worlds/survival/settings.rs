@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::adviser::{Adviser, NO_PLANNER, PlannerKind};
 use super::environment::Survival;
-use crate::learning::planning::PlanningError;
-use crate::worlds::{Problem, RunningWorld, WorldSettings};
+use super::planning::PlanningError;
+use crate::world::{Action, Problem, RunningWorld, WorldSettings};
 use crate::{Error, Program, World};
 
 /// Routes between all pairs of cells are cached; at this side they take up to 32 MB.
@@ -24,8 +24,7 @@ const MAX_COUNT: u32 = 1_000;
 /// At its pace an action must end well within its deadline, across the link too.
 const MAX_ACTION_SECONDS: f64 = 5.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Predator {
     /// The blows that it takes to kill it.
@@ -35,8 +34,7 @@ pub struct Predator {
 }
 
 /// The food at the start of an iteration.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Food {
     /// How many places have food.
@@ -54,8 +52,7 @@ impl Default for Food {
 }
 
 /// A change to the world, of which the agent is not told.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Change {
     /// The number of iterations before it.
@@ -68,8 +65,7 @@ pub struct Change {
 }
 
 /// The defaults are the paper's, where it gives any.
-#[derive(Clone, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SurvivalSettings {
     /// The agent that has the body.
@@ -276,6 +272,12 @@ impl WorldSettings for SurvivalSettings {
 
     fn lacks(&self, program: &Program) -> Option<&'static str> {
         (self.planner.is_none() && program.calls("consult")).then_some(NO_PLANNER)
+    }
+
+    fn actions(&self) -> Vec<Action> {
+        let plain =
+            ["explore", "flee", "next_iteration", "attack", "eat"].map(|it| Action::new(it, 0));
+        plain.into_iter().chain(["attack", "eat", "consult"].map(|it| Action::new(it, 1))).collect()
     }
 
     fn ends(&self) -> bool {

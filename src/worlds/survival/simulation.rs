@@ -9,7 +9,7 @@ use super::iteration::{Iteration, Progress, Stage};
 use super::playback::Playback;
 use super::settings::Change;
 use super::{Action, Metrics, Settings, View};
-use crate::learning::Random;
+use crate::world::Random;
 
 /// With the paper's six predators, a playback of this many ticks is a page of about 20 MB.
 const MAX_PLAYBACK_TICKS: u32 = 200_000;

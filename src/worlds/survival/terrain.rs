@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rand::RngExt;
 
 use super::Settings;
-use crate::learning::Random;
+use crate::world::Random;
 
 /// A cell's index, row by row.
 pub(super) type Cell = usize;

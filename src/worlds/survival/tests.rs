@@ -3,7 +3,7 @@ use super::settings::Food;
 use super::simulation::{Simulation, Snapshot};
 use super::*;
 use crate::term::Term;
-use crate::worlds::WorldSettings;
+use crate::world::WorldSettings;
 
 /// The paper's agent, with a health threshold of 5 and a danger threshold of 6.
 fn plain(view: &View) -> Action {

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use ureq::http::Request;
 
+use super::scrape::Scrape;
 use crate::Error;
-use crate::lab::soak::meters::Scrape;
 
 /// How long a start or an answer may take, on however busy a machine.
-const PATIENCE: Duration = Duration::from_secs(60);
+const DEADLINE: Duration = Duration::from_secs(60);
 const POLL_PERIOD: Duration = Duration::from_millis(20);
 const SCRAPE_INTERVAL: &str = "250ms";
 
@@ -30,7 +30,7 @@ fn free_address() -> Result<SocketAddr, Error> {
 }
 
 fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + DEADLINE;
     while Instant::now() < deadline {
         if let Some(found) = look() {
             return Some(found);
@@ -62,10 +62,10 @@ impl Service {
             Ok(None) => None,
             _ => Some(false),
         });
-        if started == Some(true) { Ok(self) } else { Err(Error::Start(self.last_words())) }
+        if started == Some(true) { Ok(self) } else { Err(Error::Start(self.log_tail())) }
     }
 
-    pub fn last_words(&self) -> String {
+    pub fn log_tail(&self) -> String {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         let error = log.lines().rfind(|line| line.to_ascii_lowercase().contains("error"));
         error.or(log.lines().last()).unwrap_or("it logged nothing").to_owned()
@@ -115,7 +115,7 @@ impl Rig {
             .proxy(None)
             .max_redirects(0)
             .http_status_as_error(false)
-            .timeout_global(Some(PATIENCE));
+            .timeout_global(Some(DEADLINE));
         Ok(Self {
             program: program.into(),
             file: file.into(),

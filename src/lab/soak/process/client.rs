@@ -1,12 +1,12 @@
-//! One HTTP client of the real service. It makes one request at a time, and keeps its own ledger.
+//! One HTTP client of the real service. It makes one request at a time, and keeps its own log.
 
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use super::children::Rig;
 use crate::Term;
+use crate::lab::soak::client_log::{ClientLog, Observation};
 use crate::lab::soak::goals::Goals;
-use crate::lab::soak::ledger::{Heard, Ledger};
 use crate::lab::soak::report::{Invariant, Report};
 use crate::learning::Random;
 
@@ -14,49 +14,49 @@ use crate::learning::Random;
 const WAIT_SECONDS: f64 = 0.1;
 
 pub struct Client {
-    ledger: Ledger,
+    log: ClientLog,
     random: Random,
     /// What it has counted and found since the last audit.
     findings: Report,
 }
 
 /// What an answer about a journalled goal says.
-fn standing(number: u64, body: &str) -> Heard {
+fn standing(number: u64, body: &str) -> Observation {
     let body: Value = serde_json::from_str(body).unwrap_or_default();
     match body["outcome"].as_str() {
-        Some("running") => Heard::Journalled(number),
-        Some(outcome) => Heard::Outcome(number, outcome.into()),
-        None => Heard::Nothing,
+        Some("running") => Observation::Journalled(number),
+        Some(outcome) => Observation::Outcome(number, outcome.into()),
+        None => Observation::Nothing,
     }
 }
 
 impl Client {
     pub fn new(index: u64, seed: u64) -> Self {
-        let (ledger, random) = (Ledger::of_client(index), Random::seed_from_u64(seed));
-        Self { ledger, random, findings: Report::default() }
+        let (log, random) = (ClientLog::of_client(index), Random::seed_from_u64(seed));
+        Self { log, random, findings: Report::default() }
     }
 
     /// Writes a belief or posts a goal, and says whether there was any answer.
     pub fn request(&mut self, rig: &Rig, goals: &Goals) -> bool {
         let target = goals.target(&mut self.random);
-        let heard = if self.random.random() {
-            let write = self.ledger.write(&target.agent, &mut self.random);
+        let observation = if self.random.random() {
+            let write = self.log.write(&target.agent, &mut self.random);
             let path = format!("/v1/agents/{}/beliefs", write.agent);
             let body = json!({ "belief": write.belief().to_string() }).to_string();
             let answer =
                 rig.call(if write.removes { "DELETE" } else { "POST" }, &path, None, &body);
-            answer.map(
-                |(status, _)| if status == 200 { Heard::Written(write) } else { Heard::Nothing },
-            )
+            answer.map(|(status, _)| {
+                if status == 200 { Observation::Written(write) } else { Observation::Nothing }
+            })
         } else {
-            let order = self.ledger.order(&target.agent, |_| target.goal(&mut self.random));
+            let order = self.log.order(&target.agent, |_| target.goal(&mut self.random));
             let (goal, wait) = (order.goal.to_string(), self.random.random::<bool>());
             let body = json!({ "goal": goal, "wait": wait, "timeout_seconds": WAIT_SECONDS });
             let path = format!("/v1/agents/{}/goals", order.agent);
             let answer = rig.call("POST", &path, Some(&order.key()), &body.to_string());
             answer.map(|(_, body)| standing(order.number, &body))
         };
-        heard.map(|heard| self.ledger.hear(heard, &mut self.findings)).is_some()
+        observation.map(|observation| self.log.record(observation, &mut self.findings)).is_some()
     }
 
     /// Asks again about all that it has been told.
@@ -67,12 +67,12 @@ impl Client {
         if self.compare(rig, restarted, report).is_none() {
             report.violate(Invariant::Recovery, "it does not answer");
         }
-        self.ledger.prune();
+        self.log.prune();
     }
 
     fn compare(&mut self, rig: &Rig, restarted: bool, report: &mut Report) -> Option<()> {
         let mut gone = Vec::new();
-        for agent in self.ledger.marked() {
+        for agent in self.log.marked() {
             let (status, body) = rig.get(&format!("/v1/agents/{agent}/beliefs"))?;
             if status == 404 {
                 // The program has killed it.
@@ -82,18 +82,18 @@ impl Client {
             let body: Value = serde_json::from_str(&body).ok()?;
             let beliefs = body["beliefs"].as_array()?.iter();
             let beliefs: Vec<Term> = beliefs.filter_map(|it| it.as_str()?.parse().ok()).collect();
-            self.ledger.audit(&agent, &beliefs, report);
+            self.log.audit(&agent, &beliefs, report);
         }
-        let orders = self.ledger.orders().filter(|it| it.acknowledged && !gone.contains(&it.agent));
+        let orders = self.log.orders().filter(|it| it.acknowledged && !gone.contains(&it.agent));
         for order in orders.cloned().collect::<Vec<_>>() {
             let path = format!("/v1/agents/{}/goals/{}", order.agent, order.key());
             let (status, body) = rig.get(&path)?;
-            let heard = match standing(order.number, &body) {
-                _ if status == 404 => Heard::Unknown(order.number),
-                Heard::Journalled(number) if restarted => Heard::Orphaned(number),
-                heard => heard,
+            let observation = match standing(order.number, &body) {
+                _ if status == 404 => Observation::Unknown(order.number),
+                Observation::Journalled(number) if restarted => Observation::Orphaned(number),
+                observation => observation,
             };
-            self.ledger.hear(heard, report);
+            self.log.record(observation, report);
         }
         Some(())
     }

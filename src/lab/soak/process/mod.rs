@@ -2,6 +2,7 @@
 
 mod children;
 mod client;
+mod scrape;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,9 +14,8 @@ use rand::{RngExt, SeedableRng};
 use self::children::{Prometheus, Rig, Service};
 use self::client::Client;
 use super::goals::Goals;
-use super::meters::EPISODES;
 use super::report::{Invariant, Report};
-use super::{FaultKind, Soak};
+use super::{EPISODES, FaultKind, PANICS, RESIDENT_BYTES, Soak};
 use crate::Error;
 use crate::learning::Random;
 use crate::service::watch_for_stop;
@@ -27,7 +27,7 @@ const LONGEST_FREEZE_MS: u64 = 1_000;
 
 impl Soak {
     /// Has `program`, a `conatus` binary, serve the deployment in `file` from a temporary folder.
-    pub fn treat_process(&self, program: &Path, file: &Path) -> Result<Report, Error> {
+    pub fn soak_process(&self, program: &Path, file: &Path) -> Result<Report, Error> {
         if self.has_real_world() {
             return Err(Error::Refused(
                 "the process would reach this deployment's real world; soak it in simulated time"
@@ -71,7 +71,7 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// Strikes once under load, and then checks all that the clients were told.
+    /// Injects one fault under load, and then checks all that the clients were told.
     fn round(&mut self, kind: FaultKind) -> Result<(), Error> {
         let [load, freeze] = [LONGEST_LOAD_MS, LONGEST_FREEZE_MS]
             .map(|most| Duration::from_millis(self.random.random_range(1..=most)));
@@ -85,15 +85,16 @@ impl Trial<'_> {
             }
             std::thread::sleep(load);
             let last = rig.scrape();
-            let struck = if is_crash { self.service.kill() } else { self.service.freeze(freeze) };
+            let injected = if is_crash { self.service.kill() } else { self.service.freeze(freeze) };
             over.store(true, Relaxed);
-            struck.map(|()| last)
+            injected.map(|()| last)
         })?;
-        self.report.episodes += last.sum(EPISODES, "").saturating_sub(before.sum(EPISODES, ""));
-        last.resident_bytes()
-            .inspect(|&bytes| self.report.weigh(bytes, self.soak.max_growth_bytes));
-        if last.sum("conatus_panics_total", "") > 0 {
-            self.report.violate(Invariant::NoPanic, self.service.last_words());
+        self.report.episodes += last.sum(EPISODES).saturating_sub(before.sum(EPISODES));
+        Some(last.sum(RESIDENT_BYTES))
+            .filter(|&bytes| bytes > 0)
+            .inspect(|&bytes| self.report.record_memory(bytes, self.soak.max_growth_bytes));
+        if last.sum(PANICS) > 0 {
+            self.report.violate(Invariant::NoPanic, self.service.log_tail());
         }
         if is_crash {
             match rig.serve(self.random.random()) {
@@ -102,7 +103,7 @@ impl Trial<'_> {
             }
         }
         if self.report.violations.is_empty() && !rig.becomes_healthy() {
-            let how = format!("it is not healthy after a {kind}: {}", self.service.last_words());
+            let how = format!("it is not healthy after a {kind}: {}", self.service.log_tail());
             self.report.violate(Invariant::Recovery, how);
         }
         for client in &mut self.clients {

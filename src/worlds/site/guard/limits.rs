@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::worlds::site::{ChargeWindow, HOUR_S, SettingError, at_least, within};
 
 /// What the guard enforces.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// The range of charge that modules are kept in.

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::worlds::site::{SettingError, at_least, within};
 
 /// A fault, and when and where it strikes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Scheduled {
     /// Seconds from the start of the simulation, which no change of the clocks affects.
@@ -23,8 +22,7 @@ pub struct Scheduled {
 }
 
 /// A fault. A module never declares one: its stated limits stay as they were.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Fault {
     /// Power is capped while the module is hot.

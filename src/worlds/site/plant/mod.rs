@@ -25,8 +25,9 @@ use meter::GridMeter;
 const READING_ERROR: f64 = 0.005;
 
 /// Where battery power is measured.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Metering {
     /// Each module reports its own.

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::worlds::site::{Directions, MAX_MODULES, SettingError, at_least, within};
 
 /// A kind of cell. The figures are typical of the kind, not those of any product.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Chemistry {
     /// Lithium iron phosphate.
@@ -44,8 +45,7 @@ impl Chemistry {
 }
 
 /// One simulated module.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModuleSpec {
     /// Its serial number.

@@ -8,8 +8,7 @@ use serde::Deserialize;
 use super::Unit;
 
 /// Where an export keeps its data. Names match whatever their letter case, and `#4` is the fourth column.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Columns {
     /// The export, from the deployment's folder.
@@ -50,8 +49,7 @@ pub struct Columns {
 }
 
 /// One name, or a list of them.
-#[derive(Clone, PartialEq, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(untagged, expecting = "expected a name in quotes, or a list of such names")]
 pub enum Names {
     /// One name.
@@ -80,8 +78,7 @@ impl fmt::Debug for Names {
 }
 
 /// Which of the values are running totals.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(untagged, expecting = "expected true, false, or names from `load` and `solar`")]
 pub enum Totals {
     /// All that are in a unit of energy, or none.
@@ -91,8 +88,7 @@ pub enum Totals {
 }
 
 /// What a missing solar value means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum EmptySolar {
     /// Nothing was generated.
@@ -102,8 +98,7 @@ pub enum EmptySolar {
 }
 
 /// How to read 01/02/2024.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DateOrder {
     /// The first of February.
@@ -113,8 +108,7 @@ pub enum DateOrder {
 }
 
 /// The mark before a number's fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Decimal {
     /// 1,234.5

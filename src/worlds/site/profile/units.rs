@@ -3,8 +3,7 @@
 use serde::Deserialize;
 
 /// Mean power over a step, or energy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 pub enum Unit {
     /// Watts.
     #[serde(rename = "W", alias = "w")]

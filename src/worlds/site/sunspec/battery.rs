@@ -21,8 +21,7 @@ const CONTROL_MODELS: &[u16] = &[1, 702, 704, 124];
 type Store = Box<dyn Fn(OwnerSettings) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 /// How to reach a battery, and what its registers do not say.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BatterySettings {
     /// Its host and port.

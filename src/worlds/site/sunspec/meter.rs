@@ -8,8 +8,7 @@ use super::points::{GRID_POWER, Registers};
 use crate::worlds::site::{DeviceError, Meter, MeterReading, SettingError};
 
 /// How to reach a meter.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MeterSettings {
     /// Its host and port.

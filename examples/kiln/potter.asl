@@ -1,0 +1,2 @@
+@fire[learn]
++!finish_pot : shelf(Shelf) <- fire(Shelf).
