@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
 /// A range of bytes in a source.
 pub type Span = Range<usize>;
 
@@ -17,8 +19,8 @@ pub struct Source {
     line_starts: Vec<usize>,
 }
 
-/// How much of a line a message shows on each side of the mistake.
-const EXCERPT_CHARACTERS: usize = 60;
+/// How much of a line is shown on each side of the mistake, so that a huge line renders quickly.
+const EXCERPT_BYTES: usize = 60;
 /// Past this many mistakes the file is probably of another kind, and no more are shown.
 pub(super) const MAX_ERRORS: usize = 50;
 
@@ -103,28 +105,24 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (text, line) = (&self.source.text, self.line());
-        let start = text.floor_char_boundary(self.span.start);
-        let before = &text[self.source.line_starts[line - 1]..start];
-        let end = self.source.line_starts.get(line).map_or(text.len(), |&next| next);
-        let rest = text[start..end].trim_end_matches(['\r', '\n']);
-        let column = before.chars().count();
-        // Control characters would move the cursor, or the marker.
-        let show = |text: &str| -> String {
-            let characters = text.chars().take(EXCERPT_CHARACTERS);
-            characters.map(|c| if c.is_control() { ' ' } else { c }).collect()
-        };
-        let shown_from = before.char_indices().nth_back(EXCERPT_CHARACTERS - 1);
-        let before = show(&before[shown_from.map_or(0, |(at, _)| at)..]);
-        let marked = show(&rest[..rest.floor_char_boundary(self.span.len())]);
-        let severity = if self.is_error { "error" } else { "warning" };
-        let margin = " ".repeat(line.to_string().len());
-        writeln!(f, "{severity}: {}", self.message)?;
-        writeln!(f, "{margin}--> {}:{line}:{}", self.source.name, column + 1)?;
-        writeln!(f, "{line} | {before}{}", show(rest))?;
-        let indent = " ".repeat(before.chars().count());
-        write!(f, "{margin} | {indent}{}", "^".repeat(marked.chars().count().max(1)))?;
-        self.help.iter().try_for_each(|help| write!(f, "\n{margin} = help: {help}"))
+        let (Source { name, text, line_starts }, line) = (&*self.source, self.line());
+        let (first, start) = (line_starts[line - 1], text.floor_char_boundary(self.span.start));
+        let last = line_starts.get(line).map_or(text.len(), |&next| next);
+        let from = text.ceil_char_boundary(start.saturating_sub(EXCERPT_BYTES).max(first));
+        let to = text.floor_char_boundary(last.min(start + EXCERPT_BYTES));
+        let excerpt = text[from..to].trim_end_matches(['\r', '\n']);
+        let offset = |byte: usize| excerpt.floor_char_boundary(byte.max(start) - from);
+        let marker = AnnotationKind::Primary.span(offset(start)..offset(self.span.end));
+        let report = if self.is_error { Level::ERROR } else { Level::WARNING }
+            .primary_title(&self.message)
+            .element(Snippet::source(excerpt).path(name).line_start(line).annotation(marker))
+            .elements(self.help.iter().map(|help| Level::HELP.message(help)));
+        // The library counts the column from the start of the excerpt, not of the line.
+        let [counted, actual] = [&excerpt[..offset(start)], &text[first..start]]
+            .map(|before| format!(":{line}:{}\n", before.chars().count() + 1));
+        let report = Renderer::plain().render(&[report]).replacen(&counted, &actual, 1);
+        // It also lets some control characters through, which could drive a terminal.
+        f.write_str(&report.replace(|c: char| c.is_control() && c != '\n', " "))
     }
 }
 
@@ -158,3 +156,15 @@ impl fmt::Debug for Diagnostics {
 }
 
 impl std::error::Error for Diagnostics {}
+
+#[cfg(test)]
+#[test]
+fn a_long_line_is_cut_and_made_harmless_but_keeps_its_column() {
+    for line_end in ["\n", "\r\n", "\r"] {
+        let text = format!("a.{line_end}{}\u{1b}\u{9b}oops{line_end}b.", "é".repeat(100_000));
+        let at = text.find("oops").unwrap();
+        let shown = Source::new("f", &text).error(at..text.len(), "no").with_help("so").to_string();
+        assert!(shown.contains(" --> f:2:100003\n") && shown.ends_with("= help: so"), "{shown}");
+        assert!(shown.len() < 300 && !shown.contains(['\u{1b}', '\u{9b}', '\r']), "{shown}");
+    }
+}
