@@ -56,7 +56,7 @@ impl DeadEnds {
         } else if self.weights.is_empty() {
             return;
         }
-        let error = self.chance_of_a_way(option) as f32 - f32::from(u8::from(!is_dead));
+        let error = self.chance_of_a_way(option) as f32 - f32::from(!is_dead);
         each_feature(option, |index| self.weights[index] += LEARNING_RATE * error);
     }
 }

@@ -8,7 +8,6 @@ mod adaptive;
 mod baseline;
 mod c45;
 mod dead_ends;
-mod features;
 mod late;
 mod paper;
 mod pending;

@@ -107,14 +107,8 @@ impl Knowledge {
             .forget(&|plan| !successors.contains_key(&plan.id) && !roster.is_dormant(plan.id));
         match self {
             Self::Baseline(_) => {}
-            Self::Paper(learner) => {
-                learner.roster = roster;
-                learner.reassign(&successors);
-            }
-            Self::Adaptive(learner) => {
-                learner.roster = roster;
-                learner.reassign(&successors);
-            }
+            Self::Paper(learner) => learner.reassign(roster, &successors),
+            Self::Adaptive(learner) => learner.reassign(roster, &successors),
         }
         absences
     }

@@ -43,6 +43,13 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// A rule with these counts, and no cost or other qualifier.
+    pub(super) fn new(plan: &str, when: Vec<String>, counts: [u64; 2], since_episode: u64) -> Self {
+        let (plan, [successes, failures]) = (plan.to_owned(), counts);
+        let (later, best, suspected) = (false, false, false);
+        Self { plan, when, later, best, suspected, successes, failures, since_episode, cost: None }
+    }
+
     /// What it says of the plan, such as `fails`, and the count that bears this out.
     pub fn verdict(&self) -> (&'static str, u64) {
         let pick = |now, later| if self.later { later } else { now };

@@ -85,11 +85,6 @@ impl Threshold {
         Ok(Self { declaration, value: initial, earned: 0.0, search })
     }
 
-    /// How many times the settling rule has found that the world changed.
-    pub fn reopenings(&self) -> u64 {
-        self.search.reopenings
-    }
-
     /// Gives a reward, or a punishment if it is negative.
     pub fn reward(&mut self, reward: f64) -> Result<(), ThresholdError> {
         moderate("reward", reward)?;

@@ -193,7 +193,7 @@ impl Trace {
 
     /// All that it cost, with its failure cost if it failed. `None` if it has no failure cost.
     pub fn cost(&self) -> Option<f64> {
-        Some(self.spent() + self.failure_cost()? * f64::from(u8::from(!self.succeeded())))
+        Some(self.spent() + self.failure_cost()? * f64::from(!self.succeeded()))
     }
 }
 

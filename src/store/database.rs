@@ -139,7 +139,7 @@ impl Database {
     pub fn on_disk(disk: &Disk) -> Result<Self, StoreError> {
         let prepare = || {
             let mount = disk.mount().ok_or(redb::Error::DatabaseAlreadyOpen)?;
-            if disk.is_blank() {
+            if disk.size() == 0 {
                 let draft = Disk::default();
                 let blank = draft.mount().ok_or(redb::Error::DatabaseAlreadyOpen)?;
                 initialise(Medium::builder(false).create_with_backend(blank)?)?;

@@ -59,10 +59,6 @@ impl Disk {
         self.platter().bytes.len()
     }
 
-    pub(super) fn is_blank(&self) -> bool {
-        self.size() == 0
-    }
-
     pub(super) fn copy(&self, other: &Disk) {
         self.platter().bytes.clone_from(&other.platter().bytes);
     }

@@ -134,12 +134,8 @@ impl Writer {
             self.shared.commit(None);
         }
         let behind = self.shared.queued_bytes.load(Relaxed) > MAX_QUEUED_BYTES;
-        self.shared
-            .fault
-            .lock()
-            .clone()
-            .or(behind.then_some(StoreError::Behind))
-            .map_or(Ok(()), Err)
+        let fault = self.shared.fault.lock().clone();
+        fault.or(behind.then_some(StoreError::Behind)).map_or(Ok(()), Err)
     }
 
     /// Has a batch become durable with the next write, whoever makes it, and starts no commit.

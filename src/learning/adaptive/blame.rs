@@ -114,7 +114,7 @@ impl Adaptive {
             }
             return;
         }
-        self.search.debt += f32::from(u8::from(thorough));
+        self.search.debt += f32::from(thorough);
         let case = self.causes.open(Case { outcome: self.outcome, otherwise: usual });
         for &(index, plan) in &forecast.holding {
             self.causes.all[index].accuse(case, plan, now);

@@ -9,7 +9,7 @@ use super::rate::LEAST_RATE;
 use super::regression::{Predictor, Regression, Target};
 use super::settings::AdaptiveSettings;
 use super::splits::SplitSearch;
-use super::table::{Split, Table};
+use super::table::{Plans, Split, Table};
 use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE, Window, sample};
 use super::{FEW_VALUES, MAX_EVIDENCE};
 
@@ -87,7 +87,7 @@ pub struct GoalModel {
     /// not: its table stays a single leaf, and what goes wrong is put down to the steps above it.
     pub is_chosen: bool,
     /// The plans that have been offered beside another option, in order.
-    pub rival_plans: Vec<Code>,
+    pub rival_plans: Plans,
     /// The sets of columns that believed causes have tested, the latest last.
     pub cause_shapes: Vec<u64>,
     /// The long-run rate of the failures that no cause explained, and whether there has been any.
@@ -240,10 +240,8 @@ impl GoalModel {
             self.regression = Some(Regression::new(schema, &self.window, FAILURE));
             return;
         };
-        let (failed, tabled) = (
-            f32::from(u8::from(record.failed)),
-            Record { usual: tabled, ..*record }.chance() as f32,
-        );
+        let failed = f32::from(record.failed);
+        let tabled = Record { usual: tabled, ..*record }.chance() as f32;
         let error = |predicted: f32| (predicted - failed).powi(2);
         let gain = regression
             .learn(&self.window, FAILURE)
@@ -305,12 +303,8 @@ impl GoalModel {
                 self.table.doubt(onset);
             }
             if record.is_own && record.episode >= from {
-                self.table.observe(
-                    schema,
-                    |column| self.window.value(row, column),
-                    record,
-                    settings,
-                );
+                let value = |column| self.window.value(row, column);
+                self.table.observe(schema, value, record, settings);
             }
         }
     }

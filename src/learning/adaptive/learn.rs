@@ -8,6 +8,7 @@ use super::code::Row;
 use super::credit::{Outcome, paths, sequels};
 use super::goal::{Scope, Stage, average};
 use super::pricing::cost_unit;
+use super::table::add_plan;
 use super::window::{MAX_ROWS, Record, SAMPLE};
 use crate::learning::{Basis, Choice, PlanId, Trace};
 
@@ -92,10 +93,8 @@ impl Adaptive {
         let earlier = Predecessors::of(&choice.taken().plan, &choices[..index], choice.parent);
         choice.options.iter().enumerate().map(move |(index, option)| {
             let own = self.catalog.plans.get(&option.plan.id).and_then(|entry| {
-                let (scope, schema) = (
-                    Scope { goal: entry.goal, stage: Stage::Now },
-                    &self.catalog.schemas[entry.goal],
-                );
+                let scope = Scope { goal: entry.goal, stage: Stage::Now };
+                let schema = &self.catalog.schemas[entry.goal];
                 let model = Some(&self.models[scope.index()]).filter(|model| model.has_failed)?;
                 self.catalog.flatten(entry, option, earlier, &mut row);
                 let rate = model.table.rate(schema, &row, self.episode, &self.settings)?;
@@ -129,9 +128,7 @@ impl Adaptive {
             let (only, last) = (choice.options.len() == 1, Some(&index) == outcome.choices.last());
             let rivals = &mut self.models[scope.index()].rival_plans;
             for option in choice.options.iter().filter(|_| !only) {
-                if let Err(place) = rivals.binary_search(&plan_code(option.plan.id)) {
-                    rivals.insert(place, plan_code(option.plan.id));
-                }
+                add_plan(rivals, plan_code(option.plan.id));
             }
             let mut row = self.rows[index].clone();
             row.resize(self.catalog.schemas[scope.goal].columns.len(), Default::default());

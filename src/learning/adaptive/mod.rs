@@ -75,7 +75,7 @@ impl Standing {
         }
         if stage == Stage::Now {
             self.runs += 1;
-            self.success = average(self.success, f32::from(u8::from(!record.failed)), self.runs);
+            self.success = average(self.success, f32::from(!record.failed), self.runs);
             self.cost =
                 record.episode_cost.map(|it| average(self.cost.unwrap_or(it), it, self.runs));
         }

@@ -31,9 +31,18 @@ impl Split {
     pub fn branch(&self, code: Code) -> Code {
         match self.cut {
             None => code,
-            Some(cut) if code.is_number() => Code::number(f64::from(u8::from(code >= cut))),
+            Some(cut) if code.is_number() => Code::number(f64::from(code >= cut)),
             Some(_) => Code::MISSING,
         }
+    }
+}
+
+/// The codes of some plans, sorted.
+pub type Plans = SmallVec<[Code; 4]>;
+
+pub fn add_plan(plans: &mut Plans, plan: Code) {
+    if let Err(place) = plans.binary_search(&plan) {
+        plans.insert(place, plan);
     }
 }
 
@@ -43,7 +52,7 @@ pub type Partition = u16;
 /// The values of the identity columns, and then the branch taken at each split of a partition.
 pub type Path = SmallVec<[Code; 6]>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Leaf {
     pub partition: Partition,
     pub path: Path,
@@ -71,7 +80,7 @@ pub struct Table {
     /// By the hash of their partitions and paths.
     pub leaves: imbl::OrdMap<u64, Arc<Leaf>>,
     /// The plans that it has counted, in order.
-    pub plans: SmallVec<[Code; 4]>,
+    pub plans: Plans,
     /// What is believed of a leaf with no counts.
     pub prior: Rate,
 }
@@ -98,14 +107,8 @@ impl Table {
         partitions.extend(splits.iter().map(of_column).chain([full]));
         partitions.sort_unstable();
         partitions.dedup();
-        Self {
-            splits: splits.into(),
-            full,
-            partitions,
-            leaves: imbl::OrdMap::new(),
-            plans: SmallVec::new(),
-            prior,
-        }
+        let (leaves, plans) = Default::default();
+        Self { splits: splits.into(), full, partitions, leaves, plans, prior }
     }
 
     /// The splits that a partition makes.
@@ -145,11 +148,13 @@ impl Table {
         weighted.max_by(|a, b| a.0.total_cmp(b.0)).map_or(0, |(_, &partition)| partition)
     }
 
+    fn find(&self, schema: &Schema, partition: Partition, row: &[Code]) -> Option<&Leaf> {
+        self.leaves.get(&self.key_in(schema, partition, &|column| row[column])).map(|leaf| &**leaf)
+    }
+
     /// An option's leaf in its likeliest partition.
     pub fn leaf(&self, schema: &Schema, row: &[Code]) -> Option<&Leaf> {
-        let find =
-            |partition| self.leaves.get(&self.key_in(schema, partition, &|column| row[column]));
-        find(self.likeliest_partition(find(0)?)).map(|leaf| &**leaf)
+        self.find(schema, self.likeliest_partition(self.find(schema, 0, row)?), row)
     }
 
     fn prior_weight(&self, index: usize) -> f32 {
@@ -172,8 +177,7 @@ impl Table {
         settings: &AdaptiveSettings,
     ) -> Option<Rate> {
         self.plans.binary_search(&row[PLAN]).ok()?;
-        let find =
-            |partition| self.leaves.get(&self.key_in(schema, partition, &|column| row[column]));
+        let find = |partition| self.find(schema, partition, row);
         let Some(root) = find(0) else { return Some(self.prior) };
         let drift = settings.drift(now.saturating_sub(root.used));
         let (mut rate, mut total) =
@@ -197,9 +201,7 @@ impl Table {
         settings: &AdaptiveSettings,
     ) {
         self.make_room();
-        if let Err(place) = self.plans.binary_search(&value(PLAN)) {
-            self.plans.insert(place, value(PLAN));
-        }
+        add_plan(&mut self.plans, value(PLAN));
         let (now, prior) = (record.episode, self.prior);
         let root = self.leaves.get(&self.key_in(schema, 0, &value));
         let drift = root.map_or(0.0, |root| settings.drift(now.saturating_sub(root.used)));
@@ -230,20 +232,10 @@ impl Table {
     /// After a change in the world at `onset`, leaves each belief only a small part of its weight.
     pub fn doubt(&mut self, onset: u64) {
         let doubted = self.leaves.iter().map(|(&key, leaf)| {
-            let fresh = Leaf::new(
-                leaf.partition,
-                leaf.path.clone(),
-                leaf.rate.blend(&self.prior, DOUBT),
-                onset,
-            );
-            (
-                key,
-                Arc::new(Leaf {
-                    weights: leaf.weights.clone(),
-                    used: leaf.used.min(onset),
-                    ..fresh
-                }),
-            )
+            let rate = leaf.rate.blend(&self.prior, DOUBT);
+            let mut fresh = Leaf::new(leaf.partition, leaf.path.clone(), rate, onset);
+            (fresh.weights, fresh.used) = (leaf.weights.clone(), leaf.used.min(onset));
+            (key, Arc::new(fresh))
         });
         self.leaves = doubted.collect();
     }
@@ -264,19 +256,7 @@ impl Table {
 
 impl Leaf {
     pub fn new(partition: Partition, path: Path, rate: Rate, now: u64) -> Self {
-        let weights = SmallVec::new();
-        Self {
-            partition,
-            path,
-            rate,
-            weights,
-            successes: 0,
-            failures: 0,
-            cost: None,
-            since: now,
-            used: now,
-            last_failed: false,
-        }
+        Self { partition, path, rate, since: now, used: now, ..Self::default() }
     }
 
     /// What is believed of it by now, given that it may have changed unseen.

@@ -123,7 +123,7 @@ fn the_best_of_a_bad_lot_does_not_read_as_a_failure() {
 #[test]
 fn confidence_falls_at_a_change_and_rises_again() {
     let mut player = Player::new();
-    let only = |open: usize| move |_, way| f64::from(u8::from(way == open));
+    let only = |open: usize| move |_, way| f64::from(way == open);
     player.play(1000, only(0));
     let before = player.learner.plans().remove(0);
     let mut lowest = 1.0_f64;

@@ -10,7 +10,7 @@ pub const MAX_VALUES: usize = 1 << 20;
 pub const SAMPLE: usize = 64;
 
 /// What came of the option in one row.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Record {
     pub episode: u64,
     /// The number of the outcome; the options of one path share it.

@@ -114,18 +114,7 @@ impl Wording<'_> {
 
     fn rule(&self, when: Vec<String>, successes: u64, failures: u64, since_episode: u64) -> Rule {
         let later = self.scope.stage == Stage::Later;
-        let plan = self.plan.name.clone();
-        Rule {
-            plan,
-            when,
-            later,
-            best: false,
-            suspected: false,
-            successes,
-            failures,
-            since_episode,
-            cost: None,
-        }
+        Rule { later, ..Rule::new(&self.plan.name, when, [successes, failures], since_episode) }
     }
 
     pub fn cause(&self, cause: &Hypothesis) -> Rule {

@@ -3,6 +3,7 @@
 //! A [`Table`] holds worlds, encoded once; [`Tree::build`] fits weighted examples of its rows.
 //! An example of weight w counts in every way as w examples.
 
+mod features;
 mod grow;
 mod prune;
 mod record;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::features::{Feature, Part};
 use super::tree::{Node, Split, Tree};
-use crate::learning::features::{Feature, Part};
 use crate::learning::record::count;
 use crate::term::Term;
 

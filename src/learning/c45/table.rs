@@ -6,23 +6,13 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use super::features::{Feature, Part, flatten};
 use super::{Example, Options};
-use crate::learning::features::{Feature, Part, Value, flatten};
 use crate::term::Term;
 
 /// A tree weighs this many features at most, since sets could otherwise give ever more of them.
 /// Variables and positions come first, then the commonest members.
 pub(super) const MAX_FEATURES: usize = 128;
-
-/// A feature's value as a term, if it has one.
-pub(super) fn level(value: Value<'_>) -> Option<Term> {
-    match value {
-        Value::Missing => None,
-        Value::Number(number) => Some(number.into()),
-        Value::Category(term) => Some(term.clone()),
-        Value::Member(holds) => Some(holds.into()),
-    }
-}
 
 /// The worlds that examples refer to.
 #[derive(Debug, Default)]
@@ -86,8 +76,7 @@ impl Table {
         let start = self.cells.len();
         flatten(world, lists_as_sets, |feature, value| {
             let feature = self.features.insert_full(feature).0 as u32;
-            let fact = level(value).map(|level| self.facts.insert_full((feature, level)).0 as u32);
-            self.cells.extend(fact);
+            self.cells.push(self.facts.insert_full((feature, value)).0 as u32);
         });
         let scalars = (0..).zip(world).filter(|(_, term)| !term.is_list()).map(|(index, _)| index);
         self.rows.push(Row { cells: start..self.cells.len(), scalars: scalars.collect() });

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::features::{Feature, Part};
 use super::grow::{Draft, Grower};
 use super::prune::Pruner;
-use super::table::{Grid, Table, level};
+use super::table::{Grid, Table};
 use super::{Example, Options, total};
 use crate::learning::PlanProfile;
-use crate::learning::features::{Feature, Part};
 use crate::term::Term;
 
 /// A decision tree, with its nodes in breadth-first order.
@@ -92,7 +92,7 @@ impl Tree {
         let Some(split) = &node.split else { return own() };
         let branches = self.branches(split);
         let below = |branch| self.probability_below(branch, world, class);
-        let taken = match level(split.feature.value(world)) {
+        let taken = match split.feature.value(world) {
             Some(value) if !split.ordered => {
                 branches.binary_search_by(|branch| branch.level.cmp(&value)).ok()
             }

@@ -187,20 +187,9 @@ impl Memory {
         leaves.filter_map(|(when, counts)| {
             let runs =
                 |class: u32| counts.get(class as usize).map_or(0, |runs| runs.round() as u64);
-            let (successes, failures) = (runs(SUCCESS), runs(FAILURE));
-            let (plan, since_episode) = (self.profile.name.clone(), self.tree_since_episode);
-            let rule = Rule {
-                plan,
-                when,
-                later: false,
-                best: false,
-                suspected: false,
-                successes,
-                failures,
-                since_episode,
-                cost: None,
-            };
-            (successes > 0 || failures > 0).then_some(rule)
+            let counts = [SUCCESS, FAILURE].map(runs);
+            let since = self.tree_since_episode;
+            (counts != [0, 0]).then(|| Rule::new(&self.profile.name, when, counts, since))
         })
     }
 }

@@ -26,6 +26,7 @@ use super::roster::{Roster, Successors};
 use super::{Candidate, Choice, Learner, Model, PlanId, PlanProfile, PlanReport, Rule, Trace};
 
 /// The paper's learner.
+#[derive(Default)]
 pub struct Paper {
     pub(super) roster: Roster,
     settings: Arc<PaperSettings>,
@@ -54,14 +55,7 @@ impl Paper {
 
     /// A learner that has seen nothing.
     pub fn new(settings: &PaperSettings) -> Self {
-        let settings = Arc::new(settings.clone());
-        Self {
-            roster: Roster::default(),
-            settings,
-            episode: 0,
-            plans: IndexMap::default(),
-            model: None,
-        }
+        Self { settings: Arc::new(settings.clone()), ..Self::default() }
     }
 
     /// Keeps what has been learnt, and goes on under other settings.
@@ -78,12 +72,12 @@ impl Paper {
     }
 
     /// Gives what was learnt under each of these ids to the plan beside it.
-    pub(super) fn reassign(&mut self, successors: &Successors) {
+    pub(super) fn reassign(&mut self, roster: Roster, successors: &Successors) {
         let reassigned = std::mem::take(&mut self.plans).into_iter().map(|(id, mut plan)| {
             plan.profile = successors.get(&id).cloned().unwrap_or(plan.profile);
             (plan.profile.id, plan)
         });
-        (self.plans, self.model) = (reassigned.collect(), None);
+        (self.roster, self.plans, self.model) = (roster, reassigned.collect(), None);
     }
 
     /// stable(P, w), as a count of one option.

@@ -80,7 +80,7 @@ impl Thresholds {
             value: threshold.value,
             low: threshold.declaration.low,
             high: threshold.declaration.high,
-            reopenings: threshold.reopenings(),
+            reopenings: threshold.search.reopenings,
         };
         self.0.iter().map(report).collect()
     }

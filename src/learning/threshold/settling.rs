@@ -35,7 +35,7 @@ const ALARM: f64 = 6.5;
 /// that, one false alarm leads to the next.
 const FEW_TRIALS: f64 = 8.0;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Settling {
     pub point: usize,
     pub initial: f64,
@@ -57,14 +57,7 @@ struct Fit {
 impl Settling {
     pub fn new(position: f64, seed: u64) -> Self {
         let point = (position * (POINTS - 1) as f64).round() as usize;
-        Self {
-            point,
-            initial: position,
-            trials: VecDeque::new(),
-            surprises: [(0.0, 0); 2],
-            seed,
-            reopenings: 0,
-        }
+        Self { point, initial: position, seed, ..Self::default() }
     }
 
     /// Takes the earnings of the current position, and returns the next.

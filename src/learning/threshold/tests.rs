@@ -41,9 +41,9 @@ fn the_default_settles_and_opens_up_again_at_any_scale_of_reward() {
     for (seed, scale) in (0..30).zip([1e-6, 1.0, 1e6].into_iter().cycle()) {
         let mut threshold = Threshold::new(SETTLING, seed).unwrap();
         run(&mut threshold, 8.0, scale, 40, seed);
-        let at_first = threshold.reopenings();
+        let at_first = threshold.search.reopenings;
         settled.extend(run(&mut threshold, 8.0, scale, 60, seed + 100));
-        false_alarms += threshold.reopenings() - at_first;
+        false_alarms += threshold.search.reopenings - at_first;
         resettled.extend(&run(&mut threshold, 2.0, scale, 60, seed + 200)[30..]);
     }
     // One step of the grid is 0.5, and staying at the initial value would miss by 3.
@@ -60,7 +60,7 @@ fn an_occasional_bad_trial_is_not_taken_for_a_change() {
         threshold.reward(random.random_range(0.0..1.0) - loss).unwrap();
         threshold.end_trial();
     }
-    assert!(threshold.reopenings() <= 3, "{}", threshold.reopenings());
+    assert!(threshold.search.reopenings <= 3, "{}", threshold.search.reopenings);
 }
 
 #[test]

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use actix::dev::{MessageResponse, OneshotSender};
-use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, Message, Recipient};
+use actix::{Actor, ActorFutureExt, AtomicResponse, Context, Handler, Message, Recipient};
 use futures_util::FutureExt;
-use futures_util::future::LocalBoxFuture;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Command, Device, DeviceError, Reading};
@@ -38,15 +36,12 @@ impl<D: Unpin + 'static> Actor for ModuleActor<D> {
     type Context = Context<Self>;
 }
 
-/// An order under way, which gives the device back when it ends.
-struct Errand<D>(LocalBoxFuture<'static, (Option<D>, Answer)>);
-
 impl<D: Device + Unpin + 'static> Handler<Order> for ModuleActor<D> {
-    type Result = Errand<D>;
+    type Result = AtomicResponse<Self, Answer>;
 
-    fn handle(&mut self, order: Order, _: &mut Context<Self>) -> Errand<D> {
+    fn handle(&mut self, order: Order, _: &mut Context<Self>) -> Self::Result {
         let mut lent = self.0.take();
-        Errand(Box::pin(async move {
+        let work = async move {
             let result = match (&mut lent, order) {
                 (Some(device), Order::Read(now_s)) => device.read(now_s).await.map(Some),
                 (Some(device), Order::Hold(command)) => {
@@ -57,20 +52,12 @@ impl<D: Device + Unpin + 'static> Handler<Order> for ModuleActor<D> {
             };
             let writes = lent.as_ref().map(Device::writes);
             (lent, Answer { result, writes })
-        }))
-    }
-}
-
-impl<D: Device + Unpin + 'static> MessageResponse<ModuleActor<D>, Order> for Errand<D> {
-    fn handle(self, context: &mut Context<ModuleActor<D>>, caller: Option<OneshotSender<Answer>>) {
-        let finish = |(device, answer), actor: &mut ModuleActor<D>, _: &mut _| {
-            actor.0 = device;
-            // The caller may have stopped waiting.
-            if let Some(caller) = caller {
-                drop(caller.send(answer));
-            }
         };
-        context.wait(actix::fut::wrap_future(self.0).map(finish));
+        let finish = |(device, answer), actor: &mut Self, _: &mut _| {
+            actor.0 = device;
+            answer
+        };
+        AtomicResponse::new(Box::pin(actix::fut::wrap_future(work).map(finish)))
     }
 }
 
@@ -112,10 +99,8 @@ impl Bank {
                 Some(answer) => answer.ok(),
                 None => timeout_at(deadline, reply).await.ok().and_then(Result::ok),
             };
-            answers.push((
-                slot,
-                answer.unwrap_or_else(|| Answer { result: Err(busy()), writes: None }),
-            ));
+            let late = || Answer { result: Err(busy()), writes: None };
+            answers.push((slot, answer.unwrap_or_else(late)));
         }
         answers
     }

@@ -56,7 +56,7 @@ impl Default for Tuning {
 }
 
 /// What is known of one module in one direction.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Record {
     /// One less the moving average of delivered over commanded power.
     shortfall: f64,
@@ -65,7 +65,7 @@ struct Record {
 }
 
 /// The controller's state.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Baseline {
     tuning: Tuning,
     /// By position, with the serial number that the records belong to.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Reading;
+use super::log::changed;
 use super::settings::SiteSettings;
 
 /// What is known of the battery at one position.
@@ -46,13 +47,13 @@ impl Census {
             if shared {
                 *serial = format!("{serial}@{place}").into();
             }
-            if begins(is_twin, shared) {
+            if changed(is_twin, shared) && shared {
                 warnings.push(format!(
                     "module {slot} shares its serial number with another, so it goes by {serial:?}; \
                      check that they are not one battery at two addresses"
                 ));
             }
-            if begins(lacks_power, power_w.is_none() && !self.total_is_metered) {
+            if changed(lacks_power, power_w.is_none() && !self.total_is_metered) && *lacks_power {
                 warnings.push(format!(
                     "module {slot} at {place} gives no power reading, so it rests; \
                      add a [site.battery_meter] on the batteries' common feeder"
@@ -61,11 +62,6 @@ impl Census {
         }
         warnings
     }
-}
-
-/// Notes whether a condition holds, and says whether it has just begun to.
-fn begins(held: &mut bool, holds: bool) -> bool {
-    !std::mem::replace(held, holds) && holds
 }
 
 #[cfg(test)]

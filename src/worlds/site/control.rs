@@ -9,7 +9,7 @@ use super::actions::Trials;
 use super::actor::{Answer, Bank, Order};
 use super::baseline::Baseline;
 use super::guard::{Guard, Verdict};
-use super::log::Log;
+use super::log::{Log, changed};
 use super::meters::Meters;
 use super::plant::SharedPlant;
 use super::report::Journal;
@@ -219,8 +219,8 @@ impl Site {
                 Err(_) => Some(format!("it took more than {DECISION_DEADLINE:?}")),
             };
             self.0.meters.iter().filter(|_| trouble.is_some()).for_each(Meters::undecided);
-            let known = std::mem::replace(&mut self.lock().trials.troubled, trouble.is_some());
-            if let Some(trouble) = trouble.filter(|_| !known) {
+            let is_new = changed(&mut self.lock().trials.troubled, trouble.is_some());
+            if let Some(trouble) = trouble.filter(|_| is_new) {
                 tracing::warn!("the controller did not finish serving a request: {trouble}");
             }
         }
@@ -231,11 +231,9 @@ impl Site {
 
     /// Logs the start and the end of a run of failures.
     fn note(&self, slot: usize, done: &str, answer: &Answer, failing: &mut bool) {
-        let answer = &answer.result;
-        let changed = std::mem::replace(failing, answer.is_err()) != answer.is_err();
         // An experiment's faults are staged, and it keeps no metrics and no log of them.
-        match answer {
-            _ if !changed || self.0.meters.is_none() => {}
+        match &answer.result {
+            _ if !changed(failing, answer.result.is_err()) || self.0.meters.is_none() => {}
             Ok(_) => tracing::info!("module {slot} can be {done} again"),
             Err(error) => tracing::warn!("module {slot} cannot be {done}: {error}"),
         }

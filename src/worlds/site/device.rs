@@ -136,12 +136,3 @@ pub trait Device {
     /// How many writes it has been sent, whether or not they succeeded.
     fn writes(&self) -> u64;
 }
-
-/// The meter at the grid connection.
-pub trait Meter {
-    /// Reads the meter. `now_s` stamps a reading that has no time of its own.
-    fn read(
-        &mut self,
-        now_s: f64,
-    ) -> impl Future<Output = Result<MeterReading, DeviceError>> + Send;
-}

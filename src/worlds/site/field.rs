@@ -10,10 +10,11 @@ use super::actor::Bank;
 use super::census::Census;
 use super::control::{Moment, Site};
 use super::handback;
+use super::log::changed;
 use super::saved::Saved;
 use super::settings::SiteSettings;
 use super::sunspec::GridMeter;
-use super::{DeviceError, Meter, MeterReading};
+use super::{DeviceError, MeterReading};
 use crate::{Error, World};
 
 /// Often enough to follow a building's load, and seldom enough for a slow inverter.
@@ -28,7 +29,7 @@ struct Meters {
     battery: Option<GridMeter>,
 }
 
-impl Meter for Meters {
+impl Meters {
     async fn read(&mut self, now_s: f64) -> Result<MeterReading, DeviceError> {
         let mut reading = self.grid.read(now_s).await?;
         if let Some(meter) = &mut self.battery {
@@ -50,14 +51,8 @@ impl Site {
         let patience =
             Duration::from_secs_f64((settings.limits.stale_s / 2.0).max(LEAST_PATIENCE_S));
         let (saved, now_s) = (Saved::load(&world, "")?, world.now().as_secs_f64());
-        let site = Self::new(
-            settings,
-            world.clone(),
-            Bank::start(batteries, patience),
-            None,
-            saved,
-            now_s,
-        )?;
+        let bank = Bank::start(batteries, patience);
+        let site = Self::new(settings, world.clone(), bank, None, saved, now_s)?;
         for battery in settings.batteries.iter().filter(|battery| !battery.live) {
             let (address, unit) = (&battery.address, battery.unit);
             tracing::info!(
@@ -89,25 +84,21 @@ impl Site {
             for warning in census.review(&mut readings) {
                 tracing::warn!("{warning}");
             }
-            match (&meter, std::mem::replace(&mut silent, meter.is_err())) {
-                (Err(error), false) => tracing::warn!("the meter cannot be read: {error}"),
-                (Ok(_), true) => tracing::info!("the meter can be read again"),
-                _ => {}
+            match &meter {
+                _ if !changed(&mut silent, meter.is_err()) => {}
+                Err(error) => tracing::warn!("the meter cannot be read: {error}"),
+                Ok(_) => tracing::info!("the meter can be read again"),
             }
             let (now_s, hour) =
                 (clock_s(), TimeZone::system().to_datetime(Timestamp::now()).hour().into());
             if self.cycle(Moment { now_s, cycle_s, hour }, meter.ok(), &readings).await.is_err() {
                 return;
             }
-            if meters.battery.is_some() && !silent {
-                let is_frozen = !self.lock().guard.total_is_metered();
-                match (std::mem::replace(&mut frozen, is_frozen), is_frozen) {
-                    (false, true) => {
-                        tracing::warn!("the battery meter seems frozen, and is left out")
-                    }
-                    (true, false) => tracing::info!("the battery meter moves again"),
-                    _ => {}
-                }
+            let is_frozen = !self.lock().guard.total_is_metered();
+            match is_frozen {
+                _ if meters.battery.is_none() || silent || !changed(&mut frozen, is_frozen) => {}
+                true => tracing::warn!("the battery meter seems frozen, and is left out"),
+                false => tracing::info!("the battery meter moves again"),
             }
             // Little of it changes, and a site's computer may store it on flash.
             if now_s >= save_s {

@@ -37,9 +37,7 @@ mod tests;
 mod trouble;
 mod world;
 
-pub use device::{
-    Availability, Command, CommandCost, Device, DeviceError, Meter, MeterReading, Reading,
-};
+pub use device::{Availability, Command, CommandCost, Device, DeviceError, MeterReading, Reading};
 pub use mode::Mode;
 pub use power::{ChargeWindow, Direction, Directions, Share, split};
 pub use score::Score;

@@ -206,10 +206,7 @@ impl<'a> BeamSearch<'a> {
         hypothesis.frequency =
             (worked as f32 / (1 + window.aged(0).episode - oldest) as f32).min(1.0);
         let mut odds = STRENGTH_PRIOR.map(|share| share * candidate.onset);
-        for age in window
-            .outcomes(&self.bits[candidate.rows.clone()])
-            .take_while(|&age| age <= candidate.age)
-        {
+        for age in window.outcomes(rows).take_while(|&age| age <= candidate.age) {
             let record = window.aged(age);
             if !record.failed {
                 hypothesis.successes += 1;

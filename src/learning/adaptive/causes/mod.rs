@@ -39,7 +39,7 @@ pub struct Causes {
 }
 
 impl Causes {
-    fn open_cases(&self) -> impl Iterator<Item = (usize, Case)> {
+    pub fn open_cases(&self) -> impl Iterator<Item = (usize, Case)> {
         self.cases.iter().enumerate().filter_map(|(slot, case)| Some((slot, (*case)?)))
     }
 

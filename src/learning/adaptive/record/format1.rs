@@ -170,12 +170,8 @@ impl Model {
                 outcome: FIRST_OUTCOME + count(outcome)?,
                 failed: failure.is_some(),
                 usual: failure.unwrap_or(self.failure_rate),
-                hazard: 0.0,
-                is_probe: false,
                 is_own,
-                is_final: false,
-                cost: None,
-                episode_cost: None,
+                ..Record::default()
             })
         };
         let records: Vec<Record> = self.rows.iter().map(row).collect::<Option<_>>()?;
@@ -338,8 +334,7 @@ impl Adaptive {
                 .filter(|it| *it.1 == plan_code(id));
             for (row, _) in own {
                 standing.runs += 1;
-                standing.success =
-                    average(standing.success, f32::from(u8::from(!row.failed)), standing.runs);
+                standing.success = average(standing.success, f32::from(!row.failed), standing.runs);
             }
         }
     }

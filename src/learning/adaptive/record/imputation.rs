@@ -145,12 +145,8 @@ fn impute(window: &Window, splits: &[Split], mut leaves: Vec<&Leaf>) -> Window {
                 outcome,
                 failed: (index + 1) * failures / rows > index * failures / rows,
                 usual: leaf.rate.mean(),
-                hazard: 0.0,
-                is_probe: false,
                 is_own: true,
-                is_final: false,
-                cost: None,
-                episode_cost: None,
+                ..Record::default()
             });
         }
     }

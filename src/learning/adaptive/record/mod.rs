@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::format1::Format1Adaptive;
 use super::Adaptive;
 use crate::learning::record::ProfileRecord;
-use crate::learning::roster::Successors;
+use crate::learning::roster::{Roster, Successors};
 use crate::learning::{PlanId, PlanProfile};
 
 #[derive(Serialize, Deserialize)]
@@ -199,7 +199,8 @@ impl Adaptive {
     }
 
     /// Gives what was learnt under each of these ids to the plan beside it.
-    pub fn reassign(&mut self, successors: &Successors) {
+    pub fn reassign(&mut self, roster: Roster, successors: &Successors) {
+        self.roster = roster;
         let renamed = |id: u64| successors.get(&PlanId(id)).map_or(id, |plan| plan.id.0);
         if self.catalog.plans.keys().any(|id| renamed(id.0) != id.0) {
             // A record names each plan in only two places.

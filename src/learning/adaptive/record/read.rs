@@ -17,7 +17,7 @@ use crate::learning::adaptive::causes::{Case, Hypothesis, MAX_CASES, STRENGTHS};
 use crate::learning::adaptive::code::{Code, PLAN, Relation, Test};
 use crate::learning::adaptive::goal::{GoalModel, Scope};
 use crate::learning::adaptive::rate::Rate;
-use crate::learning::adaptive::table::{Leaf, Partition, Split, Table, leaf_key};
+use crate::learning::adaptive::table::{Leaf, Partition, Split, Table, add_plan, leaf_key};
 use crate::learning::adaptive::window::{Record, Window};
 use crate::learning::adaptive::{Adaptive, Standing};
 use crate::learning::record::count;
@@ -158,12 +158,9 @@ impl Reader {
         for leaf in &record.leaves {
             let length = schema.identity.len() + table.splits_of(leaf.partition).count();
             let leaf = self.leaf(leaf, &table).filter(|leaf| leaf.path.len() == length)?;
-            if let Err(place) = table.plans.binary_search(&leaf.path[PLAN]) {
-                table.plans.insert(place, leaf.path[PLAN]);
-            }
-            table
-                .leaves
-                .insert(leaf_key(leaf.partition, leaf.path.iter().copied()), Arc::new(leaf));
+            add_plan(&mut table.plans, leaf.path[PLAN]);
+            let key = leaf_key(leaf.partition, leaf.path.iter().copied());
+            table.leaves.insert(key, Arc::new(leaf));
         }
         Some(table)
     }

@@ -167,10 +167,8 @@ impl Adaptive {
             models: Scope::of(goal).map(|scope| writer.model(&self.models[scope.index()])),
         });
         let goals = goals.collect();
-        let open = self.causes.cases.iter().enumerate();
-        let (slots, cases): (Vec<_>, _) = open
-            .filter_map(|(slot, case)| case.map(|it| (slot, (it.outcome, it.otherwise))))
-            .unzip();
+        let open = self.causes.open_cases().map(|(slot, it)| (slot, (it.outcome, it.otherwise)));
+        let (slots, cases): (Vec<_>, _) = open.unzip();
         let causes = self.causes.all.iter().map(|cause| writer.cause(cause, &slots)).collect();
         let plans = self.catalog.plans.keys().chain(self.roster.present.keys());
         let plans: FxHashMap<Code, u64> = plans.map(|&id| (plan_code(id), id.0)).collect();

@@ -70,7 +70,7 @@ impl Encoder {
             if code.is_number() { scale * ranks[place] } else { 0.0 }
         };
         let category = |&(column, code, share): &(usize, Code, f32)| {
-            2.0 * scale * (f32::from(u8::from(value(column) == code)) - share)
+            2.0 * scale * (f32::from(value(column) == code) - share)
         };
         let mut encoded = vec![0.0; self.width()];
         let (ranks, categories) = encoded[1..].split_at_mut(self.ranks.len());

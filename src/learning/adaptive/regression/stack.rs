@@ -16,8 +16,7 @@ pub struct Stack {
 impl Default for Stack {
     /// It starts from the mean of the first two inputs.
     fn default() -> Self {
-        let covariance =
-            from_fn(|row| from_fn(|column| f64::from(u8::from(row == column)) / INERTIA));
+        let covariance = from_fn(|row| from_fn(|column| f64::from(row == column) / INERTIA));
         Self { weights: from_fn(|input| if input < 2 { 0.5 } else { 0.0 }), covariance }
     }
 }

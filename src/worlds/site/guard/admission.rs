@@ -136,11 +136,8 @@ impl Guard {
             _ if wish_w < 0.0 || opposed => refused(Refusal::CrossCharge),
             Some(view) => {
                 let mut verdict = Verdict { setpoint_w: wish_w, ..Verdict::default() };
-                verdict.cut(
-                    view.reading.limit_w[direction]
-                        .min(self.limits.module_w.unwrap_or(f64::INFINITY)),
-                    Refusal::Power,
-                );
+                let module_w = self.limits.module_w.unwrap_or(f64::INFINITY);
+                verdict.cut(view.reading.limit_w[direction].min(module_w), Refusal::Power);
                 verdict.cut(view.room_w[direction], Refusal::Charge);
                 if verdict.setpoint_w < view.reading.minimum_w {
                     verdict.cut(0.0, Refusal::Minimum);
@@ -242,11 +239,11 @@ impl Guard {
         let is_due = spare_s < limits.revert_s / 2.0;
         let needed = if may_keep && !is_due { TO_CHANGE } else { TO_RENEW };
 
-        let write_w = if new_w > 0.0 && !(may_keep && close) && slot.budget.affords(needed, limits)
-        {
+        let wants_change = new_w > 0.0 && !(may_keep && close);
+        let write_w = if wants_change && slot.budget.affords(needed, limits) {
             Some(new_w)
         } else {
-            if new_w > 0.0 && !(may_keep && close) {
+            if wants_change {
                 verdict.refusal.get_or_insert(Refusal::Writes);
             }
             // A stop sent into silence may be lost, so it leaves the budget for one more.

@@ -79,7 +79,7 @@ pub struct ModuleView {
 }
 
 /// The guard of one site.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Guard {
     limits: Limits,
     slots: Vec<Slot>,
@@ -100,17 +100,7 @@ impl Guard {
         within("modules", module_count as f64, 1.0, MAX_MODULES as f64)?;
         let survey = Survey { modules: vec![None; module_count], ..Survey::default() };
         let slots = vec![Slot::default(); module_count];
-        Ok(Self {
-            limits,
-            slots,
-            net_load: NetLoad::default(),
-            survey,
-            admitted_s: None,
-            total_is_metered: false,
-            total_freshness: Freshness::default(),
-            total_stray: StrayPower::default(),
-            sign: SignCheck::default(),
-        })
+        Ok(Self { limits, slots, survey, ..Self::default() })
     }
 
     /// Marks a module whose commands are reported and never sent. It gets the verdicts that it would
@@ -282,11 +272,7 @@ impl Guard {
         for view in &mut self.survey.modules {
             view.take_if(|view| view.reading.power_w.is_none());
         }
-        self.survey
-            .modules
-            .iter()
-            .flatten()
-            .filter_map(|view| view.reading.power_w)
-            .reduce(|sum_w, power_w| sum_w + power_w)
+        let views = self.survey.modules.iter().flatten();
+        views.filter_map(|view| view.reading.power_w).reduce(|sum_w, power_w| sum_w + power_w)
     }
 }

@@ -82,8 +82,12 @@ impl Slot {
         if self.is_held(now_s) { self.setpoint_w } else { 0.0 }
     }
 
+    fn lockout_cause(&self, now_s: f64) -> Option<Exclusion> {
+        self.lockout.filter(|&(_, until_s)| now_s < until_s).map(|(cause, _)| cause)
+    }
+
     pub fn is_locked_out(&self, now_s: f64) -> bool {
-        self.lockout.is_some_and(|(_, until_s)| now_s < until_s)
+        self.lockout_cause(now_s).is_some()
     }
 
     /// Whether it must be sent nothing, not even zero.
@@ -97,9 +101,8 @@ impl Slot {
     }
 
     pub fn exclusion(&self, now_s: f64) -> Option<Exclusion> {
-        let lockout = self.lockout.filter(|_| self.is_locked_out(now_s)).map(|(cause, _)| cause);
         let astray = (self.readings_astray >= READINGS_ASTRAY).then_some(Exclusion::Astray);
-        lockout.or(self.unfit).or(astray)
+        self.lockout_cause(now_s).or(self.unfit).or(astray)
     }
 
     pub fn write(&mut self, command: Command, now_s: f64, limits: &Limits) -> Command {
@@ -231,8 +234,7 @@ impl Slot {
 
     /// A lockout that is extended keeps its first cause.
     fn lock_out(&mut self, cause: Exclusion, at_s: f64, limits: &Limits) {
-        let first = self.lockout.filter(|_| self.is_locked_out(at_s)).map(|(cause, _)| cause);
-        self.lockout = Some((first.unwrap_or(cause), at_s + limits.lockout_s));
+        self.lockout = Some((self.lockout_cause(at_s).unwrap_or(cause), at_s + limits.lockout_s));
     }
 
     /// Compares a new reading with the last command.

@@ -1,13 +1,13 @@
-//! A simulated plant's modules and meter as separate devices, so that each can have its own owner.
+//! A simulated plant's modules as separate devices, so that each can have its own owner.
 
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Plant;
-use crate::worlds::site::{Command, Device, DeviceError, Meter, MeterReading, Reading};
+use crate::worlds::site::{Command, Device, DeviceError, Reading};
 
-/// A handle on a plant, which is also its meter. Modules share wiring, so they share one state.
+/// A handle on a plant. Modules share wiring, so they share one state.
 #[derive(Clone, Debug)]
 pub struct SharedPlant(Arc<Mutex<Plant>>);
 
@@ -40,12 +40,6 @@ impl SharedPlant {
 
 fn silence() -> DeviceError {
     DeviceError::Link("the simulated device does not answer".into())
-}
-
-impl Meter for SharedPlant {
-    async fn read(&mut self, _now_s: f64) -> Result<MeterReading, DeviceError> {
-        self.lock().read_meter().ok_or_else(silence)
-    }
 }
 
 impl Device for SimulatedModule {

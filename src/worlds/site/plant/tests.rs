@@ -1,6 +1,6 @@
 use super::*;
+use crate::worlds::site::Device;
 use crate::worlds::site::rig::{plant, strike};
-use crate::worlds::site::{Device, Meter};
 
 fn run(plant: &mut Plant, power_w: f64, span_s: f64) -> f64 {
     for slot in 0..plant.modules().len() {
@@ -100,15 +100,15 @@ fn a_wrong_schedule_names_the_setting() {
 
 #[tokio::test]
 async fn a_total_meter_hides_each_modules_power() {
-    let mut shared = SharedPlant::new(plant(2, Metering::TotalOnly));
+    let shared = SharedPlant::new(plant(2, Metering::TotalOnly));
     shared.lock().set_conditions(Conditions { net_load_w: Some(3000.0), ..Conditions::default() });
     let mut device = shared.devices().remove(1);
     device.command(Command::new(1000.0, 600.0)).await.unwrap();
     shared.lock().advance(60.0);
     assert_eq!(device.read(60.0).await.unwrap().power_w, None);
     assert_eq!(
-        shared.read(60.0).await,
-        Ok(MeterReading {
+        shared.lock().read_meter(),
+        Some(MeterReading {
             at_s: 60.0,
             grid_w: 2000.0,
             battery_w: Some(1000.0),

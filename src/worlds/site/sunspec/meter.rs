@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::battery::signed;
 use super::link::{Link, default_deadline_s, default_unit};
 use super::points::{GRID_POWER, Registers};
-use crate::worlds::site::{DeviceError, Meter, MeterReading, SettingError};
+use crate::worlds::site::{DeviceError, MeterReading, SettingError};
 
 /// How to reach a meter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,13 @@ impl GridMeter {
         Ok(Self { link, invert_power: settings.invert_power, shown: None })
     }
 
+    /// Reads the meter. A value that has changed is stamped with `now_s`.
+    pub async fn read(&mut self, now_s: f64) -> Result<MeterReading, DeviceError> {
+        let registers = registers(&mut self.link).await?;
+        let why = "the meter gives no power in models 201 to 204 or 211 to 214";
+        self.reading(registers, now_s).ok_or_else(|| DeviceError::Unsupported(why.into()))
+    }
+
     pub(super) fn reading(&mut self, registers: Registers, now_s: f64) -> Option<MeterReading> {
         let grid_w = signed(registers.first(GRID_POWER)?, self.invert_power);
         self.shown.take_if(|(shown, _)| shown.0 != registers.0);
@@ -56,15 +63,4 @@ async fn registers(link: &mut Link) -> Result<Registers, DeviceError> {
 #[cfg(feature = "cli")]
 pub(super) async fn grid_power_w(link: &mut Link) -> Result<Option<f64>, DeviceError> {
     Ok(registers(link).await?.first(GRID_POWER))
-}
-
-impl Meter for GridMeter {
-    async fn read(&mut self, now_s: f64) -> Result<MeterReading, DeviceError> {
-        let registers = registers(&mut self.link).await?;
-        self.reading(registers, now_s).ok_or_else(|| {
-            DeviceError::Unsupported(
-                "the meter gives no power in models 201 to 204 or 211 to 214".into(),
-            )
-        })
-    }
 }

@@ -12,9 +12,7 @@ use tokio::time::sleep;
 use self::peer::{MODERN, Peer};
 use super::points::{Registers, SET_WATTS, STORAGE_OUT};
 use super::*;
-use crate::worlds::site::{
-    Availability, ChargeWindow, Command, Device, DeviceError, Directions, Meter,
-};
+use crate::worlds::site::{Availability, ChargeWindow, Command, Device, DeviceError, Directions};
 
 fn live(port: u16) -> BatterySettings {
     BatterySettings { live: true, ..BatterySettings::new(format!("127.0.0.1:{port}")) }

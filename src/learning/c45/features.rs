@@ -1,9 +1,9 @@
-//! Features: an option's values, flattened into the things that a learner can test.
+//! The features of a world: its values, flattened into the things that a tree can test.
 //!
 //! Numbers are ordered and other terms are categories. A list gives its elements, by position and
-//! as a set. Nothing here allocates, except to print a name.
+//! as a set.
 
-use super::PlanProfile;
+use crate::learning::PlanProfile;
 use crate::term::Term;
 
 /// Elements past this many give no features, so that a long list cannot make a choice slow.
@@ -29,28 +29,13 @@ pub enum Part {
     Member(Term),
 }
 
-/// What a feature comes to in one option.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value<'a> {
-    /// Unknown: not ground, not finite, or not there.
-    Missing,
-    /// A finite number, and never `-0.0`.
-    Number(f64),
-    /// Any other ground term.
-    Category(&'a Term),
-    /// The answer to a [`Part::Member`].
-    Member(bool),
-}
-
-impl<'a> Value<'a> {
-    #[inline]
-    fn of(term: &'a Term) -> Self {
-        match term {
-            Term::Number(number) if number.is_finite() => Self::Number(number + 0.0),
-            Term::Number(_) => Self::Missing,
-            _ if term.is_ground() => Self::Category(term),
-            _ => Self::Missing,
-        }
+/// The term as a feature's value, unless it is not ground or not finite.
+#[inline]
+fn known(term: &Term) -> Option<Term> {
+    match term {
+        // Adding zero turns `-0.0` into `0.0`.
+        Term::Number(number) => number.is_finite().then(|| (number + 0.0).into()),
+        _ => term.is_ground().then(|| term.clone()),
     }
 }
 
@@ -60,15 +45,15 @@ fn items(list: &Term) -> impl Iterator<Item = &Term> {
 }
 
 impl Feature {
-    /// Its value among an option's `values`.
+    /// Its value among an option's `values`, unless that is missing.
     #[inline]
-    pub fn value<'a>(&self, values: &'a [Term]) -> Value<'a> {
-        let Some(term) = values.get(self.variable) else { return Value::Missing };
+    pub fn value(&self, values: &[Term]) -> Option<Term> {
+        let term = values.get(self.variable)?;
         match (&self.part, term.is_list()) {
-            (Part::Whole, false) => Value::of(term),
-            (Part::Item(index), true) => items(term).nth(*index).map_or(Value::Missing, Value::of),
-            (Part::Member(member), true) => Value::Member(items(term).any(|item| item == member)),
-            _ => Value::Missing,
+            (Part::Whole, false) => known(term),
+            (Part::Item(index), true) => known(items(term).nth(*index)?),
+            (Part::Member(member), true) => Some(items(term).any(|item| item == member).into()),
+            _ => None,
         }
     }
 
@@ -88,24 +73,20 @@ impl Feature {
 /// Missing values are left out, and so are the terms that a list does not hold. With `sets` off,
 /// a list gives its elements by position alone.
 #[inline]
-pub fn flatten<'a>(values: &'a [Term], sets: bool, mut visit: impl FnMut(Feature, Value<'a>)) {
+pub fn flatten(values: &[Term], sets: bool, mut visit: impl FnMut(Feature, Term)) {
     for (variable, term) in values.iter().enumerate() {
-        let mut give = |part, value| {
-            if value != Value::Missing {
-                visit(Feature { variable, part }, value);
-            }
-        };
+        let mut give = |part, value| visit(Feature { variable, part }, value);
         if !term.is_list() {
-            give(Part::Whole, Value::of(term));
+            known(term).into_iter().for_each(|value| give(Part::Whole, value));
             continue;
         }
         for (index, item) in items(term).enumerate() {
-            give(Part::Item(index), Value::of(item));
+            known(item).into_iter().for_each(|value| give(Part::Item(index), value));
         }
         for (index, item) in items(term).enumerate().take_while(|_| sets) {
             let repeated = items(term).take(index).any(|earlier| earlier == item);
-            if !repeated && Value::of(item) != Value::Missing {
-                give(Part::Member(item.clone()), Value::Member(true));
+            if !repeated && known(item).is_some() {
+                give(Part::Member(item.clone()), true.into());
             }
         }
     }
@@ -114,24 +95,14 @@ pub fn flatten<'a>(values: &'a [Term], sets: bool, mut visit: impl FnMut(Feature
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::learning::PlanId;
+    use crate::learning::c45::tests::profile;
     use crate::term::Variable;
 
     fn names(values: &[Term], sets: bool) -> Vec<String> {
-        let features = ["K", "Tools"].map(String::from).to_vec();
-        let (name, goal) = ("p".into(), "g/2".into());
-        let plan = PlanProfile {
-            id: PlanId(0),
-            name,
-            goal,
-            features,
-            arity: 2,
-            commit: false,
-            ignored: Vec::new(),
-        };
+        let plan = profile(["K", "Tools"].map(String::from).to_vec());
         let mut names = Vec::new();
         flatten(values, sets, |feature, value| {
-            assert_eq!(feature.value(values), value);
+            assert_eq!(feature.value(values), Some(value));
             names.push(feature.name(&plan));
         });
         names
@@ -143,7 +114,7 @@ mod tests {
         assert_eq!(names(&values, true), ["K", "Tools[1]", "Tools[2]", "2 in Tools"]);
         assert_eq!(names(&values, false), ["K", "Tools[1]", "Tools[2]"]);
         let absent = Feature { variable: 1, part: Part::Member(3.into()) };
-        assert_eq!(absent.value(&values), Value::Member(false));
+        assert_eq!(absent.value(&values), Some(false.into()));
     }
 
     #[test]
