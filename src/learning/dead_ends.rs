@@ -1,6 +1,6 @@
 //! Which options lead look-ahead into dead ends: a logistic regression on hashed features.
 //!
-//! It only orders the search. Every search trains it at no cost to the world, so it is not stored.
+//! It only orders the search. Searches retrain it without acting, so it is not stored.
 
 use super::Candidate;
 use crate::term::{Term, mix};
@@ -44,7 +44,7 @@ impl DeadEnds {
         f64::from(1.0 + sum.clamp(-20.0, 20.0).exp()).recip()
     }
 
-    /// The same, but with all that are likelier than not as equals, so that choices stay varied.
+    /// That chance, doubled and capped at 1. Likely options then tie, which keeps choices varied.
     pub fn promise(&self, option: &Candidate) -> f64 {
         (2.0 * self.chance_of_a_way(option)).min(1.0)
     }

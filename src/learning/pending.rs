@@ -1,4 +1,5 @@
-//! The tries whose outcomes are still awaited, so that many episodes at once do not all make one guess.
+//! Counts the tries that await an outcome, so that concurrent episodes do not all explore one
+//! option.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

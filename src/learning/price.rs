@@ -51,7 +51,8 @@ pub enum Objective {
     Cost {
         /// What a failure costs if no other option follows it.
         failure: f64,
-        /// What it counts as if one does, so that among options of like cost the likeliest goes first.
+        /// The cost of a failure that is retried. Among options of similar cost, it puts the
+        /// likeliest first.
         retry: f64,
     },
 }
@@ -70,7 +71,8 @@ impl Objective {
         self.failure_cost().filter(|&cost| cost > 0.0).unwrap_or(1.0)
     }
 
-    /// How bad an outlook is. It rises with the cost and, but for gains that are retried, the hazard.
+    /// How bad an outlook is. It rises with the cost, and with the hazard unless the cost is
+    /// negative and the option is retried.
     #[inline]
     pub fn loss(self, outlook: Outlook) -> f64 {
         match self {
@@ -89,11 +91,12 @@ impl Objective {
 pub struct Price {
     /// What it expects.
     pub expected: Outlook,
-    /// What it ranks the option by: more hopeful, the more a try could teach.
+    /// What it ranks the option by: the expectation, with a bonus for exploring.
     pub ranked: Outlook,
     /// What a path that begins with this option minimises.
     pub objective: Objective,
-    /// Options with the same key teach the same lesson, so their tries are counted together.
+    /// Trying any option with this key gives the same information, so their tries are counted
+    /// together.
     pub key: u64,
 }
 

@@ -1,6 +1,6 @@
 //! Which plans the program has, and which it had before its last edit.
 //!
-//! What a plan that is gone has learnt lies dormant through one edit, so that a bad edit can be
+//! The learning of a removed plan is kept dormant through one edit, so that a bad edit can be
 //! rolled back.
 
 use std::collections::BTreeMap;
@@ -16,7 +16,7 @@ pub struct ProgramPlan {
     pub text_id: PlanId,
 }
 
-/// For the id under which something was learnt, the plan of the program that goes on with it.
+/// Maps the id under which something was learnt to the current plan that inherits it.
 pub type Successors = BTreeMap<PlanId, Arc<PlanProfile>>;
 
 #[derive(Clone, Debug)]
@@ -73,7 +73,8 @@ impl Roster {
         let mut gone = std::mem::replace(&mut self.present, listed);
         let mut new: BTreeMap<_, _> = plans.iter().map(|plan| (plan.profile.id, plan)).collect();
         let mut successors = Successors::new();
-        // Takes the plans of `old` that the program has out of it, and says if all were found.
+        // Moves the plans that the program has from `old` to `successors`, and says if all were
+        // found.
         let mut find_in = |old: &mut BTreeMap<PlanId, Listing>| {
             for test in tests {
                 new.retain(|_, plan| {

@@ -15,7 +15,7 @@ pub enum Next {
     Take(usize),
     /// Go back to the first choice, and follow [`Search::retrace`].
     BackOut,
-    /// The path now under foot is the one to take. The search is over.
+    /// The current path is the one to take. The search is over.
     Act,
     /// No path was found that gets as far as an effect. The search is over.
     GiveUp,
@@ -23,8 +23,8 @@ pub enum Next {
 
 /// Paths whose losses differ by less than this share of a failure are as good as each other.
 pub const TOLERANCE: f64 = 1e-5;
-/// Of the branches that promise at least this share of the best promise, the latest is followed,
-/// since it is nearest an end.
+/// Of the branches with at least this share of the best expected improvement, the latest is
+/// followed, since it is closest to a complete path.
 const NEARLY: f64 = 0.75;
 
 /// An option of a choice, with the price of the path up to and including it.

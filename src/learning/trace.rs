@@ -145,9 +145,9 @@ impl Choice {
 
 /// Adds a cost that the plan of the choice at `payer` has paid.
 ///
-/// Any choice so far may have led to it, so it goes to the latest, whose features include those of
-/// the choices just before. If the payer's own path is too long for that, or recurs, the payer keeps
-/// it. A payer that had other options always keeps a small share, which makes it explore them.
+/// Any earlier choice may have caused it, so it goes to the latest, whose features include those of
+/// the few before. If the payer's path is longer than that or recursive, the payer keeps the cost.
+/// A payer with other options always keeps a small share, so that it explores them.
 pub fn charge(choices: &mut [Choice], payer: usize, amount: f64) {
     let recurs = |choice: &Choice| choice.taken().plan.goal == choices[payer].taken().plan.goal;
     let mut path = choices[payer + 1..].iter().take_while(|it| it.foreseen).enumerate();

@@ -1,4 +1,4 @@
-//! The little that a store needs from whatever holds its bytes.
+//! The interface to whatever holds a store's bytes.
 
 use std::collections::BTreeMap;
 

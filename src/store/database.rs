@@ -42,7 +42,7 @@ impl Medium {
         }
     }
 
-    /// Verifies a store and reads its format, with no write unless it has to recover from a crash.
+    /// Verifies a store and reads its format. It writes only to recover from a crash.
     fn inspect(&self) -> Result<u32, redb::Error> {
         let unwritten = match self {
             Self::File { path, .. } => Self::builder(true).open_read_only(path),

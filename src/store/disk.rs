@@ -35,7 +35,7 @@ struct Platter {
 pub struct Disk(Arc<Mutex<Platter>>);
 
 impl Disk {
-    /// Starts a fault, or with `None` mends the disk.
+    /// Starts a fault, or with `None` clears it.
     pub fn set_fault(&self, fault: Option<DiskFault>) {
         self.platter().fault = fault;
     }
@@ -91,7 +91,7 @@ pub(super) struct Mount {
 }
 
 impl Mount {
-    /// The disk, for an operation that `obstacle` would stop.
+    /// The disk, for an operation that fails under the fault `obstacle`.
     fn access(&self, obstacle: DiskFault) -> io::Result<MutexGuard<'_, Platter>> {
         let platter = self.disk.platter();
         if platter.mounted.as_ptr() != Arc::as_ptr(&self.token) {

@@ -1,6 +1,6 @@
 //! The one way to write: a queue to a thread that commits all that is waiting with a single sync.
 //!
-//! What fails to commit is kept and tried again, so the store catches up once the disk is mended.
+//! A failed commit is kept and retried, so the store catches up once the disk works again.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -20,7 +20,7 @@ const OVERHEAD_BYTES: usize = 128;
 /// How often a store that cannot write is tried again.
 const RETRY_PERIOD: Duration = Duration::from_millis(500);
 
-/// Is told how long each commit took, and whether it worked.
+/// Called with each commit's duration, and whether it succeeded.
 pub type Observer = Box<dyn Fn(Duration, bool) + Send + Sync>;
 type Done = Box<dyn FnOnce(Result<(), StoreError>) + Send>;
 
@@ -98,7 +98,7 @@ pub struct Writer {
     /// `None` if each write is committed on its caller's thread.
     queue: Option<Sender<Option<Job>>>,
     thread: Mutex<Option<JoinHandle<()>>>,
-    /// What goes ahead of the next write.
+    /// Writes that are committed along with the next batch.
     staged: Mutex<Writes>,
 }
 
@@ -128,7 +128,7 @@ impl Writer {
         &self.shared.store
     }
 
-    /// Whether more should be written now. Callers that hold back until it is are the queue's bound.
+    /// Whether more may be written now. The queue is bounded only because callers wait for this.
     pub fn check(&self) -> Result<(), StoreError> {
         if self.queue.is_none() {
             self.shared.commit(None);
@@ -138,7 +138,7 @@ impl Writer {
         fault.or(behind.then_some(StoreError::Behind)).map_or(Ok(()), Err)
     }
 
-    /// Has a batch become durable with the next write, whoever makes it, and starts no commit.
+    /// Adds a batch to the next write, whoever makes it, without starting a commit.
     pub fn stage(&self, batch: Batch) {
         self.shared.staged_bytes.fetch_add(bytes_of(&batch), Relaxed);
         self.staged.lock().extend(batch.0);
@@ -171,7 +171,7 @@ impl Writer {
         }
     }
 
-    /// Commits what is queued, and gives the store up.
+    /// Commits what is queued, and releases the store.
     pub fn close(&self) {
         self.queue.iter().for_each(|queue| drop(queue.send(None)));
         self.thread.lock().take().map(JoinHandle::join);

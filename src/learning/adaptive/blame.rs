@@ -11,21 +11,21 @@ use super::{Adaptive, SURPRISING};
 
 /// A hypothesis counts as a cause from this belief up.
 pub const BELIEVED: f32 = 0.7;
-/// Only a thorough search seeks the cause of a failure that was this likely anyway.
+/// A failure that was likelier than this is only explained by a thorough search.
 const EXPECTED: f32 = 0.3;
-/// From this failure rate, the one plan that ends every path is out of order.
+/// Above this failure rate, the one plan that ends every path is taken to be down altogether.
 pub const OUTAGE: f32 = 0.97;
-/// Blame is shared out again once successes have freed this much belief.
+/// Beliefs are recomputed once successes have lowered them by this much in total.
 const FREED: f32 = 0.02;
-/// The thorough searches that can be saved up.
+/// The most thorough searches that may run in a burst. The budget then has to refill.
 const MAX_SEARCHES: f32 = 48.0;
 
-/// How the search for causes stands.
+/// The search budget, and when causes are next weighed.
 #[derive(Clone, Debug, Default)]
 pub struct SearchState {
-    /// Thorough searches made and not yet earned back.
+    /// The used part of the budget, in thorough searches.
     debt: f32,
-    /// Belief that successes have freed, and that has not been shared out again.
+    /// How much successes have lowered beliefs since they were last recomputed.
     freed: f32,
     /// The number of the last outcome that was a success.
     pub last_success: u64,
@@ -33,7 +33,7 @@ pub struct SearchState {
 
 /// What was expected of a path.
 pub struct Forecast {
-    /// The chance of failure if no cause strikes, and the chance that one does.
+    /// The chance of failure without any cause, and the chance that a cause makes it fail.
     pub usual: f32,
     pub hazard: f32,
     /// The hypotheses that hold, each with the plan in which it does.
@@ -46,7 +46,8 @@ impl Adaptive {
             let (schema, model) =
                 (&self.catalog.schemas[taken.scope.goal], &self.models[taken.scope.index()]);
             let usual = model.usual(schema, &taken.row, self.episode, &self.settings);
-            // A sudden run of failures is first put down to the steps above, unless it is an outage.
+            // A step with no alternative keeps its long-run rate, so that a burst of failures is
+            // blamed on the choices above it. An outage is the exception.
             if model.is_chosen || usual > OUTAGE {
                 usual
             } else {
@@ -77,7 +78,8 @@ impl Adaptive {
             self.search.freed += freed;
             self.published.causes_changed |= freed > NEGLIGIBLE;
         }
-        // Only later successes tell how rare the first failures, or a burst of them, were.
+        // The base rate is overestimated at first and during a burst, so open cases are reviewed
+        // once more successes are known.
         let is_young = self.outcome <= 4 * SAMPLE as u64 && self.outcome.is_multiple_of(8);
         let is_lone = path.last().is_some_and(|it| !self.models[it.scope.index()].is_chosen);
         let reviews = is_young || is_lone && self.outcome.is_multiple_of(LONG_RUN);
@@ -92,12 +94,14 @@ impl Adaptive {
 
     fn explain_failure(&mut self, path: &[Taken], forecast: &Forecast) {
         let (&Forecast { usual, hazard, .. }, now) = (forecast, self.episode);
-        // A thorough search is slow. It is earned by a rare failure, or by one that tests a hypothesis.
+        // A thorough search is slow, so it has a budget. Rare failures and those that test an
+        // uncertain hypothesis refill it fastest.
         let rarity = (SURPRISING / usual).powi(2) * (1.0 - hazard) / 2.0;
         let suspense = hazard.min(1.0 - hazard) * (1.0 - usual).powi(4);
         self.search.debt =
             (self.search.debt - rarity - suspense - MAX_SEARCHES.recip() / 2.0).max(0.0);
-        // A regression's failures are many and its features too, so only the plainest causes are sought.
+        // A goal that needs a regression has many failures and features, so a thorough search would
+        // cost too much.
         let is_regressed =
             path.iter().any(|it| self.models[it.scope.index()].leading_regression().is_some());
         let thorough = self.search.debt <= MAX_SEARCHES - 1.0 && !is_regressed;

@@ -44,7 +44,7 @@ pub enum Origin {
 #[derive(Clone, Debug)]
 pub struct Column {
     pub origin: Origin,
-    /// If so, its own value is the list's length.
+    /// Whether it holds lists. The column's value is then the list's length.
     pub is_list: bool,
     pub elements: Vec<usize>,
 }
@@ -65,7 +65,7 @@ pub struct Schema {
 #[derive(Clone, Debug)]
 pub struct Inherited {
     pub plan: Option<usize>,
-    /// One for each feature. An argument has none for as long as it has told nothing new.
+    /// The column of each feature. An argument gets none until it has been informative.
     pub features: Vec<Option<usize>>,
 }
 
@@ -122,10 +122,11 @@ impl<'a> Predecessors<'a> {
     }
 }
 
-/// Whether an earlier choice's feature tells `option` something. Most arguments are only handed down.
+/// Whether an earlier choice's feature adds information. Most arguments are just passed down.
 fn is_news(earlier: &Choice, index: usize, option: &Candidate) -> bool {
     let (taken, value) = (earlier.taken(), &earlier.taken().values[index]);
-    // What the same goal was given before, such as a step's number, its own arguments supersede.
+    // An argument of an earlier call of the same goal, such as a step number, is superseded by this
+    // call's, unless it was chosen.
     let was_chosen = || earlier.options.iter().any(|other| other.values.get(index) != Some(value));
     let is_new_argument = || {
         !matches!(value, Term::Variable(_))
@@ -219,7 +220,7 @@ impl Schema {
 
     #[inline]
     pub fn holds(&self, condition: &[Test], row: &[Code]) -> bool {
-        // The test on the plan is the least telling, so it comes last.
+        // The test on the plan rejects the fewest rows, so it comes last.
         condition.iter().rev().all(|test| self.passes(test, row))
     }
 
@@ -312,8 +313,8 @@ impl Catalog {
         }
     }
 
-    /// If the steps of a recursion count an argument up or down by one over a list that is handed
-    /// down unchanged, the columns that their goal lacks for the element at that count.
+    /// The [`Origin::Indexed`] columns that a recursive goal lacks. It gets one for each argument
+    /// that counts up or down by one, with each list that is passed down unchanged.
     pub fn missing_indexed(&self, steps: &[&Candidate]) -> Vec<Origin> {
         let [option, _, ..] = steps else { return Vec::new() };
         let (entry, mut missing) = (&self.plans[&option.plan.id], Vec::new());

@@ -38,14 +38,14 @@ pub fn paths(choices: &[Choice]) -> impl Iterator<Item = Outcome> {
     })
 }
 
-/// What came, in the end, of choices whose own paths went well.
+/// The later outcome of the choices whose own paths succeeded.
 pub struct Sequel {
     pub outcome: Outcome,
     /// The choice whose own path ended it in failure, if one did.
     pub culprit: Option<usize>,
 }
 
-/// The sequels of a trace: one for each failed plan whose failure was handled, and the episode's.
+/// The later outcomes of a trace: one for each handled failure, and one for the episode.
 pub fn sequels(choices: &[Choice], went_well: &[bool]) -> Vec<Sequel> {
     // The outermost failed plan above each choice, or else the outermost plan.
     let mut heads: Vec<usize> = Vec::with_capacity(choices.len());

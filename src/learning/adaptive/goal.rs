@@ -13,22 +13,23 @@ use super::table::{Plans, Split, Table};
 use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE, Window, sample};
 use super::{FEW_VALUES, MAX_EVIDENCE};
 
-/// The search for splits may read this many rows for each outcome, beyond a few searches in hand.
+/// The search for splits may read this many rows per outcome on average, with short bursts above
+/// it.
 const WORK_PER_OUTCOME: usize = 300;
-/// The change that the CUSUM test listens for: the odds of failure grow by a factor, and a few of
-/// the outcomes that were sure fail too.
+/// The change that the CUSUM test detects: the odds of failure grow by this ratio, and this share
+/// of the remaining successes fail too.
 const WORSE_ODDS: f32 = 2.5;
 const WORSE_SHARE: f32 = 0.05;
-/// The log likelihood ratio at which it reports a change: two sure things failing, or long bad luck.
+/// The log likelihood ratio that signals a change. Two failures of safe options reach it.
 const ALARM: f32 = 8.0;
-/// The regression has a head start where the features can tell more than e to this power worlds apart.
+/// The regression gets a head start where the features have more entropy than this, in nats.
 const TABLE_ENTROPY: f32 = 20.0;
-/// The outcomes over which noise is measured, and for which a regression that is well behind is on
-/// trial. It then rests for [`SAMPLE`] times as many.
+/// Noise is averaged over this many outcomes. A regression that is far behind is trained for this
+/// many, and then paused for [`SAMPLE`] times as many.
 pub const LONG_RUN: u64 = 1_024;
-/// A goal is quiet if the failures that no cause explains are rarer than this.
+/// A goal has low noise if unexplained failures are rarer than this.
 pub const QUIET: f32 = 0.05;
-/// The regression is never taken to be surer than this.
+/// A regression's chance of failure is kept at least this far from 0 and 1.
 const LEAST_REGRESSED: f32 = 0.02;
 
 const FAILURE: Target = Target::Chance(|record| record.is_own.then_some(record.failed));
@@ -49,7 +50,7 @@ pub enum Stage {
     Later,
 }
 
-/// The name of a [`GoalModel`].
+/// The key of a [`GoalModel`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Scope {
     pub goal: usize,
@@ -71,20 +72,22 @@ impl Scope {
 pub struct GoalModel {
     pub window: Window,
     pub table: Table,
-    /// Of failure, while it leads or is on trial; and of each of [`COSTS`] that has been other than 0.
+    /// The regression of failure, unless it is paused; and one for each of [`COSTS`] that has been
+    /// nonzero.
     regression: Option<Regression>,
     pub costs: [Option<Regression>; 3],
     /// By how much the regression has predicted better than the table, in summed squared error.
     pub lead: f32,
-    /// What it is granted beforehand: the more worlds the features can tell apart, the less a table can cover.
+    /// Added to `lead`. It grows with the features' entropy, since a table covers less of a large
+    /// space.
     head_start: f32,
     /// How many outcomes it has counted, and how many there were when the regression last led or nearly did.
     pub outcomes: u64,
     pub led: u64,
     /// The outermost goal of the episodes in which it is used.
     pub root: usize,
-    /// Whether its own outcomes bear on any choice. Those of the one plan that ends a recursion do
-    /// not: its table stays a single leaf, and what goes wrong is put down to the steps above it.
+    /// Whether its outcomes can change any choice. Those of the base case of a recursion cannot, so
+    /// its table stays one leaf and its failures are blamed on the steps above.
     pub is_chosen: bool,
     /// The plans that have been offered beside another option, in order.
     pub rival_plans: Plans,
@@ -96,8 +99,8 @@ pub struct GoalModel {
     /// The recent means of the failure cost, and of the size of what was spent, where anything was.
     pub failure_cost: Option<f32>,
     pub spent: f32,
-    /// How many answers its options have had, and for each one that has had none lately, that count
-    /// and the episode when it last got none.
+    /// A count of answered tries. For each option whose last try got no answer, the map holds that
+    /// count at the time, and the episode.
     pub answers: u64,
     pub unanswered: FxHashMap<u64, (u64, u64)>,
     /// A sample of each column's values, and the row at which it is next taken.
@@ -112,7 +115,7 @@ pub struct GoalModel {
     /// The failures since the last change, and how many the next search for splits waits for.
     failures: u32,
     search_at: u32,
-    /// The work of past searches that outcomes have yet to pay for.
+    /// The rows read by past searches, less an allowance for each outcome since.
     search_debt: usize,
 }
 
@@ -143,7 +146,7 @@ impl GoalModel {
         self.leading_regression().is_some() || self.is_contested() && self.outcomes > LONG_RUN
     }
 
-    /// An option's chance of failure if no cause strikes.
+    /// An option's chance of failure without any cause.
     pub fn usual(
         &self,
         schema: &Schema,
@@ -265,7 +268,8 @@ impl GoalModel {
     }
 
     fn search_splits(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
-        // A window that has lost the failures which led to the splits is no judge of them.
+        // Once the failures that justified the splits have left the window, a search would drop
+        // them.
         let failures = self.window.records.iter().filter(|it| it.is_own && it.failed).count();
         if self.window.dropped > 0 && self.table.full != 0 && failures < FEW_VALUES {
             return;
@@ -282,7 +286,8 @@ impl GoalModel {
         let is_alike = full == self.table.full
             && splits.iter().map(kind).eq(self.table.splits.iter().map(kind));
         (self.table.splits, self.table.full, self.table.prior) = (splits.into(), full, prior);
-        // Leaves outlive a cut that only moved, unless the window can fill them all again.
+        // If a cut only moved, the leaves are kept, unless the window still has every row to
+        // recount.
         if !is_alike || self.window.dropped == 0 {
             self.recount(schema, settings);
         }
@@ -295,7 +300,7 @@ impl GoalModel {
         self.search_debt += self.window.records.len() * self.table.partitions.len() * 16;
     }
 
-    /// Counts the window again from an episode on, with doubt at each of `changes`.
+    /// Counts the window again from an episode on, resetting the table at each of `changes`.
     fn replay(&mut self, schema: &Schema, from: u64, changes: &[u64], settings: &AdaptiveSettings) {
         let mut changes = changes.iter().peekable();
         for (row, record) in self.window.records.iter().enumerate() {
@@ -321,7 +326,7 @@ impl GoalModel {
         self.regression = has_led.then(|| Regression::new(schema, window, FAILURE));
     }
 
-    /// Takes a new option into account in the identity, whose columns can no longer be splits.
+    /// Rebuilds the model after a column has joined the identity, and so can no longer be a split.
     pub fn follow_identity(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
         self.window.widen(schema.columns.len());
         let is_free = |column: usize| !schema.identity.contains(&schema.whole(column));

@@ -45,7 +45,8 @@ impl Adaptive {
         if !trace.is_answered() {
             return;
         }
-        // A lone path has no sequel, unless a plan on it can fail after its subgoal has succeeded.
+        // A single path has no later outcome, unless a plan can fail after its subgoal has
+        // succeeded.
         self.has_sequels |= count == 1 && went_well[0] && choices[0].succeeded == Some(false);
         if count > 1 || self.has_sequels {
             for mut sequel in sequels(choices, &went_well) {
@@ -61,9 +62,9 @@ impl Adaptive {
         }
     }
 
-    /// Whether a path's outcome is to be learnt. One that got no answer is, only if the same option
-    /// got none the time before, and another has had one in between: then the world is up, and this
-    /// option's way is down.
+    /// Whether to learn a path's outcome. An unanswered try counts only if that option's previous
+    /// try was unanswered too and another option was answered in between, which rules out a general
+    /// outage.
     fn tells_of_option(&mut self, choices: &[Choice], path: &[Taken], failed: bool) -> bool {
         let Some(last) = path.last() else { return false };
         let subject = path.iter().rfind(|it| choices[it.choice].options.len() > 1).unwrap_or(last);
@@ -179,7 +180,7 @@ impl Adaptive {
                     .map(|unit| ((choice.cost + later_cost) / unit).clamp(-1e12, 1e12) as f32),
                 episode_cost,
             };
-            // A lone leaf that every path ends in bears on no choice, and need not be up to date.
+            // A model that can change no choice is republished only now and then.
             let is_due = model.is_chosen
                 || self.episode <= SAMPLE as u64
                 || self.episode.is_multiple_of(SAMPLE as u64);
@@ -204,7 +205,7 @@ impl Adaptive {
     }
 }
 
-/// Whether a path's failure counts in full, and is not made good by another option.
+/// Whether no other option can be tried after a path's failure.
 fn is_final(choices: &[Choice], path: &[Taken]) -> bool {
     let last = path.last().map(|taken| &choices[taken.choice]);
     let mut above = std::iter::successors(last, |choice| choices.get(choice.parent?));

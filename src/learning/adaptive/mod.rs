@@ -47,11 +47,11 @@ const FEW_VALUES: usize = 12;
 /// An outcome is put down to this many choices at most, the latest ones, so that a long episode
 /// costs no more for each choice.
 const MAX_PATH: usize = 32;
-/// An outcome less likely than this is a change in itself. One failure can be enough to steer round
-/// a fault, and then no cause is ever proven.
+/// An outcome less likely than this counts as a change. The agent may avoid a fault after one
+/// failure, and then no cause would ever be proven.
 const SURPRISING: f32 = 0.005;
-/// The most evidence that a split, or the better of a table and a regression, may have in hand.
-/// More would keep it in use for too long after the world has changed.
+/// The cap on the evidence for a split, and on a regression's lead. More would keep either in use
+/// for too long after the world has changed.
 const MAX_EVIDENCE: f32 = 15.0;
 
 /// How far the learner trusts what it knows of a plan, and how the plan has lately done.
@@ -81,7 +81,7 @@ impl Standing {
         }
     }
 
-    /// Notices that come close together count as one change.
+    /// Changes that are detected close together count as one.
     fn notice(&mut self, now: u64) {
         self.confidence /= 4.0;
         self.changes += u64::from(now > self.noticed + SAMPLE as u64);

@@ -17,11 +17,12 @@ use crate::learning::{
     Situation,
 };
 
-/// The horizon is stretched where the failure cost is below its mean, by this factor at most.
+/// Where the failure cost is below its mean, the horizon grows by up to this factor.
 const MAX_STRETCH: f64 = 16.0;
-/// The most that chance adds to the hazard of an option that is sure to fail, as a share of it.
+/// The largest random increase of a hazard, as a share of it. It applies to options that are sure
+/// to fail.
 const DITHER: f64 = 0.5;
-/// The failures after which a cause has half outgrown the doubt that it starts with.
+/// The number of further failures that halves the discount on a new cause.
 const PROVING_FAILURES: f32 = 8.0;
 /// A failure that is retried counts as this share of what episodes usually spend.
 const RETRY_PRICE: f64 = 0.1;
@@ -31,7 +32,7 @@ fn exact_hazard(failure: f32) -> f64 {
     if failure == 0.0 { 0.0 } else { -f64::from((-failure.min(1.0 - LEAST_RATE)).ln_1p()) }
 }
 
-/// The same for ranking. It goes on in a straight line near certainty, which a regression may pass.
+/// The hazard for ranking. It is linear above 0.9, because a regression may predict more than 1.
 fn hazard(failure: f32) -> f64 {
     let knee = 0.9;
     exact_hazard(failure.min(knee)) + f64::from((failure - knee).max(0.0) / (1.0 - knee))
@@ -50,7 +51,7 @@ struct Stakes {
     commits: bool,
 }
 
-/// Room to work in, which the options of one choice share.
+/// Buffers that the options of one choice share.
 #[derive(Default)]
 pub struct Scratch {
     row: Row,
@@ -86,7 +87,8 @@ impl Snapshot {
         })
     }
 
-    /// The chance that a cause strikes in a row, and its index: that chance, less what a try may teach.
+    /// The chance that a cause makes a row fail, and its index: that chance, discounted by the
+    /// value of exploring.
     fn suspicion(
         &self,
         schema: &Schema,
@@ -121,8 +123,8 @@ impl Snapshot {
         (hazard, heeded / (1.0 + share * (doubt + gain / belief).min(horizon)))
     }
 
-    /// What one scope expects of a row, and what it ranks the row by. `share` is what is left of a
-    /// try's lesson, given the like ones under way.
+    /// What one scope expects of a row, and what it ranks the row by. `share` discounts exploration
+    /// for the similar tries that are already pending.
     fn outlooks(
         &self,
         scope: Scope,
@@ -134,7 +136,8 @@ impl Snapshot {
     ) -> [Outlook; 2] {
         let schema = &self.catalog.schemas[scope.goal];
         let unit = failure_cost.map(|it| cost_unit(it, view.failure_cost));
-        // A try is cheaper where less is at stake, and what it teaches is used at the usual stakes.
+        // Exploring is cheaper in an episode with a low failure cost, and pays off in the usual
+        // ones.
         let usual_stake = view.failure_cost.map(f64::from).filter(|&it| it > 0.0);
         let stretch = unit.zip(usual_stake).map_or(1.0, |(unit, usual)| usual / unit);
         let horizon = self.settings.horizon as f32 * stretch as f32;
@@ -171,7 +174,7 @@ impl Snapshot {
             .map(|(predictor, near)| Some(predictor.as_ref()?.predict(row, near)));
         for (failed, it) in [false, true].into_iter().zip(&mut predictions) {
             let Some(it) = it else { continue };
-            // A price may have been cut since it was last paid.
+            // A cost that has not been observed for long may have fallen.
             let cut = self.settings.drift(it.idle as u64) * horizon.sqrt() * it.mean.abs();
             for (outlook, cost) in outlooks.iter_mut().zip([it.mean, hoped(&it) - cut * share]) {
                 let success = outlook.success().min(1.0);
@@ -238,7 +241,8 @@ impl Guide for Snapshot {
                 let random = scramble(draw ^ ((earlier.len() as u64) << 32 | index as u64)) as u32;
                 let place = f64::from(self.pending.count(price.key))
                     + f64::from(random) / f64::from(u32::MAX);
-                // Where nothing works, options must not take turns in step with those of other choices.
+                // When everything fails, noise keeps successive choices from cycling through their
+                // options in lockstep.
                 let risk = 1.0 - price.ranked.success().min(1.0);
                 let dither = DITHER * risk * risk * f64::from(random) / f64::from(u32::MAX);
                 let order = TOLERANCE / super::MAX_PATH as f64 * place / (1.0 + place);

@@ -4,11 +4,12 @@ use std::array::from_fn;
 use std::sync::LazyLock;
 
 pub const LEVELS: usize = 20;
-/// Even a sure thing fails this often, and a hopeless one works as often.
+/// No failure rate is closer than this to 0 or 1.
 pub const LEAST_RATE: f32 = 2e-4;
-/// The share of options that, before any evidence, are taken to be sure, and as many hopeless.
+/// The prior chance that an option always works, and also that it always fails.
 const DETERMINISTIC: f32 = 0.22;
-/// Fitting a prior stops early, and counts a few leaves of unknown kind, so that it cannot overfit.
+/// The rounds of fitting a prior, and the pseudo-leaves that hold the default. Both limit
+/// overfitting.
 const FITTING_ROUNDS: usize = 4;
 
 /// Evenly spaced in the arcsine of the root, so that neighbours are everywhere as hard to tell apart.
@@ -21,7 +22,7 @@ static RATES: LazyLock<[f32; LEVELS]> = LazyLock::new(|| {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rate(pub [f32; LEVELS]);
 
-/// How likely some counts are at each rate, over the greatest of these, with that one's logarithm.
+/// The likelihood of some counts at each rate, divided by its maximum; and the log of that maximum.
 pub struct Likelihood([f32; LEVELS], f32);
 
 impl Likelihood {
@@ -33,7 +34,7 @@ impl Likelihood {
     }
 }
 
-/// What is believed of an option in a world of unknown kind.
+/// The prior before any evidence.
 impl Default for Rate {
     fn default() -> Self {
         let end = |level| if level == 0 || level == LEVELS - 1 { DETERMINISTIC } else { 0.0 };

@@ -65,7 +65,7 @@ impl Adaptive {
         !missing.is_empty()
     }
 
-    /// Has the identity tell these options apart, and says whether that changed it.
+    /// Adds columns to the identity until these options differ in it. Says whether it added any.
     fn add_identity(&mut self, options: &[Candidate]) -> bool {
         let mut changed = false;
         while let Some((goal, column)) = self.catalog.missing_identity(options) {

@@ -18,8 +18,8 @@ use crate::learning::{PlanProfile, Rule};
 const LEAST_OUTCOMES: u64 = 5;
 
 impl Adaptive {
-    /// The causes, the surest first; the suspects; and then the leaves, the most used first. A leaf
-    /// that mostly fails, and yet is the best of those that differ only in the option, goes ahead.
+    /// Proven causes, surest first; suspected ones; then leaves, most used first. A leaf that
+    /// mostly fails but is still the best option in its situation leads the leaves.
     pub(super) fn list_rules(&self) -> Vec<Rule> {
         let (mut causes, mut leaves) = (Vec::new(), Vec::new());
         for scope in (0..self.catalog.schemas.len()).flat_map(Scope::of) {
@@ -70,8 +70,8 @@ impl Adaptive {
         self.roster.dormant().any(|plan| values.contains(&plan_code(plan)))
     }
 
-    /// The believed causes of a plan's failures, each with its chance of striking. Hypotheses that
-    /// differ only in the other plans that they cover, or in their onset, are one cause.
+    /// The believed causes of a plan's failures, each with its hazard. Hypotheses that differ only
+    /// in their onset, or in the other plans that they cover, count as one.
     fn believed_causes(&self, plan: &PlanProfile, scope: Scope) -> Vec<(f32, &Hypothesis)> {
         let code = plan_code(plan.id);
         let own = self.causes.all.iter().filter(|it| it.scope == scope && it.plans.contains(&code));
@@ -89,8 +89,8 @@ impl Adaptive {
             .collect()
     }
 
-    /// Whether a cause's failures are too many for bad luck. Thousands of conditions are tried, so
-    /// one in a thousand would still be a matter of course.
+    /// Whether a cause has too many failures to be chance. The bar is one in a million, because
+    /// thousands of conditions are tried.
     fn is_proven(&self, cause: &Hypothesis) -> bool {
         let noise = self.models[cause.scope.index()].noise.max(LEAST_RATE);
         let luck = noise.powf(cause.failures as f32 - cause.successes as f32);
@@ -109,8 +109,8 @@ impl Adaptive {
         table.leaves.values().map(|leaf| &**leaf).filter(is_used)
     }
 
-    /// Whether causes keep the agent away from a leaf that used to work. Its counts stand still from
-    /// then on, and so no longer say what is believed.
+    /// Whether causes keep the agent away from a leaf that used to work, which makes its counts
+    /// stale.
     fn is_overruled(&self, scope: Scope, leaf: &Leaf) -> bool {
         let schema = &self.catalog.schemas[scope.goal];
         let splits = self.models[scope.index()].table.splits_of(leaf.partition);

@@ -20,22 +20,23 @@ const ON_TRIAL: usize = 3;
 struct Column {
     codes: Vec<Code>,
     values: Vec<Code>,
-    /// The evidence that it once had, less one for each search since. Good choices hide the contrasts
-    /// that led to them, so the window alone would lose it.
+    /// Its earlier evidence, less one for each search since. Once the agent avoids the failing
+    /// rows, the window no longer shows why the split is needed.
     merit: f32,
 }
 
 /// One search.
 pub struct SplitSearch {
     columns: Vec<Column>,
-    /// For each row, a hash of its option and of its era: rates may change, while splits stay apt.
+    /// For each row, a hash of its option and of the period between changes that it is in. Rates
+    /// may differ between periods while the splits stay right.
     bases: Vec<u64>,
     failed: Vec<bool>,
     /// The splits by value of the columns that have few.
     plain: Vec<Split>,
-    /// How much better new splits must be. Leaves that are older than the window go with the old ones.
+    /// How much better new splits must be, since replacing them loses counts older than the window.
     margin: f32,
-    /// What every split pays for having been picked from among many.
+    /// A penalty on each split that corrects for choosing among many columns.
     surcharge: f32,
     counts: FxHashMap<u64, (u32, u32)>,
     likelihoods: FxHashMap<(u32, u32), Likelihood>,
@@ -73,7 +74,7 @@ impl SplitSearch {
         }
     }
 
-    /// The columns that are worth a search: those in use, and the most telling of the rest.
+    /// The columns to search: those in use, and the best scoring of the rest.
     fn candidates(&mut self, current: &[Split]) -> Vec<usize> {
         let varies =
             |&column: &usize| self.columns[column].codes.windows(2).any(|two| two[0] != two[1]);
@@ -122,7 +123,7 @@ impl SplitSearch {
                 gaps.map(|gap| Split { column, cut: Some(gap[1].rounded_down_towards(gap[0])) }),
             );
         }
-        // Some features tell only together, so one climb starts from all of them.
+        // Some features are informative only in combination, so one climb starts from all of them.
         self.plain = all.clone();
         let standing = self.score(current) + self.margin;
         let (pruned, score) = self.climb(all, &[]);
@@ -130,7 +131,7 @@ impl SplitSearch {
             self.climb(if score > standing { pruned } else { current.to_vec() }, &moves);
         let splits = if score > standing { splits } else { current.to_vec() };
         let (prior, whole) = self.fit(&splits);
-        // Columns that stand in for each other have no evidence alone, so they share what they have together.
+        // Redundant columns have no evidence alone, so each gets a share of their joint evidence.
         let share = (whole - self.fit(&[]).1) / splits.len().max(1) as f32;
         merits.clear();
         for &Split { column, .. } in &splits {
@@ -145,7 +146,8 @@ impl SplitSearch {
         (splits, prior)
     }
 
-    /// Splits into few values that did not pay. An option that was given up early may still need one.
+    /// Rejected splits into few values, to keep on trial. An option that was abandoned early may
+    /// still need one.
     pub fn on_trial(&self, chosen: &[Split]) -> Vec<Split> {
         let is_unused = |split: &&Split| chosen.iter().all(|it| it.column != split.column);
         let mut splits: Vec<Split> = self.plain.iter().filter(is_unused).copied().collect();

@@ -1,5 +1,5 @@
-//! What usually comes of each option: a tree of failure rates, which makes the same splits below
-//! every option. Coarser trees stand beside the full one, and each option learns which to believe.
+//! A tree of failure rates that makes the same splits below every option. Coarser trees are kept
+//! too, and each option weights the trees by how well they predict it.
 
 use std::sync::Arc;
 
@@ -73,7 +73,7 @@ pub struct Leaf {
 #[derive(Clone, Debug)]
 pub struct Table {
     pub splits: SmallVec<[Split; 4]>,
-    /// The splits that tell together. The others are only on trial, each by itself.
+    /// The splits of the full tree. The others are on trial, each in a tree of its own.
     pub full: Partition,
     /// No splits first, then those of each column alone, and the full tree.
     pub partitions: SmallVec<[Partition; 6]>,
@@ -218,7 +218,8 @@ impl Table {
             leaf.rate = leaf.aged(&prior, now, settings);
             let chance = Record { usual: leaf.rate.mean(), ..*record }.chance() as f32;
             weights[index] *= if record.failed { chance } else { 1.0 - leaf.rate.mean() };
-            // A cause excuses a leaf that used to work, so that it is trusted again when the cause ends.
+            // A failure that a cause explains counts less against a leaf that used to work, so that
+            // it is trusted again when the cause ends.
             let is_excused = leaf.successes > 0 && (record.is_probe || !leaf.last_failed);
             leaf.rate.observe(record.failed, if is_excused { record.hazard } else { 0.0 });
             leaf.count(record);
@@ -229,7 +230,7 @@ impl Table {
         }
     }
 
-    /// After a change in the world at `onset`, leaves each belief only a small part of its weight.
+    /// After a change at `onset`, moves every leaf most of the way back to the prior.
     pub fn doubt(&mut self, onset: u64) {
         let doubted = self.leaves.iter().map(|(&key, leaf)| {
             let rate = leaf.rate.blend(&self.prior, DOUBT);
@@ -259,7 +260,7 @@ impl Leaf {
         Self { partition, path, rate, since: now, used: now, ..Self::default() }
     }
 
-    /// What is believed of it by now, given that it may have changed unseen.
+    /// Its rate, decayed towards the prior because it may have changed since its last use.
     pub fn aged(&self, prior: &Rate, now: u64, settings: &AdaptiveSettings) -> Rate {
         self.rate.blend(prior, settings.drift(now.saturating_sub(self.used)))
     }

@@ -6,7 +6,7 @@ use super::code::{Code, PLAN, Relation, Test, scramble};
 /// The most rows that are kept, and the most values. The oldest quarter goes when either is reached.
 pub const MAX_ROWS: usize = 4_096;
 pub const MAX_VALUES: usize = 1 << 20;
-/// How many values of a column are looked at to learn its spread.
+/// The size of a column's sample, and the span of short running means.
 pub const SAMPLE: usize = 64;
 
 /// What came of the option in one row.
@@ -16,7 +16,7 @@ pub struct Record {
     /// The number of the outcome; the options of one path share it.
     pub outcome: u64,
     pub failed: bool,
-    /// The chance of failure at the time, if no cause struck, and the chance that a cause did.
+    /// The predicted chance of failure without any cause, and the hazard of the causes.
     pub usual: f32,
     pub hazard: f32,
     /// Whether the option was taken in spite of those causes, to see if they had ended.
@@ -27,7 +27,7 @@ pub struct Record {
     pub is_final: bool,
     /// What it cost, in units of the failure cost, if there was one.
     pub cost: Option<f32>,
-    /// What the whole episode cost, for the rules to tell.
+    /// What the whole episode cost. Only rules report it.
     pub episode_cost: Option<f32>,
 }
 
@@ -130,8 +130,8 @@ impl Window {
         })
     }
 
-    /// A guess at when a condition last held before the row of this age, given that it did in no
-    /// older one of the newest `read` rows. `None` if those are all that there have ever been.
+    /// Estimates the episode in which a condition last held before the row of this age, given no
+    /// older match in the newest `read` rows. `None` if there have been no other rows.
     pub fn horizon(&self, age: usize, read: usize) -> Option<u64> {
         let oldest = self.aged(read.min(self.records.len()) - 1).episode;
         let guess = oldest.saturating_sub(self.aged(age).episode - oldest + 2);

@@ -6,7 +6,7 @@ use super::{Example, TOLERANCE, errors, total};
 /// The smaller tree wins unless it is expected to make this many more errors.
 const PREFERENCE_FOR_SMALL: f64 = 0.1 + TOLERANCE;
 
-/// A pessimist's view of how often leaves will be wrong.
+/// Prunes by an upper confidence bound on each leaf's errors.
 pub(super) struct Pruner {
     confidence: f64,
     deviations: f64,

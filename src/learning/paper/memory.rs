@@ -19,8 +19,8 @@ const FAILURE: u32 = 1;
 /// The reported confidence is a moving average over about this many runs, so that it reads well
 /// when sampled.
 const REPORTED_RUNS: f64 = 50.0;
-/// A build that reads this many values takes some tens of milliseconds. Each such share of its
-/// effort puts the next build off by one more interval, which bounds the cost of a run.
+/// A build that reads this many values takes tens of milliseconds. The next build waits one more
+/// interval for each multiple of it, which bounds the cost per run.
 const EFFORT_PER_INTERVAL: u64 = 20_000_000;
 
 /// The values of a plan's features: w, with the goal's parameters, in the paper.
@@ -58,7 +58,7 @@ pub(super) struct Memory {
     /// How many intervals the next build waits.
     pub intervals: u64,
     pub recent_confidence: f64,
-    /// The first so many of `worlds`, encoded. It catches up before each build.
+    /// A prefix of `worlds`, encoded. The rest are added before each build.
     pub table: Table,
 }
 
@@ -159,7 +159,7 @@ impl Memory {
         (self.tree_since_episode, self.runs_since_build) = (since, 0);
     }
 
-    /// The plan's part of the model, made from nothing.
+    /// Builds the plan's part of the model from scratch.
     pub fn model(&self, settings: &PaperSettings) -> PlanModel {
         let stability = self
             .worlds

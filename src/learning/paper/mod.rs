@@ -71,7 +71,7 @@ impl Paper {
         self.plans.values().map(|plan| &plan.profile)
     }
 
-    /// Gives what was learnt under each of these ids to the plan beside it.
+    /// Adopts a new history, and moves what was learnt under each id to its successor.
     pub(super) fn reassign(&mut self, roster: Roster, successors: &Successors) {
         let reassigned = std::mem::take(&mut self.plans).into_iter().map(|(id, mut plan)| {
             plan.profile = successors.get(&id).cloned().unwrap_or(plan.profile);
@@ -171,7 +171,7 @@ fn in_order_of_ending(choices: &[Choice]) -> Vec<usize> {
             sizes[parent] += sizes[index];
         }
     }
-    // Each choice takes the next stretch of its parent's, and goes at the end of it.
+    // Each choice gets the next free range within its parent's, and takes the last place in it.
     let (mut order, mut next_free, mut next_root) = (sizes.clone(), sizes.clone(), 0);
     for (index, size) in sizes.into_iter().enumerate() {
         let free = parent(index).map_or(&mut next_root, |parent| &mut next_free[parent]);
@@ -204,7 +204,7 @@ impl Learner for Paper {
 
     fn rules(&self) -> Vec<Rule> {
         let mut rules: Vec<Rule> = self.awake().flat_map(Memory::rules).collect();
-        // Where a plan fails is what its written context does not already say.
+        // Failures come first, since they are what the plan's context does not already say.
         rules.sort_by_key(|rule| {
             Reverse((rule.failures > rule.successes, rule.failures.abs_diff(rule.successes)))
         });

@@ -1,9 +1,8 @@
 //! The search for the position, from 0 to 1, whose trials earn most.
 //!
-//! Earnings are taken to vary smoothly with the position: a Gaussian process over a grid, fitted
-//! to the trials since the last change. The next position is the one with the best optimistic
-//! estimate, so the search settles as its doubt shrinks. A cumulative sum of surprises detects a
-//! change, and then all trials from before the surprises are forgotten.
+//! Earnings are modelled as a Gaussian process over a grid, fitted to the trials since the last
+//! change. The next position has the highest upper confidence bound. A CUSUM test detects changes,
+//! and the trials from before a change are forgotten.
 
 use std::collections::VecDeque;
 
@@ -21,7 +20,7 @@ const SMOOTHNESS: f64 = 0.2;
 const PRIOR_VARIANCE: f64 = 0.5;
 /// The least noise assumed, on that scale, which keeps the fit well conditioned.
 const MIN_NOISE: f64 = 0.02;
-/// How many standard deviations of doubt count in a position's favour, on average.
+/// The mean width of the upper confidence bound, in standard deviations.
 const OPTIMISM: f64 = 0.8;
 /// While evidence is thin, it favours positions near the programmer's guess over the extremes.
 const CAUTION: f64 = 6.0;
@@ -31,8 +30,8 @@ const SLACK: f64 = 0.75;
 const MAX_SURPRISE: f64 = 2.5;
 /// The sum of surprises, beyond the slack, that shows a change.
 const ALARM: f64 = 6.5;
-/// The noise is estimated too, and so few trials may show only half of it. Without an allowance for
-/// that, one false alarm leads to the next.
+/// Inflates the noise while there are few trials, which may underestimate it by half. Without this,
+/// one false alarm leads to the next.
 const FEW_TRIALS: f64 = 8.0;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -63,7 +62,7 @@ impl Settling {
     /// Takes the earnings of the current position, and returns the next.
     pub fn learn(&mut self, earned: f64) -> f64 {
         let point = self.point.min(POINTS - 1);
-        // Trials under suspicion are left out, or they would explain away the change that they show.
+        // Trials since the CUSUM left zero are left out, or the fit would absorb the change.
         let suspects = self.surprises[0].1.max(self.surprises[1].1).min(self.trials.len() / 2);
         let fit = self.fit(self.trials.len() - suspects);
         let allowance = 1.0 + FEW_TRIALS / (self.trials.len() + 1) as f64;

@@ -1,4 +1,5 @@
-//! The site as its agent sees it. An action only ever edits wishes: none reaches past the guard.
+//! The site as its agent sees it. Actions only change the wished setpoints, which the guard then
+//! limits.
 
 use std::sync::Arc;
 
@@ -23,12 +24,13 @@ const ACTIONS: &[(&str, usize)] = &[
     ("clear_target", 0),
 ];
 
-/// A setpoint that differs by more than this from what the agent chose is no test of its choice.
+/// A trial is void if the setpoint differs by more than this share from what the agent chose.
 const SAME_POWER: f64 = 0.1;
-/// A choice that has had no fair judgement for this long gets none. Only shadow mode gets there.
+/// A trial that is still undecided after this long is void. That happens only in shadow mode.
 pub(super) const TRIAL_S: f64 = 12.0 * HOUR_S;
 
-/// The choices that wait for their judgement. Dropping one ends it with nothing learnt.
+/// The agent's `run` actions that wait to see if the module delivers. A dropped one teaches
+/// nothing.
 pub(super) struct Trials {
     /// Whether a request is being served, so that wishes may be edited.
     pub open: bool,
@@ -51,7 +53,7 @@ impl Trials {
         Self { open: false, troubled: false, waiting, serials }
     }
 
-    /// Ends the trials that a survey settles, or spoils.
+    /// Ends the trials that a survey decides or makes void.
     pub fn judge(&mut self, survey: &Survey) {
         for ((trial, serial), view) in
             self.waiting.iter_mut().zip(&mut self.serials).zip(&survey.modules)

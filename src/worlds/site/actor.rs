@@ -29,7 +29,7 @@ impl Message for Order {
     type Result = Answer;
 }
 
-/// It lends its device to one order at a time.
+/// It moves its device into the future of the current order, and takes it back afterwards.
 struct ModuleActor<D>(Option<D>);
 
 impl<D: Unpin + 'static> Actor for ModuleActor<D> {
@@ -83,8 +83,8 @@ impl Bank {
         self.modules.len()
     }
 
-    /// Gives orders all at once, and collects the answers. An order that its module has not started
-    /// on when patience runs out is withdrawn, so none is carried out late and no inbox grows.
+    /// Sends orders concurrently, and collects the answers. An order that has not started by the
+    /// timeout is withdrawn, so none runs late and no inbox grows.
     pub async fn order(
         &self,
         orders: impl Iterator<Item = (usize, Order)>,

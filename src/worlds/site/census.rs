@@ -1,4 +1,5 @@
-//! What real batteries say of themselves, checked for what would otherwise stop a site in silence.
+//! Checks real batteries' readings for duplicate serial numbers and missing power, which would
+//! otherwise stop a site without a warning.
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use super::settings::SiteSettings;
 struct Entry {
     /// Its address and unit.
     place: String,
-    /// Kept while it is silent, so that a twin's name does not come and go with its link.
+    /// Kept while it is unreachable, so that the battery that shares it is not renamed each time.
     serial: Option<Arc<str>>,
     is_twin: bool,
     lacks_power: bool,

@@ -32,13 +32,13 @@ pub(super) struct Parts {
     pub world: World,
     pub controller: AgentHandle,
     pub bank: Bank,
-    /// The truth, if the site is simulated.
+    /// The simulated hardware, unless the site is real.
     pub plant: Option<SharedPlant>,
-    /// What the saved state must have come from, to be of use.
+    /// Identifies the site that a saved state belongs to.
     pub origin: Origin,
     pub meters: Option<Meters>,
     pub state: Mutex<State>,
-    /// Signalled once real batteries are back with their owners.
+    /// Signalled once real batteries have their owners' settings back.
     pub handed_back: tokio::sync::Notify,
 }
 
@@ -147,7 +147,7 @@ impl Site {
             if let (Some(meters), Some(began)) = (&self.0.meters, began) {
                 meters.observe(&state, began.elapsed());
             }
-            // An experiment's faults are staged, and it keeps no log of them.
+            // An experiment injects its faults on purpose, so they are not logged.
             if state.journal.is_none() {
                 state.log_changes();
             }
@@ -231,7 +231,7 @@ impl Site {
 
     /// Logs the start and the end of a run of failures.
     fn note(&self, slot: usize, done: &str, answer: &Answer, failing: &mut bool) {
-        // An experiment's faults are staged, and it keeps no metrics and no log of them.
+        // An experiment has no metrics, and its injected faults are not logged.
         match &answer.result {
             _ if !changed(failing, answer.result.is_err()) || self.0.meters.is_none() => {}
             Ok(_) => tracing::info!("module {slot} can be {done} again"),

@@ -19,9 +19,7 @@ pub struct Reading {
     pub setpoint_w: Option<f64>,
     /// Whether it says that no setpoint is in force, which leaves it to its own control.
     pub released: bool,
-    /// Its state of charge.
     pub charge: Option<f64>,
-    /// Its temperature.
     pub temperature_c: Option<f64>,
     /// The energy that it holds when full.
     pub capacity_wh: Option<f64>,

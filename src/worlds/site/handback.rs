@@ -1,4 +1,4 @@
-//! Keeping what real batteries' owners had set, and handing the batteries back with it.
+//! Stores the owners' settings of real batteries, and restores them when the site stops.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

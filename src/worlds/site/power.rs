@@ -33,7 +33,6 @@ impl Direction {
         }
     }
 
-    /// The other direction.
     pub fn opposite(self) -> Self {
         Self::of(-self.sign())
     }
@@ -44,14 +43,11 @@ impl Direction {
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Directions<T> {
-    /// The value for charging.
     pub charge: T,
-    /// The value for discharging.
     pub discharge: T,
 }
 
 impl<T> Directions<T> {
-    /// Computes both values.
     pub fn from_fn(mut value: impl FnMut(Direction) -> T) -> Self {
         Self { charge: value(Direction::Charge), discharge: value(Direction::Discharge) }
     }

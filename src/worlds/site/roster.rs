@@ -1,4 +1,4 @@
-//! The bookkeeping behind an agent's actions: who is asked for what, and who has just fallen short.
+//! Splits a request among the modules as the agent's actions direct, and tracks their shortfalls.
 //!
 //! It remembers only what each module did last. When a module *will* deliver is for the agent to learn.
 
@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::guard::{ModuleView, Refusal, Survey, Verdict};
 use super::{DAY_S, Direction, Share, split};
 
-/// Delivered over commanded power, from which a module has done as it was told.
+/// A module has delivered if it gives at least this share of its setpoint.
 pub const DELIVERED: f64 = 0.95;
-/// Below this it has given nothing.
+/// Below this share it has cut out.
 const NOTHING: f64 = 0.05;
 /// How many modules one choice is among, so that it costs the same at any size of site.
 const OFFERS: usize = 6;
@@ -29,8 +29,8 @@ const RAMP_ALLOWANCE: f64 = 0.000_25;
 /// A retest asks for this multiple of what the module last gave, and for at least this part of its limit.
 const RETEST_FACTOR: f64 = 1.5;
 const RETEST_FRACTION: f64 = 0.02;
-/// A module that cuts out, and works again as soon as it is asked for less, was overloaded. Its
-/// ceiling falls to this part of that power, unless that is below the second, and creeps back each day.
+/// A module that cuts out but works at lower power was overloaded. Its ceiling becomes `BACK_OFF`
+/// times the power at which it cut out, if that is at least `LOWEST_CEILING`, and rises each day.
 const BACK_OFF: f64 = 0.8;
 const LOWEST_CEILING: f64 = 0.25;
 const CEILING_PER_DAY: f64 = 0.02;
@@ -52,7 +52,7 @@ struct Seat {
     withheld: f64,
 }
 
-/// A shortfall that the module has yet to make good.
+/// A shortfall that the module has not yet recovered from.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Doubt {
     gave_w: f64,
@@ -74,7 +74,7 @@ pub struct Roster {
     seats: Vec<Seat>,
     now_s: f64,
     request_w: f64,
-    /// The magnitude that nobody is counted on for yet.
+    /// The part of the request that is not assigned yet.
     left_w: f64,
     /// A shortfall in the measured total that no module has been blamed for yet.
     unexplained_w: f64,
@@ -119,7 +119,7 @@ impl Seat {
 }
 
 impl Roster {
-    /// Takes in a survey, and starts on a request with nothing wished of anyone.
+    /// Takes in a survey, and starts a new request with no module assigned.
     pub fn open(&mut self, request_w: f64, survey: &Survey) {
         self.seats.resize_with(survey.modules.len(), Seat::default);
         let direction = Direction::of(request_w);
@@ -168,7 +168,7 @@ impl Roster {
         self.left_w > 0.0 && self.shares.iter().any(|share| share.most_w > 0.0)
     }
 
-    /// Whether the module at a position has a shortfall to make good.
+    /// Whether the module at a position has yet to recover from a shortfall.
     pub fn is_doubted(&self, slot: usize) -> bool {
         self.seats.get(slot).is_some_and(|seat| seat.doubt.is_some())
     }
@@ -210,7 +210,7 @@ impl Roster {
         }
     }
 
-    /// Leaves running modules at work until their term is up, and fits them to the request.
+    /// Keeps the modules that were chosen within [`TERM_S`] running, and fits them to the request.
     pub fn keep(&mut self) {
         let stays = |&slot: &usize| {
             let seat = &self.seats[slot];
@@ -258,7 +258,7 @@ impl Roster {
         offers.take(if self.left_w > 0.0 && self.picks < MAX_PICKS { OFFERS } else { 0 }).collect()
     }
 
-    /// Wishes a magnitude of a module, and counts on it.
+    /// Assigns a power to a module, as a magnitude, and counts on it.
     pub fn assign(&mut self, slot: usize, power_w: f64) {
         self.count_on(slot, power_w, power_w);
         self.seats[slot].chosen_s = self.now_s;

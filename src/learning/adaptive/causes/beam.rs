@@ -11,17 +11,16 @@ use crate::learning::adaptive::code::{Condition, PLAN, Test};
 use crate::learning::adaptive::goal::{QUIET, Scope};
 use crate::learning::adaptive::window::{Record, Window};
 
-/// The odds that a condition of unit prior becomes a cause in any one episode.
+/// The odds that a condition with a prior of 1 becomes a cause in any one episode.
 const ARRIVALS: f64 = 2e-4;
-/// The odds that it does in a gap of any length, or was one from the start.
+/// The cap on those odds over many episodes, and the odds that it was a cause from the start.
 const MAX_ONSET: f64 = 0.15;
-/// What each test after the second costs a condition, beyond its own prior; and on a path of
-/// several steps, what it costs to have no test on a feature.
+/// Multiplies a condition's prior for each feature test after the second. On a path of several
+/// steps, it also applies to a condition with no feature test.
 const ODD_LENGTH: f64 = 0.2;
 /// How many conditions of one test are extended in a thorough search. It halves with each further test.
 const BEAM: usize = 24;
 
-/// A condition under study.
 struct Candidate {
     step: usize,
     condition: Condition,
@@ -30,7 +29,7 @@ struct Candidate {
     rows: Range<usize>,
     /// The odds that it caused the newest failure.
     worth: f64,
-    /// The prior odds that it became a cause at its likeliest onset, and the age of the row after.
+    /// The prior odds of its likeliest onset, and the age of its first row after that onset.
     onset: f64,
     age: usize,
 }
@@ -41,7 +40,7 @@ pub struct BeamSearch<'a> {
     /// Without this it reads few rows, and tries only short conditions.
     thorough: bool,
     arrivals: f64,
-    /// Sets of rows, end to end.
+    /// The bit sets of rows, concatenated. A `Range` names one of them.
     bits: Vec<u64>,
     sifted: FxHashMap<(Scope, Test), Range<usize>>,
     /// The greatest prior of any candidate with each set of rows, by the set's hash.
@@ -53,7 +52,8 @@ impl<'a> BeamSearch<'a> {
     pub fn new(steps: &'a [Step<'a>], thorough: bool) -> Self {
         let seen = FxHashMap::with_capacity_and_hasher(128, Default::default());
         let (bits, candidates) = (Vec::with_capacity(512), Vec::with_capacity(96));
-        // In a quiet goal there is little noise to mistake for a cause, and faults come in groups.
+        // With little noise there are few false causes, and real faults come in groups, so the
+        // prior rate of new causes is raised.
         let noise = steps.last().map_or(QUIET, |step| step.model.noise.clamp(QUIET * QUIET, QUIET));
         let arrivals = ARRIVALS * f64::from(QUIET / noise);
         Self { steps, thorough, arrivals, bits, sifted: FxHashMap::default(), seen, candidates }
@@ -112,7 +112,7 @@ impl<'a> BeamSearch<'a> {
         predicates.into_iter().map(|predicate| (predicate, rows(predicate.0))).collect()
     }
 
-    /// Weighs a candidate with one more test, unless a likelier one picks out the same rows.
+    /// Adds a candidate with one more test, unless a likelier one matches the same rows.
     fn follow(
         &mut self,
         step: usize,
@@ -163,8 +163,8 @@ impl<'a> BeamSearch<'a> {
         });
     }
 
-    /// Reads a condition's rows from the newest back, to find when it most likely became a cause.
-    /// Gives the weight of that story, the odds of its onset, and the age of its oldest row.
+    /// Finds a condition's likeliest onset, from the newest row back. Gives its score, its prior
+    /// odds, and the age of the oldest row after it.
     fn weigh(&self, window: &Window, rows: &[u64]) -> (f64, f64, usize) {
         let (mut odds, mut best) = (STRENGTH_PRIOR, (0.0, 0.0, 0));
         let mut ages = window.outcomes(rows);
@@ -187,7 +187,7 @@ impl<'a> BeamSearch<'a> {
         }
     }
 
-    /// The odds that a cause arose after one episode, if any, and by another.
+    /// The odds that a cause arose after episode `after` and no later than `by`.
     fn onset(&self, after: Option<u64>, by: u64) -> f64 {
         let gap =
             after.map_or(MAX_ONSET, |after| self.arrivals * by.saturating_sub(after).max(1) as f64);

@@ -7,9 +7,9 @@ use crate::learning::adaptive::code::{Code, Condition};
 use crate::learning::adaptive::goal::Scope;
 use crate::learning::adaptive::settings::AdaptiveSettings;
 
-/// How often a cause may strike where it holds.
+/// The possible chances that a cause makes a path fail where its condition holds.
 pub const STRENGTHS: [f64; 3] = [0.999, 0.8, 0.5];
-/// How common causes of each strength are. Chancy ones are rare, since tables see to most of them.
+/// The prior weight of each strength. Weak causes get little, since the tables model those.
 pub const STRENGTH_PRIOR: Odds = [1.0, 0.02, 0.02];
 /// Odds are held below this, so that they stay finite.
 const MAX_ODDS: f64 = 1e15;
@@ -34,7 +34,7 @@ pub fn clear(odds: &mut Odds) {
     odds.iter_mut().zip(STRENGTHS).for_each(|(odds, strength)| *odds *= 1.0 - strength);
 }
 
-/// The odds that the cause is there and strikes.
+/// The odds that it is a cause and makes the path fail.
 #[inline]
 pub fn striking(odds: &Odds) -> f64 {
     odds.iter().zip(STRENGTHS).map(|(odds, strength)| odds * strength).sum()
@@ -44,7 +44,7 @@ pub fn striking(odds: &Odds) -> f64 {
 pub struct Hypothesis {
     pub scope: Scope,
     pub condition: Condition,
-    /// On all evidence but that of its open cases.
+    /// The odds at each strength, given all evidence except its open cases.
     odds: [f32; STRENGTHS.len()],
     /// The odds that it was a cause, and no longer is.
     pub ended: f32,
@@ -54,7 +54,7 @@ pub struct Hypothesis {
     /// The episodes of its first failure and of its last.
     pub since: u64,
     pub last_failure: u64,
-    /// How often it held in a success before its onset, for each episode.
+    /// The successes per episode in which it held, before its onset.
     pub frequency: f32,
     /// The chance that it is a cause, and its strength if it is.
     pub belief: f32,
@@ -84,7 +84,7 @@ impl Hypothesis {
         self.belief * self.strength
     }
 
-    /// How much longer it is expected to last: the longer it has lasted, the longer.
+    /// How many more episodes it is expected to last. This grows with its age.
     fn life(&self, settings: &AdaptiveSettings) -> f32 {
         settings.lifetime_episodes as f32 / TRANSIENCE
             + self.last_failure.saturating_sub(self.since) as f32
@@ -95,7 +95,8 @@ impl Hypothesis {
         now.saturating_sub(self.last_failure) as f32 / self.life(settings)
     }
 
-    /// The uses that are expected to have been missed, since its last failure, because it has ended unseen.
+    /// How many uses of the option avoiding it is expected to have cost, given that the cause may
+    /// have ended unnoticed since its last failure.
     pub fn missed_uses(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
         let gap = now.saturating_sub(self.last_failure);
         let since_it_worked = (gap as f32).powi(2) * self.frequency / (2.0 * self.life(settings));
@@ -141,14 +142,14 @@ impl Hypothesis {
         }
     }
 
-    /// Makes a failure part of its odds for good.
+    /// Updates its odds with a failure that will not be reconsidered.
     pub fn settle(&mut self, otherwise: f32) {
         let mut odds = self.odds();
         blame(&mut odds, f64::from(otherwise));
         self.set_odds(odds);
     }
 
-    /// For one case, two and so on, the odds at each strength that it struck in them all.
+    /// For each number of cases, the odds at each strength that it caused that many.
     fn strikes(&self) -> impl Iterator<Item = (usize, Odds)> + use<> {
         let mut odds = self.odds();
         (1..=self.cases.count_ones() as usize).map(move |count| {
@@ -157,14 +158,14 @@ impl Hypothesis {
         })
     }
 
-    /// Adds the odds that it is or was a cause, and struck in so many cases.
+    /// Adds the odds that it is or was a cause, for each number of cases that it explains.
     pub fn claim(&self, claim: &mut ByCount) {
         for (count, odds) in self.strikes() {
             claim[count] += odds.iter().sum::<f64>() + f64::from(self.ended);
         }
     }
 
-    /// Sets its belief from the share that each unit of its claim has won.
+    /// Sets its belief and strength from the posterior of its [`Claim`].
     pub fn judge(&mut self, share: &ByCount) {
         let (mut belief, mut hazard) = (0.0, 0.0);
         for (count, odds) in self.strikes() {

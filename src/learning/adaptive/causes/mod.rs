@@ -1,7 +1,8 @@
 //! Failures that the tables did not expect, and the conditions suspected of causing them.
 //!
-//! A path fails if any cause that holds on it strikes: a noisy OR. Each unexplained failure is a
-//! case, whose blame the hypotheses share by Bayes' rule. Successes clear them.
+//! The model is a noisy OR: each cause that holds on a path may make it fail, and the leak is the
+//! chance of failure without any. An unexplained failure is an open case, which the hypotheses
+//! share by Bayes' rule. Successes count against them.
 
 mod beam;
 mod hypothesis;
@@ -19,11 +20,11 @@ pub use self::predicates::{Step, shape};
 pub const MAX_CASES: usize = Cases::BITS as usize;
 /// Past this many the least believed are dropped, which bounds the time for each choice.
 const MAX_HYPOTHESES: usize = 256;
-/// A belief too small to act on. A rival that another hypothesis overshadows is kept down to the
-/// square of this, in case that one is refuted.
+/// A belief too small to act on. A hypothesis that a likelier one explains away is kept down to the
+/// square of this, in case the likelier one is refuted.
 pub const NEGLIGIBLE: f32 = 1e-3;
 
-/// A failure whose cause is not settled.
+/// A failure whose cause is still unknown.
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
     pub outcome: u64,
@@ -83,7 +84,7 @@ impl Causes {
         }
     }
 
-    /// Lowers the chance that the open cases had without any hypothesis.
+    /// Caps the leak of every open case.
     pub fn reprice(&mut self, otherwise: f32) {
         self.cases
             .iter_mut()
@@ -91,13 +92,13 @@ impl Causes {
             .for_each(|case| case.otherwise = case.otherwise.min(otherwise));
     }
 
-    /// Raises that chance for the cases after an outcome.
+    /// Raises the leak of the cases after this outcome to at least `leak`.
     pub fn excuse(&mut self, after: u64, otherwise: f32) {
         let later = self.cases.iter_mut().flatten().filter(|case| case.outcome > after);
         later.for_each(|case| case.otherwise = case.otherwise.max(otherwise));
     }
 
-    /// Makes a case part of its hypotheses' odds for good.
+    /// Closes a case, and folds it into the odds of its hypotheses.
     fn close(&mut self, slot: usize) {
         let Some(case) = self.cases[slot].take() else { return };
         for hypothesis in self.all.iter_mut().filter(|it| it.cases >> slot & 1 == 1) {
@@ -106,7 +107,7 @@ impl Causes {
         }
     }
 
-    /// Shares out the blame for every open case, and drops the hypotheses that get next to none.
+    /// Recomputes every belief from the open cases, and drops the negligible hypotheses.
     pub fn solve(&mut self, now: u64) {
         let crowded = |hypothesis: &&Hypothesis| hypothesis.cases.count_ones() as usize > MAX_COVER;
         while let Some(&Hypothesis { cases, .. }) = self.all.iter().find(crowded) {

@@ -1,4 +1,4 @@
-//! Sharing out blame: the sum over the ways in which hypotheses can explain all open cases.
+//! The posterior of each hypothesis: a sum over the ways to explain all open cases.
 //!
 //! Cases are taken in turn. Each one still unexplained is put down to chance or to one of its
 //! hypotheses, which then explains its other cases too. Partial explanations that leave the same cases
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 /// A set of cases, one bit for each.
 pub type Cases = u128;
 
-/// The most cases that one claim may cover.
+/// The most cases that one hypothesis may explain.
 pub const MAX_COVER: usize = 12;
 
 /// A number for each count of cases explained.
@@ -24,12 +24,12 @@ pub fn members(mut cases: Cases) -> impl Iterator<Item = usize> {
     })
 }
 
-/// What the hypotheses of one set of cases claim together.
+/// The hypotheses that explain the same set of cases, taken together.
 pub struct Claim {
     pub cases: Cases,
-    /// The odds that one of them is a cause and struck in so many of the cases.
+    /// The odds that one of them is a cause, by the number of cases that it caused.
     pub odds: ByCount,
-    /// The result: the chance that they did, for each unit of those odds.
+    /// The result: the posterior chance of that, divided by those odds.
     pub share: ByCount,
 }
 
@@ -55,7 +55,7 @@ struct State {
     backward: f64,
 }
 
-/// Fills in each claim's share. `order` lists the cases, and chance must claim each of them.
+/// Fills in each `share`. `order` lists the cases, and each needs an explanation by its leak alone.
 pub fn diagnose(claims: &mut [Claim], order: &[usize]) {
     let mut prices = [0.0; Cases::BITS as usize];
     for claim in claims.iter() {
@@ -80,12 +80,12 @@ pub fn diagnose(claims: &mut [Claim], order: &[usize]) {
 
 /// The forward and backward passes over cases that no hypothesis links to any others.
 ///
-/// Weights are divided by the best price of each case explained, which keeps them in range and
-/// makes states comparable however many cases they have left.
+/// Weights are divided by the best odds of each case explained. That keeps them in range, and makes
+/// states comparable however many cases they have left.
 fn sum(claims: &mut [Claim], cases: Cases, order: &[usize], prices: &[f64]) {
     let mut states = vec![State { left: cases, forward: 1.0, backward: 0.0 }];
     let (mut beam, mut edges, mut next) = (vec![0], Vec::new(), FxHashMap::default());
-    // The partial explanations that are kept, over all the cases together, are bounded too.
+    // The beam narrows as cases grow, which bounds the total work.
     let width = (super::MAX_HYPOTHESES / cases.count_ones() as usize).max(4);
     for &slot in order.iter().filter(|&&slot| cases >> slot & 1 == 1) {
         let rivals: Vec<usize> =

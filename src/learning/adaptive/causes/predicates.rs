@@ -60,7 +60,7 @@ impl Step<'_> {
             let (is_option, count) =
                 (self.schema.identity.contains(&column), values.len().max(2) as f64);
             let each = weight / if is_option { count.sqrt() } else { count };
-            // A value that no other row has had is an identifier or a measurement, and no cause.
+            // A value that never recurs is an identifier or a measurement, and cannot be a cause.
             if values.len() <= FEW_VALUES || is_option || self.model.recurs(column, value) {
                 add(Test::new(column, Relation::Is, value), each);
             }
@@ -78,7 +78,7 @@ impl Step<'_> {
         if thorough {
             predicates.extend(self.absences().map(|test| (test, self.member_weight(test.column))));
         }
-        // Of very many, those go first that also held in the failure before.
+        // Only the first few are kept, so those that also held in the previous failure rank higher.
         let held_before = |test: &Test| {
             last_failure.is_some_and(|row| test.accepts(self.model.window.value(row, test.column)))
         };
@@ -104,7 +104,7 @@ impl Step<'_> {
         } else {
             weight
         };
-        // No goal is likelier to have a cause for having many features.
+        // Scaled so that a goal with many features has no more prior mass in total.
         weight * (2.0 * FEW_VALUES as f64 / self.row.len() as f64).min(1.0)
     }
 

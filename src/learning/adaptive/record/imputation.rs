@@ -1,9 +1,9 @@
 //! Rows that stand for the outcomes which a format 1 table had counted and its window had dropped.
 //!
-//! Format 1 did not know which columns name an option. The learner finds that out at its next
-//! episode, and then counts its table again from the window. But the options that an agent has
-//! learnt to avoid are just those that its window no longer holds. So each leaf's counts are put
-//! back as rows, whose other features are copied from like rows (hot-deck imputation).
+//! Format 1 did not store which columns identify an option, so the table is recounted from the
+//! window at the next episode. Avoided options have left the window and would be forgotten. So each
+//! leaf's counts are put back as rows, with features copied from similar rows (hot-deck
+//! imputation).
 
 use std::sync::Arc;
 
@@ -20,8 +20,8 @@ use crate::learning::adaptive::window::{MAX_ROWS, Record, Window};
 const MAX_IMPUTED: u64 = MAX_ROWS as u64 / 2;
 const LEAST_PER_LEAF: u64 = 4;
 const MOST_PER_LEAF: u64 = 256;
-/// Real rows give way until the window has this many in all, so that the imputed ones stay in it
-/// while the splits settle.
+/// Old real rows are dropped until the window has this many, so that the imputed ones are not
+/// evicted before the splits settle.
 const FILLED_ROWS: usize = MAX_ROWS * 7 / 8;
 const COARSE_WEIGHT: f32 = 1e-6;
 
@@ -45,14 +45,14 @@ impl<'a> Donors<'a> {
         Self { window, paths: own.map(|row| (row, path(row))).collect(), steps }
     }
 
-    /// The steps that a column's value settles, as a supplier settles its fee. A value is copied
-    /// only from a row that agrees on these, or one option would get another's outcomes.
+    /// The steps that a column's value determines. A value is copied only from a row that agrees on
+    /// these, or one option would get another's outcomes.
     fn ties(&self, column: usize) -> Steps {
         let (mut first, mut ties) = (FxHashMap::default(), (1 << self.steps.len()) - 1);
         for (row, path) in &self.paths {
             ties &= agreement(first.entry(self.window.value(*row, column)).or_insert(path), path);
         }
-        // Values that seldom recur settle everything, and mean nothing by it.
+        // A value that seldom recurs determines every step trivially, so it is ignored.
         let recurs = first.len() * 4 <= self.paths.len();
         let own = self.steps.iter().enumerate().filter(|(_, step)| step.column == column);
         own.fold(if recurs { ties } else { 0 }, |ties, (index, _)| ties | 1 << index)

@@ -198,7 +198,7 @@ impl Adaptive {
         self.catalog.plans.values().map(|entry| &entry.profile)
     }
 
-    /// Gives what was learnt under each of these ids to the plan beside it.
+    /// Adopts a new history, and moves what was learnt under each id to its successor.
     pub fn reassign(&mut self, roster: Roster, successors: &Successors) {
         self.roster = roster;
         let renamed = |id: u64| successors.get(&PlanId(id)).map_or(id, |plan| plan.id.0);

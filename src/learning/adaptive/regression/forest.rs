@@ -1,5 +1,5 @@
-//! Extremely randomised trees. All options share them: their job is to find the rows that are like
-//! a new one in the ways that have mattered.
+//! Extremely randomised trees, shared by all options. They only find the rows that are similar to a
+//! new one.
 //!
 //! A tree keeps its tests until it is grown afresh, and new rows only join its leaves. So a
 //! published model can share the trees with the learner, and pass over the rows that came after it.
@@ -13,7 +13,7 @@ use crate::learning::adaptive::code::Code;
 use crate::learning::adaptive::window::{SAMPLE, Window};
 
 pub const TREES: usize = 16;
-/// A node with more rows than this is split, unless they all tell the same story.
+/// A node with more rows than this is split, unless all have the same option and target.
 const LEAF_ROWS: usize = 7;
 /// How many random tests compete for each split.
 const TESTS: usize = 9;

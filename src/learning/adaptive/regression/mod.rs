@@ -1,7 +1,7 @@
 //! A regression from an option's features to a loss, for goals whose outcomes no small table fits.
 //!
-//! A forest finds like rows, a linear model adds up weak features, and a stack combines their
-//! estimates with the option's own mean, its latest errors, and how the other options did nearby.
+//! A forest finds similar rows, and a linear model adds up weak features. Stacking combines their
+//! estimates with the option's mean, its latest errors, and how other options did on similar rows.
 
 mod forest;
 mod linear;
@@ -22,15 +22,15 @@ use super::catalog::Schema;
 use super::code::{Code, PLAN, Row, scramble};
 use super::window::{MAX_ROWS, Record, SAMPLE, Window};
 
-/// How many old rows the linear model is shown again for each new one. After a change of encoder it
-/// is shown each of them the square of this many times.
+/// How many old rows the linear model replays for each new one. After a change of encoder, each row
+/// is replayed the square of this many times.
 const REPLAYS: usize = 3;
 /// With this many options or more, they are told apart by their features and not by name.
 const MAX_ARMS: usize = 64;
 /// What is kept of an option's latest errors from one row to the next.
 const RECENCY: f32 = 0.65;
 
-/// The next number below `end` from a stream that hashes a counter, which is quicker than the policy's own.
+/// A random number below `end`. Hashing a counter is faster than the policy's generator.
 #[inline]
 fn draw(state: &mut u64, end: usize) -> usize {
     *state += 1;
@@ -137,8 +137,8 @@ impl Regression {
         Some(prediction.mean)
     }
 
-    /// Updates the stack and the running means. Gives the index of the row's option, and the target
-    /// with any outlying part cut off: that counts towards the option's mean, and teaches nothing else.
+    /// Updates the stack and the running means. Gives the index of the row's option and the clipped
+    /// target. The clipped-off part counts only towards the option's mean.
     fn count(&mut self, row: &[Code], whole: f32, prediction: &Prediction) -> (u8, f32) {
         let predictor = &mut self.predictor;
         predictor.seen += 1;

@@ -13,8 +13,7 @@ use crate::learning::adaptive::window::SAMPLE;
 
 /// The share of a neighbourhood that the option's overall mean counts for.
 const SHRINKAGE: f32 = 0.04;
-/// The bonus for exploring, in standard errors: for an option seldom tried at all, and for one not
-/// tried on like rows.
+/// The exploration bonus, in standard errors: for few tries overall, and for few on similar rows.
 const BONUS: f32 = 0.15;
 const LOCAL_BONUS: f32 = 0.014;
 
@@ -24,7 +23,7 @@ pub struct Arm {
     pub key: u64,
     /// The number of its latest row.
     pub used: usize,
-    /// These three fade as the window moves on. The last sums what was cut off its outliers.
+    /// Exponentially decayed totals: of its rows, their targets, and what was clipped off outliers.
     pub count: f32,
     pub sum: f32,
     pub cut_off: f32,
@@ -33,7 +32,7 @@ pub struct Arm {
     pub corrections: [f32; 2],
 }
 
-/// It is cheap to copy.
+/// A trained model. It is cheap to clone.
 #[derive(Clone, Default)]
 pub struct Predictor {
     /// The columns that name an option.
@@ -56,7 +55,7 @@ pub struct Predictor {
     pub(super) latest: Arc<Mutex<Option<Arc<Neighbourhood>>>>,
 }
 
-/// The rows like one row. Options that differ only in name share it.
+/// The rows similar to one row. Options that differ only in their identity share it.
 pub struct Neighbourhood {
     row: Vec<Code>,
     pub(super) encoded: Vec<f32>,
@@ -77,7 +76,7 @@ pub struct Prediction {
     pub mean: f32,
     /// How much lower it might be, for a horizon of one use.
     pub bonus: f32,
-    /// The share of the like rows in which this option was taken, and the rows since it last was.
+    /// The share of similar rows that took this option, and the rows since it was last taken.
     pub familiarity: f32,
     pub idle: usize,
     /// The stack's inputs and estimate, the inputs of the corrections, and the estimate with those.
@@ -96,8 +95,8 @@ impl Predictor {
         (arm.sum + self.centre) / (arm.count + 1.0)
     }
 
-    /// Each option's share of the rows in some leaves, and the weighted sum of their targets. A row
-    /// that is in several of the leaves is very like, and counts for more than that many others.
+    /// Each option's share of the rows in some leaves, and the weighted sum of their targets. A
+    /// row's weight grows faster than the number of leaves that it is in.
     fn shares(&self, leaves: &[usize]) -> Vec<(f32, f32)> {
         let (mut nearness, mut near) = (vec![0.0_f32; self.seen - self.first], Vec::new());
         near.reserve(leaves.len() * SAMPLE / 2);

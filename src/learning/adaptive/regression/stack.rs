@@ -22,7 +22,7 @@ impl Default for Stack {
 }
 
 impl Stack {
-    /// Takes in the error of an estimate. Weights may drift as far as their prior spread in `memory` rows.
+    /// Updates the weights from an error. They may drift by their prior spread in `memory` rows.
     pub fn correct(&mut self, inputs: Inputs, error: f32, memory: f64) {
         let inputs = inputs.map(f64::from);
         let dot = |row: &[f64; INPUTS]| row.iter().zip(inputs).map(|(a, b)| a * b).sum::<f64>();

@@ -36,7 +36,6 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// All of them.
     pub const ALL: [Self; 10] = [
         Self::NotANumber,
         Self::UnknownReading,
@@ -92,7 +91,8 @@ impl Guard {
                     && slot.runs_unchecked(view.as_ref(), direction.opposite(), now_s, lately_s)
             })
         };
-        // Modules in shadow are decided for as if they all obeyed, so they oppose only live ones.
+        // Shadow modules are planned as if they all obeyed, so their real power blocks only live
+        // ones.
         let (by_live, by_shadow) = (opposes(false), opposes(true));
         let opposed = |index: usize| by_live || (by_shadow && !self.slots[index].shadow);
 
@@ -246,7 +246,8 @@ impl Guard {
             if wants_change {
                 verdict.refusal.get_or_insert(Refusal::Writes);
             }
-            // A stop sent into silence may be lost, so it leaves the budget for one more.
+            // A stop sent to a silent module may be lost, so the budget must allow for a second
+            // one.
             let to_stop = if slot.silent { TO_RENEW } else { TO_STOP };
             let stop = slot.budget.affords(to_stop, limits).then_some(0.0);
             if may_keep {

@@ -3,8 +3,8 @@
 use super::Limits;
 use crate::worlds::site::{CommandCost, HOUR_S};
 
-/// The commands that each kind needs the budget for. Each leaves enough for the more urgent kinds,
-/// so a running module can always be stopped.
+/// How many commands the budget must cover for each kind of write. Each leaves enough for the more
+/// urgent kinds, so a running module can always be stopped.
 pub(super) const TO_CHANGE: f64 = 3.0;
 pub(super) const TO_RENEW: f64 = 2.0;
 pub(super) const TO_STOP: f64 = 1.0;

@@ -64,7 +64,6 @@ impl Survey {
 /// A module with a fresh reading.
 #[derive(Clone, Debug)]
 pub struct ModuleView {
-    /// The reading.
     pub reading: Reading,
     /// The most that the guard allows it, as magnitudes.
     pub room_w: Directions<f64>,
@@ -253,7 +252,8 @@ impl Guard {
         self.total_freshness.holds(at_s, expected_w, now_s, &self.limits).then_some(total_w)
     }
 
-    /// A total that matches the setpoints clears each module whose shortfall would have shown in it.
+    /// If the total matches the setpoints, each module whose shortfall would have shown has
+    /// delivered.
     fn judge_by_total(&mut self, total_w: f64) {
         let views = &mut self.survey.modules;
         let gap_w =

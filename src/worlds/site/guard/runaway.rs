@@ -1,4 +1,4 @@
-//! A battery that has moved far, and taken the grid with it.
+//! Detects positive feedback: the battery has moved far, and the grid has moved the same way.
 //!
 //! A loop with the right sign soon closes the gap that a change of load opens. A reversed one widens
 //! it until the battery is at its limit, which shows through any noise in the load.
@@ -32,7 +32,7 @@ impl Runaway {
         self.suspected.get_or_insert(start);
     }
 
-    /// Whether the grid has stayed with the battery for longer than a sound loop would let it.
+    /// Whether the grid has followed the battery for longer than a correct loop would allow.
     pub fn lasts(&mut self, sample: Sample, limits: &Limits) -> bool {
         let Sample { now_s, commanded_w, .. } = sample;
         let is_reversed = |start: Sample| REVERSED.contains(&sample.ratio_from(start));

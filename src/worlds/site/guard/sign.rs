@@ -1,9 +1,8 @@
 //! Whether the grid meter and the battery agree about which way is which.
 //!
-//! When the battery's power rises, the grid's must fall by as much. If it rises instead, the loop
-//! feeds on itself and runs to full power. But a load that grows faster than the battery follows
-//! looks the same, so such a move only raises a suspicion. The test is to stop the battery, which
-//! is safe either way and which the load knows nothing of.
+//! When the battery's power rises, the grid's must fall by as much. If it rises instead, the
+//! feedback is positive and runs to full power. A fast-growing load looks the same, so such a move
+//! only starts a test: the battery is stopped, which is safe and does not affect the load.
 
 use std::ops::RangeInclusive;
 

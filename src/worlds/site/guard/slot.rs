@@ -1,4 +1,4 @@
-//! What the guard remembers about one module: its setpoint, its write budget and its conduct.
+//! What the guard remembers about one module: its setpoint, its write budget and how it responds.
 
 use std::ops::RangeInclusive;
 
@@ -67,12 +67,12 @@ pub(super) struct Slot {
     progress: Option<(f64, f64)>,
     coulombs: CoulombCount,
     charge_ran_against: bool,
-    /// Whether its commands are never sent, so that its conduct says nothing about them.
+    /// Whether its commands are never sent, so that its readings say nothing about them.
     pub shadow: bool,
 }
 
 impl Slot {
-    /// Whether a setpoint should be in force, be it zero.
+    /// Whether any setpoint, including zero, should be in force.
     pub fn is_held(&self, now_s: f64) -> bool {
         now_s < self.expires_s
     }
@@ -142,7 +142,8 @@ impl Slot {
         }
     }
 
-    /// Whether that is more than standby draw, or lately was in a module that is now silent.
+    /// Whether `unchecked_w` exceeds standby draw. For a silent module, whether it may have run
+    /// since `lately_s`.
     pub fn runs_unchecked(
         &self,
         view: Option<&ModuleView>,
@@ -181,7 +182,8 @@ impl Slot {
         }
         let (charge, capacity_wh) = contents.ok()?;
         if self.shadow || self.is_uncontrolled() {
-            // Should it fall silent, what it last did says more than commands that it never got.
+            // It gets no commands, so if it falls silent its last reading is the best bound on its
+            // power.
             self.may_run = Directions::from_fn(|direction| {
                 let power_w = running_w(reading, direction);
                 let runs = power_w > STRAY_FRACTION * size_w(reading);
@@ -221,7 +223,8 @@ impl Slot {
         self.coulombs.add(commanded, last.charge? - charge)
     }
 
-    /// The charge shows a wrong sign even where the power reading is missing, or as wrong.
+    /// Locks out a module whose charge moves the wrong way. This finds a wrong sign even if the
+    /// power reading is missing or has the same error.
     fn check_charge(&mut self, delivery: f64, reading: &Reading, limits: &Limits) {
         // Standby draw can outweigh a small setpoint.
         let at_s = reading.at_s;

@@ -1,4 +1,4 @@
-//! Telling power that runs against or beyond its commands from power that lags behind them.
+//! Detects power that opposes or exceeds its setpoints, as opposed to lagging behind them.
 
 use std::collections::VecDeque;
 
@@ -37,8 +37,8 @@ impl StrayPower {
         (self.last, self.excursion) = (Some((at_s, power_w)), None);
     }
 
-    /// Whether the power has now been outside all recent setpoints for `settle_s`, without ramping
-    /// back. A change of setpoint does not restart that time, so a restless load cannot hide a fault.
+    /// Whether the power has been outside all recent setpoints for `settle_s`, without ramping
+    /// back. A new setpoint does not restart that time, so a varying load cannot hide a fault.
     pub fn persists(
         &mut self,
         (at_s, power_w): (f64, f64),

@@ -1,4 +1,4 @@
-//! The simulated grid meter, which may be slow in two ways: seldom, and late.
+//! The simulated grid meter, which may update rarely or lag behind.
 
 use std::collections::VecDeque;
 
@@ -11,12 +11,12 @@ pub(super) struct GridMeter {
     pub period_s: f64,
     pub delay_s: f64,
     pub down: bool,
-    /// The value on show, then those that have yet to appear.
+    /// The current value, then those that have yet to appear.
     values: VecDeque<MeterReading>,
 }
 
 impl GridMeter {
-    /// Offers the truth at `truth.at_s`.
+    /// Records the true powers at `truth.at_s`.
     pub fn sample(&mut self, truth: MeterReading) {
         let value = MeterReading { at_s: truth.at_s + self.delay_s, ..truth };
         // Values held back by a delay that has ended, or taken at this same instant, are superseded.

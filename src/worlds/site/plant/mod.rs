@@ -58,7 +58,7 @@ pub struct Flow {
     pub grid_w: f64,
 }
 
-/// The site as it truly is.
+/// The simulated hardware. Controllers see only its readings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plant {
     seed: u64,
@@ -100,7 +100,7 @@ impl Plant {
         })
     }
 
-    /// Adds a fault to the schedule. One that is already due strikes now.
+    /// Adds a fault to the schedule. One that is already due starts now.
     pub fn schedule(&mut self, entry: Scheduled) -> Result<(), SettingError> {
         entry.check(self.modules.len())?;
         let place = self.pending.partition_point(|other| other.at_s > entry.at_s);
@@ -119,7 +119,6 @@ impl Plant {
         (self.conditions.hour + self.clock_shift_hours).rem_euclid(24.0)
     }
 
-    /// The modules as they truly are.
     pub fn modules(&self) -> &[Module] {
         &self.modules
     }

@@ -10,20 +10,17 @@ use crate::worlds::site::{Direction, HOUR_S};
 /// The time constant of a cabinet's temperature.
 const THERMAL_LAG_S: f64 = 1.5 * HOUR_S;
 
-/// A simulated module as it truly is, for invariants and reports. Controllers see only readings.
+/// A simulated module's true state, for invariants and reports. Controllers see only readings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Module {
-    /// What it is made of.
     pub spec: ModuleSpec,
-    /// Its serial number now.
+    /// It changes when the module is replaced.
     pub serial: Arc<str>,
     /// The setpoint in force.
     pub setpoint_w: f64,
     /// Its power at this instant.
     pub power_w: f64,
-    /// Its state of charge.
     pub charge: f64,
-    /// Its temperature.
     pub temperature_c: f64,
     /// How many commands it has received.
     pub writes: u64,

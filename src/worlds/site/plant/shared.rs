@@ -20,7 +20,6 @@ pub struct SimulatedModule {
 }
 
 impl SharedPlant {
-    /// Shares a plant.
     pub fn new(plant: Plant) -> Self {
         Self(Arc::new(Mutex::new(plant)))
     }

@@ -11,7 +11,7 @@ use super::{Columns, ProfileError};
 
 /// A column with more values than this holds measurements or notes.
 const MAX_LABELS: usize = 200;
-/// A whole number of this many digits may be a meter's.
+/// A whole number of this many digits may be a meter's serial number.
 const MIN_SERIAL_DIGITS: usize = 6;
 /// A label on fewer than one row in this many is a remark, and not a series among the others.
 const RARE_PARTS: usize = 50;
@@ -158,7 +158,7 @@ pub(super) fn refuse_numbered(
     Ok(())
 }
 
-/// Words a conflict, with the column in which its two rows differ, if there is one.
+/// The error for a conflict. It names the column in which the two rows differ, if there is one.
 pub(super) fn explain(conflict: Conflict, table: &Table, columns: &Columns) -> ProfileError {
     let (lines, [one, other], clock) = match conflict {
         Conflict::Twice { lines, values, clock } => (lines, values, clock),
@@ -174,7 +174,7 @@ pub(super) fn explain(conflict: Conflict, table: &Table, columns: &Columns) -> P
         .filter(|&column| !is_named(column, table, columns))
         .map(|column| (&table.header[column], cells(column)))
         .filter(|(_, cells)| matches!(cells[..], [a, b] if a != b && is_label(a) && is_label(b)));
-    // A word says more than a meter's number.
+    // A label in words makes a clearer hint than a serial number.
     let best = differing.min_by_key(|(_, cells)| !cells[0].starts_with(char::is_alphabetic));
     let fix = best.map_or_else(
         || {

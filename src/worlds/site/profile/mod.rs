@@ -37,7 +37,7 @@ use super::plant::Conditions;
 
 /// Nobody fits a battery that the site's peak would empty or fill in about a minute.
 const MAX_PEAK_PER_CAPACITY: f64 = 50.0;
-/// A building whose peak is less than a lamp's has had kilowatts read as watts.
+/// A lower peak than this suggests that kilowatts were read as watts.
 const MIN_PEAK_W: f64 = 20.0;
 /// A battery that lasts fewer hours than this at the peak may really serve so small a load.
 const MAX_HOURS_AT_PEAK: f64 = 200.0;

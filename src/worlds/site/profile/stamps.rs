@@ -43,7 +43,8 @@ impl<'a> Format<'a> {
         order: Option<DateOrder>,
         zone: &'a TimeZone,
     ) -> Result<Self, ProfileError> {
-        // A zone has two offsets, but ranges have many ends.
+        // After a hyphen, more than two distinct values must be ends of ranges: a zone has only two
+        // offsets.
         let mut ends = BTreeSet::new();
         let hyphen_is_range = (cells.clone())
             .filter_map(|(_, cell)| cell.split_once(':')?.1.split_once('-'))

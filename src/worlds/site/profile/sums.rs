@@ -13,7 +13,7 @@ const TWILIGHT_SHARE: f64 = 0.1;
 /// More than an inverter draws on standby.
 const STANDBY_W: f64 = 100.0;
 
-/// The samples of a profile that has all else.
+/// The samples for a profile whose other fields are set.
 pub(super) fn samples(
     powers: &[Powers],
     profile: &Profile,
@@ -56,8 +56,8 @@ pub(super) fn samples(
     Ok(samples)
 }
 
-/// Tariffs take turns, so an empty one is zero beside another's value. Phases run together, so one
-/// that is empty leaves the sum unknown.
+/// Adds columns. Tariff columns alternate, so an empty one counts as zero. Phase columns run
+/// together, so an empty one makes the sum unknown.
 fn sum(parts: &[&Powers]) -> Option<Vec<Option<f64>>> {
     let steps = 0..parts.first()?.1.len();
     let at = |step: usize| {
@@ -82,8 +82,8 @@ fn check_sign(setting: &str, powers: &[Option<f64>]) -> Result<(), ProfileError>
     Ok(())
 }
 
-/// An inverter reports nothing while it sleeps. That is a silence of less than a day which reaches
-/// into the night, at times when the days before and after had no sun either.
+/// Sets solar gaps to zero where the inverter was asleep: the gap is under a day long, reaches into
+/// the night, and the same time had no sun on the days before and after.
 fn fill_nights(solar: &mut [Option<f64>], profile: &Profile) {
     let day = DAY_S / profile.step_s as usize;
     let twilight_w = TWILIGHT_SHARE * solar.iter().flatten().fold(0.0, |peak, it| it.max(peak));

@@ -109,7 +109,8 @@ pub(super) fn recognise(
     let roles: Vec<Role> = totals.map(|((source, _), _)| source.role).collect();
     let decide = |((source, points), &shape): (&(Source, Vec<Point>), &Shape)| {
         let beside_total = !roles.is_empty();
-        // A tariff's register is like the other's, and no sun shines evenly day and night.
+        // A column beside a running total of the same role is one too, and so is constant solar
+        // energy.
         let is_register = roles.contains(&source.role)
             || beside_total && shape == Shape::Constant && source.role != Role::Load;
         let fix = match (shape, source.unit.is_energy()) {
@@ -200,8 +201,8 @@ fn without_spikes(readings: &[Reading]) -> Vec<Reading> {
     (0..readings.len()).filter(|&index| !is_spike(index)).map(|index| readings[index]).collect()
 }
 
-/// Makes a gap of one step of the total, up or down, that is far beyond all others. After a reading
-/// that stood still, it is the energy of that time instead.
+/// Treats one huge step of the total as a change of meter, and makes it a gap. If the reading stood
+/// still before it, the energy is spread over that time instead.
 fn forget_change_of_meter(spans: &mut [Span]) {
     // Readings that come moments apart say little about the power.
     let size_w = |span: &Span| {

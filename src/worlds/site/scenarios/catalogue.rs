@@ -1,4 +1,5 @@
-//! The thirteen field faults. Most strike at 60 s, under a load that needs three of the four modules.
+//! Faults seen at real sites. Most start at 60 s, under a load that needs three of the four
+//! modules.
 
 use super::Invariant::*;
 use super::Scenario;

@@ -1,4 +1,5 @@
-//! Faults that operators have reported, each staged on a small site and judged from the plant's side.
+//! Faults that operators have reported, each played on a small site and checked against its true
+//! state.
 
 mod catalogue;
 
@@ -20,13 +21,13 @@ const TOLERANCE: f64 = 0.03;
 /// Less power than this is the tail of a ramp.
 const IDLE_W: f64 = 50.0;
 
-/// A story, told in seconds from its start.
+/// A script of loads, faults and invariants. Times are seconds from its start.
 pub struct Scenario {
     /// What it is called in deployments and soaks.
     pub name: &'static str,
     /// When each net load sets in.
     loads_w: &'static [(u32, f64)],
-    /// When each fault strikes, for how long, and which modules.
+    /// When each fault starts, for how long, and on which modules.
     faults: &'static [(u32, Option<u32>, &'static [usize], Fault)],
     /// When the controller is dead. It comes back knowing nothing of its setpoints.
     outage: Range<u32>,

@@ -110,12 +110,12 @@ impl Battery {
         })
     }
 
-    /// Has it ask before each write, since a device cannot itself refuse a controller that is stale.
+    /// Makes each write conditional, since a device cannot refuse a stale controller by itself.
     pub fn only_while(self, may_write: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { may_write: Box::new(may_write), ..self }
     }
 
-    /// Has it store its owner's settings before it changes them, starting from those stored earlier.
+    /// Stores the owner's settings before they are changed. `owner` is what an earlier run stored.
     pub fn storing(
         self,
         owner: OwnerSettings,

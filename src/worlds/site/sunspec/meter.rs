@@ -29,7 +29,7 @@ pub struct MeterSettings {
 pub struct GridMeter {
     link: Link,
     invert_power: bool,
-    /// The registers on show, and when they were first seen. SunSpec gives a value no time of its own.
+    /// The latest registers, and when they were first seen. SunSpec values have no timestamps.
     shown: Option<(Registers, f64)>,
 }
 
