@@ -35,7 +35,7 @@ fn each_feature(option: &Candidate, mut visit: impl FnMut(usize)) {
 
 impl DeadEnds {
     /// The chance that some path below this option gets as far as an effect.
-    fn chance_of_a_way(&self, option: &Candidate) -> f64 {
+    fn chance_of_effect(&self, option: &Candidate) -> f64 {
         if self.weights.is_empty() {
             return 1.0;
         }
@@ -46,7 +46,7 @@ impl DeadEnds {
 
     /// That chance, doubled and capped at 1. Likely options then tie, which keeps choices varied.
     pub fn promise(&self, option: &Candidate) -> f64 {
-        (2.0 * self.chance_of_a_way(option)).min(1.0)
+        (2.0 * self.chance_of_effect(option)).min(1.0)
     }
 
     /// Takes in what a search found below an option.
@@ -56,7 +56,7 @@ impl DeadEnds {
         } else if self.weights.is_empty() {
             return;
         }
-        let error = self.chance_of_a_way(option) as f32 - f32::from(!is_dead);
+        let error = self.chance_of_effect(option) as f32 - f32::from(!is_dead);
         each_feature(option, |index| self.weights[index] += LEARNING_RATE * error);
     }
 }

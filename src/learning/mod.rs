@@ -8,6 +8,7 @@ mod adaptive;
 mod baseline;
 mod c45;
 mod dead_ends;
+mod history;
 mod late;
 mod paper;
 mod pending;
@@ -18,7 +19,6 @@ mod price;
 mod range;
 mod record;
 mod report;
-mod roster;
 mod search;
 pub mod threshold;
 mod trace;
@@ -27,6 +27,7 @@ use std::sync::Arc;
 
 pub use adaptive::AdaptiveSettings;
 pub use dead_ends::DeadEnds;
+pub use history::ProgramPlan;
 pub use late::{EpisodeOutcome, LateOutcome};
 pub use paper::PaperSettings;
 pub use pending::{PendingTries, PendingTry};
@@ -36,7 +37,6 @@ pub use price::{Objective, Outlook, Price};
 pub use range::within;
 pub use record::{Format1Knowledge, KnowledgeRecord};
 pub use report::{Estimate, PlanReport, Rule, rounded};
-pub use roster::ProgramPlan;
 pub use search::{Bounds, Next, Search};
 pub use trace::{Basis, Candidate, Choice, PlanId, PlanProfile, Situation, Trace, Values, charge};
 
@@ -88,7 +88,7 @@ pub trait Learner: Send {
     /// The state of each plan that has been tried, in a stable order.
     fn plans(&self) -> Vec<PlanReport>;
 
-    /// What has been learnt, most telling first.
+    /// What has been learnt, most important first.
     fn rules(&self) -> Vec<Rule>;
 
     /// What it has had to leave out since this was last called, for the log.

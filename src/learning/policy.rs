@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::Learner;
 use super::adaptive::{Adaptive, AdaptiveSettings};
 use super::baseline::Baseline;
+use super::history::{ProgramPlan, RemovedPlans};
 use super::paper::{Paper, PaperSettings};
-use super::roster::{Absences, ProgramPlan};
 
 /// How an agent chooses among the options of its `learn` plans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,21 +96,21 @@ impl Knowledge {
     }
 
     /// Goes on under a program with these plans, and says what became of the others' learning.
-    pub(crate) fn follow(&mut self, plans: &[ProgramPlan]) -> Absences {
-        let (known, mut roster): (Vec<_>, _) = match self {
-            Self::Baseline(_) => return Absences::default(),
-            Self::Paper(it) => (it.profiles().cloned().collect(), it.roster.clone()),
-            Self::Adaptive(it) => (it.profiles().cloned().collect(), it.roster.clone()),
+    pub(crate) fn follow(&mut self, plans: &[ProgramPlan]) -> RemovedPlans {
+        let (known, mut history): (Vec<_>, _) = match self {
+            Self::Baseline(_) => return RemovedPlans::default(),
+            Self::Paper(it) => (it.profiles().cloned().collect(), it.history.clone()),
+            Self::Adaptive(it) => (it.profiles().cloned().collect(), it.history.clone()),
         };
-        let (successors, absences) = roster.follow(plans, &known);
+        let (successors, removed) = history.update(plans, &known);
         self.learner()
-            .forget(&|plan| !successors.contains_key(&plan.id) && !roster.is_dormant(plan.id));
+            .forget(&|plan| !successors.contains_key(&plan.id) && !history.is_dormant(plan.id));
         match self {
             Self::Baseline(_) => {}
-            Self::Paper(learner) => learner.reassign(roster, &successors),
-            Self::Adaptive(learner) => learner.reassign(roster, &successors),
+            Self::Paper(learner) => learner.reassign(history, &successors),
+            Self::Adaptive(learner) => learner.reassign(history, &successors),
         }
-        absences
+        removed
     }
 
     /// The learner that holds it.

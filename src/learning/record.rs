@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::adaptive::record::{AdaptiveRecord, Format1Adaptive};
 use super::baseline::Baseline;
+use super::history::{PlanHistory, PlanVersion};
 use super::paper::record::PaperRecord;
-use super::roster::{Listing, Roster};
 use super::{Knowledge, PlanId, PlanProfile};
 
 /// A count, unless it is so great that adding to it could overflow.
@@ -28,13 +28,13 @@ pub struct KnowledgeRecord(PolicyRecord);
 enum PolicyRecord {
     First,
     Random,
-    Paper(RosterRecord, Box<PaperRecord>),
-    Adaptive(RosterRecord, Box<AdaptiveRecord>),
+    Paper(HistoryRecord, Box<PaperRecord>),
+    Adaptive(HistoryRecord, Box<AdaptiveRecord>),
 }
 
 /// The present plans and the dormant ones: each one's id, label and hash of its text.
 #[derive(Serialize, Deserialize)]
-struct RosterRecord([Vec<(u64, String, u64)>; 2]);
+struct HistoryRecord([Vec<(u64, String, u64)>; 2]);
 
 /// Version 1 of a policy's record.
 #[derive(Deserialize)]
@@ -43,31 +43,31 @@ pub struct Format1Knowledge(Format1Policy);
 #[derive(Deserialize)]
 enum Format1Policy {
     Baseline { is_random: bool },
-    Paper(Format1Roster, Box<PaperRecord>),
+    Paper(Format1History, Box<PaperRecord>),
     Adaptive(Box<Format1Adaptive>),
 }
 
 /// Every id was the hash of a text.
 #[derive(Deserialize)]
-pub(super) struct Format1Roster([Vec<(u64, String)>; 2]);
+pub(super) struct Format1History([Vec<(u64, String)>; 2]);
 
-impl Format1Roster {
-    pub(super) fn restore(self) -> Roster {
+impl Format1History {
+    pub(super) fn restore(self) -> PlanHistory {
         let plans = self.0.map(|it| it.into_iter().map(|(id, label)| (id, label, id)).collect());
-        RosterRecord(plans).restore()
+        HistoryRecord(plans).restore()
     }
 }
 
-impl RosterRecord {
-    fn of(roster: &Roster) -> Self {
-        let plan = |(id, it): (&PlanId, &Listing)| (id.0, it.label.clone(), it.text_id.0);
-        Self([&roster.present, &roster.dormant].map(|plans| plans.iter().map(plan).collect()))
+impl HistoryRecord {
+    fn of(history: &PlanHistory) -> Self {
+        let plan = |(id, it): (&PlanId, &PlanVersion)| (id.0, it.label.clone(), it.text_id.0);
+        Self([&history.present, &history.dormant].map(|plans| plans.iter().map(plan).collect()))
     }
 
-    fn restore(self) -> Roster {
-        let plan = |(id, label, text)| (PlanId(id), Listing { label, text_id: PlanId(text) });
+    fn restore(self) -> PlanHistory {
+        let plan = |(id, label, text)| (PlanId(id), PlanVersion { label, text_id: PlanId(text) });
         let [present, dormant] = self.0.map(|it| BTreeMap::from_iter(it.into_iter().map(plan)));
-        Roster { present, dormant }
+        PlanHistory { present, dormant }
     }
 }
 
@@ -78,10 +78,10 @@ impl Knowledge {
             Self::Baseline(Baseline::First) => PolicyRecord::First,
             Self::Baseline(Baseline::Random) => PolicyRecord::Random,
             Self::Paper(it) => {
-                PolicyRecord::Paper(RosterRecord::of(&it.roster), PaperRecord::of(it).into())
+                PolicyRecord::Paper(HistoryRecord::of(&it.history), PaperRecord::of(it).into())
             }
             Self::Adaptive(it) => {
-                PolicyRecord::Adaptive(RosterRecord::of(&it.roster), it.record().into())
+                PolicyRecord::Adaptive(HistoryRecord::of(&it.history), it.record().into())
             }
         })
     }
@@ -93,9 +93,9 @@ impl KnowledgeRecord {
         Some(match self.0 {
             PolicyRecord::First => Knowledge::Baseline(Baseline::First),
             PolicyRecord::Random => Knowledge::Baseline(Baseline::Random),
-            PolicyRecord::Paper(roster, it) => Knowledge::Paper(it.restore(roster.restore())?),
-            PolicyRecord::Adaptive(roster, it) => {
-                Knowledge::Adaptive(it.restore(roster.restore())?.into())
+            PolicyRecord::Paper(history, it) => Knowledge::Paper(it.restore(history.restore())?),
+            PolicyRecord::Adaptive(history, it) => {
+                Knowledge::Adaptive(it.restore(history.restore())?.into())
             }
         })
     }
@@ -107,7 +107,7 @@ impl Format1Knowledge {
         Some(match self.0 {
             Format1Policy::Baseline { is_random: false } => Knowledge::Baseline(Baseline::First),
             Format1Policy::Baseline { is_random: true } => Knowledge::Baseline(Baseline::Random),
-            Format1Policy::Paper(roster, it) => Knowledge::Paper(it.restore(roster.restore())?),
+            Format1Policy::Paper(history, it) => Knowledge::Paper(it.restore(history.restore())?),
             Format1Policy::Adaptive(it) => Knowledge::Adaptive(it.restore()?.into()),
         })
     }

@@ -25,7 +25,7 @@ pub enum Next {
 pub const TOLERANCE: f64 = 1e-5;
 /// Of the branches with at least this share of the best expected improvement, the latest is
 /// followed, since it is closest to a complete path.
-const NEARLY: f64 = 0.75;
+const NEAR_BEST: f64 = 0.75;
 
 /// An option of a choice, with the price of the path up to and including it.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +46,7 @@ struct Node {
     /// How many of its options are not known to be dead ends.
     open: usize,
     /// Whether a path through it has got as far as an effect.
-    has_way: bool,
+    reaches_effect: bool,
 }
 
 /// How a search is to be run.
@@ -68,7 +68,7 @@ pub struct Search {
     current: Option<Branch>,
     best: Option<Branch>,
     /// The rest of the path being retraced, last step first.
-    script: Vec<Branch>,
+    replay: Vec<Branch>,
     decided: bool,
     /// The options whose fate is known: their choice, their index, and whether they are dead ends.
     findings: Vec<(NodeId, usize, bool)>,
@@ -79,7 +79,7 @@ impl Search {
     pub fn begin(&mut self, bounds: Bounds) {
         self.nodes.clear();
         self.frontier.clear();
-        self.script.clear();
+        self.replay.clear();
         self.findings.clear();
         (self.bounds, self.dead_nodes) = (bounds, 0);
         (self.current, self.best, self.decided) = (None, None, false);
@@ -88,14 +88,14 @@ impl Search {
     /// Called at each choice. On a known path it gives the choice and the option to take, and the
     /// options need not be found or priced again.
     pub fn retrace(&mut self) -> Option<(NodeId, usize)> {
-        self.script.pop().map(|branch| (branch.node, branch.option))
+        self.replay.pop().map(|branch| (branch.node, branch.option))
     }
 
     /// A new choice was met. Each option comes with its chance of being no dead end. Gives
     /// [`Next::Take`] or [`Next::BackOut`].
     pub fn branch(&mut self, prices: &[Price], chance: impl Fn(usize) -> f64) -> Next {
         let (node, parent, first) = (self.nodes.len(), self.current, self.frontier.len());
-        self.nodes.push(Node { parent, open: prices.len(), has_way: false });
+        self.nodes.push(Node { parent, open: prices.len(), reaches_effect: false });
         self.frontier.extend(prices.iter().enumerate().map(|(option, price)| {
             let outlook = parent.map_or(price.ranked, |parent| parent.outlook + price.ranked);
             let objective = parent.map_or(price.objective, |parent| parent.objective);
@@ -107,9 +107,10 @@ impl Search {
         let any =
             || options.iter().map(|it| it.loss + it.objective.unit()).fold(f64::MAX, f64::min);
         let bar = self.best.map_or_else(any, |best| best.loss);
-        let promise = |index: &usize| self.promise(&options[*index], bar);
-        let index =
-            (0..options.len()).max_by(|a, b| promise(a).total_cmp(&promise(b))).unwrap_or(0);
+        let improvement = |index: &usize| self.improvement(&options[*index], bar);
+        let index = (0..options.len())
+            .max_by(|a, b| improvement(a).total_cmp(&improvement(b)))
+            .unwrap_or(0);
         let branch = options[index];
         self.current = Some(branch);
         if self.decided || self.could_win(&branch) {
@@ -125,7 +126,7 @@ impl Search {
         let mut step = Some(arrived);
         while let Some(Branch { node, option, .. }) = step {
             self.findings.push((node, option, false));
-            let was_known = std::mem::replace(&mut self.nodes[node].has_way, true);
+            let was_known = std::mem::replace(&mut self.nodes[node].reaches_effect, true);
             step = self.nodes[node].parent.filter(|_| !was_known);
         }
         let leads = self.best.is_none_or(|best| arrived.loss < best.loss - tolerance(&best));
@@ -171,7 +172,7 @@ impl Search {
     }
 
     /// The expected improvement on a loss of `bar`.
-    fn promise(&self, branch: &Branch, bar: f64) -> f64 {
+    fn improvement(&self, branch: &Branch, bar: f64) -> f64 {
         (bar - branch.loss + self.bounds.later_gain) * branch.chance
     }
 
@@ -181,16 +182,16 @@ impl Search {
         }
         let Some(best) = self.best else {
             let chances = self.frontier.iter().map(|branch| branch.chance);
-            let enough = NEARLY * chances.fold(0.0, f64::max);
+            let enough = NEAR_BEST * chances.fold(0.0, f64::max);
             let index = self.frontier.iter().rposition(|branch| branch.chance >= enough)?;
             return Some(self.frontier.remove(index));
         };
-        let promises = || {
-            let promise = |it| self.could_win(it).then(|| self.promise(it, best.loss));
-            self.frontier.iter().map(promise)
+        let improvements = || {
+            let improvement = |it| self.could_win(it).then(|| self.improvement(it, best.loss));
+            self.frontier.iter().map(improvement)
         };
-        let enough = NEARLY * promises().flatten().reduce(f64::max)?;
-        let index = promises().rposition(|promise| promise >= Some(enough))?;
+        let enough = NEAR_BEST * improvements().flatten().reduce(f64::max)?;
+        let index = improvements().rposition(|improvement| improvement >= Some(enough))?;
         Some(self.frontier.remove(index))
     }
 
@@ -202,8 +203,8 @@ impl Search {
 
     fn go_to(&mut self, branch: Branch) -> Next {
         self.current = Some(branch);
-        self.script.clear();
-        self.script
+        self.replay.clear();
+        self.replay
             .extend(std::iter::successors(Some(branch), |step| self.nodes[step.node].parent));
         Next::BackOut
     }

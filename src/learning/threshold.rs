@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use record::ThresholdsRecord;
 pub use set::{Feedback, ThresholdReport, Thresholds};
-use settling::Settling;
+use settling::ValueSearch;
 
 /// Bounds and rewards beyond this are refused, so that their squares and sums stay finite.
 const MAX_MAGNITUDE: f64 = 1e15;
@@ -66,28 +66,28 @@ pub struct Threshold {
     declaration: Declaration,
     value: f64,
     earned: f64,
-    search: Settling,
+    search: ValueSearch,
 }
 
 impl Threshold {
     /// A threshold at its initial value. Thresholds that share rewards should have different seeds.
     pub fn new(declaration: Declaration, seed: u64) -> Result<Self, ThresholdError> {
         let Declaration { low, high, initial, rule } = declaration;
-        moderate("lower bound", low)?;
-        moderate("upper bound", high)?;
+        check_magnitude("lower bound", low)?;
+        check_magnitude("upper bound", high)?;
         if let Reinforcement::Paper { step } = rule {
-            moderate("step", step)?;
+            check_magnitude("step", step)?;
         }
         if low >= high || !(low..=high).contains(&initial) {
             return Err(ThresholdError::Bounds(low, high, initial));
         }
-        let search = Settling::new((initial - low) / (high - low), seed);
+        let search = ValueSearch::new((initial - low) / (high - low), seed);
         Ok(Self { declaration, value: initial, earned: 0.0, search })
     }
 
     /// Gives a reward, or a punishment if it is negative.
     pub fn reward(&mut self, reward: f64) -> Result<(), ThresholdError> {
-        moderate("reward", reward)?;
+        check_magnitude("reward", reward)?;
         match self.declaration.rule {
             Reinforcement::Paper { step } => self.set(self.value + step * reward),
             Reinforcement::Settling => self.earned += reward,
@@ -109,7 +109,7 @@ impl Threshold {
     }
 }
 
-fn moderate(name: &'static str, number: f64) -> Result<(), ThresholdError> {
+fn check_magnitude(name: &'static str, number: f64) -> Result<(), ThresholdError> {
     if number.abs() <= MAX_MAGNITUDE {
         Ok(())
     } else {

@@ -92,7 +92,7 @@ fn lock(folder: &Path) -> Result<File, redb::Error> {
     }
 }
 
-fn explain(place: &str, error: redb::Error) -> StoreError {
+fn store_error(place: &str, error: redb::Error) -> StoreError {
     use redb::Error::{Corrupted, DatabaseAlreadyOpen, Io, TableDoesNotExist};
     let (place, reason) = (place.to_owned(), error.to_string());
     match error {
@@ -154,12 +154,12 @@ impl Database {
         place: String,
         prepare: impl FnOnce() -> Result<Medium, redb::Error>,
     ) -> Result<Self, StoreError> {
-        let medium = prepare().map_err(|error| explain(&place, error))?;
-        let format = medium.inspect().map_err(|error| explain(&place, error))?;
+        let medium = prepare().map_err(|error| store_error(&place, error))?;
+        let format = medium.inspect().map_err(|error| store_error(&place, error))?;
         if format > FORMAT {
             return Err(StoreError::Newer { what: format!("the store in {place}"), format });
         }
-        let database = Some(medium.open(false).map_err(|error| explain(&place, error.into()))?);
+        let database = Some(medium.open(false).map_err(|error| store_error(&place, error.into()))?);
         let session = RwLock::new(Some(Session { database, medium }));
         Ok(Self { place, was_older: format < FORMAT, session })
     }
@@ -183,15 +183,15 @@ impl Database {
         };
         result.map_err(|error| {
             self.session.write().iter_mut().for_each(|session| session.database = None);
-            explain(&self.place, error)
+            store_error(&self.place, error)
         })
     }
 
-    fn look<T>(
+    fn read_table<T>(
         &self,
-        look: impl FnOnce(ReadOnlyTable<RawKey, &'static [u8]>) -> Result<T, redb::Error>,
+        read_table: impl FnOnce(ReadOnlyTable<RawKey, &'static [u8]>) -> Result<T, redb::Error>,
     ) -> Result<T, StoreError> {
-        self.with(|database| look(database.begin_read()?.open_table(RECORDS)?))
+        self.with(|database| read_table(database.begin_read()?.open_table(RECORDS)?))
     }
 }
 
@@ -201,7 +201,7 @@ impl Backend for Database {
     }
 
     fn owners(&self) -> Result<Vec<String>, StoreError> {
-        self.look(|table| {
+        self.read_table(|table| {
             let (mut owners, mut next) = (Vec::new(), table.first()?);
             while let Some((key, _)) = next {
                 let owner = key.value().0.to_owned();
@@ -214,7 +214,7 @@ impl Backend for Database {
 
     fn read(&self, owner: &str, section: Section) -> Result<Records, StoreError> {
         let from = |section| (owner, section, &[][..]);
-        self.look(|table| {
+        self.read_table(|table| {
             let records = table.range(from(section as u8)..from(section as u8 + 1))?;
             let copies = records.map(|record| {
                 record.map(|(key, value)| (key.value().2.to_vec(), value.value().to_vec()))

@@ -21,7 +21,7 @@ pub enum DiskFault {
 }
 
 #[derive(Default)]
-struct Platter {
+struct DiskState {
     bytes: Vec<u8>,
     /// For each write since the last sync: where it went, and what it replaced.
     unsynced: Vec<(usize, Vec<u8>)>,
@@ -32,22 +32,22 @@ struct Platter {
 
 /// A simulated disk, for [`Store::on_disk`](super::Store::on_disk). Clones are the same disk.
 #[derive(Clone, Default)]
-pub struct Disk(Arc<Mutex<Platter>>);
+pub struct Disk(Arc<Mutex<DiskState>>);
 
 impl Disk {
     /// Starts a fault, or with `None` clears it.
     pub fn set_fault(&self, fault: Option<DiskFault>) {
-        self.platter().fault = fault;
+        self.state().fault = fault;
     }
 
     /// Cuts the power. The seed picks which of the writes that were not synced are lost.
     ///
     /// The store that was open can do nothing more, and another may be opened at once.
     pub fn crash(&self, seed: u64) {
-        let (mut platter, mut random) = (self.platter(), Random::seed_from_u64(seed));
-        platter.mounted = Weak::new();
-        for (offset, before) in std::mem::take(&mut platter.unsynced).into_iter().rev() {
-            let written = platter.bytes.get_mut(offset..offset + before.len());
+        let (mut state, mut random) = (self.state(), Random::seed_from_u64(seed));
+        state.mounted = Weak::new();
+        for (offset, before) in std::mem::take(&mut state.unsynced).into_iter().rev() {
+            let written = state.bytes.get_mut(offset..offset + before.len());
             if let Some(written) = written.filter(|_| random.random()) {
                 written.copy_from_slice(&before);
             }
@@ -56,23 +56,23 @@ impl Disk {
 
     /// How many bytes it holds.
     pub fn size(&self) -> usize {
-        self.platter().bytes.len()
+        self.state().bytes.len()
     }
 
     pub(super) fn copy(&self, other: &Disk) {
-        self.platter().bytes.clone_from(&other.platter().bytes);
+        self.state().bytes.clone_from(&other.state().bytes);
     }
 
     /// `None` if it is in use.
     pub(super) fn mount(&self) -> Option<Mount> {
-        let (mut platter, token) = (self.platter(), Arc::new(()));
-        (platter.mounted.strong_count() == 0).then(|| {
-            platter.mounted = Arc::downgrade(&token);
+        let (mut state, token) = (self.state(), Arc::new(()));
+        (state.mounted.strong_count() == 0).then(|| {
+            state.mounted = Arc::downgrade(&token);
             Mount { disk: self.clone(), token }
         })
     }
 
-    fn platter(&self) -> MutexGuard<'_, Platter> {
+    fn state(&self) -> MutexGuard<'_, DiskState> {
         self.0.lock()
     }
 }
@@ -91,21 +91,21 @@ pub(super) struct Mount {
 }
 
 impl Mount {
-    /// The disk, for an operation that fails under the fault `obstacle`.
-    fn access(&self, obstacle: DiskFault) -> io::Result<MutexGuard<'_, Platter>> {
-        let platter = self.disk.platter();
-        if platter.mounted.as_ptr() != Arc::as_ptr(&self.token) {
+    /// The disk, for an operation that fails under the fault `blocked_by`.
+    fn access(&self, blocked_by: DiskFault) -> io::Result<MutexGuard<'_, DiskState>> {
+        let state = self.disk.state();
+        if state.mounted.as_ptr() != Arc::as_ptr(&self.token) {
             return Err(io::Error::other("the power is off"));
         }
-        match platter.fault.filter(|&fault| fault == obstacle || fault == DiskFault::Broken) {
-            None => Ok(platter),
+        match state.fault.filter(|&fault| fault == blocked_by || fault == DiskFault::Broken) {
+            None => Ok(state),
             Some(DiskFault::Full) => Err(ErrorKind::StorageFull.into()),
             Some(_) => Err(io::Error::other("an injected disk error")),
         }
     }
 }
 
-impl Platter {
+impl DiskState {
     fn span(&mut self, offset: u64, length: usize) -> io::Result<&mut [u8]> {
         let rest = self.bytes.get_mut(offset as usize..);
         rest.and_then(|rest| rest.get_mut(..length)).ok_or(ErrorKind::UnexpectedEof.into())
@@ -133,9 +133,9 @@ impl StorageBackend for Mount {
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        let (mut platter, mut swapped) = (self.access(DiskFault::Full)?, data.to_vec());
-        platter.span(offset, data.len())?.swap_with_slice(&mut swapped);
-        platter.unsynced.push((offset as usize, swapped));
+        let (mut state, mut swapped) = (self.access(DiskFault::Full)?, data.to_vec());
+        state.span(offset, data.len())?.swap_with_slice(&mut swapped);
+        state.unsynced.push((offset as usize, swapped));
         Ok(())
     }
 }

@@ -35,7 +35,7 @@ struct Shared {
     observer: Observer,
     uncommitted: Mutex<Writes>,
     /// Why the last commit failed, if it did.
-    fault: Mutex<Option<StoreError>>,
+    last_error: Mutex<Option<StoreError>>,
     queued_bytes: AtomicUsize,
     /// Since the last commit that worked.
     staged_bytes: AtomicUsize,
@@ -67,7 +67,7 @@ impl Shared {
             self.staged_bytes.store(0, Relaxed);
         }
         (self.observer)(start.elapsed(), result.is_ok());
-        match (std::mem::replace(&mut *self.fault.lock(), result.clone().err()), &result) {
+        match (std::mem::replace(&mut *self.last_error.lock(), result.clone().err()), &result) {
             (None, Err(error)) => tracing::error!("{error}; trying again until it works"),
             (Some(_), Ok(())) => tracing::info!("the store can be written again"),
             _ => {}
@@ -78,7 +78,7 @@ impl Shared {
     /// `None` in the queue ends it.
     fn serve(&self, queue: &Receiver<Option<Job>>) {
         loop {
-            let first = if self.fault.lock().is_some() {
+            let first = if self.last_error.lock().is_some() {
                 queue.recv_timeout(RETRY_PERIOD)
             } else {
                 queue.recv().map_err(RecvTimeoutError::from)
@@ -109,7 +109,7 @@ impl Writer {
             store,
             observer,
             uncommitted: Mutex::default(),
-            fault: Mutex::new(None),
+            last_error: Mutex::new(None),
             queued_bytes: AtomicUsize::new(0),
             staged_bytes: AtomicUsize::new(0),
         });
@@ -134,8 +134,8 @@ impl Writer {
             self.shared.commit(None);
         }
         let behind = self.shared.queued_bytes.load(Relaxed) > MAX_QUEUED_BYTES;
-        let fault = self.shared.fault.lock().clone();
-        fault.or(behind.then_some(StoreError::Behind)).map_or(Ok(()), Err)
+        let last_error = self.shared.last_error.lock().clone();
+        last_error.or(behind.then_some(StoreError::Behind)).map_or(Ok(()), Err)
     }
 
     /// Adds a batch to the next write, whoever makes it, without starting a commit.

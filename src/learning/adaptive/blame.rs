@@ -6,17 +6,17 @@ use super::causes::{BeamSearch, Case, NEGLIGIBLE, Step, shape};
 use super::code::{Code, PLAN};
 use super::goal::LONG_RUN;
 use super::learn::Taken;
-use super::window::SAMPLE;
-use super::{Adaptive, SURPRISING};
+use super::window::SAMPLE_SIZE;
+use super::{Adaptive, RARE_CHANCE};
 
 /// A hypothesis counts as a cause from this belief up.
-pub const BELIEVED: f32 = 0.7;
+pub const MIN_BELIEF: f32 = 0.7;
 /// A failure that was likelier than this is only explained by a thorough search.
-const EXPECTED: f32 = 0.3;
+const ROUTINE_RATE: f32 = 0.3;
 /// Above this failure rate, the one plan that ends every path is taken to be down altogether.
-pub const OUTAGE: f32 = 0.97;
+pub const OUTAGE_RATE: f32 = 0.97;
 /// Beliefs are recomputed once successes have lowered them by this much in total.
-const FREED: f32 = 0.02;
+const MAX_LOST_BELIEF: f32 = 0.02;
 /// The most thorough searches that may run in a burst. The budget then has to refill.
 const MAX_SEARCHES: f32 = 48.0;
 
@@ -26,7 +26,7 @@ pub struct SearchState {
     /// The used part of the budget, in thorough searches.
     debt: f32,
     /// How much successes have lowered beliefs since they were last recomputed.
-    freed: f32,
+    lost_belief: f32,
     /// The number of the last outcome that was a success.
     pub last_success: u64,
 }
@@ -48,7 +48,7 @@ impl Adaptive {
             let usual = model.usual(schema, &taken.row, self.episode, &self.settings);
             // A step with no alternative keeps its long-run rate, so that a burst of failures is
             // blamed on the choices above it. An outage is the exception.
-            if model.is_chosen || usual > OUTAGE {
+            if model.is_chosen || usual > OUTAGE_RATE {
                 usual
             } else {
                 usual.min(model.noise.max(0.5 / (model.outcomes + 1) as f32))
@@ -74,20 +74,21 @@ impl Adaptive {
         }
         self.search.last_success = self.outcome;
         for &(index, _) in &forecast.holding {
-            let freed = self.causes.all[index].succeed(self.episode, &self.settings);
-            self.search.freed += freed;
-            self.published.causes_changed |= freed > NEGLIGIBLE;
+            let lost_belief = self.causes.all[index].succeed(self.episode, &self.settings);
+            self.search.lost_belief += lost_belief;
+            self.published.causes_changed |= lost_belief > NEGLIGIBLE;
         }
         // The base rate is overestimated at first and during a burst, so open cases are reviewed
         // once more successes are known.
-        let is_young = self.outcome <= 4 * SAMPLE as u64 && self.outcome.is_multiple_of(8);
+        let is_young = self.outcome <= 4 * SAMPLE_SIZE as u64 && self.outcome.is_multiple_of(8);
         let is_lone = path.last().is_some_and(|it| !self.models[it.scope.index()].is_chosen);
         let reviews = is_young || is_lone && self.outcome.is_multiple_of(LONG_RUN);
         if reviews {
-            self.causes.reprice(forecast.usual);
+            self.causes.cap_leaks(forecast.usual);
         }
-        let bar = if self.outcome.is_multiple_of(SAMPLE as u64) { 0.0 } else { FREED };
-        if reviews || self.search.freed > bar {
+        let bar =
+            if self.outcome.is_multiple_of(SAMPLE_SIZE as u64) { 0.0 } else { MAX_LOST_BELIEF };
+        if reviews || self.search.lost_belief > bar {
             self.weigh_causes();
         }
     }
@@ -96,32 +97,32 @@ impl Adaptive {
         let (&Forecast { usual, hazard, .. }, now) = (forecast, self.episode);
         // A thorough search is slow, so it has a budget. Rare failures and those that test an
         // uncertain hypothesis refill it fastest.
-        let rarity = (SURPRISING / usual).powi(2) * (1.0 - hazard) / 2.0;
-        let suspense = hazard.min(1.0 - hazard) * (1.0 - usual).powi(4);
+        let rarity = (RARE_CHANCE / usual).powi(2) * (1.0 - hazard) / 2.0;
+        let uncertainty = hazard.min(1.0 - hazard) * (1.0 - usual).powi(4);
         self.search.debt =
-            (self.search.debt - rarity - suspense - MAX_SEARCHES.recip() / 2.0).max(0.0);
+            (self.search.debt - rarity - uncertainty - MAX_SEARCHES.recip() / 2.0).max(0.0);
         // A goal that needs a regression has many failures and features, so a thorough search would
         // cost too much.
         let is_regressed =
             path.iter().any(|it| self.models[it.scope.index()].leading_regression().is_some());
         let thorough = self.search.debt <= MAX_SEARCHES - 1.0 && !is_regressed;
-        if usual > OUTAGE && path.last().is_some_and(|taken| taken.is_forced) {
+        if usual > OUTAGE_RATE && path.last().is_some_and(|taken| taken.is_forced) {
             // Everything has been failing, so this run of failures says nothing of any step.
-            self.causes.excuse(self.search.last_success, 1.0);
+            self.causes.raise_leaks(self.search.last_success, 1.0);
             return self.weigh_causes();
         }
-        if usual > if is_regressed { EXPECTED / 3.0 } else { EXPECTED } && !thorough {
+        if usual > if is_regressed { ROUTINE_RATE / 3.0 } else { ROUTINE_RATE } && !thorough {
             for &(index, plan) in &forecast.holding {
-                self.causes.all[index].accuse(0, plan, now);
-                self.causes.all[index].settle(usual);
+                self.causes.all[index].add_failure(0, plan, now);
+                self.causes.all[index].fold_in(usual);
                 self.published.causes_changed = true;
             }
             return;
         }
         self.search.debt += f32::from(thorough);
-        let case = self.causes.open(Case { outcome: self.outcome, otherwise: usual });
+        let case = self.causes.open(Case { outcome: self.outcome, leak: usual });
         for &(index, plan) in &forecast.holding {
-            self.causes.all[index].accuse(case, plan, now);
+            self.causes.all[index].add_failure(case, plan, now);
         }
         path.iter().for_each(|taken| self.models[taken.scope.index()].resample());
         let steps = path.iter().map(|&Taken { scope, ref row, is_forced, .. }| {
@@ -134,16 +135,16 @@ impl Adaptive {
     }
 
     fn weigh_causes(&mut self) {
-        self.causes.solve(self.episode);
-        (self.search.freed, self.published.causes_changed) = (0.0, true);
+        self.causes.update_beliefs(self.episode);
+        (self.search.lost_belief, self.published.causes_changed) = (0.0, true);
         for index in 0..self.causes.all.len() {
             let cause = &mut self.causes.all[index];
-            if cause.belief > BELIEVED && !std::mem::replace(&mut cause.proven, true) {
+            if cause.belief > MIN_BELIEF && !std::mem::replace(&mut cause.proven, true) {
                 let (scope, plans) = (cause.scope, cause.plans.clone());
                 let shapes = &mut self.models[scope.index()].cause_shapes;
-                shapes.drain(..shapes.len().saturating_sub(SAMPLE));
+                shapes.drain(..shapes.len().saturating_sub(SAMPLE_SIZE));
                 shapes.push(shape(&cause.condition));
-                self.notice(scope, &plans);
+                self.note_change(scope, &plans);
             }
         }
     }

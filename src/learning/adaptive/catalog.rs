@@ -123,7 +123,7 @@ impl<'a> Predecessors<'a> {
 }
 
 /// Whether an earlier choice's feature adds information. Most arguments are just passed down.
-fn is_news(earlier: &Choice, index: usize, option: &Candidate) -> bool {
+fn is_informative(earlier: &Choice, index: usize, option: &Candidate) -> bool {
     let (taken, value) = (earlier.taken(), &earlier.taken().values[index]);
     // An argument of an earlier call of the same goal, such as a step number, is superseded by this
     // call's, unless it was chosen.
@@ -279,7 +279,7 @@ impl Catalog {
             for (index, (column, term)) in columns.features.iter().zip(&taken.values).enumerate() {
                 fits &= match *column {
                     Some(column) => schema.fill(column, term, 0, row),
-                    None => !is_news(earlier, index, option),
+                    None => !is_informative(earlier, index, option),
                 };
             }
         }
@@ -302,8 +302,8 @@ impl Catalog {
                 let origin = origin(Some(name.clone()));
                 let is_known = schema.columns.iter().any(|column| column.origin == origin);
                 let is_wanted = is_known && !plan.ignored.contains(&index);
-                let column =
-                    (is_wanted || is_news(earlier, index, option)).then(|| schema.column(origin));
+                let column = (is_wanted || is_informative(earlier, index, option))
+                    .then(|| schema.column(origin));
                 features.push(column.flatten());
                 column.flatten().into_iter().for_each(|column| schema.widen(column, term, 0));
             }

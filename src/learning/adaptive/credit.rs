@@ -39,35 +39,37 @@ pub fn paths(choices: &[Choice]) -> impl Iterator<Item = Outcome> {
 }
 
 /// The later outcome of the choices whose own paths succeeded.
-pub struct Sequel {
+pub struct LaterOutcome {
     pub outcome: Outcome,
     /// The choice whose own path ended it in failure, if one did.
     pub culprit: Option<usize>,
 }
 
 /// The later outcomes of a trace: one for each handled failure, and one for the episode.
-pub fn sequels(choices: &[Choice], went_well: &[bool]) -> Vec<Sequel> {
+pub fn later_outcomes(choices: &[Choice], went_well: &[bool]) -> Vec<LaterOutcome> {
     // The outermost failed plan above each choice, or else the outermost plan.
     let mut heads: Vec<usize> = Vec::with_capacity(choices.len());
     let failed = |index: usize| choices[index].succeeded == Some(false);
-    let mut sequels: Vec<(usize, Sequel)> = Vec::new();
+    let mut later_outcomes: Vec<(usize, LaterOutcome)> = Vec::new();
     for (index, choice) in choices.iter().enumerate() {
         let above = choice.parent.and_then(|parent| heads.get(parent).copied());
         let head = above.filter(|&head| failed(head) || !failed(index)).unwrap_or(index);
         heads.push(head);
         if head == index && choice.succeeded.is_some() {
             let outcome = Outcome { choices: SmallVec::new(), failed: failed(index) };
-            sequels.push((head, Sequel { outcome, culprit: None }));
+            later_outcomes.push((head, LaterOutcome { outcome, culprit: None }));
         }
-        let Ok(place) = sequels.binary_search_by_key(&head, |&(head, _)| head) else { continue };
-        let sequel = &mut sequels[place].1;
-        sequel.culprit = (!went_well[index]).then_some(index);
+        let Ok(place) = later_outcomes.binary_search_by_key(&head, |&(head, _)| head) else {
+            continue;
+        };
+        let later = &mut later_outcomes[place].1;
+        later.culprit = (!went_well[index]).then_some(index);
         if went_well[index] {
-            if sequel.outcome.choices.len() == MAX_PATH {
-                sequel.outcome.choices.remove(0);
+            if later.outcome.choices.len() == MAX_PATH {
+                later.outcome.choices.remove(0);
             }
-            sequel.outcome.choices.push(index);
+            later.outcome.choices.push(index);
         }
     }
-    sequels.into_iter().map(|(_, sequel)| sequel).collect()
+    later_outcomes.into_iter().map(|(_, later)| later).collect()
 }

@@ -1,11 +1,11 @@
 //! The evidence for an option, in words.
 
-use super::SURPRISING;
+use super::RARE_CHANCE;
 use super::catalog::Predecessors;
 use super::code::{PLAN, Row};
 use super::pricing::Scratch;
 use super::snapshot::Snapshot;
-use super::wording::Wording;
+use super::wording::RuleWriter;
 use crate::learning::{Candidate, Estimate, Situation};
 
 impl Snapshot {
@@ -13,16 +13,17 @@ impl Snapshot {
     pub(super) fn estimate(&self, situation: &Situation<'_>, option: &Candidate) -> Estimate {
         let earlier = Predecessors::of(&option.plan, situation.earlier, situation.parent);
         let mut reasons = Vec::new();
-        self.consult(option, earlier, &mut Row::new(), |scope, view, row| {
+        self.for_each_view(option, earlier, &mut Row::new(), |scope, view, row| {
             let (plan, table, schema) =
                 (&*option.plan, &view.table, &self.catalog.schemas[scope.goal]);
-            let words = Wording { catalog: &self.catalog, names: &self.names, plan, scope, table };
+            let words =
+                RuleWriter { catalog: &self.catalog, names: &self.names, plan, scope, table };
             if view.unanswered_since(schema, row).is_some() {
                 reasons.push("its last try got no answer, so the others go first".to_owned());
             }
             if let Some(worst) = view
                 .holding(schema, row)
-                .filter(|it| it.hazard() >= SURPRISING && it.failures > it.successes)
+                .filter(|it| it.hazard() >= RARE_CHANCE && it.failures > it.successes)
                 .max_by(|a, b| a.hazard().total_cmp(&b.hazard()))
             {
                 reasons.push(format!(

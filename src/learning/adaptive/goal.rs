@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::blame::OUTAGE;
+use super::blame::OUTAGE_RATE;
 use super::catalog::Schema;
 use super::code::Code;
-use super::rate::LEAST_RATE;
+use super::rate::MIN_RATE;
 use super::regression::{Predictor, Regression, Target};
 use super::settings::AdaptiveSettings;
 use super::splits::SplitSearch;
 use super::table::{Plans, Split, Table};
-use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE, Window, sample};
+use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE_SIZE, Window, sample};
 use super::{FEW_VALUES, MAX_EVIDENCE};
 
 /// The search for splits may read this many rows per outcome on average, with short bursts above
@@ -18,19 +18,19 @@ use super::{FEW_VALUES, MAX_EVIDENCE};
 const WORK_PER_OUTCOME: usize = 300;
 /// The change that the CUSUM test detects: the odds of failure grow by this ratio, and this share
 /// of the remaining successes fail too.
-const WORSE_ODDS: f32 = 2.5;
-const WORSE_SHARE: f32 = 0.05;
+const CUSUM_ODDS: f32 = 2.5;
+const CUSUM_SHARE: f32 = 0.05;
 /// The log likelihood ratio that signals a change. Two failures of safe options reach it.
-const ALARM: f32 = 8.0;
+const CUSUM_THRESHOLD: f32 = 8.0;
 /// The regression gets a head start where the features have more entropy than this, in nats.
 const TABLE_ENTROPY: f32 = 20.0;
 /// Noise is averaged over this many outcomes. A regression that is far behind is trained for this
-/// many, and then paused for [`SAMPLE`] times as many.
+/// many, and then paused for [`SAMPLE_SIZE`] times as many.
 pub const LONG_RUN: u64 = 1_024;
 /// A goal has low noise if unexplained failures are rarer than this.
-pub const QUIET: f32 = 0.05;
+pub const LOW_NOISE: f32 = 0.05;
 /// A regression's chance of failure is kept at least this far from 0 and 1.
-const LEAST_REGRESSED: f32 = 0.02;
+const MIN_PREDICTION: f32 = 0.02;
 
 const FAILURE: Target = Target::Chance(|record| record.is_own.then_some(record.failed));
 /// The cost of a success, the cost of a failure, and whether a failure is final.
@@ -119,9 +119,9 @@ pub struct GoalModel {
     search_debt: usize,
 }
 
-/// A running mean that forgets over about [`SAMPLE`] values.
+/// A running mean that forgets over about [`SAMPLE_SIZE`] values.
 pub fn average(mean: f32, value: f32, count: u64) -> f32 {
-    let mean = mean + (value - mean) / count.clamp(1, SAMPLE as u64) as f32;
+    let mean = mean + (value - mean) / count.clamp(1, SAMPLE_SIZE as u64) as f32;
     if mean.is_normal() { mean } else { 0.0 }
 }
 
@@ -135,15 +135,16 @@ impl GoalModel {
     }
 
     /// Whether the regression leads, or is not far behind a table that leaves much unexplained.
-    pub fn is_contested(&self) -> bool {
-        let margin = if self.noise > QUIET { MAX_EVIDENCE / 3.0 } else { 0.0 };
+    pub fn is_regression_close(&self) -> bool {
+        let margin = if self.noise > LOW_NOISE { MAX_EVIDENCE / 3.0 } else { 0.0 };
         self.regression.is_some() && self.lead + self.head_start > -margin
     }
 
     /// Whether a better table is not worth much work: the regression leads, or nearly does although
     /// the table has had time to find its splits.
-    fn spares_table(&self) -> bool {
-        self.leading_regression().is_some() || self.is_contested() && self.outcomes > LONG_RUN
+    fn table_matters_little(&self) -> bool {
+        self.leading_regression().is_some()
+            || self.is_regression_close() && self.outcomes > LONG_RUN
     }
 
     /// An option's chance of failure without any cause.
@@ -156,11 +157,17 @@ impl GoalModel {
     ) -> f32 {
         match self.leading_regression() {
             Some(regression) => bounded(regression.predict(row, &mut None).mean),
-            None => self.tabled(schema, row, now, settings),
+            None => self.table_rate(schema, row, now, settings),
         }
     }
 
-    fn tabled(&self, schema: &Schema, row: &[Code], now: u64, settings: &AdaptiveSettings) -> f32 {
+    fn table_rate(
+        &self,
+        schema: &Schema,
+        row: &[Code],
+        now: u64,
+        settings: &AdaptiveSettings,
+    ) -> f32 {
         self.table.rate(schema, row, now, settings).unwrap_or(self.table.prior).mean()
     }
 
@@ -188,17 +195,17 @@ impl GoalModel {
         self.outcomes += 1;
         self.resample();
         self.has_failed |= record.failed;
-        let is_noise = record.failed && record.usual <= OUTAGE;
-        let noise = LEAST_RATE + if is_noise { 1.0 - record.hazard } else { 0.0 };
+        let is_noise = record.failed && record.usual <= OUTAGE_RATE;
+        let noise = MIN_RATE + if is_noise { 1.0 - record.hazard } else { 0.0 };
         self.noise += (noise - self.noise) / (self.outcomes + 4).min(LONG_RUN) as f32;
-        let tabled = self.tabled(schema, row, record.episode, settings);
+        let table_rate = self.table_rate(schema, row, record.episode, settings);
         // The first failure of each leaf is evidence of a wider change, whatever cause may explain it.
         let is_repeat =
             self.table.leaves.get(&self.table.key(schema, row)).is_some_and(|it| it.last_failed);
         self.table.observe(schema, |column| row[column], &record, settings);
-        self.compare(schema, tabled, &record);
+        self.compare(schema, table_rate, &record);
         let onset = self.test_for_change(Record {
-            usual: tabled,
+            usual: table_rate,
             hazard: if is_repeat { record.hazard } else { 0.0 },
             ..record
         });
@@ -206,11 +213,11 @@ impl GoalModel {
         if let Some(onset) = onset {
             self.changes.retain(|&change| change >= self.window.records[0].episode);
             self.changes.push(onset);
-            self.table.doubt(onset);
+            self.table.reset_at(onset);
             self.replay(schema, onset, &[], settings);
             (self.failures, self.search_at) = (0, 0);
         }
-        let (earned, credit) = match self.spares_table() {
+        let (earned, credit) = match self.table_matters_little() {
             true => (row.len().max(WORK_PER_OUTCOME / 8), 1),
             false => (WORK_PER_OUTCOME, 8 * MAX_VALUES),
         };
@@ -227,11 +234,11 @@ impl GoalModel {
     }
 
     /// Trains the regression, and scores it against the table's prediction.
-    fn compare(&mut self, schema: &Schema, tabled: f32, record: &Record) {
-        if self.is_contested() {
+    fn compare(&mut self, schema: &Schema, table_rate: f32, record: &Record) {
+        if self.is_regression_close() {
             self.led = self.outcomes;
         }
-        if !((self.outcomes - self.led) / LONG_RUN).is_multiple_of(SAMPLE as u64)
+        if !((self.outcomes - self.led) / LONG_RUN).is_multiple_of(SAMPLE_SIZE as u64)
             || !self.is_chosen
             || !self.has_failed
             || self.head_start < -MAX_EVIDENCE
@@ -244,19 +251,19 @@ impl GoalModel {
             return;
         };
         let failed = f32::from(record.failed);
-        let tabled = Record { usual: tabled, ..*record }.chance() as f32;
+        let table_rate = Record { usual: table_rate, ..*record }.chance() as f32;
         let error = |predicted: f32| (predicted - failed).powi(2);
         let gain = regression
             .learn(&self.window, FAILURE)
-            .map_or(0.0, |it| error(tabled) - error(bounded(it)));
+            .map_or(0.0, |it| error(table_rate) - error(bounded(it)));
         self.lead = (self.lead + gain).clamp(-MAX_EVIDENCE, MAX_EVIDENCE);
     }
 
     /// A CUSUM test for failures that have become more common than predicted. Gives the onset.
     fn test_for_change(&mut self, record: Record) -> Option<u64> {
-        let predicted = (record.chance() as f32).min(1.0 - LEAST_RATE);
-        let worse = predicted * WORSE_ODDS / (1.0 + predicted * (WORSE_ODDS - 1.0));
-        let worse = worse + WORSE_SHARE * (1.0 - worse);
+        let predicted = (record.chance() as f32).min(1.0 - MIN_RATE);
+        let worse = predicted * CUSUM_ODDS / (1.0 + predicted * (CUSUM_ODDS - 1.0));
+        let worse = worse + CUSUM_SHARE * (1.0 - worse);
         let ratio =
             if record.failed { worse / predicted } else { (1.0 - worse) / (1.0 - predicted) };
         let (evidence, onset) = &mut self.evidence;
@@ -264,7 +271,7 @@ impl GoalModel {
             *onset = record.episode;
         }
         *evidence = (*evidence + ratio.ln()).max(0.0);
-        (*evidence > ALARM).then(|| std::mem::take(&mut self.evidence).1)
+        (*evidence > CUSUM_THRESHOLD).then(|| std::mem::take(&mut self.evidence).1)
     }
 
     fn search_splits(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
@@ -274,7 +281,7 @@ impl GoalModel {
         if self.window.dropped > 0 && self.table.full != 0 && failures < FEW_VALUES {
             return;
         }
-        let limit = MAX_VALUES / if self.spares_table() { 16 } else { 2 };
+        let limit = MAX_VALUES / if self.table_matters_little() { 16 } else { 2 };
         let mut search = SplitSearch::new(schema, &self.window, &self.changes, limit);
         let current: Vec<Split> = self.table.splits_of(self.table.full).copied().collect();
         let (mut splits, prior) = search.best(&current, &mut self.merits);
@@ -305,7 +312,7 @@ impl GoalModel {
         let mut changes = changes.iter().peekable();
         for (row, record) in self.window.records.iter().enumerate() {
             while let Some(&onset) = changes.next_if(|&&onset| onset <= record.episode) {
-                self.table.doubt(onset);
+                self.table.reset_at(onset);
             }
             if record.is_own && record.episode >= from {
                 let value = |column| self.window.value(row, column);
@@ -358,7 +365,12 @@ impl GoalModel {
 
     /// Whether a value is among the last few in its column, the newest apart.
     pub fn recurs(&self, column: usize, value: Code) -> bool {
-        self.window.columns[column].iter().rev().skip(1).take(4 * SAMPLE).any(|&code| code == value)
+        self.window.columns[column]
+            .iter()
+            .rev()
+            .skip(1)
+            .take(4 * SAMPLE_SIZE)
+            .any(|&code| code == value)
     }
 
     /// Forgets a plan.
@@ -373,5 +385,5 @@ impl GoalModel {
 
 /// A regression's output as a chance.
 pub fn bounded(predicted: f32) -> f32 {
-    predicted.clamp(LEAST_REGRESSED, 1.0 - LEAST_REGRESSED)
+    predicted.clamp(MIN_PREDICTION, 1.0 - MIN_PREDICTION)
 }

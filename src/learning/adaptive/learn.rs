@@ -5,16 +5,16 @@ use smallvec::SmallVec;
 use super::Adaptive;
 use super::catalog::{Predecessors, plan_code};
 use super::code::Row;
-use super::credit::{Outcome, paths, sequels};
+use super::credit::{Outcome, later_outcomes, paths};
 use super::goal::{Scope, Stage, average};
 use super::pricing::cost_unit;
 use super::table::add_plan;
-use super::window::{MAX_ROWS, Record, SAMPLE};
+use super::window::{MAX_ROWS, Record, SAMPLE_SIZE};
 use crate::learning::{Basis, Choice, PlanId, Trace};
 
 /// Another option was viable if it fails less often than this, and a failure was avoidable if
 /// another option's index is below this share of the failed one's.
-const VIABLE: f32 = 0.33;
+const VIABLE_RATE: f32 = 0.33;
 
 /// An option that was taken, with its features.
 pub struct Taken {
@@ -30,14 +30,14 @@ pub struct Taken {
 }
 
 impl Adaptive {
-    pub(super) fn digest(&mut self, trace: &Trace) {
+    pub(super) fn learn_trace(&mut self, trace: &Trace) {
         let choices = &trace.choices[..];
         let mut went_well: SmallVec<[bool; 16]> = SmallVec::from_elem(false, choices.len());
         let mut count = 0;
         for outcome in paths(choices) {
             outcome.choices.iter().for_each(|&index| went_well[index] = !outcome.failed);
             let path = self.path(choices, &outcome, Stage::Now);
-            if self.tells_of_option(choices, &path, outcome.failed) {
+            if self.should_learn(choices, &path, outcome.failed) {
                 self.observe(trace, &path, outcome.failed);
             }
             count += 1;
@@ -49,11 +49,11 @@ impl Adaptive {
         // succeeded.
         self.has_sequels |= count == 1 && went_well[0] && choices[0].succeeded == Some(false);
         if count > 1 || self.has_sequels {
-            for mut sequel in sequels(choices, &went_well) {
-                let outcome = &mut sequel.outcome;
-                let avoidable = || sequel.culprit.is_some_and(|at| self.was_avoidable(choices, at));
+            for mut later in later_outcomes(choices, &went_well) {
+                let outcome = &mut later.outcome;
+                let avoidable = || later.culprit.is_some_and(|at| self.was_avoidable(choices, at));
                 let excused = outcome.failed && avoidable();
-                outcome.choices.retain(|index| !excused && self.was_free(choices, *index));
+                outcome.choices.retain(|index| !excused && self.had_alternative(choices, *index));
                 if !outcome.choices.is_empty() {
                     let path = self.path(choices, outcome, Stage::Later);
                     self.observe(trace, &path, outcome.failed);
@@ -65,7 +65,7 @@ impl Adaptive {
     /// Whether to learn a path's outcome. An unanswered try counts only if that option's previous
     /// try was unanswered too and another option was answered in between, which rules out a general
     /// outage.
-    fn tells_of_option(&mut self, choices: &[Choice], path: &[Taken], failed: bool) -> bool {
+    fn should_learn(&mut self, choices: &[Choice], path: &[Taken], failed: bool) -> bool {
         let Some(last) = path.last() else { return false };
         let subject = path.iter().rfind(|it| choices[it.choice].options.len() > 1).unwrap_or(last);
         let model = &mut self.models[subject.scope.index()];
@@ -73,7 +73,7 @@ impl Adaptive {
         if !is_unanswered && model.unanswered.is_empty() {
             return true;
         }
-        self.published.outdate(subject.scope);
+        self.published.mark_stale(subject.scope);
         let arm = self.catalog.schemas[subject.scope.goal].arm(|column| subject.row[column]);
         if !is_unanswered {
             model.unanswered.remove(&arm);
@@ -89,7 +89,11 @@ impl Adaptive {
 
     /// For each option of a choice: whether it was the one taken, its chance of failing at once, and
     /// its index.
-    fn outlooks(&self, choices: &[Choice], index: usize) -> impl Iterator<Item = (bool, f32, f32)> {
+    fn option_risks(
+        &self,
+        choices: &[Choice],
+        index: usize,
+    ) -> impl Iterator<Item = (bool, f32, f32)> {
         let (choice, mut row) = (&choices[index], Row::new());
         let earlier = Predecessors::of(&choice.taken().plan, &choices[..index], choice.parent);
         choice.options.iter().enumerate().map(move |(index, option)| {
@@ -110,15 +114,15 @@ impl Adaptive {
     /// are not to blame yet.
     fn was_avoidable(&self, choices: &[Choice], index: usize) -> bool {
         let (mut taken, mut best) = (0.0, f32::MAX);
-        for (chosen, _, index) in self.outlooks(choices, index) {
+        for (chosen, _, index) in self.option_risks(choices, index) {
             if chosen { taken = index } else { best = best.min(index) }
         }
-        best < VIABLE * taken
+        best < VIABLE_RATE * taken
     }
 
     /// Whether a choice had another option that would probably have worked for the moment.
-    fn was_free(&self, choices: &[Choice], index: usize) -> bool {
-        self.outlooks(choices, index).any(|(chosen, chance, _)| !chosen && chance < VIABLE)
+    fn had_alternative(&self, choices: &[Choice], index: usize) -> bool {
+        self.option_risks(choices, index).any(|(chosen, chance, _)| !chosen && chance < VIABLE_RATE)
     }
 
     fn path(&mut self, choices: &[Choice], outcome: &Outcome, stage: Stage) -> Vec<Taken> {
@@ -182,18 +186,18 @@ impl Adaptive {
             };
             // A model that can change no choice is republished only now and then.
             let is_due = model.is_chosen
-                || self.episode <= SAMPLE as u64
-                || self.episode.is_multiple_of(SAMPLE as u64);
+                || self.episode <= SAMPLE_SIZE as u64
+                || self.episode.is_multiple_of(SAMPLE_SIZE as u64);
             if taken.is_own && is_due || record.cost.is_some() {
-                self.published.outdate(taken.scope);
+                self.published.mark_stale(taken.scope);
             }
             let schema = &self.catalog.schemas[taken.scope.goal];
             let change = model.observe(schema, &taken.row, record, &self.settings);
-            self.standings.entry(taken.plan).or_default().observe(&record, taken.scope.stage);
+            self.plan_stats.entry(taken.plan).or_default().observe(&record, taken.scope.stage);
             if let Some(onset) = change {
                 changes.extend(model.is_chosen.then_some((taken.scope, onset)));
                 let plans = model.table.plans.clone();
-                self.notice(taken.scope, &plans);
+                self.note_change(taken.scope, &plans);
             }
         }
         self.blame(path, &forecast, failed);

@@ -37,9 +37,9 @@ use self::code::{Code, PLAN, Relation, Row, Test};
 use self::goal::{GoalModel, Scope, Stage, average};
 pub use self::settings::AdaptiveSettings;
 use self::snapshot::Published;
-use self::window::{MAX_ROWS, Record, SAMPLE};
+use self::window::{MAX_ROWS, Record, SAMPLE_SIZE};
 use self::wording::Names;
-use super::roster::Roster;
+use super::history::PlanHistory;
 use super::{Learner, Model, PendingTries, PlanId, PlanProfile, PlanReport, Rule, Trace};
 
 /// A column with more values than this is taken to be continuous, or a name.
@@ -49,14 +49,14 @@ const FEW_VALUES: usize = 12;
 const MAX_PATH: usize = 32;
 /// An outcome less likely than this counts as a change. The agent may avoid a fault after one
 /// failure, and then no cause would ever be proven.
-const SURPRISING: f32 = 0.005;
+const RARE_CHANCE: f32 = 0.005;
 /// The cap on the evidence for a split, and on a regression's lead. More would keep either in use
 /// for too long after the world has changed.
 const MAX_EVIDENCE: f32 = 15.0;
 
 /// How far the learner trusts what it knows of a plan, and how the plan has lately done.
 #[derive(Clone, Debug, Default)]
-struct Standing {
+struct PlanStats {
     confidence: f32,
     changes: u64,
     /// The episode of the last change noticed.
@@ -66,12 +66,12 @@ struct Standing {
     cost: Option<f32>,
 }
 
-impl Standing {
+impl PlanStats {
     fn observe(&mut self, record: &Record, stage: Stage) {
         let chance = if record.failed { record.chance() } else { 1.0 - record.chance() } as f32;
         self.confidence = average(self.confidence, chance, u64::MAX);
-        if chance < SURPRISING {
-            self.notice(record.episode);
+        if chance < RARE_CHANCE {
+            self.note_change(record.episode);
         }
         if stage == Stage::Now {
             self.runs += 1;
@@ -82,9 +82,9 @@ impl Standing {
     }
 
     /// Changes that are detected close together count as one.
-    fn notice(&mut self, now: u64) {
+    fn note_change(&mut self, now: u64) {
         self.confidence /= 4.0;
-        self.changes += u64::from(now > self.noticed + SAMPLE as u64);
+        self.changes += u64::from(now > self.noticed + SAMPLE_SIZE as u64);
         self.noticed = now;
     }
 }
@@ -95,11 +95,11 @@ pub struct Adaptive {
     settings: AdaptiveSettings,
     catalog: Arc<Catalog>,
     names: Names,
-    pub(super) roster: Roster,
+    pub(super) history: PlanHistory,
     /// By [`Scope::index`].
     models: Vec<GoalModel>,
     causes: Causes,
-    standings: BTreeMap<PlanId, Standing>,
+    plan_stats: BTreeMap<PlanId, PlanStats>,
     /// How many episodes and outcomes it has seen.
     episode: u64,
     outcome: u64,
@@ -125,10 +125,10 @@ impl Adaptive {
     }
 
     /// Counts a change for some of the plans of a scope.
-    fn notice(&mut self, scope: Scope, plans: &[Code]) {
+    fn note_change(&mut self, scope: Scope, plans: &[Code]) {
         for plan in self.catalog.plans_of(scope.goal).filter(|it| plans.contains(&plan_code(it.id)))
         {
-            self.standings.entry(plan.id).or_default().notice(self.episode);
+            self.plan_stats.entry(plan.id).or_default().note_change(self.episode);
         }
     }
 
@@ -152,7 +152,7 @@ impl Learner for Adaptive {
         self.episode += 1;
         self.has_later_gains |= trace.choices.iter().skip(1).any(|choice| choice.cost < 0.0);
         self.rows = self.rows_of(&trace.choices);
-        self.digest(trace);
+        self.learn_trace(trace);
         if self.episode.is_multiple_of(MAX_ROWS as u64 / 4) && self.names.0.len() > MAX_ROWS / 16 {
             self.sweep_names();
         }
@@ -164,18 +164,18 @@ impl Learner for Adaptive {
     }
 
     fn plans(&self) -> Vec<PlanReport> {
-        let report = |(id, standing): (&PlanId, &Standing)| {
-            let entry = self.catalog.plans.get(id).filter(|_| !self.roster.is_dormant(*id))?;
+        let report = |(id, stats): (&PlanId, &PlanStats)| {
+            let entry = self.catalog.plans.get(id).filter(|_| !self.history.is_dormant(*id))?;
             Some(PlanReport {
                 plan: entry.profile.name.clone(),
-                confidence: f64::from(standing.confidence),
+                confidence: f64::from(stats.confidence),
                 tree_nodes: self.tree_nodes(&entry.profile, entry.goal),
-                changes: standing.changes,
-                success: Some(f64::from(standing.success)),
-                cost: standing.cost.map(f64::from),
+                changes: stats.changes,
+                success: Some(f64::from(stats.success)),
+                cost: stats.cost.map(f64::from),
             })
         };
-        self.standings.iter().filter_map(report).collect()
+        self.plan_stats.iter().filter_map(report).collect()
     }
 
     fn rules(&self) -> Vec<Rule> {
@@ -191,7 +191,7 @@ impl Learner for Adaptive {
         for (plan, goal) in doomed.map(|entry| (entry.profile.id, entry.goal)).collect::<Vec<_>>() {
             let code = plan_code(plan);
             Arc::make_mut(&mut self.catalog).remove(plan);
-            self.standings.remove(&plan);
+            self.plan_stats.remove(&plan);
             for scope in Scope::of(goal) {
                 self.models[scope.index()].remove(&self.catalog.schemas[goal], code);
             }

@@ -8,7 +8,7 @@ use super::catalog::{Predecessors, Schema};
 use super::causes::Hypothesis;
 use super::code::{Code, PLAN, Row, scramble};
 use super::goal::{Scope, bounded};
-use super::rate::LEAST_RATE;
+use super::rate::MIN_RATE;
 use super::regression::{Neighbourhood, Prediction};
 use super::snapshot::{Snapshot, View};
 use crate::learning::search::TOLERANCE;
@@ -18,18 +18,18 @@ use crate::learning::{
 };
 
 /// Where the failure cost is below its mean, the horizon grows by up to this factor.
-const MAX_STRETCH: f64 = 16.0;
+const MAX_HORIZON_FACTOR: f64 = 16.0;
 /// The largest random increase of a hazard, as a share of it. It applies to options that are sure
 /// to fail.
 const DITHER: f64 = 0.5;
 /// The number of further failures that halves the discount on a new cause.
-const PROVING_FAILURES: f32 = 8.0;
+const NOVELTY_HALF_LIFE: f32 = 8.0;
 /// A failure that is retried counts as this share of what episodes usually spend.
 const RETRY_PRICE: f64 = 0.1;
 
 /// The negative logarithm of the chance of success.
 fn exact_hazard(failure: f32) -> f64 {
-    if failure == 0.0 { 0.0 } else { -f64::from((-failure.min(1.0 - LEAST_RATE)).ln_1p()) }
+    if failure == 0.0 { 0.0 } else { -f64::from((-failure.min(1.0 - MIN_RATE)).ln_1p()) }
 }
 
 /// The hazard for ranking. It is linear above 0.9, because a regression may predict more than 1.
@@ -40,7 +40,7 @@ fn hazard(failure: f32) -> f64 {
 
 /// What costs are measured in: the episode's failure cost, unless that is next to nothing.
 pub fn cost_unit(failure_cost: f64, usual: Option<f32>) -> f64 {
-    let least = usual.map_or(0.0, f64::from) / MAX_STRETCH;
+    let least = usual.map_or(0.0, f64::from) / MAX_HORIZON_FACTOR;
     Objective::Cost { failure: failure_cost.max(least), retry: 0.0 }.unit()
 }
 
@@ -77,7 +77,7 @@ impl Snapshot {
             let least = own.map(|view| &**view).map(|View { table, regression, .. }| {
                 match table.leaves.get_min() {
                     Some((_, leaf)) if table.leaves.len() == 1 && regression.is_none() => hazard(
-                        leaf.aged(&table.prior, self.now, &self.settings)
+                        leaf.decayed(&table.prior, self.now, &self.settings)
                             .index(self.settings.horizon as f32),
                     ),
                     _ => 0.0,
@@ -89,7 +89,7 @@ impl Snapshot {
 
     /// The chance that a cause makes a row fail, and its index: that chance, discounted by the
     /// value of exploring.
-    fn suspicion(
+    fn cause_risk(
         &self,
         schema: &Schema,
         view: &View,
@@ -100,27 +100,27 @@ impl Snapshot {
         // A step that only leads to other choices has no known rate to probe a cause against.
         let may_probe = view.table.plans.contains(&row[PLAN]);
         // Where most leaves fail, their causes are too many to list, so a new one counts for less.
-        let listed = |cause: &Hypothesis| {
-            let novelty = PROVING_FAILURES / (PROVING_FAILURES + cause.failures as f32 - 1.0);
+        let discount = |cause: &Hypothesis| {
+            let novelty = NOVELTY_HALF_LIFE / (NOVELTY_HALF_LIFE + cause.failures as f32 - 1.0);
             if view.table.full == 0 {
                 1.0
             } else {
                 (1.0 - view.table.prior.mean()).powf(2.0 * novelty)
             }
         };
-        let (mut belief, mut hazard, mut gain, mut heeded) = (0.0, 0.0_f32, 0.0, 0.0);
+        let (mut belief, mut hazard, mut gain, mut discounted) = (0.0, 0.0_f32, 0.0, 0.0);
         for cause in view.holding(schema, row) {
             let own = if may_probe { Hypothesis::missed_uses } else { Hypothesis::odds_of_end };
             (belief, hazard) = (belief + cause.belief, hazard + cause.hazard());
-            heeded += cause.hazard() * listed(cause);
+            discounted += cause.hazard() * discount(cause);
             gain += cause.belief * own(cause, self.now, &self.settings);
         }
         if hazard <= 0.0 {
             return (0.0, 0.0);
         }
-        let doubt = if may_probe { horizon * (1.0_f32 - belief).max(0.0) } else { 0.0 };
-        let (hazard, heeded) = (hazard.min(1.0), heeded / hazard.max(1.0));
-        (hazard, heeded / (1.0 + share * (doubt + gain / belief).min(horizon)))
+        let uncertainty = if may_probe { horizon * (1.0_f32 - belief).max(0.0) } else { 0.0 };
+        let (hazard, discounted) = (hazard.min(1.0), discounted / hazard.max(1.0));
+        (hazard, discounted / (1.0 + share * (uncertainty + gain / belief).min(horizon)))
     }
 
     /// What one scope expects of a row, and what it ranks the row by. `share` discounts exploration
@@ -141,11 +141,11 @@ impl Snapshot {
         let usual_stake = view.failure_cost.map(f64::from).filter(|&it| it > 0.0);
         let stretch = unit.zip(usual_stake).map_or(1.0, |(unit, usual)| usual / unit);
         let horizon = self.settings.horizon as f32 * stretch as f32;
-        let hoped = |it: &Prediction| it.mean - it.bonus * (horizon * share.sqrt()).sqrt();
+        let optimistic = |it: &Prediction| it.mean - it.bonus * (horizon * share.sqrt()).sqrt();
         let (usual, index) = match &view.regression {
             Some(regression) => {
                 let it = regression.predict(row, &mut near.failure[scope.stage as usize]);
-                (bounded(it.mean), hoped(&it).max(-1.0))
+                (bounded(it.mean), optimistic(&it).max(-1.0))
             }
             None => {
                 let rate = view.table.rate(schema, row, self.now, &self.settings);
@@ -156,9 +156,9 @@ impl Snapshot {
         let index = if view.has_failed { index } else { 0.0 };
         let floor =
             if unit.is_some() { 0.0 } else { self.floor(view.root).min(hazard(index).max(0.0)) };
-        let (suspicion, heeded) = self.suspicion(schema, view, row, horizon, share);
-        let ranked = hazard(index + heeded * (1.0 - index).max(0.0)) - floor;
-        let mut hazards = [exact_hazard(usual) + exact_hazard(suspicion), ranked];
+        let (cause_risk, discounted) = self.cause_risk(schema, view, row, horizon, share);
+        let ranked = hazard(index + discounted * (1.0 - index).max(0.0)) - floor;
+        let mut hazards = [exact_hazard(usual) + exact_hazard(cause_risk), ranked];
         // Until some option gets an answer they take turns, the longest unused first.
         let unanswered = view.unanswered_since(schema, row);
         if let Some(episode) = unanswered {
@@ -176,7 +176,8 @@ impl Snapshot {
             let Some(it) = it else { continue };
             // A cost that has not been observed for long may have fallen.
             let cut = self.settings.drift(it.idle as u64) * horizon.sqrt() * it.mean.abs();
-            for (outlook, cost) in outlooks.iter_mut().zip([it.mean, hoped(&it) - cut * share]) {
+            for (outlook, cost) in outlooks.iter_mut().zip([it.mean, optimistic(&it) - cut * share])
+            {
                 let success = outlook.success().min(1.0);
                 outlook.cost +=
                     unit * f64::from(cost) * if failed { 1.0 - success } else { success };
@@ -202,7 +203,7 @@ impl Snapshot {
     ) -> Price {
         let mut failure_cost = failure_cost.or(option.failure_cost);
         let (mut outlooks, mut key, mut spent) = ([Outlook::default(); 2], None, 0.0_f32);
-        self.consult(option, earlier, row, |scope, view, row| {
+        self.for_each_view(option, earlier, row, |scope, view, row| {
             failure_cost = failure_cost.or(view.failure_cost.map(f64::from));
             spent = spent.max(view.spent);
             let key = *key.get_or_insert_with(|| match &view.regression {

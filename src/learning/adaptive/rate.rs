@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 pub const LEVELS: usize = 20;
 /// No failure rate is closer than this to 0 or 1.
-pub const LEAST_RATE: f32 = 2e-4;
+pub const MIN_RATE: f32 = 2e-4;
 /// The prior chance that an option always works, and also that it always fails.
-const DETERMINISTIC: f32 = 0.22;
+const EXTREME_PRIOR: f32 = 0.22;
 /// The rounds of fitting a prior, and the pseudo-leaves that hold the default. Both limit
 /// overfitting.
 const FITTING_ROUNDS: usize = 4;
@@ -15,7 +15,7 @@ const FITTING_ROUNDS: usize = 4;
 /// Evenly spaced in the arcsine of the root, so that neighbours are everywhere as hard to tell apart.
 static RATES: LazyLock<[f32; LEVELS]> = LazyLock::new(|| {
     let angle = |level| std::f32::consts::FRAC_PI_2 * level as f32 / (LEVELS - 1) as f32;
-    from_fn(|level| angle(level).sin().powi(2).clamp(LEAST_RATE, 1.0 - LEAST_RATE))
+    from_fn(|level| angle(level).sin().powi(2).clamp(MIN_RATE, 1.0 - MIN_RATE))
 });
 
 /// The chance of each rate of the grid.
@@ -37,8 +37,8 @@ impl Likelihood {
 /// The prior before any evidence.
 impl Default for Rate {
     fn default() -> Self {
-        let end = |level| if level == 0 || level == LEVELS - 1 { DETERMINISTIC } else { 0.0 };
-        Self(from_fn(|level| end(level) + (1.0 - 2.0 * DETERMINISTIC) / LEVELS as f32))
+        let end = |level| if level == 0 || level == LEVELS - 1 { EXTREME_PRIOR } else { 0.0 };
+        Self(from_fn(|level| end(level) + (1.0 - 2.0 * EXTREME_PRIOR) / LEVELS as f32))
     }
 }
 

@@ -24,7 +24,9 @@ impl Adaptive {
             }
             if self.add_indexed(choices, index) | self.add_identity(&choice.options) || !fits {
                 let entry = &self.catalog.plans[&option.plan.id];
-                Scope::of(entry.goal).into_iter().for_each(|scope| self.published.outdate(scope));
+                Scope::of(entry.goal)
+                    .into_iter()
+                    .for_each(|scope| self.published.mark_stale(scope));
                 self.catalog.flatten(entry, option, earlier, &mut row);
             }
             if row.iter().skip(1).any(|code| code.is_category()) {

@@ -3,19 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::blame::BELIEVED;
+use super::blame::MIN_BELIEF;
 use super::catalog::plan_code;
 use super::causes::{Hypothesis, NEGLIGIBLE};
 use super::code::{Code, PLAN, Row, Test};
 use super::goal::Scope;
-use super::rate::LEAST_RATE;
+use super::rate::MIN_RATE;
 use super::table::Leaf;
-use super::wording::Wording;
-use super::{Adaptive, SURPRISING};
+use super::wording::RuleWriter;
+use super::{Adaptive, RARE_CHANCE};
 use crate::learning::{PlanProfile, Rule};
 
 /// A leaf is a rule once it has counted this many outcomes.
-const LEAST_OUTCOMES: u64 = 5;
+const MIN_OUTCOMES: u64 = 5;
 
 impl Adaptive {
     /// Proven causes, surest first; suspected ones; then leaves, most used first. A leaf that
@@ -28,7 +28,7 @@ impl Adaptive {
                     let suspected = !self.is_proven(cause);
                     // A condition that has held only once picks out a row, and explains nothing.
                     let recurs = cause.frequency > 0.0 || cause.failures > 1;
-                    if !suspected || recurs && self.causes.luck(cause) <= SURPRISING {
+                    if !suspected || recurs && self.causes.chance_of_noise(cause) <= RARE_CHANCE {
                         let rule = Rule { suspected, ..self.wording(plan, scope).cause(cause) };
                         causes.push((hazard, rule));
                     }
@@ -56,9 +56,9 @@ impl Adaptive {
         1 + 2 * Scope::of(goal).map(branches).iter().sum::<usize>()
     }
 
-    fn wording<'a>(&'a self, plan: &'a PlanProfile, scope: Scope) -> Wording<'a> {
+    fn wording<'a>(&'a self, plan: &'a PlanProfile, scope: Scope) -> RuleWriter<'a> {
         let table = &self.models[scope.index()].table;
-        Wording { catalog: &self.catalog, names: &self.names, plan, scope, table }
+        RuleWriter { catalog: &self.catalog, names: &self.names, plan, scope, table }
     }
 
     fn plan_of(&self, scope: Scope, code: Code) -> Option<&PlanProfile> {
@@ -67,7 +67,7 @@ impl Adaptive {
 
     /// Whether any of these values names a plan that the program no longer has.
     fn is_dormant(&self, values: &[Code]) -> bool {
-        self.roster.dormant().any(|plan| values.contains(&plan_code(plan)))
+        self.history.dormant().any(|plan| values.contains(&plan_code(plan)))
     }
 
     /// The believed causes of a plan's failures, each with its hazard. Hypotheses that differ only
@@ -84,7 +84,9 @@ impl Adaptive {
             |it: &Hypothesis| it.condition[1..].iter().map(Test::value).collect::<Vec<_>>();
         alike
             .map(|alike| (alike.iter().map(|it| it.hazard()).sum::<f32>(), alike[0]))
-            .filter(|&(hazard, cause)| hazard >= BELIEVED / 2.0 && cause.failures > cause.successes)
+            .filter(|&(hazard, cause)| {
+                hazard >= MIN_BELIEF / 2.0 && cause.failures > cause.successes
+            })
             .filter(|(_, cause)| !self.is_dormant(&values(cause)) && !self.is_dormant(&[code]))
             .collect()
     }
@@ -92,9 +94,9 @@ impl Adaptive {
     /// Whether a cause has too many failures to be chance. The bar is one in a million, because
     /// thousands of conditions are tried.
     fn is_proven(&self, cause: &Hypothesis) -> bool {
-        let noise = self.models[cause.scope.index()].noise.max(LEAST_RATE);
-        let luck = noise.powf(cause.failures as f32 - cause.successes as f32);
-        luck <= NEGLIGIBLE * NEGLIGIBLE
+        let noise = self.models[cause.scope.index()].noise.max(MIN_RATE);
+        let chance_of_noise = noise.powf(cause.failures as f32 - cause.successes as f32);
+        chance_of_noise <= NEGLIGIBLE * NEGLIGIBLE
     }
 
     /// The leaves of each option's likeliest tree.
@@ -126,7 +128,7 @@ impl Adaptive {
                 && (leaf.last_failed && it.since <= leaf.used || schema.holds(&it.condition, &row))
         };
         let hazard: f32 = self.causes.all.iter().filter(overrules).map(Hypothesis::hazard).sum();
-        leaf.successes > leaf.failures && hazard >= BELIEVED / 2.0
+        leaf.successes > leaf.failures && hazard >= MIN_BELIEF / 2.0
     }
 
     fn leaf_rules(&self, scope: Scope) -> Vec<Rule> {
@@ -142,8 +144,8 @@ impl Adaptive {
             let mut others = overlapping.filter(|other| other.path != leaf.path).peekable();
             others.peek().is_some() && others.all(|other| other.rate.mean() > leaf.rate.mean())
         };
-        let is_telling = |leaf: &&&Leaf| {
-            leaf.successes + leaf.failures >= LEAST_OUTCOMES && !self.is_overruled(scope, leaf)
+        let is_informative = |leaf: &&&Leaf| {
+            leaf.successes + leaf.failures >= MIN_OUTCOMES && !self.is_overruled(scope, leaf)
         };
         let rule = |leaf: &&Leaf| {
             let rule = self.wording(self.plan_of(scope, leaf.path[PLAN])?, scope).leaf(leaf);
@@ -152,6 +154,6 @@ impl Adaptive {
                 ..rule
             })
         };
-        rivals.values().flatten().filter(is_telling).filter_map(rule).collect()
+        rivals.values().flatten().filter(is_informative).filter_map(rule).collect()
     }
 }

@@ -61,7 +61,7 @@ impl Published {
     }
 
     /// Notes that a scope's model has changed.
-    pub fn outdate(&mut self, scope: Scope) {
+    pub fn mark_stale(&mut self, scope: Scope) {
         if !self.stale.contains(&scope.index()) {
             self.stale.push(scope.index());
         }
@@ -113,11 +113,11 @@ impl Adaptive {
     pub(super) fn snapshot(&mut self) -> Snapshot {
         let Published { views, with_causes, stale, causes_changed } = &mut self.published;
         let reviewed = std::mem::take(causes_changed) || views.len() != self.models.len();
-        let heeded = || self.causes.all.iter().filter(|cause| cause.hazard() > NEGLIGIBLE);
+        let significant = || self.causes.all.iter().filter(|cause| cause.hazard() > NEGLIGIBLE);
         if reviewed {
             stale.extend(with_causes.drain(..).chain(views.len()..self.models.len()));
             views.extend((views.len()..self.models.len()).map(|_| None));
-            with_causes.extend(heeded().map(|cause| cause.scope.index()));
+            with_causes.extend(significant().map(|cause| cause.scope.index()));
             with_causes.sort_unstable();
             with_causes.dedup();
             stale.extend_from_slice(with_causes);
@@ -126,7 +126,7 @@ impl Adaptive {
         }
         for index in stale.drain(..) {
             let causes = if reviewed {
-                heeded().filter(|cause| cause.scope.index() == index).cloned().collect()
+                significant().filter(|cause| cause.scope.index() == index).cloned().collect()
             } else {
                 views[index].as_ref().map(|view| view.causes.clone()).unwrap_or_default()
             };
@@ -147,7 +147,7 @@ impl Adaptive {
 
 impl Snapshot {
     /// Calls `visit` with each scope that knows something of an option, and the option's row.
-    pub fn consult(
+    pub fn for_each_view(
         &self,
         option: &Candidate,
         earlier: Predecessors,

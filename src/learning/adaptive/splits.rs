@@ -11,9 +11,9 @@ use super::{FEW_VALUES, MAX_EVIDENCE};
 
 const MAX_SPLITS: usize = 8;
 /// What a split must add to the log likelihood. A cut, or a split into many values, must add twice as much.
-const SPLIT_PRICE: f32 = 1.8;
+const SPLIT_PENALTY: f32 = 1.8;
 /// A table with fewer splits than this makes up the number with splits on trial.
-const ON_TRIAL: usize = 3;
+const MIN_SPLITS: usize = 3;
 
 /// One column, in the rows that the table counted.
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub struct SplitSearch {
     /// How much better new splits must be, since replacing them loses counts older than the window.
     margin: f32,
     /// A penalty on each split that corrects for choosing among many columns.
-    surcharge: f32,
+    width_penalty: f32,
     counts: FxHashMap<u64, (u32, u32)>,
     likelihoods: FxHashMap<(u32, u32), Likelihood>,
     /// The rows that one climb may read, and those read so far.
@@ -57,15 +57,15 @@ impl SplitSearch {
             Column { values: sample(&codes), codes, merit: 0.0 }
         };
         let base = |&row: &usize| {
-            let era = changes.partition_point(|&onset| onset <= records[row].episode);
-            Code(era as u64).mix(schema.arm(|column| window.value(row, column)))
+            let period = changes.partition_point(|&onset| onset <= records[row].episode);
+            Code(period as u64).mix(schema.arm(|column| window.value(row, column)))
         };
         Self {
             columns: window.columns.iter().enumerate().map(column).collect(),
             bases: rows.iter().map(base).collect(),
             failed: rows.iter().map(|&row| records[row].failed).collect(),
-            surcharge: (window.columns.len() as f32 / FEW_VALUES as f32).ln().max(0.0),
-            margin: if window.dropped == 0 { 1.0 } else { 2.0 * SPLIT_PRICE },
+            width_penalty: (window.columns.len() as f32 / FEW_VALUES as f32).ln().max(0.0),
+            margin: if window.dropped == 0 { 1.0 } else { 2.0 * SPLIT_PENALTY },
             plain: Vec::new(),
             counts: FxHashMap::default(),
             likelihoods: FxHashMap::default(),
@@ -125,11 +125,11 @@ impl SplitSearch {
         }
         // Some features are informative only in combination, so one climb starts from all of them.
         self.plain = all.clone();
-        let standing = self.score(current) + self.margin;
+        let to_beat = self.score(current) + self.margin;
         let (pruned, score) = self.climb(all, &[]);
         let (splits, score) =
-            self.climb(if score > standing { pruned } else { current.to_vec() }, &moves);
-        let splits = if score > standing { splits } else { current.to_vec() };
+            self.climb(if score > to_beat { pruned } else { current.to_vec() }, &moves);
+        let splits = if score > to_beat { splits } else { current.to_vec() };
         let (prior, whole) = self.fit(&splits);
         // Redundant columns have no evidence alone, so each gets a share of their joint evidence.
         let share = (whole - self.fit(&[]).1) / splits.len().max(1) as f32;
@@ -137,7 +137,7 @@ impl SplitSearch {
         for &Split { column, .. } in &splits {
             let others: Vec<Split> =
                 splits.iter().copied().filter(|split| split.column != column).collect();
-            let evidence = (whole - self.fit(&others).1).max(share) - 2.0 * SPLIT_PRICE;
+            let evidence = (whole - self.fit(&others).1).max(share) - 2.0 * SPLIT_PENALTY;
             merits.push((
                 column,
                 evidence.max(self.columns[column].merit - 1.0).clamp(0.0, MAX_EVIDENCE),
@@ -151,7 +151,7 @@ impl SplitSearch {
     pub fn on_trial(&self, chosen: &[Split]) -> Vec<Split> {
         let is_unused = |split: &&Split| chosen.iter().all(|it| it.column != split.column);
         let mut splits: Vec<Split> = self.plain.iter().filter(is_unused).copied().collect();
-        splits.truncate(ON_TRIAL.saturating_sub(chosen.len()));
+        splits.truncate(MIN_SPLITS.saturating_sub(chosen.len()));
         splits
     }
 
@@ -176,7 +176,7 @@ impl SplitSearch {
         let price = |split: &Split| {
             let is_plain =
                 split.cut.is_none() && self.columns[split.column].values.len() <= FEW_VALUES;
-            SPLIT_PRICE + self.surcharge + if is_plain { 0.0 } else { SPLIT_PRICE }
+            SPLIT_PENALTY + self.width_penalty + if is_plain { 0.0 } else { SPLIT_PENALTY }
         };
         let price: f32 = splits.iter().map(price).sum();
         let columns = splits.chunk_by(|a, b| a.column == b.column);

@@ -12,10 +12,10 @@ use super::settings::AdaptiveSettings;
 use super::window::{MAX_ROWS, Record};
 
 /// The prior chance that an option needs fewer splits than the full tree has.
-const POOLING: f32 = 0.35;
+const POOLING_PRIOR: f32 = 0.35;
 /// The share of each belief that goes back to the prior at a change. What is left still puts
 /// options that worked first.
-const DOUBT: f32 = 0.9;
+const RESET_SHARE: f32 = 0.9;
 
 /// A split on a column: by value, or in two at a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -158,8 +158,8 @@ impl Table {
     }
 
     fn prior_weight(&self, index: usize) -> f32 {
-        let own = if self.partitions[index] == self.full { 1.0 - POOLING } else { 0.0 };
-        own + POOLING / self.partitions.len() as f32
+        let own = if self.partitions[index] == self.full { 1.0 - POOLING_PRIOR } else { 0.0 };
+        own + POOLING_PRIOR / self.partitions.len() as f32
     }
 
     /// The chance of a partition, given that the option may have changed unseen.
@@ -181,10 +181,10 @@ impl Table {
         let Some(root) = find(0) else { return Some(self.prior) };
         let drift = settings.drift(now.saturating_sub(root.used));
         let (mut rate, mut total) =
-            (root.aged(&self.prior, now, settings), self.weight(root, 0, drift));
+            (root.decayed(&self.prior, now, settings), self.weight(root, 0, drift));
         for (index, &partition) in self.partitions.iter().enumerate().skip(1) {
             let own =
-                find(partition).map_or(self.prior, |leaf| leaf.aged(&self.prior, now, settings));
+                find(partition).map_or(self.prior, |leaf| leaf.decayed(&self.prior, now, settings));
             let weight = self.weight(root, index, drift);
             total += weight;
             rate = rate.blend(&own, weight / total);
@@ -215,7 +215,7 @@ impl Table {
             let leaf = Arc::make_mut(
                 entry.or_insert_with(|| Arc::new(Leaf::new(partition, path, prior, now))),
             );
-            leaf.rate = leaf.aged(&prior, now, settings);
+            leaf.rate = leaf.decayed(&prior, now, settings);
             let chance = Record { usual: leaf.rate.mean(), ..*record }.chance() as f32;
             weights[index] *= if record.failed { chance } else { 1.0 - leaf.rate.mean() };
             // A failure that a cause explains counts less against a leaf that used to work, so that
@@ -231,14 +231,14 @@ impl Table {
     }
 
     /// After a change at `onset`, moves every leaf most of the way back to the prior.
-    pub fn doubt(&mut self, onset: u64) {
-        let doubted = self.leaves.iter().map(|(&key, leaf)| {
-            let rate = leaf.rate.blend(&self.prior, DOUBT);
+    pub fn reset_at(&mut self, onset: u64) {
+        let reset = self.leaves.iter().map(|(&key, leaf)| {
+            let rate = leaf.rate.blend(&self.prior, RESET_SHARE);
             let mut fresh = Leaf::new(leaf.partition, leaf.path.clone(), rate, onset);
             (fresh.weights, fresh.used) = (leaf.weights.clone(), leaf.used.min(onset));
             (key, Arc::new(fresh))
         });
-        self.leaves = doubted.collect();
+        self.leaves = reset.collect();
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Leaf) -> bool) {
@@ -261,7 +261,7 @@ impl Leaf {
     }
 
     /// Its rate, decayed towards the prior because it may have changed since its last use.
-    pub fn aged(&self, prior: &Rate, now: u64, settings: &AdaptiveSettings) -> Rate {
+    pub fn decayed(&self, prior: &Rate, now: u64, settings: &AdaptiveSettings) -> Rate {
         self.rate.blend(prior, settings.drift(now.saturating_sub(self.used)))
     }
 

@@ -7,7 +7,7 @@ use super::code::{Code, PLAN, Relation, Test, scramble};
 pub const MAX_ROWS: usize = 4_096;
 pub const MAX_VALUES: usize = 1 << 20;
 /// The size of a column's sample, and the span of short running means.
-pub const SAMPLE: usize = 64;
+pub const SAMPLE_SIZE: usize = 64;
 
 /// What came of the option in one row.
 #[derive(Clone, Copy, Debug, Default)]
@@ -87,12 +87,12 @@ impl Window {
     }
 
     /// The record that is `age` rows older than the newest.
-    pub fn aged(&self, age: usize) -> &Record {
+    pub fn at_age(&self, age: usize) -> &Record {
         &self.records[self.records.len() - 1 - age]
     }
 
     /// One bit for each row that passes a test, by age: bit 0 of the first word is the newest.
-    pub fn sift(&self, schema: &Schema, test: &Test, words: &mut [u64]) {
+    pub fn matching_rows(&self, schema: &Schema, test: &Test, words: &mut [u64]) {
         let own = [test.column];
         let columns =
             if test.is_on_set() { &schema.columns[test.column].elements[..] } else { &own };
@@ -122,7 +122,7 @@ impl Window {
                 }
                 let age = 64 * word + bits.trailing_zeros() as usize;
                 bits &= bits - 1;
-                let outcome = self.aged(age).outcome;
+                let outcome = self.at_age(age).outcome;
                 if last.replace(outcome) != Some(outcome) {
                     return Some(age);
                 }
@@ -132,9 +132,9 @@ impl Window {
 
     /// Estimates the episode in which a condition last held before the row of this age, given no
     /// older match in the newest `read` rows. `None` if there have been no other rows.
-    pub fn horizon(&self, age: usize, read: usize) -> Option<u64> {
-        let oldest = self.aged(read.min(self.records.len()) - 1).episode;
-        let guess = oldest.saturating_sub(self.aged(age).episode - oldest + 2);
+    pub fn last_match(&self, age: usize, read: usize) -> Option<u64> {
+        let oldest = self.at_age(read.min(self.records.len()) - 1).episode;
+        let guess = oldest.saturating_sub(self.at_age(age).episode - oldest + 2);
         (self.dropped > 0 || read < self.records.len()).then_some(guess)
     }
 }
@@ -142,7 +142,7 @@ impl Window {
 /// The distinct values among an even sample of `codes`, in order.
 pub fn sample(codes: &[Code]) -> Vec<Code> {
     // The jitter keeps the sample out of step with the rows of an episode.
-    let stride = codes.len().div_ceil(SAMPLE).max(1);
+    let stride = codes.len().div_ceil(SAMPLE_SIZE).max(1);
     let pick =
         |(index, chunk): (usize, &[Code])| chunk[scramble(index as u64) as usize % chunk.len()];
     let mut values: Vec<Code> = codes.chunks(stride).enumerate().map(pick).collect();

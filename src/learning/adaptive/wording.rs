@@ -32,7 +32,7 @@ impl Names {
 }
 
 /// Puts what is known of one plan into words.
-pub struct Wording<'a> {
+pub struct RuleWriter<'a> {
     pub catalog: &'a Catalog,
     pub names: &'a Names,
     pub plan: &'a PlanProfile,
@@ -47,7 +47,7 @@ fn is_implied(test: &Test, by: &Test) -> bool {
     test != by && test.column == by.column && is_bound && narrower && test.accepts(by.value())
 }
 
-impl Wording<'_> {
+impl RuleWriter<'_> {
     /// Whether a column can only name the one plan of an earlier goal.
     fn says_nothing(&self, column: usize) -> bool {
         let origin = &self.catalog.schemas[self.scope.goal].columns[column].origin;
@@ -118,7 +118,7 @@ impl Wording<'_> {
     }
 
     pub fn cause(&self, cause: &Hypothesis) -> Rule {
-        let when = self.telling(&cause.condition[1..]).map(|test| self.test(test)).collect();
+        let when = self.informative(&cause.condition[1..]).map(|test| self.test(test)).collect();
         self.rule(when, cause.successes, cause.failures, cause.since)
     }
 
@@ -149,7 +149,7 @@ impl Wording<'_> {
             }
             _ => self.test(test),
         };
-        let when = self.telling(&tests).map(words).collect();
+        let when = self.informative(&tests).map(words).collect();
         Rule {
             cost: leaf.cost.map(f64::from),
             ..self.rule(when, leaf.successes, leaf.failures, leaf.since)
@@ -157,7 +157,7 @@ impl Wording<'_> {
     }
 
     /// The tests that add something: on what the goal was given first, and then on what was chosen.
-    fn telling<'t>(&'t self, tests: &'t [Test]) -> impl Iterator<Item = &'t Test> {
+    fn informative<'t>(&'t self, tests: &'t [Test]) -> impl Iterator<Item = &'t Test> {
         let adds = |test: &&Test| {
             !self.says_nothing(test.column) && !tests.iter().any(|other| is_implied(test, other))
         };
@@ -165,8 +165,8 @@ impl Wording<'_> {
         let is_given = |test: &Test| {
             matches!(schema.columns[schema.whole(test.column)].origin, Origin::Argument(_))
         };
-        let mut telling: Vec<_> = tests.iter().filter(adds).collect();
-        telling.sort_by_key(|test| (!is_given(test), test.column));
-        telling.into_iter()
+        let mut informative: Vec<_> = tests.iter().filter(adds).collect();
+        informative.sort_by_key(|test| (!is_given(test), test.column));
+        informative.into_iter()
     }
 }

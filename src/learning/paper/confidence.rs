@@ -18,7 +18,7 @@ impl Stability {
     }
 
     /// The same options, all taken to be stable: choices that led to success were well informed.
-    pub fn vindicated(self) -> Self {
+    pub fn all_stable(self) -> Self {
         Self { stable: self.applicable, ..self }
     }
 

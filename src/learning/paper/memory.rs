@@ -40,7 +40,7 @@ pub(super) fn world_of(option: &Candidate) -> Cow<'_, [Term]> {
 
 /// What a run changed besides the entry for its own world.
 #[derive(PartialEq)]
-pub(super) enum Upkeep {
+pub(super) enum ModelChange {
     Nothing,
     NewTree,
     ForgotWorlds,
@@ -103,13 +103,13 @@ impl Memory {
     }
 
     /// Builds the tree if it is due, and keeps the number of worlds within its limit.
-    pub fn upkeep(&mut self, episode: u64, settings: &PaperSettings) -> Upkeep {
-        let mut upkeep = Upkeep::Nothing;
+    pub fn maintain(&mut self, episode: u64, settings: &PaperSettings) -> ModelChange {
+        let mut change = ModelChange::Nothing;
         if self.runs_since_build >= self.intervals.saturating_mul(settings.rebuild_every.into()) {
             self.build(episode, settings);
-            upkeep = Upkeep::NewTree;
+            change = ModelChange::NewTree;
         }
-        if self.forget_old_worlds(settings) { Upkeep::ForgotWorlds } else { upkeep }
+        if self.forget_old_worlds(settings) { ModelChange::ForgotWorlds } else { change }
     }
 
     /// Brings the worlds and the tree into line with new settings.

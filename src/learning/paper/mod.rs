@@ -19,16 +19,16 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use self::confidence::Stability;
-use self::memory::{Memory, Upkeep, world_of};
+use self::memory::{Memory, ModelChange, world_of};
 use self::selection::PaperModel;
 pub use self::settings::PaperSettings;
-use super::roster::{Roster, Successors};
+use super::history::{PlanHistory, Successors};
 use super::{Candidate, Choice, Learner, Model, PlanId, PlanProfile, PlanReport, Rule, Trace};
 
 /// The paper's learner.
 #[derive(Default)]
 pub struct Paper {
-    pub(super) roster: Roster,
+    pub(super) history: PlanHistory,
     settings: Arc<PaperSettings>,
     episode: u64,
     plans: IndexMap<PlanId, Memory, FxBuildHasher>,
@@ -49,8 +49,8 @@ struct Subgoal<'a> {
 
 impl Paper {
     /// The memories of the plans that are not dormant.
-    fn awake(&self) -> impl Iterator<Item = &Memory> {
-        self.plans.values().filter(|plan| !self.roster.is_dormant(plan.profile.id))
+    fn active_plans(&self) -> impl Iterator<Item = &Memory> {
+        self.plans.values().filter(|plan| !self.history.is_dormant(plan.profile.id))
     }
 
     /// A learner that has seen nothing.
@@ -72,12 +72,12 @@ impl Paper {
     }
 
     /// Adopts a new history, and moves what was learnt under each id to its successor.
-    pub(super) fn reassign(&mut self, roster: Roster, successors: &Successors) {
+    pub(super) fn reassign(&mut self, history: PlanHistory, successors: &Successors) {
         let reassigned = std::mem::take(&mut self.plans).into_iter().map(|(id, mut plan)| {
             plan.profile = successors.get(&id).cloned().unwrap_or(plan.profile);
             (plan.profile.id, plan)
         });
-        (self.roster, self.plans, self.model) = (roster, reassigned.collect(), None);
+        (self.history, self.plans, self.model) = (history, reassigned.collect(), None);
     }
 
     /// stable(P, w), as a count of one option.
@@ -99,7 +99,7 @@ impl Paper {
                 continue;
             };
             let below = last_subgoal[index].map(|goal| goal.trace).unwrap_or_default();
-            let below = if succeeded { below.vindicated() } else { below };
+            let below = if succeeded { below.all_stable() } else { below };
             changed |= self.record(taken, succeeded, below);
             if let Some(goal) = choice.parent.and_then(|parent| last_subgoal.get_mut(parent)) {
                 *goal = Some(self.subgoal(choice, below, *goal));
@@ -117,7 +117,7 @@ impl Paper {
     ) -> Subgoal<'a> {
         if choice.succeeded == Some(true) {
             let options = Stability { stable: 0, applicable: choice.options.len() as u32 };
-            let trace = below + options.vindicated();
+            let trace = below + options.all_stable();
             return Subgoal { failed: None, tried: Stability::default(), trace };
         }
         let retried =
@@ -134,15 +134,15 @@ impl Paper {
         let (id, settings) = (option.plan.id, &*self.settings);
         let plan = self.plans.entry(id).or_insert_with(|| Memory::new(option.plan.clone()));
         let stability = plan.record(&world_of(option), succeeded, below, self.episode, settings);
-        let upkeep = plan.upkeep(self.episode, settings);
+        let change = plan.maintain(self.episode, settings);
         let Some(model) = &mut self.model else { return true };
         let domain = plan.familiarity.domain_confidence(settings.domain_window);
         let same_domain = model.plans.get(&id).is_some_and(|published| published.domain == domain);
-        if same_domain && stability.is_none() && upkeep == Upkeep::Nothing {
+        if same_domain && stability.is_none() && change == ModelChange::Nothing {
             return false;
         }
         let published = Arc::make_mut(model.plans.entry(id).or_default());
-        if upkeep == Upkeep::ForgotWorlds {
+        if change == ModelChange::ForgotWorlds {
             *published = plan.model(settings);
         } else {
             published.stability.extend(stability);
@@ -199,11 +199,11 @@ impl Learner for Paper {
     }
 
     fn plans(&self) -> Vec<PlanReport> {
-        self.awake().map(Memory::report).collect()
+        self.active_plans().map(Memory::report).collect()
     }
 
     fn rules(&self) -> Vec<Rule> {
-        let mut rules: Vec<Rule> = self.awake().flat_map(Memory::rules).collect();
+        let mut rules: Vec<Rule> = self.active_plans().flat_map(Memory::rules).collect();
         // Failures come first, since they are what the plan's context does not already say.
         rules.sort_by_key(|rule| {
             Reverse((rule.failures > rule.successes, rule.failures.abs_diff(rule.successes)))

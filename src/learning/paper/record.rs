@@ -8,8 +8,8 @@ use super::confidence::{Experience, Familiarity, Run, Stability};
 use super::memory::Memory;
 use super::{Paper, PaperSettings};
 use crate::learning::c45::TreeRecord;
+use crate::learning::history::PlanHistory;
 use crate::learning::record::{ProfileRecord, count};
-use crate::learning::roster::Roster;
 use crate::term::Term;
 
 macro_rules! settings_record {
@@ -79,12 +79,12 @@ impl PaperRecord {
         Self { settings: SettingsRecord::of(&paper.settings), episode: paper.episode, plans }
     }
 
-    pub fn restore(self, roster: Roster) -> Option<Paper> {
+    pub fn restore(self, history: PlanHistory) -> Option<Paper> {
         let plans = self.plans.into_iter().map(|(id, plan)| {
             plan.restore().filter(|it| it.profile.id.0 == id).map(|it| (it.profile.id, it))
         });
         let (episode, plans) = (count(self.episode)?, plans.collect::<Option<_>>()?);
-        Some(Paper { roster, episode, plans, ..Paper::new(&self.settings.restore()?) })
+        Some(Paper { history, episode, plans, ..Paper::new(&self.settings.restore()?) })
     }
 }
 

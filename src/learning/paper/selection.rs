@@ -74,7 +74,7 @@ pub(super) struct PaperModel {
 
 impl PaperModel {
     /// The confidence C and the tree's prediction P, if the plan has a tree.
-    fn judge(&self, option: &Candidate) -> Option<(f64, f64)> {
+    fn predict(&self, option: &Candidate) -> Option<(f64, f64)> {
         let plan = self.plans.get(&option.plan.id)?;
         let world = world_of(option);
         let probability = plan.tree.as_ref()?.probability(&world, SUCCESS as usize)?;
@@ -90,13 +90,13 @@ impl PaperModel {
         if self.trusts(option) {
             return 1.0;
         }
-        self.judge(option)
+        self.predict(option)
             .map_or(UNKNOWN, |(confidence, probability)| selection_weight(confidence, probability))
             .max(MIN_WEIGHT)
     }
 
     fn reason(&self, option: &Candidate) -> String {
-        match self.judge(option) {
+        match self.predict(option) {
             _ if self.trusts(option) => "a trusted plan".into(),
             Some((confidence, probability)) => {
                 format!("its tree predicts {probability:.2}, with confidence {confidence:.2}")

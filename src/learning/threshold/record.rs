@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Declaration, Reinforcement, Settling, Threshold, Thresholds};
+use super::{Declaration, Reinforcement, Threshold, Thresholds, ValueSearch};
 use crate::learning::record::count;
 
 /// Thresholds by name.
@@ -68,7 +68,7 @@ impl ThresholdRecord {
         count(surprises[0].1.max(surprises[1].1) as u64)?;
         let (initial, trials) = (self.initial_position, self.trials.into());
         let reopenings = count(self.reopenings)?;
-        let search = Settling { point, initial, trials, surprises, seed, reopenings };
+        let search = ValueSearch { point, initial, trials, surprises, seed, reopenings };
         (low..=high).contains(&value).then_some(Threshold { value, earned, search, ..fresh })
     }
 }

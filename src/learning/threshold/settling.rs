@@ -15,27 +15,27 @@ const POINTS: usize = 21;
 /// The trials kept. It bounds the stored state, and lets a slow drift be followed.
 const MEMORY_TRIALS: usize = 256;
 /// Positions this far apart earn much the same.
-const SMOOTHNESS: f64 = 0.2;
+const LENGTH_SCALE: f64 = 0.2;
 /// The variance of earnings between positions, where the variance of all earnings is 1.
 const PRIOR_VARIANCE: f64 = 0.5;
 /// The least noise assumed, on that scale, which keeps the fit well conditioned.
 const MIN_NOISE: f64 = 0.02;
 /// The mean width of the upper confidence bound, in standard deviations.
-const OPTIMISM: f64 = 0.8;
+const UCB_WIDTH: f64 = 0.8;
 /// While evidence is thin, it favours positions near the programmer's guess over the extremes.
-const CAUTION: f64 = 6.0;
+const DEPARTURE_PENALTY: f64 = 6.0;
 /// Surprises of up to this many standard deviations are put down to chance.
-const SLACK: f64 = 0.75;
+const CUSUM_SLACK: f64 = 0.75;
 /// One trial counts for no more than this, so that a rare disaster is not taken for a change.
 const MAX_SURPRISE: f64 = 2.5;
 /// The sum of surprises, beyond the slack, that shows a change.
-const ALARM: f64 = 6.5;
+const CUSUM_THRESHOLD: f64 = 6.5;
 /// Inflates the noise while there are few trials, which may underestimate it by half. Without this,
 /// one false alarm leads to the next.
 const FEW_TRIALS: f64 = 8.0;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Settling {
+pub(super) struct ValueSearch {
     pub point: usize,
     pub initial: f64,
     /// The point and the earnings of each trial since the last change.
@@ -53,7 +53,7 @@ struct Fit {
     noise: f64,
 }
 
-impl Settling {
+impl ValueSearch {
     pub fn new(position: f64, seed: u64) -> Self {
         let point = (position * (POINTS - 1) as f64).round() as usize;
         Self { point, initial: position, seed, ..Self::default() }
@@ -63,8 +63,8 @@ impl Settling {
     pub fn learn(&mut self, earned: f64) -> f64 {
         let point = self.point.min(POINTS - 1);
         // Trials since the CUSUM left zero are left out, or the fit would absorb the change.
-        let suspects = self.surprises[0].1.max(self.surprises[1].1).min(self.trials.len() / 2);
-        let fit = self.fit(self.trials.len() - suspects);
+        let held_out = self.surprises[0].1.max(self.surprises[1].1).min(self.trials.len() / 2);
+        let fit = self.fit(self.trials.len() - held_out);
         let allowance = 1.0 + FEW_TRIALS / (self.trials.len() + 1) as f64;
         let spread = ((fit.variances[point] + fit.noise) * allowance).sqrt();
         let surprise = ((earned - fit.means[point]) / spread).clamp(-MAX_SURPRISE, MAX_SURPRISE);
@@ -78,10 +78,10 @@ impl Settling {
     /// How many of the latest trials belong to a changed world, if it has changed.
     fn detect_change(&mut self, surprise: f64) -> Option<usize> {
         for ((sum, length), sign) in self.surprises.iter_mut().zip([1.0, -1.0]) {
-            *sum = (*sum + sign * surprise - SLACK).max(0.0);
+            *sum = (*sum + sign * surprise - CUSUM_SLACK).max(0.0);
             *length = if *sum > 0.0 { *length + 1 } else { 0 };
         }
-        let &(_, length) = self.surprises.iter().find(|(sum, _)| *sum > ALARM)?;
+        let &(_, length) = self.surprises.iter().find(|(sum, _)| *sum > CUSUM_THRESHOLD)?;
         self.surprises = [(0.0, 0); 2];
         self.reopenings += 1;
         Some(length)
@@ -91,14 +91,14 @@ impl Settling {
         let mut random = Random::seed_from_u64(self.seed);
         self.seed = random.random();
         let fit = self.fit(self.trials.len());
-        // Varying the optimism keeps thresholds that share rewards from moving in step.
-        let optimism = OPTIMISM * random.random_range(0.0..2.0);
-        let caution = CAUTION * (fit.noise / (self.trials.len() + 1) as f64).sqrt();
-        let promise = |point: usize| {
+        // Varying the width keeps thresholds that share rewards from moving in step.
+        let width = UCB_WIDTH * random.random_range(0.0..2.0);
+        let penalty = DEPARTURE_PENALTY * (fit.noise / (self.trials.len() + 1) as f64).sqrt();
+        let score = |point: usize| {
             let departure = (position(point) - self.initial).powi(2);
-            fit.means[point] + optimism * fit.variances[point].sqrt() - caution * departure
+            fit.means[point] + width * fit.variances[point].sqrt() - penalty * departure
         };
-        (0..POINTS).max_by(|&a, &b| promise(a).total_cmp(&promise(b))).unwrap_or(self.point)
+        (0..POINTS).max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or(self.point)
     }
 
     /// Fits the oldest `trials` trials.
@@ -124,7 +124,7 @@ impl Settling {
         let mut covariance: [[f64; POINTS]; POINTS] = std::array::from_fn(|row| {
             std::array::from_fn(|column| {
                 // The Matérn 3/2 kernel: unlike a Gaussian one, it allows for sharp peaks.
-                let gap = (position(row) - position(column)).abs() / SMOOTHNESS;
+                let gap = (position(row) - position(column)).abs() / LENGTH_SCALE;
                 PRIOR_VARIANCE * variance * (1.0 + gap) * (-gap).exp()
             })
         });

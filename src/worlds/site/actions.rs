@@ -6,8 +6,8 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::control::{Site, State};
+use super::dispatch::{MIN_DELIVERY, Offer};
 use super::guard::{ModuleView, Survey, Verdict};
-use super::roster::{DELIVERED, Offer};
 use super::{Direction, HOUR_S, Mode};
 use crate::term::{Term, symbol};
 use crate::{ActionFuture, Environment, Failure, Outcome};
@@ -35,7 +35,7 @@ pub(super) struct Trials {
     /// Whether a request is being served, so that wishes may be edited.
     pub open: bool,
     /// Whether the agent failed to finish the last request.
-    pub troubled: bool,
+    pub last_failed: bool,
     waiting: Vec<Option<Trial>>,
     /// Each position's serial number, also as a term.
     serials: Vec<(Arc<str>, Term)>,
@@ -50,7 +50,7 @@ struct Trial {
 impl Trials {
     pub fn new(modules: usize) -> Self {
         let (waiting, serials) = (0..modules).map(|_| (None, ("".into(), Term::Nil))).unzip();
-        Self { open: false, troubled: false, waiting, serials }
+        Self { open: false, last_failed: false, waiting, serials }
     }
 
     /// Ends the trials that a survey decides or makes void.
@@ -63,12 +63,12 @@ impl Trials {
                 *trial = None;
             }
             trial.take_if(|trial| survey.now_s - trial.since_s > TRIAL_S);
-            match view.as_ref().filter(|view| !view.astray && survey.net_load_w.is_some()) {
+            match view.as_ref().filter(|view| !view.mismatched && survey.net_load_w.is_some()) {
                 None => *trial = None,
                 Some(ModuleView { delivery: None, .. }) => {}
                 Some(ModuleView { delivery: Some(delivery), .. }) => {
                     // The plan may have been dropped meanwhile.
-                    trial.take().map(|trial| trial.delivered.send(*delivery >= DELIVERED));
+                    trial.take().map(|trial| trial.delivered.send(*delivery >= MIN_DELIVERY));
                 }
             }
         }
@@ -121,7 +121,7 @@ impl State {
     }
 
     fn offers(&self) -> Term {
-        let offers = self.roster.offers().into_iter().filter_map(|offer| self.describe(offer));
+        let offers = self.dispatcher.offers().into_iter().filter_map(|offer| self.describe(offer));
         Term::structure(symbol!("offers"), [Term::list(offers)])
     }
 
@@ -174,10 +174,10 @@ impl Site {
         let (survey, direction) = (state.guard.last_survey(), Direction::of(state.request_w));
         let mut judgement = None;
         match name {
-            "retest" => state.roster.retest(survey),
-            "share" => state.roster.share(),
-            "keep" => state.roster.keep(),
-            "deal" => state.roster.deal(survey, |ModuleView { reading, .. }| {
+            "retest" => state.dispatcher.retest(survey),
+            "share" => state.dispatcher.share(),
+            "keep" => state.dispatcher.keep(),
+            "deal" => state.dispatcher.deal(survey, |ModuleView { reading, .. }| {
                 let (charge, capacity_wh) =
                     reading.charge.zip(reading.capacity_wh).unwrap_or_default();
                 self.0.settings.limits.charge.room_w(direction, charge, capacity_wh, HOUR_S)
@@ -185,7 +185,7 @@ impl Site {
             }),
             _ => {
                 let (slot, power_w) = state.assignment(arguments)?;
-                state.roster.assign(slot, power_w);
+                state.dispatcher.assign(slot, power_w);
                 state.trials.waiting[slot] = (name == "run").then(|| {
                     let (delivered, receiver) = oneshot::channel();
                     judgement = Some(receiver);

@@ -69,14 +69,14 @@ fn busy() -> DeviceError {
 pub struct Bank {
     modules: Vec<Recipient<Order>>,
     /// How long a slow module may hold up the others.
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Bank {
     /// Starts an actor for each device. It must be called on an arbiter.
-    pub fn start<D: Device + Unpin + 'static>(devices: Vec<D>, patience: Duration) -> Self {
+    pub fn start<D: Device + Unpin + 'static>(devices: Vec<D>, timeout: Duration) -> Self {
         let start = |device| ModuleActor(Some(device)).start().recipient();
-        Self { modules: devices.into_iter().map(start).collect(), patience }
+        Self { modules: devices.into_iter().map(start).collect(), timeout }
     }
 
     pub fn len(&self) -> usize {
@@ -92,7 +92,7 @@ impl Bank {
         let sent: Vec<_> =
             orders.map(|(slot, order)| (slot, self.modules[slot].send(order))).collect();
         let (deadline, mut answers) =
-            (Instant::now() + self.patience, Vec::with_capacity(sent.len()));
+            (Instant::now() + self.timeout, Vec::with_capacity(sent.len()));
         for (slot, reply) in sent {
             let mut reply = std::pin::pin!(reply);
             let answer = match reply.as_mut().now_or_never() {

@@ -8,12 +8,12 @@ use parking_lot::{Mutex, MutexGuard};
 use super::actions::Trials;
 use super::actor::{Answer, Bank, Order};
 use super::baseline::Baseline;
+use super::dispatch::Dispatcher;
 use super::guard::{Guard, Verdict};
 use super::log::{Log, changed};
 use super::meters::Meters;
 use super::plant::SharedPlant;
 use super::report::Journal;
-use super::roster::Roster;
 use super::saved::Origin;
 use super::settings::{SiteSettings, Strategy};
 use super::{Command, Direction, MeterReading, Mode, Reading, SettingError};
@@ -45,14 +45,14 @@ pub(super) struct Parts {
 pub(super) struct State {
     /// Set through the API, in place of the deployment's mode.
     pub target_w: Option<f64>,
-    pub roster: Roster,
+    pub dispatcher: Dispatcher,
     pub baseline: Baseline,
     pub guard: Guard,
     pub trials: Trials,
     pub request_w: f64,
     pub grid_w: Option<f64>,
     pub verdicts: Vec<Verdict>,
-    pub contacts: Vec<Contact>,
+    pub contacts: Vec<LinkStatus>,
     pub meter_at_s: f64,
     pub log: Log,
     /// Kept only for a report.
@@ -61,7 +61,7 @@ pub(super) struct State {
 
 /// When a module was last read, and whether its last read and its last command failed.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Contact {
+pub(super) struct LinkStatus {
     pub read_s: f64,
     unread: bool,
     uncommanded: bool,
@@ -77,14 +77,14 @@ impl State {
         let baseline = Baseline::new(settings.baseline)?;
         Ok(Self {
             target_w: None,
-            roster: Roster::default(),
+            dispatcher: Dispatcher::default(),
             baseline,
             guard,
             trials: Trials::new(modules),
             request_w: 0.0,
             grid_w: None,
             verdicts: vec![Verdict::default(); modules],
-            contacts: vec![Contact::default(); modules],
+            contacts: vec![LinkStatus::default(); modules],
             meter_at_s: 0.0,
             log: Log::new(modules),
             journal: None,
@@ -114,7 +114,7 @@ impl Site {
         let reading = |(slot, answer): (usize, Answer)| {
             answer.writes.into_iter().for_each(|total| state.guard.count_writes(slot, total));
             let contact = &mut state.contacts[slot];
-            self.note(slot, "read", &answer, &mut contact.unread);
+            self.log_link(slot, "read", &answer, &mut contact.unread);
             contact.read_s = if contact.unread { contact.read_s } else { now_s };
             answer.result.ok().flatten()
         };
@@ -125,7 +125,7 @@ impl Site {
     /// the agents have stopped.
     pub async fn cycle(
         &self,
-        Moment { now_s, cycle_s, hour }: Moment,
+        CycleTime { now_s, cycle_s, hour }: CycleTime,
         meter: Option<MeterReading>,
         readings: &[Option<Reading>],
     ) -> Result<(), Error> {
@@ -141,7 +141,7 @@ impl Site {
         let commands: Vec<_> = {
             let mut state = self.lock();
             let verdicts = state.guard.admit(&wishes_w);
-            state.roster.close(&verdicts);
+            state.dispatcher.apply_verdicts(&verdicts);
             state.trials.admitted(&verdicts);
             state.verdicts = verdicts;
             if let (Some(meters), Some(began)) = (&self.0.meters, began) {
@@ -169,7 +169,7 @@ impl Site {
                 self.0.meters.iter().for_each(|meters| meters.commanded(answer.result.is_ok()));
                 let state = &mut *self.lock();
                 answer.writes.into_iter().for_each(|total| state.guard.count_writes(slot, total));
-                self.note(slot, "commanded", &answer, &mut state.contacts[slot].uncommanded);
+                self.log_link(slot, "commanded", &answer, &mut state.contacts[slot].uncommanded);
             }
         }
         Ok(())
@@ -194,10 +194,10 @@ impl Site {
     /// Posts the request as the goal `serve(Direction, Watts)`, unless no module could take any of it.
     async fn ask_agent(&self, hour: f64) -> Result<Vec<f64>, Error> {
         let (request_w, erratic, has_work) = {
-            let State { roster, guard, request_w, trials, .. } = &mut *self.lock();
-            roster.open(*request_w, guard.last_survey());
-            trials.open = roster.has_work();
-            (*request_w, roster.erratic(), trials.open)
+            let State { dispatcher, guard, request_w, trials, .. } = &mut *self.lock();
+            dispatcher.begin(*request_w, guard.last_survey());
+            trials.open = dispatcher.has_work();
+            (*request_w, dispatcher.erratic(), trials.open)
         };
         if has_work {
             let direction = Term::from(Direction::of(request_w));
@@ -212,25 +212,25 @@ impl Site {
                 ])?;
                 controller.achieve(Term::structure(symbol!("serve"), request)).await
             };
-            let trouble = match tokio::time::timeout(DECISION_DEADLINE, serving).await {
+            let failure = match tokio::time::timeout(DECISION_DEADLINE, serving).await {
                 Ok(Ok(_)) => None,
                 Ok(Err(Error::Stopped | Error::Draining)) => return Err(Error::Stopped),
                 Ok(Err(error)) => Some(error.to_string()),
                 Err(_) => Some(format!("it took more than {DECISION_DEADLINE:?}")),
             };
-            self.0.meters.iter().filter(|_| trouble.is_some()).for_each(Meters::undecided);
-            let is_new = changed(&mut self.lock().trials.troubled, trouble.is_some());
-            if let Some(trouble) = trouble.filter(|_| is_new) {
-                tracing::warn!("the controller did not finish serving a request: {trouble}");
+            self.0.meters.iter().filter(|_| failure.is_some()).for_each(Meters::undecided);
+            let is_new = changed(&mut self.lock().trials.last_failed, failure.is_some());
+            if let Some(failure) = failure.filter(|_| is_new) {
+                tracing::warn!("the controller did not finish serving a request: {failure}");
             }
         }
         let mut state = self.lock();
         state.trials.open = false;
-        Ok(state.roster.wishes_w())
+        Ok(state.dispatcher.wishes_w())
     }
 
     /// Logs the start and the end of a run of failures.
-    fn note(&self, slot: usize, done: &str, answer: &Answer, failing: &mut bool) {
+    fn log_link(&self, slot: usize, done: &str, answer: &Answer, failing: &mut bool) {
         // An experiment has no metrics, and its injected faults are not logged.
         match &answer.result {
             _ if !changed(failing, answer.result.is_err()) || self.0.meters.is_none() => {}
@@ -242,7 +242,7 @@ impl Site {
 
 /// When a cycle starts, and how long it may last.
 #[derive(Clone, Copy)]
-pub(super) struct Moment {
+pub(super) struct CycleTime {
     pub now_s: f64,
     pub cycle_s: f64,
     /// The local time of day.

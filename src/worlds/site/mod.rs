@@ -10,22 +10,22 @@
 mod actions;
 mod actor;
 mod baseline;
-mod census;
+mod battery_checks;
 mod control;
 mod device;
-mod field;
+mod dispatch;
 mod guard;
-mod handback;
+mod hardware;
+#[cfg(test)]
+mod harness;
 mod log;
 mod meters;
 mod mode;
 mod plant;
 mod power;
 mod profile;
+mod release;
 mod report;
-#[cfg(test)]
-mod rig;
-mod roster;
 mod saved;
 mod scenarios;
 mod score;

@@ -43,7 +43,9 @@ impl Direction {
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Directions<T> {
+    /// The value for charging.
     pub charge: T,
+    /// The value for discharging.
     pub discharge: T,
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::control::Site;
+use super::dispatch::Dispatcher;
 use super::plant::Plant;
-use super::roster::Roster;
 use crate::{Error, World};
 
 const NAME: &str = "site";
@@ -25,7 +25,7 @@ pub(super) struct Saved {
     pub origin: Origin,
     pub plant: Option<Plant>,
     pub target_w: Option<f64>,
-    pub roster: Roster,
+    pub dispatcher: Dispatcher,
 }
 
 impl Saved {
@@ -53,7 +53,7 @@ impl Site {
                 origin: self.0.origin.clone(),
                 plant: self.0.plant.as_ref().map(|plant| plant.lock().clone()),
                 target_w: state.target_w,
-                roster: state.roster.clone(),
+                dispatcher: state.dispatcher.clone(),
             }
         });
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use super::actor::Bank;
-use super::control::{DECISION_DEADLINE, Moment, Site};
+use super::control::{CycleTime, DECISION_DEADLINE, Site};
 use super::plant::{Conditions, Metering, ModuleSpec, Plant, Scheduled, SharedPlant};
 use super::profile::{Columns, MAX_BYTES, Profile};
 use super::report::Journal;
@@ -180,7 +180,7 @@ impl Site {
         let site = Self::new(settings, world.clone(), bank, Some(plant.clone()), saved, now_s)?;
         site.lock().journal = (recording || scenario.is_some()).then(Journal::default);
         if let Some(scenario) = scenario {
-            world.spawn(site.clone().stage(scenario, plant));
+            world.spawn(site.clone().play(scenario, plant));
             return Ok(site);
         }
         let profile = simulation.profile.clone().transpose().map_err(Error::Start)?;
@@ -229,7 +229,7 @@ impl Site {
         let (moment, meter) = {
             let mut plant = plant.lock();
             plant.set_conditions(conditions);
-            (Moment { now_s: plant.now_s(), cycle_s, hour: plant.hour() }, plant.read_meter())
+            (CycleTime { now_s: plant.now_s(), cycle_s, hour: plant.hour() }, plant.read_meter())
         };
         self.cycle(moment, meter, &self.read(moment.now_s).await).await?;
         let (mut state, mut plant, limits) = (self.lock(), plant.lock(), &self.0.settings.limits);

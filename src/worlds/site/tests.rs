@@ -1,23 +1,23 @@
 //! The guard and the baseline against faults seen in the field, judged from the plant's side.
 
-use super::plant::{Fault, Metering, ModuleSpec, Plant};
+use super::harness::{Harness, inject, plant};
+use super::plant::{Metering, ModuleSpec, Plant, PlantFault};
 use super::profile::Profile;
-use super::rig::{Rig, plant, strike};
 use super::{Mode, Share, SiteSettings, split};
 use crate::worlds::WorldSettings;
 
-/// Four modules that have been serving 6 kW when the fault strikes.
-fn struck(modules: &[usize], for_s: Option<f64>, fault: Fault) -> Rig {
-    let mut rig = Rig::new(plant(4, Metering::PerModule));
-    rig.hold(6000.0, 40);
-    strike(&mut rig.plant, modules, for_s, fault);
-    rig
+/// Four modules that have been serving 6 kW when the fault starts.
+fn struck(modules: &[usize], for_s: Option<f64>, fault: PlantFault) -> Harness {
+    let mut harness = Harness::new(plant(4, Metering::PerModule));
+    harness.hold(6000.0, 40);
+    inject(&mut harness.plant, modules, for_s, fault);
+    harness
 }
 
 /// After `within_s`, the load is met and stays met.
 #[track_caller]
-fn assert_serves(rig: &mut Rig, load_w: f64, within_s: usize) {
-    let powers_w = rig.hold(load_w, within_s + 120);
+fn assert_serves(harness: &mut Harness, load_w: f64, within_s: usize) {
+    let powers_w = harness.hold(load_w, within_s + 120);
     let miss =
         powers_w[within_s..].iter().position(|power_w| (power_w / load_w - 1.0).abs() > 0.03);
     assert_eq!(miss, None, "{:.0?}", powers_w);
@@ -42,116 +42,117 @@ fn a_split_is_proportional_and_respects_minimums() {
 
 #[test]
 fn the_others_take_over_from_an_empty_dead_or_absent_module() {
-    for fault in [Fault::SetCharge { charge: 0.0 }, Fault::Dead, Fault::Maintenance] {
+    for fault in [PlantFault::SetCharge { charge: 0.0 }, PlantFault::Dead, PlantFault::Maintenance]
+    {
         assert_serves(&mut struck(&[1], None, fault), 6000.0, 60);
     }
 }
 
 #[test]
 fn a_dead_module_is_covered_with_only_a_total_meter() {
-    let mut rig = Rig::new(plant(4, Metering::TotalOnly));
-    strike(&mut rig.plant, &[0], None, Fault::Dead);
-    assert_serves(&mut rig, 6000.0, 60);
+    let mut harness = Harness::new(plant(4, Metering::TotalOnly));
+    inject(&mut harness.plant, &[0], None, PlantFault::Dead);
+    assert_serves(&mut harness, 6000.0, 60);
 }
 
 #[test]
 fn a_foreign_setpoint_or_timer_or_a_lost_command_is_put_right() {
-    let foreign = |power_w, revert_s| Fault::ForeignWrite { power_w, revert_s };
+    let foreign = |power_w, revert_s| PlantFault::ForeignWrite { power_w, revert_s };
     for fault in [
         foreign(Some(-3000.0), None),
         foreign(None, Some(2.0)),
         foreign(Some(0.0), None),
-        Fault::LostCommands,
+        PlantFault::LostCommands,
     ] {
-        let mut rig = struck(&[2], Some(5.0), fault);
-        assert_serves(&mut rig, 8000.0, 45);
-        assert!(rig.plant.modules()[2].power_w > 1000.0, "{fault:?}");
+        let mut harness = struck(&[2], Some(5.0), fault);
+        assert_serves(&mut harness, 8000.0, 45);
+        assert!(harness.plant.modules()[2].power_w > 1000.0, "{fault:?}");
     }
 }
 
 #[test]
 fn no_module_is_blamed_for_its_minimum_or_its_ramp() {
     for (fault, load_w) in [
-        (Fault::HighMinimum { fraction: 0.2 }, 1500.0),
-        (Fault::SlowRamp { lag_s: 20.0 }, 16_000.0),
+        (PlantFault::HighMinimum { fraction: 0.2 }, 1500.0),
+        (PlantFault::SlowRamp { lag_s: 20.0 }, 16_000.0),
     ] {
-        let mut rig = struck(&[0, 1, 2, 3], None, fault);
+        let mut harness = struck(&[0, 1, 2, 3], None, fault);
         for _ in 0..120 {
-            rig.hold(load_w, 1);
-            assert!((0..4).all(|slot| !rig.baseline.is_quarantined(slot)));
+            harness.hold(load_w, 1);
+            assert!((0..4).all(|slot| !harness.baseline.is_quarantined(slot)));
         }
-        assert_serves(&mut rig, load_w, 0);
+        assert_serves(&mut harness, load_w, 0);
     }
 }
 
 #[test]
 fn a_late_or_seldom_meter_causes_no_swings_and_no_lockout() {
     for (period_s, delay_s) in [(0.0, 12.0), (5.0, 8.0), (60.0, 0.0)] {
-        let mut rig = struck(&[], None, Fault::SlowMeter { period_s, delay_s });
-        let powers_w = rig.hold(9000.0, 200);
+        let mut harness = struck(&[], None, PlantFault::SlowMeter { period_s, delay_s });
+        let powers_w = harness.hold(9000.0, 200);
         assert!(
             powers_w.iter().all(|&power_w| (-1.0..9300.0).contains(&power_w)),
             "{powers_w:.0?}"
         );
-        assert_serves(&mut rig, 9000.0, 0);
+        assert_serves(&mut harness, 9000.0, 0);
     }
 }
 
 #[test]
 fn a_silent_meter_stops_the_site_until_it_returns() {
-    let mut rig = struck(&[], Some(100.0), Fault::MeterDown);
-    assert!(rig.hold(6000.0, 99)[10..].iter().all(|power_w| power_w.abs() < 1.0));
-    assert_serves(&mut rig, 6000.0, 10);
+    let mut harness = struck(&[], Some(100.0), PlantFault::MeterDown);
+    assert!(harness.hold(6000.0, 99)[10..].iter().all(|power_w| power_w.abs() < 1.0));
+    assert_serves(&mut harness, 6000.0, 10);
 }
 
 #[test]
 fn a_dead_controller_leaves_nothing_running() {
-    let mut rig = Rig::new(plant(4, Metering::PerModule));
-    assert_serves(&mut rig, 6000.0, 10);
-    rig.plant.advance(75.0);
-    assert!(rig.plant.battery_w().abs() < 1.0);
+    let mut harness = Harness::new(plant(4, Metering::PerModule));
+    assert_serves(&mut harness, 6000.0, 10);
+    harness.plant.advance(75.0);
+    assert!(harness.plant.battery_w().abs() < 1.0);
 }
 
 #[test]
 fn a_flipped_sign_or_scale_locks_the_module_out() {
     for gain in [-1.0, 10.0] {
-        let mut rig = struck(&[3], None, Fault::Firmware { gain });
-        assert_serves(&mut rig, 6000.0, 60);
-        assert_eq!(rig.plant.modules()[3].setpoint_w, 0.0);
+        let mut harness = struck(&[3], None, PlantFault::Firmware { gain });
+        assert_serves(&mut harness, 6000.0, 60);
+        assert_eq!(harness.plant.modules()[3].setpoint_w, 0.0);
     }
 }
 
 #[test]
 fn nothing_charges_from_a_module_that_cannot_be_stopped() {
-    let mut rig = struck(&[0], None, Fault::LinkDown);
+    let mut harness = struck(&[0], None, PlantFault::LinkDown);
     for _ in 0..90 {
-        rig.hold(-6000.0, 1);
-        let modules = rig.plant.modules();
+        harness.hold(-6000.0, 1);
+        let modules = harness.plant.modules();
         assert!(
             modules[0].setpoint_w == 0.0 || modules.iter().all(|module| module.setpoint_w >= 0.0)
         );
     }
-    assert_serves(&mut rig, -6000.0, 0);
+    assert_serves(&mut harness, -6000.0, 0);
 }
 
 #[test]
 fn a_steady_load_costs_little_more_than_the_renewals() {
-    let mut rig = Rig::new(plant(4, Metering::PerModule));
-    rig.hold(4000.0, 3600);
-    assert!(rig.plant.modules().iter().all(|module| (110..150).contains(&module.writes)));
+    let mut harness = Harness::new(plant(4, Metering::PerModule));
+    harness.hold(4000.0, 3600);
+    assert!(harness.plant.modules().iter().all(|module| (110..150).contains(&module.writes)));
 }
 
 #[test]
 fn quarantine_ends_with_a_probe_or_a_replacement() {
-    let mut rig = struck(&[0], Some(300.0), Fault::Dead);
-    strike(&mut rig.plant, &[1], None, Fault::Dead);
-    rig.hold(2000.0, 200);
-    assert!(rig.baseline.is_quarantined(0) && rig.baseline.is_quarantined(1));
-    strike(&mut rig.plant, &[1], None, Fault::Replace);
-    rig.hold(2000.0, 1);
-    assert!(!rig.baseline.is_quarantined(1));
-    rig.hold(2000.0, 3700);
-    assert!(!rig.baseline.is_quarantined(0));
+    let mut harness = struck(&[0], Some(300.0), PlantFault::Dead);
+    inject(&mut harness.plant, &[1], None, PlantFault::Dead);
+    harness.hold(2000.0, 200);
+    assert!(harness.baseline.is_quarantined(0) && harness.baseline.is_quarantined(1));
+    inject(&mut harness.plant, &[1], None, PlantFault::Replace);
+    harness.hold(2000.0, 1);
+    assert!(!harness.baseline.is_quarantined(1));
+    harness.hold(2000.0, 3700);
+    assert!(!harness.baseline.is_quarantined(0));
 }
 
 #[test]
@@ -160,7 +161,7 @@ fn a_healthy_fleet_of_any_size_leaves_little_unserved() {
         let plant =
             Plant::new(ModuleSpec::fleet(count, 200_000.0, 3).unwrap(), Metering::PerModule, 3)
                 .unwrap();
-        let score = Rig::new(plant).replay(&Profile::generated(20, 3));
+        let score = Harness::new(plant).replay(&Profile::generated(20, 3));
         assert!(
             score.delivered_kwh > 500.0
                 && score.unserved_kwh + score.excess_kwh < 0.02 * score.delivered_kwh,

@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::HOUR_S;
-use super::plant::{Fault, Scheduled};
+use super::plant::{PlantFault, Scheduled};
 use crate::learning::Random;
 use crate::worlds::{Trouble, TroubleKind};
 
@@ -11,19 +11,19 @@ use crate::worlds::{Trouble, TroubleKind};
 const LONGEST_S: f64 = 6.0 * HOUR_S;
 
 pub(super) fn trouble(kind: TroubleKind, modules: usize, random: &mut Random) -> Trouble {
-    let faults: &[Fault] = match kind {
+    let faults: &[PlantFault] = match kind {
         TroubleKind::Change => &[
-            Fault::Dead,
-            Fault::Maintenance,
-            Fault::LinkDown,
-            Fault::LostCommands,
-            Fault::Replace,
-            Fault::HotDerating { above_c: 0.0, fraction: random.random() },
-            Fault::Firmware { gain: -1.0 },
+            PlantFault::Dead,
+            PlantFault::Maintenance,
+            PlantFault::LinkDown,
+            PlantFault::LostCommands,
+            PlantFault::Replace,
+            PlantFault::HotDerating { above_c: 0.0, fraction: random.random() },
+            PlantFault::Firmware { gain: -1.0 },
         ],
         TroubleKind::FalseReading => &[
-            Fault::MeterDown,
-            Fault::SlowMeter { period_s: HOUR_S, delay_s: random.random_range(0.0..HOUR_S) },
+            PlantFault::MeterDown,
+            PlantFault::SlowMeter { period_s: HOUR_S, delay_s: random.random_range(0.0..HOUR_S) },
         ],
     };
     let scheduled = Scheduled {

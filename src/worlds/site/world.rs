@@ -39,10 +39,10 @@ impl Site {
             .registry()
             .map(|registry| Meters::new(registry, bank.len(), shadows))
             .transpose()?;
-        let Saved { origin, target_w, roster, .. } = saved;
+        let Saved { origin, target_w, dispatcher, .. } = saved;
         let mut state = State {
             target_w,
-            roster: roster.resumed(),
+            dispatcher: dispatcher.resumed(),
             meter_at_s: now_s,
             ..State::new(settings, bank.len())?
         };
@@ -84,7 +84,7 @@ impl State {
 
     /// Whether the controller, of either kind, has stopped counting on a module.
     pub(super) fn is_distrusted(&self, slot: usize) -> bool {
-        self.roster.is_doubted(slot) || self.baseline.is_quarantined(slot)
+        self.dispatcher.has_shortfall(slot) || self.baseline.is_quarantined(slot)
     }
 }
 

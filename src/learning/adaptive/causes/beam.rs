@@ -4,22 +4,22 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::hypothesis::{Hypothesis, STRENGTH_PRIOR, blame, clear, striking};
+use super::hypothesis::{Hypothesis, STRENGTH_PRIOR, failure_odds, weigh_failure, weigh_success};
 use super::predicates::{Predicate, Step};
 use super::{Causes, NEGLIGIBLE};
 use crate::learning::adaptive::code::{Condition, PLAN, Test};
-use crate::learning::adaptive::goal::{QUIET, Scope};
+use crate::learning::adaptive::goal::{LOW_NOISE, Scope};
 use crate::learning::adaptive::window::{Record, Window};
 
 /// The odds that a condition with a prior of 1 becomes a cause in any one episode.
-const ARRIVALS: f64 = 2e-4;
+const ONSET_RATE: f64 = 2e-4;
 /// The cap on those odds over many episodes, and the odds that it was a cause from the start.
 const MAX_ONSET: f64 = 0.15;
 /// Multiplies a condition's prior for each feature test after the second. On a path of several
 /// steps, it also applies to a condition with no feature test.
-const ODD_LENGTH: f64 = 0.2;
+const LENGTH_PENALTY: f64 = 0.2;
 /// How many conditions of one test are extended in a thorough search. It halves with each further test.
-const BEAM: usize = 24;
+const BEAM_WIDTH: usize = 24;
 
 struct Candidate {
     step: usize,
@@ -28,7 +28,7 @@ struct Candidate {
     prior: f64,
     rows: Range<usize>,
     /// The odds that it caused the newest failure.
-    worth: f64,
+    score: f64,
     /// The prior odds of its likeliest onset, and the age of its first row after that onset.
     onset: f64,
     age: usize,
@@ -39,10 +39,10 @@ pub struct BeamSearch<'a> {
     steps: &'a [Step<'a>],
     /// Without this it reads few rows, and tries only short conditions.
     thorough: bool,
-    arrivals: f64,
+    onset_rate: f64,
     /// The bit sets of rows, concatenated. A `Range` names one of them.
     bits: Vec<u64>,
-    sifted: FxHashMap<(Scope, Test), Range<usize>>,
+    row_sets: FxHashMap<(Scope, Test), Range<usize>>,
     /// The greatest prior of any candidate with each set of rows, by the set's hash.
     seen: FxHashMap<u64, f64>,
     candidates: Vec<Candidate>,
@@ -54,57 +54,58 @@ impl<'a> BeamSearch<'a> {
         let (bits, candidates) = (Vec::with_capacity(512), Vec::with_capacity(96));
         // With little noise there are few false causes, and real faults come in groups, so the
         // prior rate of new causes is raised.
-        let noise = steps.last().map_or(QUIET, |step| step.model.noise.clamp(QUIET * QUIET, QUIET));
-        let arrivals = ARRIVALS * f64::from(QUIET / noise);
-        Self { steps, thorough, arrivals, bits, sifted: FxHashMap::default(), seen, candidates }
+        let noise = steps.last().map_or(LOW_NOISE, |step| step.model.noise);
+        let onset_rate =
+            ONSET_RATE * f64::from(LOW_NOISE / noise.clamp(LOW_NOISE * LOW_NOISE, LOW_NOISE));
+        Self { steps, thorough, onset_rate, bits, row_sets: FxHashMap::default(), seen, candidates }
     }
 
-    /// Adds the likeliest causes of a failure that had the chance `otherwise` without any.
-    pub fn run(mut self, causes: &mut Causes, otherwise: f64) {
+    /// Adds the likeliest causes of a failure that had the chance `leak` without any.
+    pub fn run(mut self, causes: &mut Causes, leak: f64) {
         let mut predicates = Vec::with_capacity(self.steps.len());
         for (index, step) in self.steps.iter().enumerate() {
-            for (predicate, rows) in self.sift(step, step.plan_predicates()) {
-                self.follow(index, None, predicate, rows);
+            for (predicate, rows) in self.matching_rows(step, step.plan_predicates()) {
+                self.extend(index, None, predicate, rows);
             }
-            predicates.push(self.sift(step, step.predicates(self.thorough)));
+            predicates.push(self.matching_rows(step, step.predicates(self.thorough)));
         }
-        let worthier = |a: &Candidate, b: &Candidate| b.worth.total_cmp(&a.worth);
+        let by_score = |a: &Candidate, b: &Candidate| b.score.total_cmp(&a.score);
         let mut level = 0..self.candidates.len();
-        let beams: &[usize] =
-            if self.thorough { &[usize::MAX, BEAM, BEAM / 2, BEAM / 4] } else { &[usize::MAX, 2] };
+        let wide = [usize::MAX, BEAM_WIDTH, BEAM_WIDTH / 2, BEAM_WIDTH / 4];
+        let beams: &[usize] = if self.thorough { &wide } else { &[usize::MAX, 2] };
         for &beam in beams {
             let mut best: Vec<usize> = level.clone().collect();
-            best.sort_by(|&a, &b| worthier(&self.candidates[a], &self.candidates[b]));
+            best.sort_by(|&a, &b| by_score(&self.candidates[a], &self.candidates[b]));
             for candidate in best.into_iter().take(beam) {
                 let step = self.candidates[candidate].step;
                 for (predicate, rows) in &predicates[step] {
-                    self.follow(step, Some(candidate), *predicate, rows.clone());
+                    self.extend(step, Some(candidate), *predicate, rows.clone());
                 }
             }
             level = level.end..self.candidates.len();
         }
-        let mut candidates: Vec<&Candidate> = self
-            .candidates
-            .iter()
-            .filter(|candidate| candidate.worth > f64::from(NEGLIGIBLE) * otherwise)
-            .collect();
-        candidates.sort_by(|a, b| worthier(a, b));
-        for candidate in
-            candidates.into_iter().take(if self.thorough { 4 * BEAM } else { BEAM / 2 })
-        {
+        let matters = |it: &&Candidate| it.score > f64::from(NEGLIGIBLE) * leak;
+        let mut candidates: Vec<&Candidate> = self.candidates.iter().filter(matters).collect();
+        candidates.sort_by(|a, b| by_score(a, b));
+        candidates.truncate(if self.thorough { 4 * BEAM_WIDTH } else { BEAM_WIDTH / 2 });
+        for candidate in candidates {
             causes.add(self.hypothesis(candidate, causes));
         }
     }
 
     /// Finds the rows that pass each predicate.
-    fn sift(&mut self, step: &Step, predicates: Vec<Predicate>) -> Vec<(Predicate, Range<usize>)> {
+    fn matching_rows(
+        &mut self,
+        step: &Step,
+        predicates: Vec<Predicate>,
+    ) -> Vec<(Predicate, Range<usize>)> {
         let window = &step.model.window;
         let words = window.records.len().div_ceil(64).min(if self.thorough { 32 } else { 2 });
         let mut rows = |test: Test| {
-            let known = self.sifted.entry((step.scope, test)).or_insert_with(|| {
+            let known = self.row_sets.entry((step.scope, test)).or_insert_with(|| {
                 let rows = self.bits.len()..self.bits.len() + words;
                 self.bits.resize(rows.end, 0);
-                window.sift(step.schema, &test, &mut self.bits[rows.clone()]);
+                window.matching_rows(step.schema, &test, &mut self.bits[rows.clone()]);
                 rows
             });
             known.clone()
@@ -113,7 +114,7 @@ impl<'a> BeamSearch<'a> {
     }
 
     /// Adds a candidate with one more test, unless a likelier one matches the same rows.
-    fn follow(
+    fn extend(
         &mut self,
         step: usize,
         candidate: Option<usize>,
@@ -127,7 +128,7 @@ impl<'a> BeamSearch<'a> {
             return;
         }
         prior *= candidate.map_or(1.0, |candidate| candidate.prior)
-            * if tests.len() > 2 { ODD_LENGTH } else { 1.0 };
+            * if tests.len() > 2 { LENGTH_PENALTY } else { 1.0 };
         // Each step needs its own candidates on the plan, to extend with its own predicates.
         let mut hash = candidate.map_or(!step, |_| self.steps[step].scope.index()) as u64;
         let base = candidate.map_or(rows.start, |candidate| candidate.rows.start);
@@ -147,8 +148,8 @@ impl<'a> BeamSearch<'a> {
         *likeliest = prior;
         let mut condition = Condition::from_slice(tests);
         condition.push(test);
-        let bare = if candidate.is_none() && self.steps.len() > 1 { ODD_LENGTH } else { 1.0 };
-        let odds = prior * bare * self.steps[step].precedent(&condition);
+        let bare = if candidate.is_none() && self.steps.len() > 1 { LENGTH_PENALTY } else { 1.0 };
+        let odds = prior * bare * self.steps[step].shape_bonus(&condition);
         let rows = start..self.bits.len();
         let (weight, onset, age) =
             self.weigh(&self.steps[step].model.window, &self.bits[rows.clone()]);
@@ -157,7 +158,7 @@ impl<'a> BeamSearch<'a> {
             condition,
             prior,
             rows,
-            worth: odds * weight,
+            score: odds * weight,
             onset: odds * onset,
             age,
         });
@@ -170,27 +171,31 @@ impl<'a> BeamSearch<'a> {
         let mut ages = window.outcomes(rows);
         let (mut age, mut failed) = (ages.next().unwrap_or(0), true);
         loop {
-            let (older, weight) = (ages.next(), striking(&odds));
+            let (older, weight) = (ages.next(), failure_odds(&odds));
             if failed || older.is_none() {
                 let before = older.map_or_else(
-                    || window.horizon(age, 64 * rows.len()),
-                    |older| Some(window.aged(older).episode),
+                    || window.last_match(age, 64 * rows.len()),
+                    |older| Some(window.at_age(older).episode),
                 );
-                let onset = self.onset(before, window.aged(age).episode);
+                let onset = self.onset(before, window.at_age(age).episode);
                 if weight * onset > best.0 {
                     best = (weight * onset, onset, age);
                 }
             }
             let Some(older) = older.filter(|_| weight * 2.0 > best.0) else { return best };
-            (age, failed) = (older, window.aged(older).failed);
-            if failed { blame(&mut odds, otherwise(window.aged(age))) } else { clear(&mut odds) }
+            (age, failed) = (older, window.at_age(older).failed);
+            if failed {
+                weigh_failure(&mut odds, leak(window.at_age(age)))
+            } else {
+                weigh_success(&mut odds)
+            }
         }
     }
 
     /// The odds that a cause arose after episode `after` and no later than `by`.
     fn onset(&self, after: Option<u64>, by: u64) -> f64 {
-        let gap =
-            after.map_or(MAX_ONSET, |after| self.arrivals * by.saturating_sub(after).max(1) as f64);
+        let gap = after
+            .map_or(MAX_ONSET, |after| self.onset_rate * by.saturating_sub(after).max(1) as f64);
         gap.min(MAX_ONSET)
     }
 
@@ -199,25 +204,25 @@ impl<'a> BeamSearch<'a> {
         let Step { scope, model, .. } = self.steps[candidate.step];
         let (window, mut condition) = (&model.window, candidate.condition.clone());
         condition.sort_unstable();
-        let mut hypothesis = Hypothesis::new(scope, condition, window.aged(0).episode);
+        let mut hypothesis = Hypothesis::new(scope, condition, window.at_age(0).episode);
         let rows = &self.bits[candidate.rows.clone()];
-        let oldest = window.aged((64 * rows.len()).min(window.records.len()) - 1).episode;
-        let worked = window.outcomes(rows).filter(|&age| !window.aged(age).failed).count();
+        let oldest = window.at_age((64 * rows.len()).min(window.records.len()) - 1).episode;
+        let worked = window.outcomes(rows).filter(|&age| !window.at_age(age).failed).count();
         hypothesis.frequency =
-            (worked as f32 / (1 + window.aged(0).episode - oldest) as f32).min(1.0);
+            (worked as f32 / (1 + window.at_age(0).episode - oldest) as f32).min(1.0);
         let mut odds = STRENGTH_PRIOR.map(|share| share * candidate.onset);
         for age in window.outcomes(rows).take_while(|&age| age <= candidate.age) {
-            let record = window.aged(age);
+            let record = window.at_age(age);
             if !record.failed {
                 hypothesis.successes += 1;
-                clear(&mut odds);
+                weigh_success(&mut odds);
                 continue;
             }
             match causes.case_of(record.outcome) {
-                0 => blame(&mut odds, otherwise(record)),
+                0 => weigh_failure(&mut odds, leak(record)),
                 case => hypothesis.cases |= case,
             }
-            hypothesis.implicate(window.columns[PLAN][window.records.len() - 1 - age]);
+            hypothesis.add_plan(window.columns[PLAN][window.records.len() - 1 - age]);
             (hypothesis.failures, hypothesis.since) = (hypothesis.failures + 1, record.episode);
         }
         hypothesis.set_odds(odds);
@@ -226,6 +231,6 @@ impl<'a> BeamSearch<'a> {
 }
 
 /// The chance of a past failure without any cause that a search could find.
-fn otherwise(record: &Record) -> f64 {
+fn leak(record: &Record) -> f64 {
     f64::from(record.usual + 2.0 * NEGLIGIBLE).min(1.0)
 }

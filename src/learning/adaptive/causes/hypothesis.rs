@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::posterior::{ByCount, Cases};
+use super::posterior::{ByCount, CaseSet};
 use crate::learning::adaptive::code::{Code, Condition};
 use crate::learning::adaptive::goal::Scope;
 use crate::learning::adaptive::settings::AdaptiveSettings;
@@ -14,15 +14,15 @@ pub const STRENGTH_PRIOR: Odds = [1.0, 0.02, 0.02];
 /// Odds are held below this, so that they stay finite.
 const MAX_ODDS: f64 = 1e15;
 /// A new cause is expected to end this many times sooner than a failure rate changes.
-const TRANSIENCE: f32 = 60.0;
+const CAUSE_TURNOVER: f32 = 60.0;
 
 /// For each strength, the odds that a condition is a cause of that strength.
 pub type Odds = [f64; STRENGTHS.len()];
 
-/// Weighs a failure that other causes would have brought about with the chance `otherwise`.
+/// Weighs a failure that other causes would have brought about with the chance `leak`.
 #[inline]
-pub fn blame(odds: &mut Odds, otherwise: f64) {
-    let surprise = otherwise.recip();
+pub fn weigh_failure(odds: &mut Odds, leak: f64) {
+    let surprise = leak.recip();
     for (odds, strength) in odds.iter_mut().zip(STRENGTHS) {
         *odds = (*odds * (1.0 - strength + strength * surprise)).min(MAX_ODDS * MAX_ODDS);
     }
@@ -30,13 +30,13 @@ pub fn blame(odds: &mut Odds, otherwise: f64) {
 
 /// Weighs a success.
 #[inline]
-pub fn clear(odds: &mut Odds) {
+pub fn weigh_success(odds: &mut Odds) {
     odds.iter_mut().zip(STRENGTHS).for_each(|(odds, strength)| *odds *= 1.0 - strength);
 }
 
 /// The odds that it is a cause and makes the path fail.
 #[inline]
-pub fn striking(odds: &Odds) -> f64 {
+pub fn failure_odds(odds: &Odds) -> f64 {
     odds.iter().zip(STRENGTHS).map(|(odds, strength)| odds * strength).sum()
 }
 
@@ -48,7 +48,7 @@ pub struct Hypothesis {
     odds: [f32; STRENGTHS.len()],
     /// The odds that it was a cause, and no longer is.
     pub ended: f32,
-    pub cases: Cases,
+    pub cases: CaseSet,
     pub successes: u64,
     pub failures: u64,
     /// The episodes of its first failure and of its last.
@@ -71,7 +71,7 @@ impl Hypothesis {
     }
 
     pub fn set_odds(&mut self, odds: Odds) {
-        let scale = (MAX_ODDS / striking(&odds)).min(1.0);
+        let scale = (MAX_ODDS / failure_odds(&odds)).min(1.0);
         self.odds = odds.map(|odds| (odds * scale).max(1e-30) as f32);
     }
 
@@ -85,43 +85,44 @@ impl Hypothesis {
     }
 
     /// How many more episodes it is expected to last. This grows with its age.
-    fn life(&self, settings: &AdaptiveSettings) -> f32 {
-        settings.lifetime_episodes as f32 / TRANSIENCE
+    fn lifetime(&self, settings: &AdaptiveSettings) -> f32 {
+        settings.lifetime_episodes as f32 / CAUSE_TURNOVER
             + self.last_failure.saturating_sub(self.since) as f32
     }
 
     /// The odds that it has ended since its last failure.
     pub fn odds_of_end(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
-        now.saturating_sub(self.last_failure) as f32 / self.life(settings)
+        now.saturating_sub(self.last_failure) as f32 / self.lifetime(settings)
     }
 
     /// How many uses of the option avoiding it is expected to have cost, given that the cause may
     /// have ended unnoticed since its last failure.
     pub fn missed_uses(&self, now: u64, settings: &AdaptiveSettings) -> f32 {
         let gap = now.saturating_sub(self.last_failure);
-        let since_it_worked = (gap as f32).powi(2) * self.frequency / (2.0 * self.life(settings));
+        let since_it_worked =
+            (gap as f32).powi(2) * self.frequency / (2.0 * self.lifetime(settings));
         since_it_worked + settings.horizon as f32 * settings.drift(gap)
     }
 
     /// A weight that falls as it goes untested, so that doubtful ones do not pile up.
     pub fn relevance(&self, now: u64) -> f32 {
-        (TRANSIENCE / (TRANSIENCE + now.saturating_sub(self.last_failure) as f32))
-            .max(TRANSIENCE.recip())
+        (CAUSE_TURNOVER / (CAUSE_TURNOVER + now.saturating_sub(self.last_failure) as f32))
+            .max(CAUSE_TURNOVER.recip())
     }
 
     /// Whether it is much likelier to have ended than to be a cause still.
     pub fn is_over(&self) -> bool {
-        f64::from(self.ended) > 3.0 * striking(&self.odds())
+        f64::from(self.ended) > 3.0 * failure_odds(&self.odds())
     }
 
     /// Takes in a success, and gives the belief that this cost it.
     pub fn succeed(&mut self, now: u64, settings: &AdaptiveSettings) -> f32 {
         // Old evidence counts for little against a success: the cause may have ended since.
         let gap = now.saturating_sub(self.last_failure) as f32;
-        let may_end = gap / (gap + self.life(settings));
+        let may_end = gap / (gap + self.lifetime(settings));
         let (mut odds, lost) = (self.odds(), self.hazard());
-        self.ended = self.ended.max(may_end.min(0.5) * striking(&odds) as f32);
-        clear(&mut odds);
+        self.ended = self.ended.max(may_end.min(0.5) * failure_odds(&odds) as f32);
+        weigh_success(&mut odds);
         self.set_odds(odds);
         self.successes += 1;
         self.belief -= lost;
@@ -129,28 +130,28 @@ impl Hypothesis {
     }
 
     /// Takes in a failure, as an open case.
-    pub fn accuse(&mut self, case: Cases, plan: Code, now: u64) {
-        self.implicate(plan);
+    pub fn add_failure(&mut self, case: CaseSet, plan: Code, now: u64) {
+        self.add_plan(plan);
         (self.ended, self.last_failure) = (0.0, now);
         self.cases |= case;
         self.failures += 1;
     }
 
-    pub fn implicate(&mut self, plan: Code) {
+    pub fn add_plan(&mut self, plan: Code) {
         if !self.plans.contains(&plan) {
             self.plans.push(plan);
         }
     }
 
     /// Updates its odds with a failure that will not be reconsidered.
-    pub fn settle(&mut self, otherwise: f32) {
+    pub fn fold_in(&mut self, leak: f32) {
         let mut odds = self.odds();
-        blame(&mut odds, f64::from(otherwise));
+        weigh_failure(&mut odds, f64::from(leak));
         self.set_odds(odds);
     }
 
     /// For each number of cases, the odds at each strength that it caused that many.
-    fn strikes(&self) -> impl Iterator<Item = (usize, Odds)> + use<> {
+    fn odds_by_count(&self) -> impl Iterator<Item = (usize, Odds)> + use<> {
         let mut odds = self.odds();
         (1..=self.cases.count_ones() as usize).map(move |count| {
             odds.iter_mut().zip(STRENGTHS).for_each(|(odds, strength)| *odds *= strength);
@@ -159,18 +160,18 @@ impl Hypothesis {
     }
 
     /// Adds the odds that it is or was a cause, for each number of cases that it explains.
-    pub fn claim(&self, claim: &mut ByCount) {
-        for (count, odds) in self.strikes() {
-            claim[count] += odds.iter().sum::<f64>() + f64::from(self.ended);
+    pub fn add_odds_to(&self, totals: &mut ByCount) {
+        for (count, odds) in self.odds_by_count() {
+            totals[count] += odds.iter().sum::<f64>() + f64::from(self.ended);
         }
     }
 
-    /// Sets its belief and strength from the posterior of its [`Claim`].
-    pub fn judge(&mut self, share: &ByCount) {
+    /// Sets its belief and strength from the posterior of its group.
+    pub fn set_belief(&mut self, share: &ByCount) {
         let (mut belief, mut hazard) = (0.0, 0.0);
-        for (count, odds) in self.strikes() {
+        for (count, odds) in self.odds_by_count() {
             belief += share[count] * odds.iter().sum::<f64>();
-            hazard += share[count] * striking(&odds);
+            hazard += share[count] * failure_odds(&odds);
         }
         let judged = belief.is_normal().then(|| (belief.min(1.0) as f32, (hazard / belief) as f32));
         (self.belief, self.strength) = judged.unwrap_or_default();

@@ -12,12 +12,12 @@ mod predicates;
 use rustc_hash::FxHashMap;
 
 pub use self::beam::BeamSearch;
-use self::hypothesis::striking;
+use self::hypothesis::failure_odds;
 pub use self::hypothesis::{Hypothesis, STRENGTHS};
-use self::posterior::{ByCount, Cases, Claim, MAX_COVER, diagnose, members};
+use self::posterior::{ByCount, CaseSet, Group, MAX_COVER, members, posterior};
 pub use self::predicates::{Step, shape};
 
-pub const MAX_CASES: usize = Cases::BITS as usize;
+pub const MAX_CASES: usize = CaseSet::BITS as usize;
 /// Past this many the least believed are dropped, which bounds the time for each choice.
 const MAX_HYPOTHESES: usize = 256;
 /// A belief too small to act on. A hypothesis that a likelier one explains away is kept down to the
@@ -29,13 +29,13 @@ pub const NEGLIGIBLE: f32 = 1e-3;
 pub struct Case {
     pub outcome: u64,
     /// Its chance without any of the hypotheses.
-    pub otherwise: f32,
+    pub leak: f32,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Causes {
     pub all: Vec<Hypothesis>,
-    /// By their bit in [`Cases`].
+    /// By their bit in [`CaseSet`].
     pub cases: Vec<Option<Case>>,
 }
 
@@ -45,28 +45,28 @@ impl Causes {
     }
 
     /// The open case of an outcome, as a set.
-    pub fn case_of(&self, outcome: u64) -> Cases {
+    pub fn case_of(&self, outcome: u64) -> CaseSet {
         self.open_cases().find(|(_, case)| case.outcome == outcome).map_or(0, |(slot, _)| 1 << slot)
     }
 
     /// The chance of a hypothesis's open cases, if neither it nor any other were a cause.
-    pub fn luck(&self, hypothesis: &Hypothesis) -> f32 {
-        members(hypothesis.cases).filter_map(|slot| Some(self.cases[slot]?.otherwise)).product()
+    pub fn chance_of_noise(&self, hypothesis: &Hypothesis) -> f32 {
+        members(hypothesis.cases).filter_map(|slot| Some(self.cases[slot]?.leak)).product()
     }
 
     /// Opens a case, in place of the one that matters least if there is no room.
-    pub fn open(&mut self, case: Case) -> Cases {
+    pub fn open(&mut self, case: Case) -> CaseSet {
         let slot = self.cases.iter().position(Option::is_none).unwrap_or_else(|| {
             if self.cases.len() < MAX_CASES {
                 self.cases.push(None);
                 return self.cases.len() - 1;
             }
-            let mut worth = [0.0; MAX_CASES];
+            let mut score = [0.0; MAX_CASES];
             for hypothesis in &self.all {
                 let each = hypothesis.hazard() / hypothesis.cases.count_ones().pow(2) as f32;
-                members(hypothesis.cases).for_each(|slot| worth[slot] += each);
+                members(hypothesis.cases).for_each(|slot| score[slot] += each);
             }
-            (0..MAX_CASES).min_by(|&a, &b| worth[a].total_cmp(&worth[b])).unwrap_or(0)
+            (0..MAX_CASES).min_by(|&a, &b| score[a].total_cmp(&score[b])).unwrap_or(0)
         });
         self.close(slot);
         self.cases[slot] = Some(case);
@@ -85,30 +85,27 @@ impl Causes {
     }
 
     /// Caps the leak of every open case.
-    pub fn reprice(&mut self, otherwise: f32) {
-        self.cases
-            .iter_mut()
-            .flatten()
-            .for_each(|case| case.otherwise = case.otherwise.min(otherwise));
+    pub fn cap_leaks(&mut self, leak: f32) {
+        self.cases.iter_mut().flatten().for_each(|case| case.leak = case.leak.min(leak));
     }
 
     /// Raises the leak of the cases after this outcome to at least `leak`.
-    pub fn excuse(&mut self, after: u64, otherwise: f32) {
+    pub fn raise_leaks(&mut self, after: u64, leak: f32) {
         let later = self.cases.iter_mut().flatten().filter(|case| case.outcome > after);
-        later.for_each(|case| case.otherwise = case.otherwise.max(otherwise));
+        later.for_each(|case| case.leak = case.leak.max(leak));
     }
 
     /// Closes a case, and folds it into the odds of its hypotheses.
     fn close(&mut self, slot: usize) {
         let Some(case) = self.cases[slot].take() else { return };
         for hypothesis in self.all.iter_mut().filter(|it| it.cases >> slot & 1 == 1) {
-            hypothesis.settle(case.otherwise.clamp(NEGLIGIBLE, 1.0));
+            hypothesis.fold_in(case.leak.clamp(NEGLIGIBLE, 1.0));
             hypothesis.cases &= !(1 << slot);
         }
     }
 
     /// Recomputes every belief from the open cases, and drops the negligible hypotheses.
-    pub fn solve(&mut self, now: u64) {
+    pub fn update_beliefs(&mut self, now: u64) {
         let crowded = |hypothesis: &&Hypothesis| hypothesis.cases.count_ones() as usize > MAX_COVER;
         while let Some(&Hypothesis { cases, .. }) = self.all.iter().find(crowded) {
             let own = self.open_cases().filter(|(slot, _)| cases >> slot & 1 == 1);
@@ -119,22 +116,20 @@ impl Causes {
         let mut order: Vec<(usize, Case)> = self.open_cases().collect();
         order.sort_by_key(|(_, case)| std::cmp::Reverse(case.outcome));
         let chance = |&(slot, case): &(usize, Case)| {
-            Claim::new(1 << slot, [f64::from(case.otherwise); MAX_COVER + 1])
+            Group::new(1 << slot, [f64::from(case.leak); MAX_COVER + 1])
         };
-        let mut claims: Vec<Claim> = order.iter().map(chance).collect();
-        let mut places: FxHashMap<Cases, usize> =
-            claims.iter().map(|claim| claim.cases).zip(0..).collect();
+        let mut groups: Vec<Group> = order.iter().map(chance).collect();
+        let mut places: FxHashMap<CaseSet, usize> =
+            groups.iter().map(|it| it.cases).zip(0..).collect();
         for hypothesis in &self.all {
             let place = *places.entry(hypothesis.cases).or_insert_with(|| {
-                claims.push(Claim::new(hypothesis.cases, ByCount::default()));
-                claims.len() - 1
+                groups.push(Group::new(hypothesis.cases, ByCount::default()));
+                groups.len() - 1
             });
-            hypothesis.claim(&mut claims[place].odds);
+            hypothesis.add_odds_to(&mut groups[place].odds);
         }
-        diagnose(&mut claims, &order.iter().map(|&(slot, _)| slot).collect::<Vec<_>>());
-        self.all
-            .iter_mut()
-            .for_each(|hypothesis| hypothesis.judge(&claims[places[&hypothesis.cases]].share));
+        posterior(&mut groups, &order.iter().map(|&(slot, _)| slot).collect::<Vec<_>>());
+        self.all.iter_mut().for_each(|it| it.set_belief(&groups[places[&it.cases]].share));
         self.prune(now);
     }
 
@@ -145,18 +140,16 @@ impl Causes {
                 // A cause that has ended still explains its failures.
                 let each = hypothesis.ended.powf((hypothesis.cases.count_ones() as f32).recip());
                 for slot in members(hypothesis.cases) {
-                    cases[slot]
-                        .iter_mut()
-                        .for_each(|case| case.otherwise = (case.otherwise + each).min(1.0));
+                    cases[slot].iter_mut().for_each(|case| case.leak = (case.leak + each).min(1.0));
                 }
                 return false;
             }
             let chances = members(hypothesis.cases)
                 .filter_map(|slot| cases[slot])
-                .map(|case| f64::from(case.otherwise));
+                .map(|case| f64::from(case.leak));
             let plausible = || {
                 hypothesis.successes == 0
-                    && striking(&hypothesis.odds()) > 0.1 * chances.product::<f64>()
+                    && failure_odds(&hypothesis.odds()) > 0.1 * chances.product::<f64>()
             };
             hypothesis.belief * hypothesis.relevance(now) > NEGLIGIBLE
                 || (hypothesis.belief > NEGLIGIBLE * NEGLIGIBLE && plausible())

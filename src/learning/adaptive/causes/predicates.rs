@@ -4,7 +4,7 @@ use crate::learning::adaptive::FEW_VALUES;
 use crate::learning::adaptive::catalog::{Origin, Schema};
 use crate::learning::adaptive::code::{Code, PLAN, Relation, Test, scramble};
 use crate::learning::adaptive::goal::{GoalModel, Scope};
-use crate::learning::adaptive::window::SAMPLE;
+use crate::learning::adaptive::window::SAMPLE_SIZE;
 
 /// The weight of a test that is less direct than "this variable has this value": one on an element,
 /// on an earlier choice or on a bound. It applies once for each of these.
@@ -76,7 +76,7 @@ impl Step<'_> {
             }
         }
         if thorough {
-            predicates.extend(self.absences().map(|test| (test, self.member_weight(test.column))));
+            predicates.extend(self.removed().map(|test| (test, self.member_weight(test.column))));
         }
         // Only the first few are kept, so those that also held in the previous failure rank higher.
         let held_before = |test: &Test| {
@@ -84,12 +84,12 @@ impl Step<'_> {
         };
         let rank = |(test, prior): &Predicate| if held_before(test) { 2.0 * prior } else { *prior };
         predicates.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
-        predicates.truncate(if thorough { 2 * SAMPLE } else { FEW_VALUES });
+        predicates.truncate(if thorough { 2 * SAMPLE_SIZE } else { FEW_VALUES });
         predicates
     }
 
     /// How much likelier a condition is for having the shape of a past cause.
-    pub fn precedent(&self, condition: &[Test]) -> f64 {
+    pub fn shape_bonus(&self, condition: &[Test]) -> f64 {
         if self.model.cause_shapes.contains(&shape(condition)) { INDIRECT.recip() } else { 1.0 }
     }
 
@@ -113,7 +113,7 @@ impl Step<'_> {
     }
 
     /// Tests for the usual elements that this option's lists lack.
-    fn absences(&self) -> impl Iterator<Item = Test> {
+    fn removed(&self) -> impl Iterator<Item = Test> {
         let lists = self.schema.columns.iter().enumerate().filter(|(_, column)| column.is_list);
         lists.flat_map(|(list, column)| {
             let mut usual: Vec<Code> =

@@ -11,14 +11,14 @@ use super::read::relation;
 use super::write::{Writer, rows};
 use super::{
     AdaptiveRecord, CategoryRecord, CauseRecord, ColumnRecord, GoalRecord, LeafRecord, ModelRecord,
-    PlanRecord, RelationRecord, StandingRecord,
+    PlanRecord, RelationRecord, StatsRecord,
 };
 use crate::learning::adaptive::Adaptive;
 use crate::learning::adaptive::catalog::plan_code;
 use crate::learning::adaptive::code::{Code, PLAN, Relation};
 use crate::learning::adaptive::goal::average;
 use crate::learning::adaptive::window::Record;
-use crate::learning::record::{Format1Roster, ProfileRecord, count};
+use crate::learning::record::{Format1History, ProfileRecord, count};
 use crate::term::Term;
 
 const RATES: [f32; 10] = [0.0002, 0.015, 0.05, 0.1, 0.17, 0.3, 0.5, 0.7, 0.88, 0.998];
@@ -51,13 +51,13 @@ pub struct Format1Adaptive {
     plans: Vec<(u64, ProfileRecord, usize, Vec<usize>)>,
     schemas: Vec<Schema>,
     names: Vec<(Reversed, String)>,
-    roster: Format1Roster,
+    history: Format1History,
     /// Two for each goal.
     models: Vec<Model>,
     causes: Vec<Cause>,
     cases: Vec<Option<(u64, f32)>>,
     /// Each plan's confidence, changes, and the episode of the last one.
-    standings: BTreeMap<u64, (f32, u64, u64)>,
+    plan_stats: BTreeMap<u64, (f32, u64, u64)>,
     episodes: u64,
     outcomes: u64,
     has_sequels: bool,
@@ -289,16 +289,16 @@ impl Format1Adaptive {
         });
         let (slots, cases): (Vec<_>, _) = open.unzip();
         let causes = self.causes.iter().map(|cause| cause.convert(&mut writer, &slots)).collect();
-        let standing = |&(confidence, changes, noticed): &(f32, u64, u64)| StandingRecord {
+        let standing = |&(confidence, changes, noticed): &(f32, u64, u64)| StatsRecord {
             confidence,
             changes,
             noticed,
-            ..StandingRecord::default()
+            ..StatsRecord::default()
         };
         let plans = self.plans.iter().map(|(id, profile, ..)| PlanRecord {
             profile: profile.clone(),
             ignored: Vec::new(),
-            standing: self.standings.get(id).map(standing),
+            standing: self.plan_stats.get(id).map(standing),
         });
         let record = AdaptiveRecord {
             episodes: self.episodes,
@@ -312,8 +312,8 @@ impl Format1Adaptive {
             cases,
             causes,
         };
-        let mut learner = record.restore(self.roster.restore())?;
-        learner.measure_standings();
+        let mut learner = record.restore(self.history.restore())?;
+        learner.measure_success_rates();
         for (index, model) in learner.models.iter_mut().enumerate() {
             rebuild_table(model, &learner.catalog.schemas[index / 2], &learner.settings);
         }
@@ -323,8 +323,8 @@ impl Format1Adaptive {
 
 impl Adaptive {
     /// Format 1 kept no success rate for a plan, so it is taken from the windows.
-    fn measure_standings(&mut self) {
-        for (&id, standing) in &mut self.standings {
+    fn measure_success_rates(&mut self) {
+        for (&id, standing) in &mut self.plan_stats {
             let Some(entry) = self.catalog.plans.get(&id) else { continue };
             let window = &self.models[2 * entry.goal].window;
             let own = window

@@ -16,10 +16,10 @@ use crate::learning::adaptive::goal::GoalModel;
 use crate::learning::adaptive::table::{Leaf, Split};
 use crate::learning::adaptive::window::{MAX_ROWS, Record, Window};
 
-/// The most rows that are imputed, unless that leaves fewer than [`LEAST_PER_LEAF`].
+/// The most rows that are imputed, unless that leaves fewer than [`MIN_PER_LEAF`].
 const MAX_IMPUTED: u64 = MAX_ROWS as u64 / 2;
-const LEAST_PER_LEAF: u64 = 4;
-const MOST_PER_LEAF: u64 = 256;
+const MIN_PER_LEAF: u64 = 4;
+const MAX_PER_LEAF: u64 = 256;
 /// Old real rows are dropped until the window has this many, so that the imputed ones are not
 /// evicted before the splits settle.
 const FILLED_ROWS: usize = MAX_ROWS * 7 / 8;
@@ -96,13 +96,13 @@ fn shortfalls(donors: &Donors, leaves: &[&Leaf], first: usize) -> Vec<[u64; 2]> 
             counts[usize::from(record.failed)] += 1;
         }
     }
-    let mut most = MOST_PER_LEAF;
+    let mut most = MAX_PER_LEAF;
     loop {
         let all: Vec<_> = leaves.iter().map(|it| lacking(it, held[&it.path[..]].1, most)).collect();
-        if most == LEAST_PER_LEAF || all.as_flattened().iter().sum::<u64>() <= MAX_IMPUTED {
+        if most == MIN_PER_LEAF || all.as_flattened().iter().sum::<u64>() <= MAX_IMPUTED {
             return all;
         }
-        most = (most * 3 / 4).max(LEAST_PER_LEAF);
+        most = (most * 3 / 4).max(MIN_PER_LEAF);
     }
 }
 

@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::format1::Format1Adaptive;
 use super::Adaptive;
+use crate::learning::history::{PlanHistory, Successors};
 use crate::learning::record::ProfileRecord;
-use crate::learning::roster::{Roster, Successors};
 use crate::learning::{PlanId, PlanProfile};
 
 #[derive(Serialize, Deserialize)]
@@ -59,11 +59,11 @@ enum CategoryRecord {
 struct PlanRecord {
     profile: ProfileRecord,
     ignored: Vec<usize>,
-    standing: Option<StandingRecord>,
+    standing: Option<StatsRecord>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct StandingRecord {
+struct StatsRecord {
     confidence: f32,
     changes: u64,
     noticed: u64,
@@ -199,8 +199,8 @@ impl Adaptive {
     }
 
     /// Adopts a new history, and moves what was learnt under each id to its successor.
-    pub fn reassign(&mut self, roster: Roster, successors: &Successors) {
-        self.roster = roster;
+    pub fn reassign(&mut self, history: PlanHistory, successors: &Successors) {
+        self.history = history;
         let renamed = |id: u64| successors.get(&PlanId(id)).map_or(id, |plan| plan.id.0);
         if self.catalog.plans.keys().any(|id| renamed(id.0) != id.0) {
             // A record names each plan in only two places.
@@ -211,7 +211,8 @@ impl Adaptive {
                     *id = renamed(*id);
                 }
             }
-            let restored = record.restore(self.roster.clone()).expect("it wrote the record itself");
+            let restored =
+                record.restore(self.history.clone()).expect("it wrote the record itself");
             *self = Self { settings: self.settings, pending: self.pending.clone(), ..restored };
         }
         for plan in successors.values() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{
     AdaptiveRecord, CategoryRecord, CauseRecord, ColumnRecord, GoalRecord, LeafRecord, ModelRecord,
-    RelationRecord, RowRecord, StandingRecord, ValueRecord,
+    RelationRecord, RowRecord, StatsRecord, ValueRecord,
 };
 use crate::learning::PlanId;
 use crate::learning::adaptive::catalog::{
@@ -19,9 +19,9 @@ use crate::learning::adaptive::goal::{GoalModel, Scope};
 use crate::learning::adaptive::rate::Rate;
 use crate::learning::adaptive::table::{Leaf, Partition, Split, Table, add_plan, leaf_key};
 use crate::learning::adaptive::window::{Record, Window};
-use crate::learning::adaptive::{Adaptive, Standing};
+use crate::learning::adaptive::{Adaptive, PlanStats};
+use crate::learning::history::PlanHistory;
 use crate::learning::record::count;
-use crate::learning::roster::Roster;
 
 fn within(number: f32, low: f32, high: f32) -> f32 {
     if number.is_nan() { low } else { number.clamp(low, high) }
@@ -213,8 +213,8 @@ impl Reader {
         Some(cause)
     }
 
-    fn standing(&self, record: &StandingRecord) -> Option<Standing> {
-        Some(Standing {
+    fn standing(&self, record: &StatsRecord) -> Option<PlanStats> {
+        Some(PlanStats {
             confidence: chance(record.confidence),
             changes: count(record.changes)?,
             noticed: self.past(record.noticed)?,
@@ -258,11 +258,11 @@ fn link_earlier_choices(Catalog { plans, schemas }: &mut Catalog) {
 }
 
 impl AdaptiveRecord {
-    pub fn restore(self, roster: Roster) -> Option<Adaptive> {
+    pub fn restore(self, history: PlanHistory) -> Option<Adaptive> {
         let (episode, outcome) = (count(self.episodes)?, count(self.outcomes)?);
         let Self { has_sequels, has_later_gains, .. } = self;
         let mut learner = Adaptive {
-            roster,
+            history,
             episode,
             outcome,
             has_sequels,
@@ -289,7 +289,7 @@ impl AdaptiveRecord {
             let profile = plan.profile.restore(plan.ignored)?;
             below(catalog.enter(&profile).goal, reader.goals)?;
             if let Some(standing) = &plan.standing {
-                learner.standings.insert(profile.id, reader.standing(standing)?);
+                learner.plan_stats.insert(profile.id, reader.standing(standing)?);
             }
         }
         link_earlier_choices(&mut catalog);
@@ -300,7 +300,7 @@ impl AdaptiveRecord {
         }
         let causes = self.causes.iter().map(|cause| reader.cause(cause, &catalog.schemas));
         learner.causes.all = causes.collect::<Option<_>>()?;
-        let case = |(outcome, otherwise)| Some(Case { outcome, otherwise: possible(otherwise) });
+        let case = |(outcome, leak)| Some(Case { outcome, leak: possible(leak) });
         learner.causes.cases = self.cases.into_iter().map(case).collect();
         let rows = || learner.models.iter().flat_map(|model| &model.window.records);
         rows().all(|row| row.outcome <= outcome).then_some(())?;

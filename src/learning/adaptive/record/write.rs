@@ -5,7 +5,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
     AdaptiveRecord, CategoryRecord, CauseRecord, ColumnRecord, GoalRecord, LeafRecord, ModelRecord,
-    PlanRecord, RelationRecord, RowRecord, StandingRecord, ValueRecord,
+    PlanRecord, RelationRecord, RowRecord, StatsRecord, ValueRecord,
 };
 use crate::learning::adaptive::catalog::{Column, Entry, Origin, plan_code};
 use crate::learning::adaptive::causes::{Hypothesis, STRENGTHS};
@@ -14,7 +14,7 @@ use crate::learning::adaptive::goal::{GoalModel, Scope, Stage};
 use crate::learning::adaptive::rate::Rate;
 use crate::learning::adaptive::table::Leaf;
 use crate::learning::adaptive::window::Record;
-use crate::learning::adaptive::{Adaptive, Standing};
+use crate::learning::adaptive::{Adaptive, PlanStats};
 use crate::learning::record::ProfileRecord;
 
 /// Numbers the categories as it meets them.
@@ -70,7 +70,11 @@ impl Writer {
             leaves,
             outcomes: model.outcomes,
             lead: model.lead,
-            outcomes_since_lead: if model.is_contested() { 0 } else { model.outcomes - model.led },
+            outcomes_since_lead: if model.is_regression_close() {
+                0
+            } else {
+                model.outcomes - model.led
+            },
             root: model.root,
             is_chosen: model.is_chosen,
             rival_plans: self.values(&model.rival_plans),
@@ -167,23 +171,23 @@ impl Adaptive {
             models: Scope::of(goal).map(|scope| writer.model(&self.models[scope.index()])),
         });
         let goals = goals.collect();
-        let open = self.causes.open_cases().map(|(slot, it)| (slot, (it.outcome, it.otherwise)));
+        let open = self.causes.open_cases().map(|(slot, it)| (slot, (it.outcome, it.leak)));
         let (slots, cases): (Vec<_>, _) = open.unzip();
         let causes = self.causes.all.iter().map(|cause| writer.cause(cause, &slots)).collect();
-        let plans = self.catalog.plans.keys().chain(self.roster.present.keys());
+        let plans = self.catalog.plans.keys().chain(self.history.present.keys());
         let plans: FxHashMap<Code, u64> = plans.map(|&id| (plan_code(id), id.0)).collect();
         let category = |code: &Code| match plans.get(code) {
             Some(&id) => CategoryRecord::Plan(id),
             None => CategoryRecord::Term(code.0, self.names.0.get(code).cloned()),
         };
         let standing =
-            |&Standing { confidence, changes, noticed, runs, success, cost, .. }: &Standing| {
-                StandingRecord { confidence, changes, noticed, runs, success, cost }
+            |&PlanStats { confidence, changes, noticed, runs, success, cost, .. }: &PlanStats| {
+                StatsRecord { confidence, changes, noticed, runs, success, cost }
             };
         let plan = |Entry { profile, .. }: &Entry| PlanRecord {
             profile: ProfileRecord::of(profile),
             ignored: profile.ignored.clone(),
-            standing: self.standings.get(&profile.id).map(standing),
+            standing: self.plan_stats.get(&profile.id).map(standing),
         };
         AdaptiveRecord {
             episodes: self.episode,

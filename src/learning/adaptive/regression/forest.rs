@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::draw;
 use crate::learning::adaptive::code::Code;
-use crate::learning::adaptive::window::{SAMPLE, Window};
+use crate::learning::adaptive::window::{SAMPLE_SIZE, Window};
 
 pub const TREES: usize = 16;
 /// A node with more rows than this is split, unless all have the same option and target.
@@ -145,8 +145,8 @@ impl Grower<'_> {
     }
 
     fn best_test(&mut self, examples: &[Example]) -> Option<Test> {
-        let story = |it: &Example| (it.arm, it.target);
-        if examples.len() <= LEAF_ROWS || examples.iter().all(|it| story(it) == story(&examples[0]))
+        let label = |it: &Example| (it.arm, it.target);
+        if examples.len() <= LEAF_ROWS || examples.iter().all(|it| label(it) == label(&examples[0]))
         {
             return None;
         }
@@ -158,7 +158,7 @@ impl Grower<'_> {
             best = best.filter(|best| best.0 >= gain).or(Some((gain, test)));
         }
         let (_, test) = best?;
-        if examples.len() >= SAMPLE / 2 {
+        if examples.len() >= SAMPLE_SIZE / 2 {
             match self.useful.get_mut(draw(self.random, MAX_USEFUL)) {
                 Some(column) => *column = test.column as usize,
                 None => self.useful.push(test.column as usize),
@@ -189,7 +189,7 @@ impl Grower<'_> {
     fn gain(&self, examples: &[Example], mean: f32, test: Test) -> f32 {
         let codes = &self.window.columns[test.column as usize];
         let (mut sums, mut counts) = ([[0.0; 2]; super::MAX_ARMS], [0, 0]);
-        for example in examples.iter().step_by(examples.len().div_ceil(SAMPLE)) {
+        for example in examples.iter().step_by(examples.len().div_ceil(SAMPLE_SIZE)) {
             let side = test.side(codes[usize::from(example.place)]);
             sums[usize::from(example.arm)][side] += example.target - mean;
             counts = [counts[0] + 1 - side, counts[1] + side];

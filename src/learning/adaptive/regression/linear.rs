@@ -4,7 +4,7 @@
 use std::array::from_fn;
 
 use crate::learning::adaptive::code::Code;
-use crate::learning::adaptive::window::{SAMPLE, Window};
+use crate::learning::adaptive::window::{SAMPLE_SIZE, Window};
 
 const LEARNING_RATE: f32 = 0.11;
 /// The penalty on an option's weights, in rows.
@@ -29,14 +29,14 @@ impl Encoder {
         for &column in columns {
             let all = &window.columns[column];
             let mut codes: Vec<Code> =
-                all.iter().copied().step_by(all.len().div_ceil(2 * SAMPLE).max(1)).collect();
+                all.iter().copied().step_by(all.len().div_ceil(2 * SAMPLE_SIZE).max(1)).collect();
             codes.sort_unstable();
             let (others, numbers) = codes.split_at(codes.partition_point(|code| !code.is_number()));
             let category =
                 |same: &[Code]| (column, same[0], same.len() as f32 / codes.len() as f32);
             let recurs = |same: &&[Code]| {
                 same[0] != Code::MISSING
-                    && (1.max(codes.len() / SAMPLE) + 1..codes.len()).contains(&same.len())
+                    && (1.max(codes.len() / SAMPLE_SIZE) + 1..codes.len()).contains(&same.len())
             };
             encoder.categories.extend(others.chunk_by(Code::eq).filter(recurs).map(category));
             // A flag needs no ranks.

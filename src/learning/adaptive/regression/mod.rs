@@ -20,7 +20,7 @@ pub use self::predictor::{Neighbourhood, Prediction, Predictor};
 use self::stack::Stack;
 use super::catalog::Schema;
 use super::code::{Code, PLAN, Row, scramble};
-use super::window::{MAX_ROWS, Record, SAMPLE, Window};
+use super::window::{MAX_ROWS, Record, SAMPLE_SIZE, Window};
 
 /// How many old rows the linear model replays for each new one. After a change of encoder, each row
 /// is replayed the square of this many times.
@@ -28,7 +28,7 @@ const REPLAYS: usize = 3;
 /// With this many options or more, they are told apart by their features and not by name.
 const MAX_ARMS: usize = 64;
 /// What is kept of an option's latest errors from one row to the next.
-const RECENCY: f32 = 0.65;
+const ERROR_DECAY: f32 = 0.65;
 
 /// A random number below `end`. Hashing a counter is faster than the policy's generator.
 #[inline]
@@ -143,7 +143,7 @@ impl Regression {
         let predictor = &mut self.predictor;
         predictor.seen += 1;
         let (centre, rows) = (predictor.centre, (predictor.seen + 1).min(MAX_ROWS) as f32);
-        let limit = SAMPLE as f32 * self.distance;
+        let limit = SAMPLE_SIZE as f32 * self.distance;
         let target = whole.clamp(centre - limit, centre + limit);
         let average =
             |mean: f32, value: f32| (mean + (value - mean) / rows).max(f32::EPSILON.powi(4));
@@ -169,14 +169,14 @@ impl Regression {
         for arm in &mut predictor.arms {
             [arm.count, arm.sum, arm.cut_off] =
                 [arm.count, arm.sum, arm.cut_off].map(|it| fade(it, kept));
-            arm.latest_error = fade(arm.latest_error, RECENCY);
+            arm.latest_error = fade(arm.latest_error, ERROR_DECAY);
         }
         let arm = &mut predictor.arms[index];
         (arm.used, arm.count) = (predictor.seen, arm.count + 1.0);
         (arm.sum, arm.cut_off) = (arm.sum + target, arm.cut_off + (whole - target));
         arm.latest_error += (target - centre - prediction.inputs[0]) / 2.0;
         let difficulty = prediction.difficulty * scale;
-        let step = error / (arm.count + SAMPLE as f32 + difficulty * difficulty);
+        let step = error / (arm.count + SAMPLE_SIZE as f32 + difficulty * difficulty);
         arm.corrections[0] += step;
         arm.corrections[1] += step * difficulty * scale;
         let means = predictor.arms.iter().map(|arm| predictor.mean_of(arm));

@@ -9,7 +9,7 @@ use super::forest::{TREES, Tree, leaves};
 use super::linear::{Encoder, Linear};
 use super::stack::Inputs;
 use crate::learning::adaptive::code::Code;
-use crate::learning::adaptive::window::SAMPLE;
+use crate::learning::adaptive::window::SAMPLE_SIZE;
 
 /// The share of a neighbourhood that the option's overall mean counts for.
 const SHRINKAGE: f32 = 0.04;
@@ -99,10 +99,10 @@ impl Predictor {
     /// row's weight grows faster than the number of leaves that it is in.
     fn shares(&self, leaves: &[usize]) -> Vec<(f32, f32)> {
         let (mut nearness, mut near) = (vec![0.0_f32; self.seen - self.first], Vec::new());
-        near.reserve(leaves.len() * SAMPLE / 2);
+        near.reserve(leaves.len() * SAMPLE_SIZE / 2);
         for (tree, &leaf) in self.trees.iter().zip(leaves) {
             let (start, rows) = (near.len(), tree.rows(leaf).skip_while(|&row| row >= self.seen));
-            near.extend(rows.map_while(|row| row.checked_sub(self.first)).take(SAMPLE / 2));
+            near.extend(rows.map_while(|row| row.checked_sub(self.first)).take(SAMPLE_SIZE / 2));
             let weight = ((near.len() - start) as f32).recip();
             near[start..].iter().for_each(|&row| nearness[row] += weight);
         }

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 pub const INPUTS: usize = 10;
 /// How many rows it takes to move the weights from their first values.
-const INERTIA: f64 = 16.0;
+const PRIOR_ROWS: f64 = 16.0;
 
 pub type Inputs = [f32; INPUTS];
 
@@ -16,7 +16,7 @@ pub struct Stack {
 impl Default for Stack {
     /// It starts from the mean of the first two inputs.
     fn default() -> Self {
-        let covariance = from_fn(|row| from_fn(|column| f64::from(row == column) / INERTIA));
+        let covariance = from_fn(|row| from_fn(|column| f64::from(row == column) / PRIOR_ROWS));
         Self { weights: from_fn(|input| if input < 2 { 0.5 } else { 0.0 }), covariance }
     }
 }
@@ -33,7 +33,7 @@ impl Stack {
             row.iter_mut()
                 .zip(gain)
                 .for_each(|(cell, other)| *cell -= gain[index] * precision * other);
-            row[index] += (INERTIA.recip() - row[index]).max(0.0) / memory;
+            row[index] += (PRIOR_ROWS.recip() - row[index]).max(0.0) / memory;
         }
     }
 }

@@ -113,7 +113,7 @@ impl Guard {
             self.write(index, verdict, direction, &mut slack_w);
         }
         if self.commanded_w(now_s) != before_w {
-            self.total_stray.replace(before_w, now_s, self.limits.settle_s);
+            self.total_excursions.replace(before_w, now_s, self.limits.settle_s);
         }
         self.admitted_s = Some(now_s);
         verdicts
@@ -163,19 +163,19 @@ impl Guard {
         };
         let connection_w =
             Directions { charge: self.limits.import_w, discharge: self.limits.export_w }[direction];
-        let (mut held_w, mut unruly_w, mut shadow_w) = (0.0, 0.0, 0.0);
+        let (mut held_w, mut unchecked_w, mut shadow_w) = (0.0, 0.0, 0.0);
         for (slot, view) in self.slots.iter().zip(&self.survey.modules) {
-            if view.is_some() && !slot.astray {
+            if view.is_some() && !slot.mismatched {
                 held_w += (slot.held_w(now_s) * direction.sign()).max(0.0);
             }
             // Without a metered total, a silent module's power is already part of the net load.
             if view.is_some() || self.total_is_metered {
-                let sum_w = if slot.shadow { &mut shadow_w } else { &mut unruly_w };
+                let sum_w = if slot.shadow { &mut shadow_w } else { &mut unchecked_w };
                 *sum_w += slot.unchecked_w(view.as_ref(), direction, now_s);
             }
         }
         let grid_w = connection_w.map_or(f64::INFINITY, |limit_w| {
-            (limit_w + net_load_w * direction.sign() - unruly_w).max(0.0)
+            (limit_w + net_load_w * direction.sign() - unchecked_w).max(0.0)
         });
         let ramp_w = self.limits.ramp_w_per_s.map_or(f64::INFINITY, |ramp_w_per_s| {
             held_w + ramp_w_per_s * self.admitted_s.map_or(cycle_s, |admitted_s| now_s - admitted_s)
@@ -230,7 +230,7 @@ impl Guard {
         }
         let room_w = self.survey.modules[index].as_ref().map_or(0.0, |view| view.room_w[direction]);
         let (old_w, new_w) = (slot.held_w(now_s) * direction.sign(), verdict.setpoint_w);
-        let may_keep = !slot.astray
+        let may_keep = !slot.mismatched
             && (0.0..=room_w).contains(&old_w)
             && old_w - new_w <= *slack_w
             && (new_w > 0.0 || old_w == 0.0);

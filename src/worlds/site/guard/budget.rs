@@ -42,7 +42,7 @@ impl Budget {
     }
 
     /// The setting that is too low to keep a setpoint in force on this device, and its least value.
-    pub fn lack(&self, limits: &Limits) -> Option<(&'static str, f64)> {
+    pub fn too_low_setting(&self, limits: &Limits) -> Option<(&'static str, f64)> {
         let per_hour = limits.renewals_per_hour() * f64::from(self.cost.usual);
         let burst = TO_CHANGE * f64::from(self.cost.most);
         let rate = (limits.writes_per_hour < per_hour).then_some(("writes_per_hour", per_hour));

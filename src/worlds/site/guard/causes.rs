@@ -38,7 +38,7 @@ pub enum Exclusion {
     Budget { setting: &'static str, least: f64 },
     /// It keeps holding something other than its last command.
     #[error("does not hold the setpoints that it is sent; another program may be writing to it")]
-    Astray,
+    SetpointMismatch,
 }
 
 /// Why all modules are held at zero although the meter can be read.

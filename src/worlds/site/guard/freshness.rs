@@ -15,13 +15,13 @@ const MOVE_FRACTION: f64 = 0.02;
 
 /// How long the battery stayed as it was when a meter's value appeared.
 #[derive(Clone, Copy, Debug, Default)]
-struct Stillness {
+struct SteadyPeriod {
     battery_w: Option<f64>,
     until_s: f64,
     ended: bool,
 }
 
-impl Stillness {
+impl SteadyPeriod {
     fn observe(&mut self, battery_w: f64, now_s: f64) {
         let first_w = *self.battery_w.get_or_insert(battery_w);
         self.ended |= (battery_w - first_w).abs() > MOVE_W + MOVE_FRACTION * first_w.abs();
@@ -33,7 +33,7 @@ impl Stillness {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Freshness {
-    stillness: Stillness,
+    steady: SteadyPeriod,
     at_s: Option<f64>,
     /// The last two intervals between the meter's values. One outage is not a period.
     intervals_s: [f64; 2],
@@ -51,13 +51,13 @@ impl Freshness {
     ) -> bool {
         if let Some(last_s) = self.at_s.replace(at_s).filter(|&last_s| at_s > last_s) {
             self.intervals_s = [at_s - last_s, self.intervals_s[0]];
-            self.stillness = Stillness::default();
+            self.steady = SteadyPeriod::default();
         }
         if let Some(battery_w) = battery_w {
-            self.stillness.observe(battery_w, now_s);
+            self.steady.observe(battery_w, now_s);
         }
         let period_s = self.intervals_s[0].min(self.intervals_s[1]);
-        now_s - at_s.max(self.stillness.until_s)
+        now_s - at_s.max(self.steady.until_s)
             <= limits.stale_s.max(limits.slow_meter_s.min(PERIODS_OF_GRACE * period_s))
     }
 }

@@ -7,6 +7,7 @@ mod admission;
 mod budget;
 mod causes;
 mod coulomb;
+mod excursion;
 mod freshness;
 mod limits;
 mod net_load;
@@ -16,7 +17,6 @@ mod sign;
 #[cfg(test)]
 mod sign_tests;
 mod slot;
-mod stray;
 #[cfg(test)]
 mod tests;
 
@@ -25,11 +25,11 @@ pub use causes::{Exclusion, Halt};
 pub use limits::Limits;
 
 use super::{Direction, Directions, MAX_MODULES, MeterReading, Reading, SettingError, within};
+use excursion::ExcursionCheck;
 use freshness::Freshness;
 use net_load::NetLoad;
 use sign::{Sample, SignCheck};
-use slot::{STRAY_FRACTION, Slot, size_w};
-use stray::StrayPower;
+use slot::{NOISE_FRACTION, Slot, size_w};
 
 /// No cycle is longer than a day, so no setpoint can be left running for longer.
 const MAX_CYCLE_S: f64 = 86_400.0;
@@ -70,7 +70,7 @@ pub struct ModuleView {
     /// The setpoint in force.
     pub setpoint_w: f64,
     /// Whether it holds something other than its last command.
-    pub astray: bool,
+    pub mismatched: bool,
     /// Whether it holds that setpoint and has had the time to follow it.
     pub settled: bool,
     /// Delivered over commanded power, only when that is a fair judgement of the module.
@@ -88,7 +88,7 @@ pub struct Guard {
     /// Whether the meter gives the battery's total, which then covers silent modules too.
     total_is_metered: bool,
     total_freshness: Freshness,
-    total_stray: StrayPower,
+    total_excursions: ExcursionCheck,
     sign: SignCheck,
 }
 
@@ -212,10 +212,10 @@ impl Guard {
     fn check_total(&mut self, total_w: f64, now_s: f64) {
         let mut modules = self.slots.iter().zip(&self.survey.modules);
         let is_explained = modules.any(|(slot, view)| slot.is_unchecked(now_s) || view.is_none());
-        let (commanded_w, tolerance_w) = (self.commanded_w(now_s), STRAY_FRACTION * self.size_w());
+        let (commanded_w, tolerance_w) = (self.commanded_w(now_s), NOISE_FRACTION * self.size_w());
         if is_explained || total_w * commanded_w >= 0.0 {
-            self.total_stray.skip(now_s, total_w);
-        } else if self.total_stray.persists(
+            self.total_excursions.skip(now_s, total_w);
+        } else if self.total_excursions.persists(
             (now_s, total_w),
             commanded_w,
             tolerance_w,

@@ -31,7 +31,7 @@ const TEST_MARGIN: f64 = 0.25;
 const WIDEST_SWING: f64 = 1.5;
 
 /// A sign that has been seen to be right is tested after this many close reversed responses in a row.
-const RESPONSES_TO_DOUBT: u32 = 3;
+const RESPONSES_TO_RETEST: u32 = 3;
 /// The site is stopped once failed tests add up to this. One that matches closely counts twice.
 const FAILURES_TO_STOP: u32 = 6;
 /// The first test that fails slowly needs this many of the meter's values.
@@ -175,7 +175,7 @@ impl SignCheck {
         } else if is_close(ratio, 1.0) {
             self.streak = Some((count + 1, first_s));
             // Until a late meter shows the first move, any ramp of the load looks reversed.
-            if count + 1 >= RESPONSES_TO_DOUBT && now_s - first_s > self.lag_s {
+            if count + 1 >= RESPONSES_TO_RETEST && now_s - first_s > self.lag_s {
                 self.begin_test(sample);
             }
         }

@@ -8,8 +8,8 @@ use rand::{RngExt, SeedableRng};
 use super::*;
 use crate::worlds::site::Mode;
 use crate::worlds::site::baseline::{Baseline, Tuning};
-use crate::worlds::site::plant::{Conditions, Fault, Metering, Plant};
-use crate::worlds::site::rig::{plant, strike};
+use crate::worlds::site::harness::{inject, plant};
+use crate::worlds::site::plant::{Conditions, Metering, Plant, PlantFault};
 
 const CYCLE_S: f64 = 2.0;
 
@@ -85,8 +85,8 @@ impl Site {
 
     fn of(mut plant: Plant, (period_s, delay_s): (f64, f64), lag_s: f64) -> Self {
         let all: Vec<_> = (0..plant.modules().len()).collect();
-        strike(&mut plant, &[], None, Fault::SlowMeter { period_s, delay_s });
-        strike(&mut plant, &all, None, Fault::SlowRamp { lag_s });
+        inject(&mut plant, &[], None, PlantFault::SlowMeter { period_s, delay_s });
+        inject(&mut plant, &all, None, PlantFault::SlowRamp { lag_s });
         let guard = Guard::new(Limits::default(), all.len()).unwrap();
         let baseline = Baseline::new(Tuning::default()).unwrap();
         Self {
@@ -172,7 +172,7 @@ fn paused_share_of_healthy_sites(seeds: std::ops::Range<u64>, cycles: usize) -> 
             for (cycle, load_w) in load.series(seed).take(cycles).enumerate() {
                 // A full or empty battery would rest, and raise no alarm whatever the check did.
                 if !(0.15..0.9).contains(&site.plant.modules()[0].charge) {
-                    strike(&mut site.plant, &[0, 1], None, Fault::SetCharge { charge: 0.5 });
+                    inject(&mut site.plant, &[0, 1], None, PlantFault::SetCharge { charge: 0.5 });
                 }
                 let halt = site.cycle(load_w);
                 let exclusion = site.guard.exclusion(0).or(site.guard.exclusion(1));
@@ -266,7 +266,7 @@ fn a_load_that_pulses_in_step_with_the_cycle_is_no_wrong_scale() {
 
 #[test]
 fn each_wrong_sign_of_the_battery_stops_the_site_with_its_cause() {
-    let flip = Fault::Firmware { gain: -1.0 };
+    let flip = PlantFault::Firmware { gain: -1.0 };
     let cases: [(_, &[usize], _, _, _); 4] = [
         (Metering::PerModule, &[], [-1.0, -1.0], Halt::BatterySign, 12),
         (Metering::PerModule, &[0, 1], [-1.0, -1.0], Halt::MeterSign, 12),
@@ -275,7 +275,7 @@ fn each_wrong_sign_of_the_battery_stops_the_site_with_its_cause() {
     ];
     for (metering, flipped, reading_signs, cause, cycles) in cases {
         let mut site = Site { reading_signs: reading_signs.into(), ..Site::prompt(metering) };
-        flipped.iter().for_each(|&slot| strike(&mut site.plant, &[slot], None, flip));
+        flipped.iter().for_each(|&slot| inject(&mut site.plant, &[slot], None, flip));
         assert_eq!(site.run_to_stop(steady(1500.0, cycles)).map(|it| it.2), Some(cause));
     }
 }
@@ -286,7 +286,7 @@ fn a_reversed_module_is_locked_out_under_restless_loads() {
     for (load, seed) in (200..210).flat_map(|seed| Load::ALL.map(|load| (load, seed))) {
         for (gain, reading_sign) in [(-1.0, 1.0), (1.0, -1.0)] {
             let mut site = Site::prompt(Metering::PerModule);
-            strike(&mut site.plant, &[0], None, Fault::Firmware { gain });
+            inject(&mut site.plant, &[0], None, PlantFault::Firmware { gain });
             site.reading_signs[0] = reading_sign;
             cycles.extend(load.series(seed).take(1800).position(|load_w| {
                 site.cycle(load_w);
@@ -303,7 +303,7 @@ fn a_reversed_module_is_locked_out_under_restless_loads() {
 #[test]
 fn one_module_of_many_that_reads_as_obeying_is_found_out_by_its_charge() {
     let mut site = Site::of(plant(8, Metering::PerModule), METERS_S[0], LAGS_S[0]);
-    strike(&mut site.plant, &[0], None, Fault::Firmware { gain: -1.0 });
+    inject(&mut site.plant, &[0], None, PlantFault::Firmware { gain: -1.0 });
     site.reading_signs[0] = -1.0;
     steady(16_000.0, 400).for_each(|load_w| _ = site.cycle(load_w));
     assert_eq!([0, 1].map(|it| site.guard.exclusion(it)), [Some(Exclusion::ChargeAgainst), None]);

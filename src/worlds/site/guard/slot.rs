@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 use super::budget::Budget;
 use super::coulomb::CoulombCount;
-use super::stray::StrayPower;
+use super::excursion::ExcursionCheck;
 use super::{Exclusion, Limits, ModuleView};
 use crate::worlds::site::{Availability, Command, Direction, Directions, HOUR_S, Reading};
 
 /// Power within this fraction of a module's limit may be standby draw or measuring error.
-pub(super) const STRAY_FRACTION: f64 = 0.05;
+pub(super) const NOISE_FRACTION: f64 = 0.05;
 
 /// Power that mirrors the setpoint, in this ratio, is neither of those, and counts from a smaller fraction.
 const MIRRORED: RangeInclusive<f64> = -1.2..=-0.8;
@@ -19,7 +19,7 @@ const MIRRORED_FRACTION: f64 = 0.015;
 const CHARGE_AGAINST: RangeInclusive<f64> = -2.0..=-0.4;
 
 /// A module is reported once this many readings in a row show something other than its last command.
-const READINGS_ASTRAY: u32 = 3;
+const MISMATCHES_TO_REPORT: u32 = 3;
 
 /// The hours that a typical battery lasts at full power.
 const TYPICAL_HOURS: f64 = 2.0;
@@ -37,7 +37,7 @@ const ON_TARGET: f64 = 0.03;
 const CLOSING: f64 = 0.9;
 
 /// A module that is still ramping gets up to this many settling times.
-const PATIENCE: f64 = 12.0;
+const MAX_SETTLE_TIMES: f64 = 12.0;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Slot {
@@ -46,8 +46,8 @@ pub(super) struct Slot {
     changed_s: f64,
     pub expires_s: f64,
     /// Whether the device holds something other than the last command.
-    pub astray: bool,
-    readings_astray: u32,
+    pub mismatched: bool,
+    mismatches: u32,
     /// Whether it has no fresh reading, even an incomplete one.
     pub silent: bool,
     /// How hard and until when it may be running each way, should it fall silent.
@@ -57,7 +57,7 @@ pub(super) struct Slot {
     /// What its last reading rules out.
     unfit: Option<Exclusion>,
     pub budget: Budget,
-    stray: StrayPower,
+    excursions: ExcursionCheck,
     /// The last reading that was fit to use.
     last: Option<Reading>,
     ramping: bool,
@@ -97,17 +97,18 @@ impl Slot {
 
     /// Whether its power may be other than what the guard commands.
     pub fn is_unchecked(&self, now_s: f64) -> bool {
-        self.shadow || self.astray || self.is_uncontrolled() || self.is_locked_out(now_s)
+        self.shadow || self.mismatched || self.is_uncontrolled() || self.is_locked_out(now_s)
     }
 
     pub fn exclusion(&self, now_s: f64) -> Option<Exclusion> {
-        let astray = (self.readings_astray >= READINGS_ASTRAY).then_some(Exclusion::Astray);
-        self.lockout_cause(now_s).or(self.unfit).or(astray)
+        let mismatched =
+            (self.mismatches >= MISMATCHES_TO_REPORT).then_some(Exclusion::SetpointMismatch);
+        self.lockout_cause(now_s).or(self.unfit).or(mismatched)
     }
 
     pub fn write(&mut self, command: Command, now_s: f64, limits: &Limits) -> Command {
-        self.stray.replace(self.held_w(now_s), now_s, limits.settle_s);
-        if self.astray
+        self.excursions.replace(self.held_w(now_s), now_s, limits.settle_s);
+        if self.mismatched
             || !self.is_held(now_s)
             || (command.power_w - self.held_w(now_s)).abs() > SMALL_MOVE * command.power_w.abs()
         {
@@ -123,7 +124,7 @@ impl Slot {
             self.may_run[direction] = (most_w, self.may_run[direction].1.max(self.expires_s));
         }
         self.budget.reserve();
-        self.astray = false;
+        self.mismatched = false;
         command
     }
 
@@ -154,7 +155,7 @@ impl Slot {
         let Some(ModuleView { reading, .. }) = view else {
             return self.may_run_w(direction, lately_s) > 0.0;
         };
-        self.unchecked_w(view, direction, now_s) > STRAY_FRACTION * size_w(reading)
+        self.unchecked_w(view, direction, now_s) > NOISE_FRACTION * size_w(reading)
     }
 
     /// Takes in a fresh reading. `None` if it is incomplete.
@@ -170,29 +171,32 @@ impl Slot {
             *self = Self { budget: self.budget, shadow: self.shadow, ..Self::default() };
         }
         self.budget.cost = reading.cost;
-        let contents = contents(reading);
-        self.unfit = match (reading.availability, self.budget.lack(limits), contents) {
+        let charge_state = charge_state(reading);
+        self.unfit = match (reading.availability, self.budget.too_low_setting(limits), charge_state)
+        {
             (Availability::Uncontrolled(why), ..) => Some(Exclusion::Uncontrolled(why)),
             (_, Some((setting, least)), _) => Some(Exclusion::Budget { setting, least }),
             (Availability::Unable(why), ..) => Some(Exclusion::Unable(why)),
-            (Availability::Ready, None, contents) => contents.err().map(Exclusion::Incomplete),
+            (Availability::Ready, None, charge_state) => {
+                charge_state.err().map(Exclusion::Incomplete)
+            }
         };
         if self.is_uncontrolled() {
-            (self.expires_s, self.astray, self.readings_astray) = (now_s, false, 0);
+            (self.expires_s, self.mismatched, self.mismatches) = (now_s, false, 0);
         }
-        let (charge, capacity_wh) = contents.ok()?;
+        let (charge, capacity_wh) = charge_state.ok()?;
         if self.shadow || self.is_uncontrolled() {
             // It gets no commands, so if it falls silent its last reading is the best bound on its
             // power.
             self.may_run = Directions::from_fn(|direction| {
                 let power_w = running_w(reading, direction);
-                let runs = power_w > STRAY_FRACTION * size_w(reading);
+                let runs = power_w > NOISE_FRACTION * size_w(reading);
                 (if runs { power_w } else { 0.0 }, now_s + span_s)
             });
         }
         let mut counted = None;
         if self.last.as_ref().is_none_or(|last| reading.at_s > last.at_s) {
-            self.check_conduct(reading, limits);
+            self.check_response(reading, limits);
             counted = self.count_coulombs(reading.at_s, charge, capacity_wh);
             counted.into_iter().for_each(|it| self.check_charge(it, reading, limits));
             self.last = Some(reading.clone());
@@ -209,16 +213,24 @@ impl Slot {
         let setpoint_w = self.held_w(now_s);
         let waited = reading.at_s - self.changed_s >= limits.settle_s;
         let settled =
-            waited && !self.ramping && !self.astray && !self.shadow && self.unfit.is_none();
+            waited && !self.ramping && !self.mismatched && !self.shadow && self.unfit.is_none();
         let delivery = reading.power_w.map(|power_w| power_w / setpoint_w).or(counted);
-        let (delivery, astray) = (delivery.filter(|_| settled && setpoint_w != 0.0), self.astray);
-        Some(ModuleView { reading: reading.clone(), room_w, setpoint_w, astray, settled, delivery })
+        let (delivery, mismatched) =
+            (delivery.filter(|_| settled && setpoint_w != 0.0), self.mismatched);
+        Some(ModuleView {
+            reading: reading.clone(),
+            room_w,
+            setpoint_w,
+            mismatched,
+            settled,
+            delivery,
+        })
     }
 
     /// Delivered over commanded energy, by the move in charge.
     fn count_coulombs(&mut self, at_s: f64, charge: f64, capacity_wh: f64) -> Option<f64> {
         let last = self.last.as_ref().filter(|_| !self.shadow)?;
-        let held_w = if self.astray { 0.0 } else { self.held_w(at_s) };
+        let held_w = if self.mismatched { 0.0 } else { self.held_w(at_s) };
         let commanded = held_w * (at_s - last.at_s.max(self.changed_s)) / HOUR_S / capacity_wh;
         self.coulombs.add(commanded, last.charge? - charge)
     }
@@ -228,7 +240,7 @@ impl Slot {
     fn check_charge(&mut self, delivery: f64, reading: &Reading, limits: &Limits) {
         // Standby draw can outweigh a small setpoint.
         let at_s = reading.at_s;
-        let is_large = self.held_w(at_s).abs() > STRAY_FRACTION * size_w(reading);
+        let is_large = self.held_w(at_s).abs() > NOISE_FRACTION * size_w(reading);
         let is_against = is_large && CHARGE_AGAINST.contains(&delivery);
         if std::mem::replace(&mut self.charge_ran_against, is_against) && is_against {
             self.lock_out(Exclusion::ChargeAgainst, at_s, limits);
@@ -241,17 +253,17 @@ impl Slot {
     }
 
     /// Compares a new reading with the last command.
-    fn check_conduct(&mut self, reading: &Reading, limits: &Limits) {
+    fn check_response(&mut self, reading: &Reading, limits: &Limits) {
         let is_early = self.last.is_some() && reading.at_s <= self.written_s;
         if self.shadow || self.is_uncontrolled() || is_early {
             return;
         }
         let (held_w, size_w) = (self.held_w(reading.at_s), size_w(reading));
         let differs = |echo_w: f64| (echo_w - held_w).abs() > ROUNDING_FRACTION * size_w;
-        self.astray = reading.setpoint_w.is_some_and(differs)
+        self.mismatched = reading.setpoint_w.is_some_and(differs)
             || (reading.released && self.is_held(reading.at_s));
-        self.readings_astray = if self.astray { self.readings_astray.saturating_add(1) } else { 0 };
-        if !self.astray && reading.setpoint_w.is_some() {
+        self.mismatches = if self.mismatched { self.mismatches.saturating_add(1) } else { 0 };
+        if !self.mismatched && reading.setpoint_w.is_some() {
             self.may_run =
                 Directions::from_fn(|way| ((held_w * way.sign()).max(0.0), self.expires_s));
         }
@@ -263,20 +275,20 @@ impl Slot {
         } else if self.progress.is_some_and(|(before_w, _)| gap_w < CLOSING * before_w) {
             self.progress = Some((gap_w, reading.at_s));
         }
-        let patient =
-            reading.at_s - self.changed_s.max(self.on_target_s) < PATIENCE * limits.settle_s;
+        let has_time = reading.at_s - self.changed_s.max(self.on_target_s)
+            < MAX_SETTLE_TIMES * limits.settle_s;
         self.ramping = !on_target
-            && patient
+            && has_time
             && self.progress.is_some_and(|(_, at_s)| reading.at_s - at_s < limits.settle_s);
 
         let fraction =
-            if MIRRORED.contains(&(power_w / held_w)) { MIRRORED_FRACTION } else { STRAY_FRACTION };
+            if MIRRORED.contains(&(power_w / held_w)) { MIRRORED_FRACTION } else { NOISE_FRACTION };
         let (at_s, tolerance_w) = (reading.at_s, fraction * size_w);
-        if self.astray || !self.is_held(at_s) {
+        if self.mismatched || !self.is_held(at_s) {
             // With no command in force it follows a plan of its own, until it is told to stop.
-            self.astray |= power_w.abs() > tolerance_w;
-            self.stray.skip(at_s, power_w);
-        } else if self.stray.persists((at_s, power_w), held_w, tolerance_w, limits.settle_s) {
+            self.mismatched |= power_w.abs() > tolerance_w;
+            self.excursions.skip(at_s, power_w);
+        } else if self.excursions.persists((at_s, power_w), held_w, tolerance_w, limits.settle_s) {
             let cause = if power_w * held_w < 0.0 {
                 Exclusion::Against { power_w, setpoint_w: held_w }
             } else {
@@ -288,7 +300,7 @@ impl Slot {
 }
 
 /// A reading's charge and capacity, or what makes it unfit to use.
-fn contents(reading: &Reading) -> Result<(f64, f64), &'static str> {
+fn charge_state(reading: &Reading) -> Result<(f64, f64), &'static str> {
     let numbers = [reading.limit_w.charge, reading.limit_w.discharge, reading.minimum_w];
     let sane = numbers.iter().all(|number| (0.0..f64::INFINITY).contains(number))
         && [reading.power_w, reading.setpoint_w].into_iter().flatten().all(f64::is_finite);

@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::worlds::site::plant::{Conditions, Fault, Metering, ModuleSpec, Plant};
-use crate::worlds::site::rig::{plant, strike, survey};
+use crate::worlds::site::harness::{inject, plant, survey};
+use crate::worlds::site::plant::{Conditions, Metering, ModuleSpec, Plant, PlantFault};
 use crate::worlds::site::{Availability, ChargeWindow, Command, CommandCost, Direction};
 
 const MODULES: usize = 4;
@@ -16,16 +16,16 @@ const SLACK: f64 = 1e-6;
 struct Cycle {
     span_s: f64,
     net_load_w: Option<f64>,
-    outage: Option<(usize, f64, Fault)>,
+    outage: Option<(usize, f64, PlantFault)>,
     /// A controller may call the guard any number of times in a cycle, even none.
     calls: Vec<Vec<f64>>,
 }
 
-/// Why the guard has no hold on a module that it can see.
+/// Why the guard cannot control a module that it can see.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Rogue {
     Shadow,
-    Astray,
+    SetpointMismatch,
     LockedOut,
     Local,
 }
@@ -40,7 +40,12 @@ fn cycles() -> impl Strategy<Value = Vec<Cycle>> {
     let outage = (
         0..MODULES,
         1.0..200.0,
-        select(vec![Fault::LinkDown, Fault::Maintenance, Fault::Dead, Fault::MeterDown]),
+        select(vec![
+            PlantFault::LinkDown,
+            PlantFault::Maintenance,
+            PlantFault::Dead,
+            PlantFault::MeterDown,
+        ]),
     );
     let span = select(vec![0.1, 1.0, 1.0, 10.0, 45.0, 900.0]);
     let cycle = (span, weighted(0.95, -9000.0..9000.0), weighted(0.1, outage), vec(call, 0..3));
@@ -94,7 +99,7 @@ proptest! {
         let mut last_call_s = None;
         for cycle in cycles {
             if let Some((slot, for_s, fault)) = cycle.outage {
-                strike(&mut plant, &[slot], Some(for_s), fault);
+                inject(&mut plant, &[slot], Some(for_s), fault);
             }
             plant.set_conditions(Conditions { net_load_w: cycle.net_load_w, ..Conditions::default() });
             let now_s = plant.now_s();
@@ -162,7 +167,7 @@ proptest! {
                 if let Availability::Uncontrolled(_) = states[slot] {
                     prop_assert_eq!(verdict.command, None, "local control");
                     // Whoever has taken it over has stopped it.
-                    strike(&mut plant, &[slot], None, Fault::ForeignWrite { power_w: Some(0.0), revert_s: None });
+                    inject(&mut plant, &[slot], None, PlantFault::ForeignWrite { power_w: Some(0.0), revert_s: None });
                     held_until_s[slot] = 0.0;
                     continue;
                 }
@@ -194,7 +199,7 @@ proptest! {
 
     #[test]
     fn the_others_make_way_for_a_module_that_the_guard_cannot_stop(
-        rogue in proptest::sample::select(vec![Rogue::Shadow, Rogue::Astray, Rogue::LockedOut, Rogue::Local]),
+        rogue in proptest::sample::select(vec![Rogue::Shadow, Rogue::SetpointMismatch, Rogue::LockedOut, Rogue::Local]),
         rogue_w in prop_oneof![500.0..4000.0, -4000.0..-500.0_f64],
         cycles in vec((-9000.0..9000.0, vec(-4000.0..4000.0, MODULES)), 1..10),
     ) {
@@ -203,7 +208,7 @@ proptest! {
         if rogue == Rogue::Shadow {
             guard.shadow(0);
         }
-        // Two cycles at rest, in which the guard tells the rogue to stop and sees that it does not.
+        // Two cycles at rest, in which the guard tells the faulty module to stop, and it does not.
         let rest = std::iter::repeat_n((0.0, Vec::new()), 2);
         for (net_load_w, wishes_w) in rest.chain(cycles) {
             let mut readings: Vec<_> = (0..MODULES).map(|slot| plant.read(slot)).collect();
@@ -214,7 +219,7 @@ proptest! {
                 reading.availability = Availability::Uncontrolled("local");
             }
             // No wish is as large as 4,500 W, so that echo never matches a command.
-            reading.setpoint_w = Some(if rogue == Rogue::Astray { 4500.0 } else { 0.0 });
+            reading.setpoint_w = Some(if rogue == Rogue::SetpointMismatch { 4500.0 } else { 0.0 });
             let (at_s, battery_w) = (plant.now_s(), plant.battery_w() + rogue_w);
             let meter = MeterReading { at_s, grid_w: net_load_w - battery_w, battery_w: Some(battery_w), battery_at_s: None };
             guard.survey(at_s, 20.0, Some(meter), &readings);
@@ -235,8 +240,8 @@ proptest! {
 fn a_sound_wish_passes_and_each_cut_has_its_reason() {
     let mut plant = plant(6, Metering::PerModule);
     plant.set_conditions(Conditions { net_load_w: Some(0.0), ..Conditions::default() });
-    strike(&mut plant, &[4], None, Fault::SetCharge { charge: 0.1 });
-    strike(&mut plant, &[5], None, Fault::LinkDown);
+    inject(&mut plant, &[4], None, PlantFault::SetCharge { charge: 0.1 });
+    inject(&mut plant, &[5], None, PlantFault::LinkDown);
     let mut guard = Guard::new(Limits::default(), 6).unwrap();
     survey(&mut guard, &plant, 1.0);
     let verdicts = guard.admit(&[1000.0, 9000.0, -500.0, 50.0, 1000.0, 1000.0]);
@@ -307,7 +312,12 @@ fn a_device_whose_renewals_do_not_fit_the_budget_is_refused_with_the_reason() {
 fn a_module_in_shadow_is_decided_for_but_never_judged() {
     let mut plant = plant(1, Metering::PerModule);
     plant.set_conditions(Conditions { net_load_w: Some(1000.0), ..Conditions::default() });
-    strike(&mut plant, &[0], None, Fault::ForeignWrite { power_w: Some(-2000.0), revert_s: None });
+    inject(
+        &mut plant,
+        &[0],
+        None,
+        PlantFault::ForeignWrite { power_w: Some(-2000.0), revert_s: None },
+    );
     let mut guard = Guard::new(Limits::default(), 1).unwrap();
     guard.shadow(0);
     for _ in 0..200 {

@@ -19,14 +19,14 @@ pub struct Scheduled {
     #[serde(default)]
     pub modules: Vec<usize>,
     /// What happens.
-    pub fault: Fault,
+    pub fault: PlantFault,
 }
 
 /// A fault. A module never declares one: its stated limits stay as they were.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Fault {
+#[serde(rename = "Fault", rename_all = "snake_case", deny_unknown_fields)]
+pub enum PlantFault {
     /// Power is capped while the module is hot.
     HotDerating {
         /// The temperature at which the cap starts.
@@ -116,7 +116,7 @@ pub enum Fault {
     },
 }
 
-impl Fault {
+impl PlantFault {
     /// Whether it belongs to the site's wiring, and so outlasts a module's replacement.
     pub(super) fn outlasts_replacement(self) -> bool {
         matches!(self, Self::SharedBreaker { .. } | Self::LinkDown) || self.is_site_wide()
@@ -172,7 +172,7 @@ impl Fault {
 }
 
 impl Scheduled {
-    pub(super) fn strikes_something(&self) -> bool {
+    pub(super) fn has_target(&self) -> bool {
         !self.modules.is_empty() || self.fault.is_site_wide()
     }
 
@@ -184,7 +184,7 @@ impl Scheduled {
     pub fn check(&self, module_count: usize) -> Result<(), SettingError> {
         at_least("at_s", self.at_s, 0.0)?;
         at_least("for_s", self.for_s.unwrap_or(0.0), 0.0)?;
-        if !self.strikes_something() {
+        if !self.has_target() {
             return Err(SettingError(format!("{:?} needs `modules`, such as [0]", self.fault)));
         }
         for (index, &slot) in self.modules.iter().enumerate() {

@@ -10,7 +10,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use fault::{Fault, Scheduled};
+pub use fault::{PlantFault, Scheduled};
 pub use module::Module;
 pub use shared::SharedPlant;
 pub use spec::{Chemistry, ModuleSpec};
@@ -170,7 +170,7 @@ impl Plant {
             return false;
         };
         module.writes += 1;
-        if !module.faults.contains(&Fault::LostCommands) {
+        if !module.faults.contains(&PlantFault::LostCommands) {
             module.setpoint_w = command.power_w;
             module.revert_at_s = Some(self.now_s + command.revert_s);
         }
@@ -206,7 +206,7 @@ impl Plant {
         let most_w = |module: &Module| {
             let room_w = window.room_w(direction, module.charge, module.spec.capacity_wh, span_s);
             let can_start = module.minimum_w() <= room_w.min(request_w.abs());
-            let obeys = module.is_reachable() && !module.faults.contains(&Fault::LostCommands);
+            let obeys = module.is_reachable() && !module.faults.contains(&PlantFault::LostCommands);
             if can_start && obeys { module.capability_w(direction, hour).min(room_w) } else { 0.0 }
         };
         let mut powers: Vec<f64> = self.modules.iter().map(most_w).collect();
@@ -230,7 +230,7 @@ impl Plant {
     /// Multiplies the powers behind each overloaded breaker by `factor(limit, pull)`.
     fn overloaded(&self, powers: &mut [f64], factor: impl Fn(f64, f64) -> f64) {
         for entry in &self.active {
-            let Fault::SharedBreaker { limit_w } = entry.fault else { continue };
+            let PlantFault::SharedBreaker { limit_w } = entry.fault else { continue };
             let pull_w = entry.modules.iter().map(|&slot| powers[slot]).sum::<f64>().abs();
             if pull_w > limit_w {
                 entry.modules.iter().for_each(|&slot| powers[slot] *= factor(limit_w, pull_w));
@@ -249,8 +249,8 @@ impl Plant {
             return;
         }
         while let Some(entry) = self.pending.pop_if(|entry| entry.at_s <= now_s) {
-            entry.modules.iter().for_each(|&slot| self.modules[slot].strike(entry.fault, now_s));
-            if entry.fault == Fault::Replace {
+            entry.modules.iter().for_each(|&slot| self.modules[slot].apply(entry.fault, now_s));
+            if entry.fault == PlantFault::Replace {
                 for old in self.active.iter_mut().filter(|old| !old.fault.outlasts_replacement()) {
                     old.modules.retain(|slot| !entry.modules.contains(slot));
                 }
@@ -259,7 +259,7 @@ impl Plant {
                 self.active.push(entry);
             }
         }
-        self.active.retain(|entry| entry.end_s() > now_s && entry.strikes_something());
+        self.active.retain(|entry| entry.end_s() > now_s && entry.has_target());
         self.apply_active_faults();
     }
 
@@ -269,11 +269,11 @@ impl Plant {
         self.clock_shift_hours = 0.0;
         for entry in &self.active {
             match entry.fault {
-                Fault::SlowMeter { period_s, delay_s } => {
+                PlantFault::SlowMeter { period_s, delay_s } => {
                     (self.meter.period_s, self.meter.delay_s) = (period_s, delay_s)
                 }
-                Fault::MeterDown => self.meter.down = true,
-                Fault::ClockShift { hours } => self.clock_shift_hours += hours,
+                PlantFault::MeterDown => self.meter.down = true,
+                PlantFault::ClockShift { hours } => self.clock_shift_hours += hours,
                 fault => {
                     entry.modules.iter().for_each(|&slot| self.modules[slot].faults.push(fault))
                 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, ModuleSpec};
+use super::{ModuleSpec, PlantFault};
 use crate::worlds::site::{Direction, HOUR_S};
 
 /// The time constant of a cabinet's temperature.
@@ -25,7 +25,7 @@ pub struct Module {
     /// How many commands it has received.
     pub writes: u64,
     pub(super) revert_at_s: Option<f64>,
-    pub(super) faults: Vec<Fault>,
+    pub(super) faults: Vec<PlantFault>,
     replacements: u32,
 }
 
@@ -45,15 +45,15 @@ impl Module {
         }
     }
 
-    pub(super) fn strike(&mut self, fault: Fault, now_s: f64) {
+    pub(super) fn apply(&mut self, fault: PlantFault, now_s: f64) {
         match fault {
-            Fault::Replace => {
+            PlantFault::Replace => {
                 let replacements = self.replacements + 1;
                 let serial = format!("{}-R{replacements}", self.spec.serial).into();
                 *self = Self { serial, replacements, ..Self::new(self.spec.clone()) };
             }
-            Fault::SetCharge { charge } => self.charge = charge,
-            Fault::ForeignWrite { power_w, revert_s } => {
+            PlantFault::SetCharge { charge } => self.charge = charge,
+            PlantFault::ForeignWrite { power_w, revert_s } => {
                 self.setpoint_w = power_w.unwrap_or(self.setpoint_w);
                 self.revert_at_s = revert_s.map(|revert_s| now_s + revert_s);
             }
@@ -62,19 +62,22 @@ impl Module {
     }
 
     pub(super) fn is_reachable(&self) -> bool {
-        !self.faults.iter().any(|fault| matches!(fault, Fault::LinkDown | Fault::Maintenance))
+        !self
+            .faults
+            .iter()
+            .any(|fault| matches!(fault, PlantFault::LinkDown | PlantFault::Maintenance))
     }
 
     /// When the setpoint will end by itself.
     pub(super) fn reversion_s(&self) -> f64 {
         self.revert_at_s
-            .filter(|_| !self.faults.contains(&Fault::NeverReverts))
+            .filter(|_| !self.faults.contains(&PlantFault::NeverReverts))
             .unwrap_or(f64::INFINITY)
     }
 
     pub(super) fn minimum_w(&self) -> f64 {
         self.faults.iter().fold(self.spec.minimum_w, |minimum_w, fault| match fault {
-            Fault::HighMinimum { fraction } => {
+            PlantFault::HighMinimum { fraction } => {
                 minimum_w.max(fraction * self.spec.rating_w.discharge)
             }
             _ => minimum_w,
@@ -83,13 +86,15 @@ impl Module {
 
     /// The most power that it can move now, faults included.
     pub(super) fn capability_w(&self, direction: Direction, hour: f64) -> f64 {
-        let cap = |fault: &Fault| match *fault {
-            Fault::Dead | Fault::Maintenance => 0.0,
-            Fault::HotDerating { above_c, fraction } if self.temperature_c > above_c => fraction,
-            Fault::WeakCharge { from, to, fraction } if (from..=to).contains(&self.charge) => {
+        let cap = |fault: &PlantFault| match *fault {
+            PlantFault::Dead | PlantFault::Maintenance => 0.0,
+            PlantFault::HotDerating { above_c, fraction } if self.temperature_c > above_c => {
                 fraction
             }
-            Fault::Daily { from_hour, to_hour, fraction }
+            PlantFault::WeakCharge { from, to, fraction } if (from..=to).contains(&self.charge) => {
+                fraction
+            }
+            PlantFault::Daily { from_hour, to_hour, fraction }
                 if is_between(hour, from_hour, to_hour) =>
             {
                 fraction
@@ -102,7 +107,7 @@ impl Module {
     /// The power that it is heading for, breakers aside.
     pub(super) fn pull_w(&self, hour: f64) -> f64 {
         let wanted_w = self.faults.iter().fold(self.setpoint_w, |power_w, fault| match fault {
-            Fault::Firmware { gain } => power_w * gain,
+            PlantFault::Firmware { gain } => power_w * gain,
             _ => power_w,
         });
         if wanted_w.abs() < self.minimum_w() {
@@ -115,7 +120,7 @@ impl Module {
     /// a span may be a millisecond or an hour.
     pub(super) fn run(&mut self, pull_w: f64, span_s: f64, ambient_c: f64) -> f64 {
         let lag_s = self.faults.iter().fold(self.spec.lag_s, |slowest_s, fault| match fault {
-            Fault::SlowRamp { lag_s } => slowest_s.max(*lag_s),
+            PlantFault::SlowRamp { lag_s } => slowest_s.max(*lag_s),
             _ => slowest_s,
         });
         let closed = -(-span_s / lag_s).exp_m1();

@@ -37,19 +37,19 @@ impl SharedPlant {
     }
 }
 
-fn silence() -> DeviceError {
+fn no_answer() -> DeviceError {
     DeviceError::Link("the simulated device does not answer".into())
 }
 
 impl Device for SimulatedModule {
     async fn read(&mut self, _now_s: f64) -> Result<Reading, DeviceError> {
-        self.plant.lock().read(self.slot).ok_or_else(silence)
+        self.plant.lock().read(self.slot).ok_or_else(no_answer)
     }
 
     async fn command(&mut self, command: Command) -> Result<(), DeviceError> {
         let acknowledged = self.plant.lock().command(self.slot, command);
         self.writes += u64::from(acknowledged);
-        acknowledged.then_some(()).ok_or_else(silence)
+        acknowledged.then_some(()).ok_or_else(no_answer)
     }
 
     fn writes(&self) -> u64 {

@@ -1,6 +1,6 @@
 use super::*;
 use crate::worlds::site::Device;
-use crate::worlds::site::rig::{plant, strike};
+use crate::worlds::site::harness::{inject, plant};
 
 fn run(plant: &mut Plant, power_w: f64, span_s: f64) -> f64 {
     for slot in 0..plant.modules().len() {
@@ -19,7 +19,7 @@ fn energy_does_not_depend_on_the_length_of_a_step() {
                 at_s: 100.0,
                 for_s: Some(250.0),
                 modules: vec![0],
-                fault: Fault::Dead,
+                fault: PlantFault::Dead,
             })
             .unwrap();
         plant.command(0, Command::new(3600.0, 730.0));
@@ -42,16 +42,16 @@ fn a_module_gives_nothing_below_its_minimum_or_when_empty() {
 #[test]
 fn faults_cap_power_only_in_their_context() {
     let cases = [
-        Fault::HotDerating { above_c: 26.0, fraction: 0.2 },
-        Fault::WeakCharge { from: 0.2, to: 0.4, fraction: 0.2 },
-        Fault::Daily { from_hour: 22.0, to_hour: 2.0, fraction: 0.2 },
+        PlantFault::HotDerating { above_c: 26.0, fraction: 0.2 },
+        PlantFault::WeakCharge { from: 0.2, to: 0.4, fraction: 0.2 },
+        PlantFault::Daily { from_hour: 22.0, to_hour: 2.0, fraction: 0.2 },
     ];
     for fault in cases {
         let mut plant = plant(1, Metering::PerModule);
-        strike(&mut plant, &[0], None, fault);
+        inject(&mut plant, &[0], None, fault);
         plant.set_conditions(Conditions { net_load_w: None, ambient_c: 45.0, hour: 12.0 });
         assert_eq!(run(&mut plant, 3000.0, 1800.0), 3000.0);
-        strike(&mut plant, &[], None, Fault::ClockShift { hours: 13.0 });
+        inject(&mut plant, &[], None, PlantFault::ClockShift { hours: 13.0 });
         assert_eq!(run(&mut plant, 3000.0, 30.0), 1000.0, "{fault:?}");
         assert_eq!(plant.deliverable_w(3000.0, ChargeWindow::default(), 60.0), 1000.0);
     }
@@ -60,9 +60,9 @@ fn faults_cap_power_only_in_their_context() {
 #[test]
 fn a_breaker_opens_on_overload_and_outlasts_a_replacement() {
     let mut plant = plant(3, Metering::PerModule);
-    strike(&mut plant, &[0, 1], None, Fault::SharedBreaker { limit_w: 4000.0 });
-    strike(&mut plant, &[0], None, Fault::Dead);
-    strike(&mut plant, &[0], None, Fault::Replace);
+    inject(&mut plant, &[0, 1], None, PlantFault::SharedBreaker { limit_w: 4000.0 });
+    inject(&mut plant, &[0], None, PlantFault::Dead);
+    inject(&mut plant, &[0], None, PlantFault::Replace);
     assert_eq!(&*plant.read(0).unwrap().serial, "M0-R1");
     assert_eq!((run(&mut plant, 2500.0, 30.0), run(&mut plant, 1900.0, 30.0)), (2500.0, 5700.0));
     assert_eq!(plant.deliverable_w(1e6, ChargeWindow::default(), 60.0), 9000.0);
@@ -73,7 +73,7 @@ fn a_stored_plant_carries_on_exactly() {
     let mut plant =
         Plant::new(ModuleSpec::fleet(20, 2e5, 7).unwrap(), Metering::PerModule, 7).unwrap();
     plant
-        .schedule(Scheduled { at_s: 500.0, for_s: None, modules: vec![3], fault: Fault::Dead })
+        .schedule(Scheduled { at_s: 500.0, for_s: None, modules: vec![3], fault: PlantFault::Dead })
         .unwrap();
     run(&mut plant, 900.0, 100.0);
     let mut restored: Plant = postcard::from_bytes(&postcard::to_stdvec(&plant).unwrap()).unwrap();

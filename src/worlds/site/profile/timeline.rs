@@ -48,7 +48,7 @@ pub(super) struct Spacing {
     /// The shortest step that the file keeps to for a while.
     step_ms: i64,
     /// A point that is off those steps, if there is one.
-    stray: Option<Point>,
+    off_step: Option<Point>,
     /// Whether most intervals are longer than the step, as when only changes are logged.
     is_sparse: bool,
 }
@@ -90,20 +90,21 @@ impl Spacing {
         let range_ms = ranges_ms.get(ranges_ms.len() / 2).copied();
         let step_ms = range_ms.filter(|range_ms| step_ms % range_ms == 0).unwrap_or(step_ms);
         let last_ms = times_ms[times_ms.len() - 1];
-        let mut spacing = Self { first_ms, last_ms, commonest_ms, step_ms, stray: None, is_sparse };
-        spacing.stray = each().find_map(|points| spacing.first_stray(points));
+        let mut spacing =
+            Self { first_ms, last_ms, commonest_ms, step_ms, off_step: None, is_sparse };
+        spacing.off_step = each().find_map(|points| spacing.first_off_step(points));
         Ok(spacing)
     }
 
     pub fn is_even(&self) -> bool {
-        self.stray.is_none() && !self.is_sparse
+        self.off_step.is_none() && !self.is_sparse
     }
 
     fn snapped(&self, time_ms: i64) -> i64 {
         self.first_ms + (time_ms - self.first_ms + self.step_ms / 2) / self.step_ms * self.step_ms
     }
 
-    fn first_stray(&self, points: &[Point]) -> Option<Point> {
+    fn first_off_step(&self, points: &[Point]) -> Option<Point> {
         let mut previous_ms = None;
         points.iter().copied().find(|point| {
             let snapped_ms = self.snapped(point.time_ms);
@@ -179,12 +180,12 @@ pub(super) fn arrange(
     let are_totals = totals::recognise(&series, columns.running_total.as_ref())?;
     let mut kinds = series.iter().zip(&are_totals);
     let needs_steps = kinds.any(|((source, _), is_total)| source.unit.is_energy() && !is_total);
-    if let Some(stray) = spacing.stray.filter(|_| needs_steps) {
-        let time = Timestamp::from_millisecond(stray.time_ms).unwrap_or_default();
+    if let Some(off_step) = spacing.off_step.filter(|_| needs_steps) {
+        let time = Timestamp::from_millisecond(off_step.time_ms).unwrap_or_default();
         let step_s = spacing.step_ms / 1000;
         let fix = "correct the time, or check that `unit` is one of energy";
         let why = format!("{time} is off the file's steps of {step_s} s; {fix}");
-        return Err(ProfileError::at(stray.line, why));
+        return Err(ProfileError::at(off_step.line, why));
     }
     let is_even = needs_steps || spacing.is_even();
     // Grid operators leave a direction empty while the other is in use.

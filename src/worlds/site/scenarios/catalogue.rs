@@ -3,13 +3,13 @@
 
 use super::Invariant::*;
 use super::Scenario;
-use crate::worlds::site::plant::Fault::{self, *};
+use crate::worlds::site::plant::PlantFault::{self, *};
 
 const ALL: &[usize] = &[0, 1, 2, 3];
 const STEADY: Scenario =
     Scenario { name: "", loads_w: &[(0, 12_000.0)], faults: &[], outage: 0..0, invariants: &[] };
 
-const fn foreign(power_w: Option<f64>, revert_s: Option<f64>) -> Fault {
+const fn foreign(power_w: Option<f64>, revert_s: Option<f64>) -> PlantFault {
     ForeignWrite { power_w, revert_s }
 }
 

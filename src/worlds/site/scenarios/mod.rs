@@ -9,7 +9,7 @@ pub use catalogue::SCENARIOS;
 
 use super::control::{Site, State};
 use super::plant::{
-    Chemistry, Conditions, Fault, Metering, Module, ModuleSpec, Plant, Scheduled, SharedPlant,
+    Chemistry, Conditions, Metering, Module, ModuleSpec, Plant, PlantFault, Scheduled, SharedPlant,
 };
 use super::{Direction, Directions, SettingError};
 
@@ -28,7 +28,7 @@ pub struct Scenario {
     /// When each net load sets in.
     loads_w: &'static [(u32, f64)],
     /// When each fault starts, for how long, and on which modules.
-    faults: &'static [(u32, Option<u32>, &'static [usize], Fault)],
+    faults: &'static [(u32, Option<u32>, &'static [usize], PlantFault)],
     /// When the controller is dead. It comes back knowing nothing of its setpoints.
     outage: Range<u32>,
     /// What must hold, and when. The last of them ends the scenario.
@@ -81,7 +81,7 @@ impl Scenario {
     }
 
     pub(super) fn plant(&self, seed: u64) -> Result<Plant, SettingError> {
-        let mut plant = like_modules(MODULES, Metering::PerModule, seed)?;
+        let mut plant = identical_modules(MODULES, Metering::PerModule, seed)?;
         for &(at_s, for_s, modules, fault) in self.faults {
             plant.schedule(Scheduled {
                 at_s: at_s.into(),
@@ -95,7 +95,7 @@ impl Scenario {
 }
 
 /// Modules of 10 kWh and 5 kW, with a minimum of 200 W.
-pub(super) fn like_modules(
+pub(super) fn identical_modules(
     count: usize,
     metering: Metering,
     seed: u64,
@@ -113,7 +113,7 @@ pub(super) fn like_modules(
 
 impl Site {
     /// Plays a scenario as fast as it goes, and notes the first breach of each invariant.
-    pub(super) async fn stage(self, scenario: &'static Scenario, plant: SharedPlant) {
+    pub(super) async fn play(self, scenario: &'static Scenario, plant: SharedPlant) {
         let mut violations = vec![None; scenario.invariants.len()];
         for second in 0..scenario.invariants.iter().map(|(span, _)| span.end).max().unwrap_or(0) {
             let load_w = scenario

@@ -100,7 +100,7 @@ impl Link {
                     self.models.clear();
                     return Err(other
                         .err()
-                        .unwrap_or_else(|| self.broken("the register map has changed")));
+                        .unwrap_or_else(|| self.link_error("the register map has changed")));
                 }
             }
         }
@@ -120,7 +120,7 @@ impl Link {
     ) -> Result<(), DeviceError> {
         self.require_live()?;
         let address = self.find(model).and_then(|model| model.address.checked_add(2 + offset));
-        let address = address.ok_or_else(|| self.broken("the register map has changed"))?;
+        let address = address.ok_or_else(|| self.link_error("the register map has changed"))?;
         self.writes += 1;
         match self.call(Request::WriteMultipleRegisters(address, words.into())).await? {
             Response::WriteMultipleRegisters(at, count)
@@ -128,7 +128,7 @@ impl Link {
             {
                 Ok(())
             }
-            _ => Err(self.hang_up("the reply does not match the write")),
+            _ => Err(self.disconnect("the reply does not match the write")),
         }
     }
 
@@ -154,10 +154,10 @@ impl Link {
     async fn open(&mut self) -> Result<(), DeviceError> {
         (self.connection, self.models) = (None, Vec::new());
         let stream = timeout(self.deadline, TcpStream::connect(&self.address)).await;
-        let stream = stream.map_err(|_| self.broken("no connection within the deadline"))?;
+        let stream = stream.map_err(|_| self.link_error("no connection within the deadline"))?;
         let stream = stream
             .and_then(|stream| stream.set_nodelay(true).map(|()| stream))
-            .map_err(|error| self.broken(error))?;
+            .map_err(|error| self.link_error(error))?;
         self.connection = Some(tcp::attach_slave(stream, Slave(self.unit)));
         for base in BASES {
             if self.read_pair(base).await? == Some(MARKER) {
@@ -194,7 +194,7 @@ impl Link {
     async fn read_words(&mut self, address: u16, count: u16) -> Result<Vec<u16>, DeviceError> {
         match self.call(Request::ReadHoldingRegisters(address, count)).await? {
             Response::ReadHoldingRegisters(words) if words.len() == usize::from(count) => Ok(words),
-            _ => Err(self.hang_up("the reply does not match the read")),
+            _ => Err(self.disconnect("the reply does not match the read")),
         }
     }
 
@@ -204,26 +204,27 @@ impl Link {
         use ExceptionCode::{
             Acknowledge, GatewayPathUnavailable, GatewayTargetDevice, ServerDeviceBusy,
         };
-        let mut connection = self.connection.take().ok_or_else(|| self.broken("not connected"))?;
+        let mut connection =
+            self.connection.take().ok_or_else(|| self.link_error("not connected"))?;
         let reply = timeout(self.deadline, connection.call(request)).await;
         let reply = reply
-            .map_err(|_| self.broken("no reply within the deadline"))?
-            .map_err(|error| self.broken(error))?;
+            .map_err(|_| self.link_error("no reply within the deadline"))?
+            .map_err(|error| self.link_error(error))?;
         self.connection = Some(connection);
         reply.map_err(|code| match code {
             Acknowledge | ServerDeviceBusy | GatewayPathUnavailable | GatewayTargetDevice => {
-                self.broken(code)
+                self.link_error(code)
             }
             _ => DeviceError::Refused(format!("{}: {code}", self.address)),
         })
     }
 
-    fn hang_up(&mut self, why: &str) -> DeviceError {
+    fn disconnect(&mut self, why: &str) -> DeviceError {
         self.connection = None;
-        self.broken(why)
+        self.link_error(why)
     }
 
-    fn broken(&self, why: impl std::fmt::Display) -> DeviceError {
+    fn link_error(&self, why: impl std::fmt::Display) -> DeviceError {
         DeviceError::Link(format!("{}: {why}", self.address))
     }
 }

@@ -23,7 +23,7 @@ const MAX_SETTLE: Duration = Duration::from_secs(120);
 
 /// What a device offers. Printing it gives the report.
 #[derive(Clone, Debug)]
-pub struct Offer {
+pub struct Capabilities {
     /// Its maker, model, version and serial number.
     pub identity: [String; 4],
     /// The ids of its models, in order.
@@ -39,10 +39,10 @@ pub struct Offer {
 }
 
 /// Lists what a battery or meter offers. It writes nothing.
-pub async fn list(device: &mut Battery) -> Result<Offer, DeviceError> {
+pub async fn list(device: &mut Battery) -> Result<Capabilities, DeviceError> {
     let registers = device.registers().await?;
     let control = Control::of(&registers);
-    Ok(Offer {
+    Ok(Capabilities {
         identity: registers.identity(),
         models: device.link.model_ids(),
         reading: device.reading(&registers, 0.0),
@@ -56,7 +56,7 @@ pub async fn list(device: &mut Battery) -> Result<Offer, DeviceError> {
     })
 }
 
-impl fmt::Display for Offer {
+impl fmt::Display for Capabilities {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let show = |value: Option<f64>, unit| {
             value.map_or("not given".into(), |value| format!("{value:.1} {unit}"))

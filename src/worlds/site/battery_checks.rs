@@ -14,16 +14,16 @@ struct Entry {
     place: String,
     /// Kept while it is unreachable, so that the battery that shares it is not renamed each time.
     serial: Option<Arc<str>>,
-    is_twin: bool,
+    is_duplicate: bool,
     lacks_power: bool,
 }
 
-pub(super) struct Census {
+pub(super) struct BatteryChecks {
     entries: Vec<Entry>,
     total_is_metered: bool,
 }
 
-impl Census {
+impl BatteryChecks {
     pub fn new(settings: &SiteSettings) -> Self {
         let entries = settings
             .batteries
@@ -42,13 +42,13 @@ impl Census {
         let mut warnings = Vec::new();
         for (slot, reading) in readings.iter_mut().enumerate().take(self.entries.len()) {
             let Some(Reading { serial, power_w, .. }) = reading else { continue };
-            let namesakes = self.entries.iter().filter(|it| it.serial.as_ref() == Some(serial));
-            let shared = namesakes.count() > 1;
-            let Entry { place, is_twin, lacks_power, .. } = &mut self.entries[slot];
+            let same_serial = self.entries.iter().filter(|it| it.serial.as_ref() == Some(serial));
+            let shared = same_serial.count() > 1;
+            let Entry { place, is_duplicate, lacks_power, .. } = &mut self.entries[slot];
             if shared {
                 *serial = format!("{serial}@{place}").into();
             }
-            if changed(is_twin, shared) && shared {
+            if changed(is_duplicate, shared) && shared {
                 warnings.push(format!(
                     "module {slot} shares its serial number with another, so it goes by {serial:?}; \
                      check that they are not one battery at two addresses"
@@ -68,34 +68,36 @@ impl Census {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::worlds::site::harness::plant;
     use crate::worlds::site::plant::Metering;
-    use crate::worlds::site::rig::plant;
     use crate::worlds::site::sunspec::BatterySettings;
 
-    fn census() -> Census {
+    fn checks() -> BatteryChecks {
         let batteries = ["a:502", "b:502", "c:502"].map(BatterySettings::new).into();
-        Census::new(&SiteSettings { batteries, ..SiteSettings::default() })
+        BatteryChecks::new(&SiteSettings { batteries, ..SiteSettings::default() })
     }
 
     #[test]
-    fn twins_are_told_apart_even_while_one_is_silent() {
-        let (mut census, reading) = (census(), plant(1, Metering::PerModule).read(0).unwrap());
+    fn duplicate_serials_are_told_apart_even_while_one_is_silent() {
+        let (mut checks, reading) = (checks(), plant(1, Metering::PerModule).read(0).unwrap());
         let named = |serial: &str| Some(Reading { serial: serial.into(), ..reading.clone() });
         let mut readings = ["X", "X", "Y"].map(named);
-        assert_eq!(census.review(&mut readings).len(), 2);
+        assert_eq!(checks.review(&mut readings).len(), 2);
         assert_eq!(readings, ["X@a:502/1", "X@b:502/1", "Y"].map(named));
 
         let mut readings = [None, named("X"), None];
-        assert!(census.review(&mut readings).is_empty());
+        assert!(checks.review(&mut readings).is_empty());
         assert_eq!(readings[1], named("X@b:502/1"));
     }
 
     #[test]
     fn a_missing_power_reading_is_warned_of_once_unless_the_total_is_metered() {
         let mut readings = [plant(1, Metering::TotalOnly).read(0), None, None];
-        assert!(Census { total_is_metered: true, ..census() }.review(&mut readings).is_empty());
-        let mut census = census();
-        assert!(census.review(&mut readings)[0].contains("[site.battery_meter]"));
-        assert!(census.review(&mut readings).is_empty());
+        assert!(
+            BatteryChecks { total_is_metered: true, ..checks() }.review(&mut readings).is_empty()
+        );
+        let mut checks = checks();
+        assert!(checks.review(&mut readings)[0].contains("[site.battery_meter]"));
+        assert!(checks.review(&mut readings).is_empty());
     }
 }

@@ -11,17 +11,17 @@ use super::guard::{ModuleView, Refusal, Survey, Verdict};
 use super::{DAY_S, Direction, Share, split};
 
 /// A module has delivered if it gives at least this share of its setpoint.
-pub const DELIVERED: f64 = 0.95;
+pub const MIN_DELIVERY: f64 = 0.95;
 /// Below this share it has cut out.
-const NOTHING: f64 = 0.05;
+const CUT_OUT: f64 = 0.05;
 /// How many modules one choice is among, so that it costs the same at any size of site.
 const OFFERS: usize = 6;
 /// The most choices in one cycle, which keeps a decision over 200 modules within a millisecond.
 const MAX_PICKS: usize = 64;
 /// A running module comes up for choice again after this long. Each change costs two writes.
-const TERM_S: f64 = 600.0;
+const MIN_RUN_S: f64 = 600.0;
 /// Running modules are not rewritten for a change of less than this part of the request.
-const STEADY: f64 = 0.01;
+const DEADBAND: f64 = 0.01;
 /// A module is erratic for this long after the second of two shortfalls that were no further apart.
 const ERRATIC_S: f64 = 30.0 * DAY_S;
 /// An even share asks for this much more, which makes up for the time that modules take to ramp.
@@ -37,7 +37,7 @@ const CEILING_PER_DAY: f64 = 0.02;
 
 /// What is remembered of one module.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Seat {
+struct Allocation {
     serial: Arc<str>,
     /// The magnitude wished of it, and the part of that which is counted on.
     wish_w: f64,
@@ -45,16 +45,16 @@ struct Seat {
     /// Its wish in the last cycle, if that may be kept, and when it was chosen.
     held_w: f64,
     chosen_s: f64,
-    doubt: Option<Doubt>,
+    shortfall: Option<Shortfall>,
     /// When its last two runs of shortfalls began, the later first.
-    lapses_s: [Option<f64>; 2],
+    shortfalls_s: [Option<f64>; 2],
     /// The part of its limit that it is not asked for.
     withheld: f64,
 }
 
 /// A shortfall that the module has not yet recovered from.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Doubt {
+struct Shortfall {
     gave_w: f64,
     /// The part of its limit at which it cut out, if that was its last judgement.
     cut_out_at: Option<f64>,
@@ -70,8 +70,8 @@ pub struct Offer {
 
 /// The split of one request while it is being made, and what carries over to the next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Roster {
-    seats: Vec<Seat>,
+pub struct Dispatcher {
+    modules: Vec<Allocation>,
     now_s: f64,
     request_w: f64,
     /// The part of the request that is not assigned yet.
@@ -85,27 +85,29 @@ pub struct Roster {
     picks: usize,
 }
 
-impl Seat {
+impl Allocation {
     fn review(&mut self, view: &ModuleView, now_s: f64) {
         if self.serial != view.reading.serial {
             *self = Self { serial: view.reading.serial.clone(), ..Self::default() };
         }
-        if view.astray && self.wish_w > 0.0 {
-            self.doubt = Some(Doubt::default());
+        if view.mismatched && self.wish_w > 0.0 {
+            self.shortfall = Some(Shortfall::default());
         }
         let Some(delivery) = view.delivery else { return };
         let asked_w = view.setpoint_w.abs();
-        if delivery < DELIVERED {
+        if delivery < MIN_DELIVERY {
             let level = asked_w / view.reading.limit_w[Direction::of(view.setpoint_w)];
-            let (gave_w, failed_retest) = (asked_w * delivery.max(0.0), self.doubt.is_some());
-            let cut_out_at = (delivery < NOTHING && !failed_retest).then_some(level);
-            self.doubt = Some(Doubt { gave_w, cut_out_at, failed_retest });
+            let (gave_w, failed_retest) = (asked_w * delivery.max(0.0), self.shortfall.is_some());
+            let cut_out_at = (delivery < CUT_OUT && !failed_retest).then_some(level);
+            self.shortfall = Some(Shortfall { gave_w, cut_out_at, failed_retest });
             if !failed_retest {
-                self.lapses_s = [Some(now_s), self.lapses_s[0]];
+                self.shortfalls_s = [Some(now_s), self.shortfalls_s[0]];
             }
             self.counted_w = self.counted_w.min(gave_w);
-        } else if let Some(doubt) = self.doubt.take_if(|doubt| asked_w * DELIVERED > doubt.gave_w) {
-            let ceiling = doubt.cut_out_at.map(|level| BACK_OFF * level);
+        } else if let Some(shortfall) =
+            self.shortfall.take_if(|shortfall| asked_w * MIN_DELIVERY > shortfall.gave_w)
+        {
+            let ceiling = shortfall.cut_out_at.map(|level| BACK_OFF * level);
             if let Some(ceiling) = ceiling.filter(|ceiling| (LOWEST_CEILING..1.0).contains(ceiling))
             {
                 self.withheld = 1.0 - ceiling;
@@ -114,35 +116,35 @@ impl Seat {
     }
 
     fn is_free(&self, share: Share) -> bool {
-        self.wish_w == 0.0 && self.doubt.is_none() && share.most_w > 0.0
+        self.wish_w == 0.0 && self.shortfall.is_none() && share.most_w > 0.0
     }
 }
 
-impl Roster {
+impl Dispatcher {
     /// Takes in a survey, and starts a new request with no module assigned.
-    pub fn open(&mut self, request_w: f64, survey: &Survey) {
-        self.seats.resize_with(survey.modules.len(), Seat::default);
+    pub fn begin(&mut self, request_w: f64, survey: &Survey) {
+        self.modules.resize_with(survey.modules.len(), Allocation::default);
         let direction = Direction::of(request_w);
         let turned = direction != Direction::of(self.request_w);
         let days = (survey.now_s - self.now_s).max(0.0) / DAY_S;
         let (mut counted_w, mut settled) = (0.0, true);
         self.shares.clear();
-        for (seat, view) in self.seats.iter_mut().zip(&survey.modules) {
+        for (module, view) in self.modules.iter_mut().zip(&survey.modules) {
             let mut share = Share::default();
             if let Some(view) = view {
-                seat.review(view, survey.now_s);
-                seat.withheld = (seat.withheld - days * CEILING_PER_DAY).max(0.0);
-                let ceiling_w = (1.0 - seat.withheld) * view.reading.limit_w[direction];
+                module.review(view, survey.now_s);
+                module.withheld = (module.withheld - days * CEILING_PER_DAY).max(0.0);
+                let ceiling_w = (1.0 - module.withheld) * view.reading.limit_w[direction];
                 let minimum_w = view.reading.minimum_w;
                 share = Share {
                     minimum_w,
                     most_w: view.room_w[direction].min(ceiling_w.max(minimum_w)),
                 };
-                counted_w += seat.counted_w.min(view.setpoint_w.abs());
+                counted_w += module.counted_w.min(view.setpoint_w.abs());
                 settled &= view.settled || view.setpoint_w == 0.0;
             }
-            seat.held_w = if turned || seat.doubt.is_some() { 0.0 } else { seat.wish_w };
-            (seat.wish_w, seat.counted_w) = (0.0, 0.0);
+            module.held_w = if turned || module.shortfall.is_some() { 0.0 } else { module.wish_w };
+            (module.wish_w, module.counted_w) = (0.0, 0.0);
             self.shares.push(share);
         }
         if turned || settled {
@@ -159,7 +161,7 @@ impl Roster {
 
     /// The same after a restart, when the setpoints in force are no longer its own.
     pub fn resumed(mut self) -> Self {
-        self.seats.iter_mut().for_each(|seat| (seat.wish_w, seat.counted_w) = (0.0, 0.0));
+        self.modules.iter_mut().for_each(|module| (module.wish_w, module.counted_w) = (0.0, 0.0));
         self
     }
 
@@ -169,27 +171,27 @@ impl Roster {
     }
 
     /// Whether the module at a position has yet to recover from a shortfall.
-    pub fn is_doubted(&self, slot: usize) -> bool {
-        self.seats.get(slot).is_some_and(|seat| seat.doubt.is_some())
+    pub fn has_shortfall(&self, slot: usize) -> bool {
+        self.modules.get(slot).is_some_and(|module| module.shortfall.is_some())
     }
 
     /// How many modules keep falling short and recovering.
     pub fn erratic(&self) -> usize {
-        let erratic = |seat: &&Seat| match seat.lapses_s {
+        let erratic = |module: &&Allocation| match module.shortfalls_s {
             [Some(last_s), Some(before_s)] => {
                 (self.now_s - last_s).max(last_s - before_s) < ERRATIC_S
             }
             _ => false,
         };
-        self.seats.iter().filter(erratic).count()
+        self.modules.iter().filter(erratic).count()
     }
 
     /// Splits what is left among all the idle modules, in proportion to their room.
     pub fn share(&mut self) {
-        let free = |(seat, &share): (&Seat, &Share)| {
-            if seat.is_free(share) { share } else { Share::default() }
+        let free = |(module, &share): (&Allocation, &Share)| {
+            if module.is_free(share) { share } else { Share::default() }
         };
-        let shares: Vec<_> = self.seats.iter().zip(&self.shares).map(free).collect();
+        let shares: Vec<_> = self.modules.iter().zip(&self.shares).map(free).collect();
         let parts_w = split(self.left_w * (1.0 + RAMP_ALLOWANCE), &shares);
         for (slot, part_w) in parts_w.into_iter().enumerate().filter(|(_, part_w)| *part_w > 0.0) {
             self.count_on(slot, part_w, part_w);
@@ -200,35 +202,38 @@ impl Roster {
     pub fn retest(&mut self, survey: &Survey) {
         let direction = Direction::of(self.request_w);
         for (slot, view) in survey.modules.iter().enumerate() {
-            let (Some(view), Some(doubt)) = (view, self.seats[slot].doubt) else { continue };
+            let (Some(view), Some(shortfall)) = (view, self.modules[slot].shortfall) else {
+                continue;
+            };
             let Share { minimum_w, most_w } = self.shares[slot];
             let least_w = minimum_w.max(RETEST_FRACTION * view.reading.limit_w[direction]);
-            let wish_w = (RETEST_FACTOR * doubt.gave_w).max(least_w).min(most_w).min(self.left_w);
+            let wish_w =
+                (RETEST_FACTOR * shortfall.gave_w).max(least_w).min(most_w).min(self.left_w);
             if wish_w >= minimum_w {
-                self.count_on(slot, wish_w, doubt.gave_w.min(wish_w));
+                self.count_on(slot, wish_w, shortfall.gave_w.min(wish_w));
             }
         }
     }
 
-    /// Keeps the modules that were chosen within [`TERM_S`] running, and fits them to the request.
+    /// Keeps the modules that were chosen within [`MIN_RUN_S`] running, and fits them to the request.
     pub fn keep(&mut self) {
         let stays = |&slot: &usize| {
-            let seat = &self.seats[slot];
-            seat.held_w > 0.0
-                && self.now_s - seat.chosen_s < TERM_S
-                && seat.is_free(self.shares[slot])
+            let module = &self.modules[slot];
+            module.held_w > 0.0
+                && self.now_s - module.chosen_s < MIN_RUN_S
+                && module.is_free(self.shares[slot])
         };
-        let mut kept: Vec<usize> = (0..self.seats.len()).filter(stays).collect();
-        let held_w = |slot: usize| self.seats[slot].held_w.min(self.shares[slot].most_w);
+        let mut kept: Vec<usize> = (0..self.modules.len()).filter(stays).collect();
+        let held_w = |slot: usize| self.modules[slot].held_w.min(self.shares[slot].most_w);
         let held: Vec<_> = kept.iter().map(|&slot| (slot, held_w(slot))).collect();
         let change_w = self.left_w - held.iter().map(|(_, held_w)| held_w).sum::<f64>();
-        if change_w.abs() < STEADY * self.left_w {
+        if change_w.abs() < DEADBAND * self.left_w {
             held.into_iter().for_each(|(slot, held_w)| self.count_on(slot, held_w, held_w));
             self.left_w = 0.0;
             return;
         }
         // The fullest setpoints go first, so a change in the request falls on one module.
-        let level = |slot: usize| self.seats[slot].held_w / self.shares[slot].most_w;
+        let level = |slot: usize| self.modules[slot].held_w / self.shares[slot].most_w;
         kept.sort_by(|&a, &b| level(b).total_cmp(&level(a)));
         let reserve_w = self.reserve_w();
         for slot in kept {
@@ -237,12 +242,12 @@ impl Roster {
         }
     }
 
-    /// Lines the idle modules up for [`Roster::offers`], those with the most hours of room first.
+    /// Lines the idle modules up for [`Dispatcher::offers`], those with the most hours of room first.
     /// If all of them are needed there is nothing to choose, and all are asked.
     pub fn deal(&mut self, survey: &Survey, hours: impl Fn(&ModuleView) -> f64) {
-        let free = |&slot: &usize| self.seats[slot].is_free(self.shares[slot]);
+        let free = |&slot: &usize| self.modules[slot].is_free(self.shares[slot]);
         let ranked = |slot: usize| (survey.modules[slot].as_ref().map_or(0.0, &hours), slot);
-        let mut free: Vec<_> = (0..self.seats.len()).filter(free).map(ranked).collect();
+        let mut free: Vec<_> = (0..self.modules.len()).filter(free).map(ranked).collect();
         if free.iter().map(|&(_, slot)| self.shares[slot].most_w).sum::<f64>() <= self.left_w {
             free.drain(..).for_each(|(_, slot)| self.assign(slot, self.shares[slot].most_w));
         }
@@ -261,7 +266,7 @@ impl Roster {
     /// Assigns a power to a module, as a magnitude, and counts on it.
     pub fn assign(&mut self, slot: usize, power_w: f64) {
         self.count_on(slot, power_w, power_w);
-        self.seats[slot].chosen_s = self.now_s;
+        self.modules[slot].chosen_s = self.now_s;
         if let Some(place) = self.queue.iter().position(|&queued| queued == slot) {
             // Those that were passed over go to the back, or a few poor ones would fill every offer.
             self.queue.remove(place);
@@ -273,41 +278,42 @@ impl Roster {
     /// The power wished of each module, for the guard to admit. What is left of the request goes
     /// to modules that keep failing their retests, since there is nothing to lose.
     pub fn wishes_w(&self) -> Vec<f64> {
-        let spare = |(seat, share): (&Seat, &Share)| {
-            let asked = seat.wish_w > 0.0 && seat.doubt.is_some_and(|doubt| doubt.failed_retest);
+        let spare = |(module, share): (&Allocation, &Share)| {
+            let asked = module.wish_w > 0.0
+                && module.shortfall.is_some_and(|shortfall| shortfall.failed_retest);
             Share {
                 minimum_w: 0.0,
-                most_w: if asked { (share.most_w - seat.wish_w).max(0.0) } else { 0.0 },
+                most_w: if asked { (share.most_w - module.wish_w).max(0.0) } else { 0.0 },
             }
         };
-        let spares: Vec<_> = self.seats.iter().zip(&self.shares).map(spare).collect();
+        let spares: Vec<_> = self.modules.iter().zip(&self.shares).map(spare).collect();
         let (mut wishes_w, sign) =
             (split(self.left_w, &spares), Direction::of(self.request_w).sign());
-        for (wish_w, seat) in wishes_w.iter_mut().zip(&self.seats) {
-            *wish_w = (*wish_w + seat.wish_w) * sign;
+        for (wish_w, module) in wishes_w.iter_mut().zip(&self.modules) {
+            *wish_w = (*wish_w + module.wish_w) * sign;
         }
         wishes_w
     }
 
     /// Takes in the guard's verdicts. A module with no writes left to start it is not counted on.
-    pub fn close(&mut self, verdicts: &[Verdict]) {
-        for (seat, verdict) in self.seats.iter_mut().zip(verdicts) {
+    pub fn apply_verdicts(&mut self, verdicts: &[Verdict]) {
+        for (module, verdict) in self.modules.iter_mut().zip(verdicts) {
             if verdict.refusal == Some(Refusal::Writes) && verdict.setpoint_w == 0.0 {
-                seat.doubt.get_or_insert_default();
+                module.shortfall.get_or_insert_default();
             }
         }
     }
 
     fn count_on(&mut self, slot: usize, wish_w: f64, counted_w: f64) {
-        let seat = &mut self.seats[slot];
-        self.left_w += seat.counted_w - counted_w;
-        (seat.wish_w, seat.counted_w) = (wish_w, counted_w);
+        let module = &mut self.modules[slot];
+        self.left_w += module.counted_w - counted_w;
+        (module.wish_w, module.counted_w) = (wish_w, counted_w);
     }
 
     /// A remainder that any idle module is able to take.
     fn reserve_w(&self) -> f64 {
         let free =
-            self.seats.iter().zip(&self.shares).filter(|(seat, share)| seat.is_free(**share));
+            self.modules.iter().zip(&self.shares).filter(|(module, share)| module.is_free(**share));
         free.map(|(_, share)| share.minimum_w).fold(0.0, f64::max)
     }
 

@@ -7,10 +7,10 @@ use jiff::tz::TimeZone;
 use tokio::time::MissedTickBehavior;
 
 use super::actor::Bank;
-use super::census::Census;
-use super::control::{Moment, Site};
-use super::handback;
+use super::battery_checks::BatteryChecks;
+use super::control::{CycleTime, Site};
 use super::log::changed;
+use super::release;
 use super::saved::Saved;
 use super::settings::SiteSettings;
 use super::sunspec::GridMeter;
@@ -20,16 +20,16 @@ use crate::{Error, World};
 /// Often enough to follow a building's load, and seldom enough for a slow inverter.
 const DEFAULT_CYCLE_S: f64 = 2.0;
 /// The least time that devices get to answer, whatever `stale_s` is.
-const LEAST_PATIENCE_S: f64 = 1.0;
+const MIN_TIMEOUT_S: f64 = 1.0;
 const SAVE_PERIOD_S: f64 = 60.0;
 
 /// The meter at the grid, and perhaps one on the batteries' common feeder.
-struct Meters {
+struct SiteMeters {
     grid: GridMeter,
     battery: Option<GridMeter>,
 }
 
-impl Meters {
+impl SiteMeters {
     async fn read(&mut self, now_s: f64) -> Result<MeterReading, DeviceError> {
         let mut reading = self.grid.read(now_s).await?;
         if let Some(meter) = &mut self.battery {
@@ -46,12 +46,11 @@ impl Site {
         let grid =
             settings.meter.as_ref().ok_or_else(|| Error::Start("the site has no meter".into()))?;
         let battery = settings.battery_meter.as_ref().map(GridMeter::new).transpose()?;
-        let meters = Meters { grid: GridMeter::new(grid)?, battery };
-        let batteries = handback::batteries(&settings.batteries, &world)?;
-        let patience =
-            Duration::from_secs_f64((settings.limits.stale_s / 2.0).max(LEAST_PATIENCE_S));
+        let meters = SiteMeters { grid: GridMeter::new(grid)?, battery };
+        let batteries = release::batteries(&settings.batteries, &world)?;
+        let timeout = Duration::from_secs_f64((settings.limits.stale_s / 2.0).max(MIN_TIMEOUT_S));
         let (saved, now_s) = (Saved::load(&world, "")?, world.now().as_secs_f64());
-        let bank = Bank::start(batteries, patience);
+        let bank = Bank::start(batteries, timeout);
         let site = Self::new(settings, world.clone(), bank, None, saved, now_s)?;
         for battery in settings.batteries.iter().filter(|battery| !battery.live) {
             let (address, unit) = (&battery.address, battery.unit);
@@ -65,23 +64,23 @@ impl Site {
                 () = running.operate(meters) => {}
                 _ = running.0.world.stopped() => {}
             }
-            running.hand_back().await;
+            running.release_batteries().await;
             running.0.handed_back.notify_one();
         });
         Ok(site)
     }
 
-    async fn operate(&self, mut meters: Meters) {
+    async fn operate(&self, mut meters: SiteMeters) {
         let cycle_s = self.0.settings.cycle_s.unwrap_or(DEFAULT_CYCLE_S);
         let mut ticks = tokio::time::interval(Duration::from_secs_f64(cycle_s));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (clock_s, mut silent, mut save_s) = (|| self.0.world.now().as_secs_f64(), false, 0.0);
-        let (mut census, mut frozen) = (Census::new(&self.0.settings), false);
+        let (mut checks, mut frozen) = (BatteryChecks::new(&self.0.settings), false);
         while !self.0.world.is_stopped() {
             ticks.tick().await;
             let read_s = clock_s();
             let (meter, mut readings) = tokio::join!(meters.read(read_s), self.read(read_s));
-            for warning in census.review(&mut readings) {
+            for warning in checks.review(&mut readings) {
                 tracing::warn!("{warning}");
             }
             match &meter {
@@ -91,7 +90,8 @@ impl Site {
             }
             let (now_s, hour) =
                 (clock_s(), TimeZone::system().to_datetime(Timestamp::now()).hour().into());
-            if self.cycle(Moment { now_s, cycle_s, hour }, meter.ok(), &readings).await.is_err() {
+            if self.cycle(CycleTime { now_s, cycle_s, hour }, meter.ok(), &readings).await.is_err()
+            {
                 return;
             }
             let is_frozen = !self.lock().guard.total_is_metered();

@@ -2,15 +2,15 @@
 
 use super::baseline::{Baseline, Tuning};
 use super::guard::{Guard, Limits, Survey};
-use super::plant::{Conditions, Fault, Metering, Plant, Scheduled};
+use super::plant::{Conditions, Metering, Plant, PlantFault, Scheduled};
 use super::profile::Profile;
 use super::{Mode, Score};
 
 pub fn plant(count: usize, metering: Metering) -> Plant {
-    super::scenarios::like_modules(count, metering, 1).unwrap()
+    super::scenarios::identical_modules(count, metering, 1).unwrap()
 }
 
-pub fn strike(plant: &mut Plant, modules: &[usize], for_s: Option<f64>, fault: Fault) {
+pub fn inject(plant: &mut Plant, modules: &[usize], for_s: Option<f64>, fault: PlantFault) {
     plant
         .schedule(Scheduled { at_s: plant.now_s(), for_s, modules: modules.into(), fault })
         .unwrap();
@@ -21,14 +21,14 @@ pub fn survey<'a>(guard: &'a mut Guard, plant: &Plant, cycle_s: f64) -> &'a Surv
     guard.survey(plant.now_s(), cycle_s, plant.read_meter(), &readings)
 }
 
-pub struct Rig {
+pub struct Harness {
     pub plant: Plant,
     pub guard: Guard,
     pub baseline: Baseline,
     pub score: Score,
 }
 
-impl Rig {
+impl Harness {
     pub fn new(plant: Plant) -> Self {
         let guard = Guard::new(Limits::default(), plant.modules().len()).unwrap();
         Self {

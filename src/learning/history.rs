@@ -20,20 +20,20 @@ pub struct ProgramPlan {
 pub type Successors = BTreeMap<PlanId, Arc<PlanProfile>>;
 
 #[derive(Clone, Debug)]
-pub struct Listing {
+pub struct PlanVersion {
     pub label: String,
     pub text_id: PlanId,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Roster {
-    pub present: BTreeMap<PlanId, Listing>,
-    pub dormant: BTreeMap<PlanId, Listing>,
+pub struct PlanHistory {
+    pub present: BTreeMap<PlanId, PlanVersion>,
+    pub dormant: BTreeMap<PlanId, PlanVersion>,
 }
 
 /// What an edit did to the learning of plans that are gone, by label.
 #[derive(Debug, Default)]
-pub struct Absences {
+pub struct RemovedPlans {
     pub dormant: Vec<String>,
     pub dropped: Vec<String>,
 }
@@ -46,16 +46,16 @@ fn is_earlier_version(old: &PlanProfile, plan: &ProgramPlan) -> bool {
         && old.ignored == new.ignored
 }
 
-impl Roster {
+impl PlanHistory {
     /// Takes in the plans of a program. `known` are the plans that have learnt something.
     ///
     /// A plan's id changes, though the plan is the same, when it was stored in format 1 and when
     /// another plan takes up or gives up its label. So its text is looked for first.
-    pub fn follow(
+    pub fn update(
         &mut self,
         plans: &[ProgramPlan],
         known: &[Arc<PlanProfile>],
-    ) -> (Successors, Absences) {
+    ) -> (Successors, RemovedPlans) {
         let profile = |id: PlanId| known.iter().find(|plan| plan.id == id);
         type Match<'a> = &'a dyn Fn(PlanId, PlanId, &ProgramPlan) -> bool;
         let tests: [Match; 3] = [
@@ -65,17 +65,17 @@ impl Roster {
                 id == text_id && profile(id).is_some_and(|old| is_earlier_version(old, plan))
             },
         ];
-        let listing = |plan: &ProgramPlan| Listing {
+        let version = |plan: &ProgramPlan| PlanVersion {
             label: plan.profile.name.clone(),
             text_id: plan.text_id,
         };
-        let listed = plans.iter().map(|plan| (plan.profile.id, listing(plan))).collect();
+        let listed = plans.iter().map(|plan| (plan.profile.id, version(plan))).collect();
         let mut gone = std::mem::replace(&mut self.present, listed);
         let mut new: BTreeMap<_, _> = plans.iter().map(|plan| (plan.profile.id, plan)).collect();
         let mut successors = Successors::new();
         // Moves the plans that the program has from `old` to `successors`, and says if all were
         // found.
-        let mut find_in = |old: &mut BTreeMap<PlanId, Listing>| {
+        let mut find_in = |old: &mut BTreeMap<PlanId, PlanVersion>| {
             for test in tests {
                 new.retain(|_, plan| {
                     let mut alike = old.iter().filter(|(id, it)| test(**id, it.text_id, plan));
@@ -89,15 +89,15 @@ impl Roster {
         };
         let is_same = find_in(&mut gone) && gone.is_empty();
         find_in(&mut self.dormant);
-        let mut absences = Absences::default();
+        let mut removed = RemovedPlans::default();
         if !is_same {
             gone.retain(|id, _| profile(*id).is_some());
             let dropped = std::mem::replace(&mut self.dormant, gone);
-            absences.dropped = dropped.into_values().map(|it| it.label).collect();
-            absences.dormant = self.dormant.values().map(|it| it.label.clone()).collect();
+            removed.dropped = dropped.into_values().map(|it| it.label).collect();
+            removed.dormant = self.dormant.values().map(|it| it.label.clone()).collect();
         }
         self.dormant.retain(|id, _| !self.present.contains_key(id));
-        (successors, absences)
+        (successors, removed)
     }
 
     pub fn dormant(&self) -> impl Iterator<Item = PlanId> {

@@ -17,7 +17,7 @@ struct Excursion {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct StrayPower {
+pub(super) struct ExcursionCheck {
     /// When each recent setpoint was replaced, and its power. The oldest is first.
     replaced: VecDeque<(f64, f64)>,
     /// The time and the power of the last reading.
@@ -25,7 +25,7 @@ pub(super) struct StrayPower {
     excursion: Option<Excursion>,
 }
 
-impl StrayPower {
+impl ExcursionCheck {
     /// Notes the end of a setpoint, which the power may go on following for `settle_s`.
     pub fn replace(&mut self, old_w: f64, now_s: f64, settle_s: f64) {
         self.expire(now_s - settle_s);

@@ -44,7 +44,7 @@ pub(super) fn batteries(all: &[BatterySettings], world: &World) -> Result<Vec<Ba
 
 impl Site {
     /// Ends every setpoint, and puts the owners' settings back.
-    pub(super) async fn hand_back(&self) {
+    pub(super) async fn release_batteries(&self) {
         let bank = &self.0.bank;
         for (slot, answer) in bank.order((0..bank.len()).map(|slot| (slot, Order::Release))).await {
             if let Err(error) = answer.result {
