@@ -61,7 +61,7 @@ fn files(name: &str) -> impl Iterator<Item = (PathBuf, &'static str)> {
 }
 
 impl Options {
-    pub fn run(self) -> Exit {
+    pub fn run(self, catalog: &crate::WorldCatalog) -> Exit {
         let is_experiments = self.name == "experiments";
         let schema = format!("{}.schema.json", self.name);
         // Editors with TOML support take the schema from this comment.
@@ -72,7 +72,7 @@ impl Options {
             (self.folder.join(path), format!("{head}{text}"))
         };
         let mut files: Vec<_> = files(&self.name).map(written).collect();
-        files.push((self.folder.join(schema), crate::lab::schema()));
+        files.push((self.folder.join(schema), crate::lab::schema(catalog)));
         if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {
             return Err(
                 format!("{} is there already, so nothing was written", path.display()).into()

@@ -78,7 +78,7 @@ pub fn main_with(catalog: &WorldCatalog) -> ExitCode {
     let exit = match command {
         Command::Run(options) => options.run(catalog),
         Command::Check(options) => options.run(catalog),
-        Command::Init(options) => options.run(),
+        Command::Init(options) => options.run(catalog),
         Command::Test(options) => options.run(catalog),
         Command::Actions => print(crate::reference().to_string().as_bytes()),
         Command::Experiment(options) => options.run(catalog),

@@ -61,7 +61,12 @@ impl Options {
         Ok(if failed == 0 && passed > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn run_file(&self, file: &Path, catalog: &WorldCatalog, tally: &mut Tally) -> Result<(), Error> {
+    fn run_file(
+        &self,
+        file: &Path,
+        catalog: &WorldCatalog,
+        tally: &mut Tally,
+    ) -> Result<(), Error> {
         match FileKind::of(file) {
             Ok(FileKind::Deployment) => return self.run_deployment(file, catalog, tally),
             Ok(FileKind::Project) => {
@@ -93,7 +98,12 @@ impl Options {
     }
 
     /// The first agent of each group runs its program's tests, beside all the others and the world.
-    fn run_deployment(&self, file: &Path, catalog: &WorldCatalog, tally: &mut Tally) -> Result<(), Error> {
+    fn run_deployment(
+        &self,
+        file: &Path,
+        catalog: &WorldCatalog,
+        tally: &mut Tally,
+    ) -> Result<(), Error> {
         let deployment = Deployment::load(file, catalog)?;
         if deployment.worlds.iter().any(|it| !it.settings.is_simulated() && it.kind != "link") {
             return Err(Error::Refused("tests do not run on real devices".into()));

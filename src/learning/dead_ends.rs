@@ -1,6 +1,6 @@
 //! Which options lead look-ahead into dead ends: a logistic regression on hashed features.
 //!
-//! It only orders the search. Every search trains it at no cost to the world, so it is not stored.
+//! It only orders the search. Searches retrain it without acting, so it is not stored.
 
 use super::Candidate;
 use crate::term::{Term, mix};
@@ -35,7 +35,7 @@ fn each_feature(option: &Candidate, mut visit: impl FnMut(usize)) {
 
 impl DeadEnds {
     /// The chance that some path below this option gets as far as an effect.
-    fn chance_of_a_way(&self, option: &Candidate) -> f64 {
+    fn chance_of_effect(&self, option: &Candidate) -> f64 {
         if self.weights.is_empty() {
             return 1.0;
         }
@@ -44,9 +44,9 @@ impl DeadEnds {
         f64::from(1.0 + sum.clamp(-20.0, 20.0).exp()).recip()
     }
 
-    /// The same, but with all that are likelier than not as equals, so that choices stay varied.
+    /// That chance, doubled and capped at 1. Likely options then tie, which keeps choices varied.
     pub fn promise(&self, option: &Candidate) -> f64 {
-        (2.0 * self.chance_of_a_way(option)).min(1.0)
+        (2.0 * self.chance_of_effect(option)).min(1.0)
     }
 
     /// Takes in what a search found below an option.
@@ -56,7 +56,7 @@ impl DeadEnds {
         } else if self.weights.is_empty() {
             return;
         }
-        let error = self.chance_of_a_way(option) as f32 - f32::from(u8::from(!is_dead));
+        let error = self.chance_of_effect(option) as f32 - f32::from(!is_dead);
         each_feature(option, |index| self.weights[index] += LEARNING_RATE * error);
     }
 }

@@ -1,6 +1,6 @@
 //! The one way to write: a queue to a thread that commits all that is waiting with a single sync.
 //!
-//! What fails to commit is kept and tried again, so the store catches up once the disk is mended.
+//! A failed commit is kept and retried, so the store catches up once the disk works again.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -20,7 +20,7 @@ const OVERHEAD_BYTES: usize = 128;
 /// How often a store that cannot write is tried again.
 const RETRY_PERIOD: Duration = Duration::from_millis(500);
 
-/// Is told how long each commit took, and whether it worked.
+/// Called with each commit's duration, and whether it succeeded.
 pub type Observer = Box<dyn Fn(Duration, bool) + Send + Sync>;
 type Done = Box<dyn FnOnce(Result<(), StoreError>) + Send>;
 
@@ -35,7 +35,7 @@ struct Shared {
     observer: Observer,
     uncommitted: Mutex<Writes>,
     /// Why the last commit failed, if it did.
-    fault: Mutex<Option<StoreError>>,
+    last_error: Mutex<Option<StoreError>>,
     queued_bytes: AtomicUsize,
     /// Since the last commit that worked.
     staged_bytes: AtomicUsize,
@@ -67,7 +67,7 @@ impl Shared {
             self.staged_bytes.store(0, Relaxed);
         }
         (self.observer)(start.elapsed(), result.is_ok());
-        match (std::mem::replace(&mut *self.fault.lock(), result.clone().err()), &result) {
+        match (std::mem::replace(&mut *self.last_error.lock(), result.clone().err()), &result) {
             (None, Err(error)) => tracing::error!("{error}; trying again until it works"),
             (Some(_), Ok(())) => tracing::info!("the store can be written again"),
             _ => {}
@@ -78,7 +78,7 @@ impl Shared {
     /// `None` in the queue ends it.
     fn serve(&self, queue: &Receiver<Option<Job>>) {
         loop {
-            let first = if self.fault.lock().is_some() {
+            let first = if self.last_error.lock().is_some() {
                 queue.recv_timeout(RETRY_PERIOD)
             } else {
                 queue.recv().map_err(RecvTimeoutError::from)
@@ -98,7 +98,7 @@ pub struct Writer {
     /// `None` if each write is committed on its caller's thread.
     queue: Option<Sender<Option<Job>>>,
     thread: Mutex<Option<JoinHandle<()>>>,
-    /// What goes ahead of the next write.
+    /// Writes that are committed along with the next batch.
     staged: Mutex<Writes>,
 }
 
@@ -109,7 +109,7 @@ impl Writer {
             store,
             observer,
             uncommitted: Mutex::default(),
-            fault: Mutex::new(None),
+            last_error: Mutex::new(None),
             queued_bytes: AtomicUsize::new(0),
             staged_bytes: AtomicUsize::new(0),
         });
@@ -128,21 +128,17 @@ impl Writer {
         &self.shared.store
     }
 
-    /// Whether more should be written now. Callers that hold back until it is are the queue's bound.
+    /// Whether more may be written now. The queue is bounded only because callers wait for this.
     pub fn check(&self) -> Result<(), StoreError> {
         if self.queue.is_none() {
             self.shared.commit(None);
         }
         let behind = self.shared.queued_bytes.load(Relaxed) > MAX_QUEUED_BYTES;
-        self.shared
-            .fault
-            .lock()
-            .clone()
-            .or(behind.then_some(StoreError::Behind))
-            .map_or(Ok(()), Err)
+        let last_error = self.shared.last_error.lock().clone();
+        last_error.or(behind.then_some(StoreError::Behind)).map_or(Ok(()), Err)
     }
 
-    /// Has a batch become durable with the next write, whoever makes it, and starts no commit.
+    /// Adds a batch to the next write, whoever makes it, without starting a commit.
     pub fn stage(&self, batch: Batch) {
         self.shared.staged_bytes.fetch_add(bytes_of(&batch), Relaxed);
         self.staged.lock().extend(batch.0);
@@ -175,7 +171,7 @@ impl Writer {
         }
     }
 
-    /// Commits what is queued, and gives the store up.
+    /// Commits what is queued, and releases the store.
     pub fn close(&self) {
         self.queue.iter().for_each(|queue| drop(queue.send(None)));
         self.thread.lock().take().map(JoinHandle::join);

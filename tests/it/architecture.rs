@@ -1,13 +1,13 @@
-//! The two rules of `docs/architecture.md`: a folder uses only those above it, and the first four are pure.
+//! The rules of `docs/architecture.md`: a folder uses only those above it, and the first four are pure.
 
 use std::fs;
 use std::path::Path;
 
 use crate::support::project;
 
-const LAYERS: [&str; 11] = [
-    "term", "learning", "language", "agent", "store", "runtime", "worlds", "cluster", "service",
-    "lab", "cli",
+const LAYERS: [&str; 12] = [
+    "term", "learning", "language", "agent", "store", "runtime", "world", "worlds", "cluster",
+    "service", "lab", "cli",
 ];
 const PURE_LAYERS: usize = 4;
 const IMPURE: [&str; 13] = [
@@ -79,4 +79,31 @@ fn the_core_has_no_actors_input_clock_or_unseeded_randomness() {
         assert!(code(&project("src").join(layer)).len() > 100);
         assert_eq!(offences(layer, &IMPURE.map(String::from)), [""; 0]);
     }
+}
+
+#[test]
+fn a_module_uses_only_those_that_are_declared_before_it() {
+    for folder in ["runtime", "lab", "lab/experiment", "lab/soak"] {
+        let declarations = fs::read_to_string(project(&format!("src/{folder}/mod.rs"))).unwrap();
+        let declared = declarations.lines().filter_map(|it| it.strip_prefix("mod "));
+        let modules: Vec<_> = declared.map(|name| name.trim_end_matches(';')).collect();
+        assert!(modules.len() > 3, "{folder}");
+        for (index, module) in modules.iter().enumerate() {
+            let is_file = project(&format!("src/{folder}/{module}.rs")).exists();
+            let parent = if is_file { "super".into() } else { folder.replace('/', "::") };
+            let later: Vec<_> =
+                modules[index + 1..].iter().map(|it| format!("{parent}::{it}")).collect();
+            let path = format!("{folder}/{module}{}", if is_file { ".rs" } else { "" });
+            assert_eq!(offences(&path, &later), [""; 0]);
+        }
+    }
+}
+
+/// `cargo test` builds that file, which fails if the worlds use anything that is not public.
+#[test]
+fn the_built_in_worlds_also_compile_as_part_of_another_crate() {
+    let read = |path| fs::read_to_string(project(path)).unwrap();
+    assert!(read("Cargo.toml").contains(r#"path = "tests/built_in_worlds.rs""#));
+    assert!(read("tests/built_in_worlds.rs").contains(r#"#[path = "../src/worlds/mod.rs"]"#));
+    assert_eq!(offences("worlds", &["cfg(not(".into(), "cfg!(".into()]), [""; 0]);
 }

@@ -4,10 +4,11 @@
 //! so a seed repeats it. The `process` tier kills and freezes the real service. Both write down what
 //! their clients were told in a `client_log`, and hold the deployment to it.
 
-mod client_log;
 mod fault_kind;
 mod goals;
 mod report;
+
+mod client_log;
 
 mod process;
 mod simulated;

@@ -2,34 +2,35 @@
 
 use rustc_hash::FxHashMap;
 
-use super::blame::OUTAGE;
+use super::blame::OUTAGE_RATE;
 use super::catalog::Schema;
 use super::code::Code;
-use super::rate::LEAST_RATE;
+use super::rate::MIN_RATE;
 use super::regression::{Predictor, Regression, Target};
 use super::settings::AdaptiveSettings;
 use super::splits::SplitSearch;
-use super::table::{Split, Table};
-use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE, Window, sample};
+use super::table::{Plans, Split, Table};
+use super::window::{MAX_ROWS, MAX_VALUES, Record, SAMPLE_SIZE, Window, sample};
 use super::{FEW_VALUES, MAX_EVIDENCE};
 
-/// The search for splits may read this many rows for each outcome, beyond a few searches in hand.
+/// The search for splits may read this many rows per outcome on average, with short bursts above
+/// it.
 const WORK_PER_OUTCOME: usize = 300;
-/// The change that the CUSUM test listens for: the odds of failure grow by a factor, and a few of
-/// the outcomes that were sure fail too.
-const WORSE_ODDS: f32 = 2.5;
-const WORSE_SHARE: f32 = 0.05;
-/// The log likelihood ratio at which it reports a change: two sure things failing, or long bad luck.
-const ALARM: f32 = 8.0;
-/// The regression has a head start where the features can tell more than e to this power worlds apart.
+/// The change that the CUSUM test detects: the odds of failure grow by this ratio, and this share
+/// of the remaining successes fail too.
+const CUSUM_ODDS: f32 = 2.5;
+const CUSUM_SHARE: f32 = 0.05;
+/// The log likelihood ratio that signals a change. Two failures of safe options reach it.
+const CUSUM_THRESHOLD: f32 = 8.0;
+/// The regression gets a head start where the features have more entropy than this, in nats.
 const TABLE_ENTROPY: f32 = 20.0;
-/// The outcomes over which noise is measured, and for which a regression that is well behind is on
-/// trial. It then rests for [`SAMPLE`] times as many.
+/// Noise is averaged over this many outcomes. A regression that is far behind is trained for this
+/// many, and then paused for [`SAMPLE_SIZE`] times as many.
 pub const LONG_RUN: u64 = 1_024;
-/// A goal is quiet if the failures that no cause explains are rarer than this.
-pub const QUIET: f32 = 0.05;
-/// The regression is never taken to be surer than this.
-const LEAST_REGRESSED: f32 = 0.02;
+/// A goal has low noise if unexplained failures are rarer than this.
+pub const LOW_NOISE: f32 = 0.05;
+/// A regression's chance of failure is kept at least this far from 0 and 1.
+const MIN_PREDICTION: f32 = 0.02;
 
 const FAILURE: Target = Target::Chance(|record| record.is_own.then_some(record.failed));
 /// The cost of a success, the cost of a failure, and whether a failure is final.
@@ -49,7 +50,7 @@ pub enum Stage {
     Later,
 }
 
-/// The name of a [`GoalModel`].
+/// The key of a [`GoalModel`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Scope {
     pub goal: usize,
@@ -71,23 +72,25 @@ impl Scope {
 pub struct GoalModel {
     pub window: Window,
     pub table: Table,
-    /// Of failure, while it leads or is on trial; and of each of [`COSTS`] that has been other than 0.
+    /// The regression of failure, unless it is paused; and one for each of [`COSTS`] that has been
+    /// nonzero.
     regression: Option<Regression>,
     pub costs: [Option<Regression>; 3],
     /// By how much the regression has predicted better than the table, in summed squared error.
     pub lead: f32,
-    /// What it is granted beforehand: the more worlds the features can tell apart, the less a table can cover.
+    /// Added to `lead`. It grows with the features' entropy, since a table covers less of a large
+    /// space.
     head_start: f32,
     /// How many outcomes it has counted, and how many there were when the regression last led or nearly did.
     pub outcomes: u64,
     pub led: u64,
     /// The outermost goal of the episodes in which it is used.
     pub root: usize,
-    /// Whether its own outcomes bear on any choice. Those of the one plan that ends a recursion do
-    /// not: its table stays a single leaf, and what goes wrong is put down to the steps above it.
+    /// Whether its outcomes can change any choice. Those of the base case of a recursion cannot, so
+    /// its table stays one leaf and its failures are blamed on the steps above.
     pub is_chosen: bool,
     /// The plans that have been offered beside another option, in order.
-    pub rival_plans: Vec<Code>,
+    pub rival_plans: Plans,
     /// The sets of columns that believed causes have tested, the latest last.
     pub cause_shapes: Vec<u64>,
     /// The long-run rate of the failures that no cause explained, and whether there has been any.
@@ -96,8 +99,8 @@ pub struct GoalModel {
     /// The recent means of the failure cost, and of the size of what was spent, where anything was.
     pub failure_cost: Option<f32>,
     pub spent: f32,
-    /// How many answers its options have had, and for each one that has had none lately, that count
-    /// and the episode when it last got none.
+    /// A count of answered tries. For each option whose last try got no answer, the map holds that
+    /// count at the time, and the episode.
     pub answers: u64,
     pub unanswered: FxHashMap<u64, (u64, u64)>,
     /// A sample of each column's values, and the row at which it is next taken.
@@ -112,13 +115,13 @@ pub struct GoalModel {
     /// The failures since the last change, and how many the next search for splits waits for.
     failures: u32,
     search_at: u32,
-    /// The work of past searches that outcomes have yet to pay for.
+    /// The rows read by past searches, less an allowance for each outcome since.
     search_debt: usize,
 }
 
-/// A running mean that forgets over about [`SAMPLE`] values.
+/// A running mean that forgets over about [`SAMPLE_SIZE`] values.
 pub fn average(mean: f32, value: f32, count: u64) -> f32 {
-    let mean = mean + (value - mean) / count.clamp(1, SAMPLE as u64) as f32;
+    let mean = mean + (value - mean) / count.clamp(1, SAMPLE_SIZE as u64) as f32;
     if mean.is_normal() { mean } else { 0.0 }
 }
 
@@ -132,18 +135,19 @@ impl GoalModel {
     }
 
     /// Whether the regression leads, or is not far behind a table that leaves much unexplained.
-    pub fn is_contested(&self) -> bool {
-        let margin = if self.noise > QUIET { MAX_EVIDENCE / 3.0 } else { 0.0 };
+    pub fn is_regression_close(&self) -> bool {
+        let margin = if self.noise > LOW_NOISE { MAX_EVIDENCE / 3.0 } else { 0.0 };
         self.regression.is_some() && self.lead + self.head_start > -margin
     }
 
     /// Whether a better table is not worth much work: the regression leads, or nearly does although
     /// the table has had time to find its splits.
-    fn spares_table(&self) -> bool {
-        self.leading_regression().is_some() || self.is_contested() && self.outcomes > LONG_RUN
+    fn table_matters_little(&self) -> bool {
+        self.leading_regression().is_some()
+            || self.is_regression_close() && self.outcomes > LONG_RUN
     }
 
-    /// An option's chance of failure if no cause strikes.
+    /// An option's chance of failure without any cause.
     pub fn usual(
         &self,
         schema: &Schema,
@@ -153,11 +157,17 @@ impl GoalModel {
     ) -> f32 {
         match self.leading_regression() {
             Some(regression) => bounded(regression.predict(row, &mut None).mean),
-            None => self.tabled(schema, row, now, settings),
+            None => self.table_rate(schema, row, now, settings),
         }
     }
 
-    fn tabled(&self, schema: &Schema, row: &[Code], now: u64, settings: &AdaptiveSettings) -> f32 {
+    fn table_rate(
+        &self,
+        schema: &Schema,
+        row: &[Code],
+        now: u64,
+        settings: &AdaptiveSettings,
+    ) -> f32 {
         self.table.rate(schema, row, now, settings).unwrap_or(self.table.prior).mean()
     }
 
@@ -185,17 +195,17 @@ impl GoalModel {
         self.outcomes += 1;
         self.resample();
         self.has_failed |= record.failed;
-        let is_noise = record.failed && record.usual <= OUTAGE;
-        let noise = LEAST_RATE + if is_noise { 1.0 - record.hazard } else { 0.0 };
+        let is_noise = record.failed && record.usual <= OUTAGE_RATE;
+        let noise = MIN_RATE + if is_noise { 1.0 - record.hazard } else { 0.0 };
         self.noise += (noise - self.noise) / (self.outcomes + 4).min(LONG_RUN) as f32;
-        let tabled = self.tabled(schema, row, record.episode, settings);
+        let table_rate = self.table_rate(schema, row, record.episode, settings);
         // The first failure of each leaf is evidence of a wider change, whatever cause may explain it.
         let is_repeat =
             self.table.leaves.get(&self.table.key(schema, row)).is_some_and(|it| it.last_failed);
         self.table.observe(schema, |column| row[column], &record, settings);
-        self.compare(schema, tabled, &record);
+        self.compare(schema, table_rate, &record);
         let onset = self.test_for_change(Record {
-            usual: tabled,
+            usual: table_rate,
             hazard: if is_repeat { record.hazard } else { 0.0 },
             ..record
         });
@@ -203,11 +213,11 @@ impl GoalModel {
         if let Some(onset) = onset {
             self.changes.retain(|&change| change >= self.window.records[0].episode);
             self.changes.push(onset);
-            self.table.doubt(onset);
+            self.table.reset_at(onset);
             self.replay(schema, onset, &[], settings);
             (self.failures, self.search_at) = (0, 0);
         }
-        let (earned, credit) = match self.spares_table() {
+        let (earned, credit) = match self.table_matters_little() {
             true => (row.len().max(WORK_PER_OUTCOME / 8), 1),
             false => (WORK_PER_OUTCOME, 8 * MAX_VALUES),
         };
@@ -224,11 +234,11 @@ impl GoalModel {
     }
 
     /// Trains the regression, and scores it against the table's prediction.
-    fn compare(&mut self, schema: &Schema, tabled: f32, record: &Record) {
-        if self.is_contested() {
+    fn compare(&mut self, schema: &Schema, table_rate: f32, record: &Record) {
+        if self.is_regression_close() {
             self.led = self.outcomes;
         }
-        if !((self.outcomes - self.led) / LONG_RUN).is_multiple_of(SAMPLE as u64)
+        if !((self.outcomes - self.led) / LONG_RUN).is_multiple_of(SAMPLE_SIZE as u64)
             || !self.is_chosen
             || !self.has_failed
             || self.head_start < -MAX_EVIDENCE
@@ -240,22 +250,20 @@ impl GoalModel {
             self.regression = Some(Regression::new(schema, &self.window, FAILURE));
             return;
         };
-        let (failed, tabled) = (
-            f32::from(u8::from(record.failed)),
-            Record { usual: tabled, ..*record }.chance() as f32,
-        );
+        let failed = f32::from(record.failed);
+        let table_rate = Record { usual: table_rate, ..*record }.chance() as f32;
         let error = |predicted: f32| (predicted - failed).powi(2);
         let gain = regression
             .learn(&self.window, FAILURE)
-            .map_or(0.0, |it| error(tabled) - error(bounded(it)));
+            .map_or(0.0, |it| error(table_rate) - error(bounded(it)));
         self.lead = (self.lead + gain).clamp(-MAX_EVIDENCE, MAX_EVIDENCE);
     }
 
     /// A CUSUM test for failures that have become more common than predicted. Gives the onset.
     fn test_for_change(&mut self, record: Record) -> Option<u64> {
-        let predicted = (record.chance() as f32).min(1.0 - LEAST_RATE);
-        let worse = predicted * WORSE_ODDS / (1.0 + predicted * (WORSE_ODDS - 1.0));
-        let worse = worse + WORSE_SHARE * (1.0 - worse);
+        let predicted = (record.chance() as f32).min(1.0 - MIN_RATE);
+        let worse = predicted * CUSUM_ODDS / (1.0 + predicted * (CUSUM_ODDS - 1.0));
+        let worse = worse + CUSUM_SHARE * (1.0 - worse);
         let ratio =
             if record.failed { worse / predicted } else { (1.0 - worse) / (1.0 - predicted) };
         let (evidence, onset) = &mut self.evidence;
@@ -263,16 +271,17 @@ impl GoalModel {
             *onset = record.episode;
         }
         *evidence = (*evidence + ratio.ln()).max(0.0);
-        (*evidence > ALARM).then(|| std::mem::take(&mut self.evidence).1)
+        (*evidence > CUSUM_THRESHOLD).then(|| std::mem::take(&mut self.evidence).1)
     }
 
     fn search_splits(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
-        // A window that has lost the failures which led to the splits is no judge of them.
+        // Once the failures that justified the splits have left the window, a search would drop
+        // them.
         let failures = self.window.records.iter().filter(|it| it.is_own && it.failed).count();
         if self.window.dropped > 0 && self.table.full != 0 && failures < FEW_VALUES {
             return;
         }
-        let limit = MAX_VALUES / if self.spares_table() { 16 } else { 2 };
+        let limit = MAX_VALUES / if self.table_matters_little() { 16 } else { 2 };
         let mut search = SplitSearch::new(schema, &self.window, &self.changes, limit);
         let current: Vec<Split> = self.table.splits_of(self.table.full).copied().collect();
         let (mut splits, prior) = search.best(&current, &mut self.merits);
@@ -284,7 +293,8 @@ impl GoalModel {
         let is_alike = full == self.table.full
             && splits.iter().map(kind).eq(self.table.splits.iter().map(kind));
         (self.table.splits, self.table.full, self.table.prior) = (splits.into(), full, prior);
-        // Leaves outlive a cut that only moved, unless the window can fill them all again.
+        // If a cut only moved, the leaves are kept, unless the window still has every row to
+        // recount.
         if !is_alike || self.window.dropped == 0 {
             self.recount(schema, settings);
         }
@@ -297,20 +307,16 @@ impl GoalModel {
         self.search_debt += self.window.records.len() * self.table.partitions.len() * 16;
     }
 
-    /// Counts the window again from an episode on, with doubt at each of `changes`.
+    /// Counts the window again from an episode on, resetting the table at each of `changes`.
     fn replay(&mut self, schema: &Schema, from: u64, changes: &[u64], settings: &AdaptiveSettings) {
         let mut changes = changes.iter().peekable();
         for (row, record) in self.window.records.iter().enumerate() {
             while let Some(&onset) = changes.next_if(|&&onset| onset <= record.episode) {
-                self.table.doubt(onset);
+                self.table.reset_at(onset);
             }
             if record.is_own && record.episode >= from {
-                self.table.observe(
-                    schema,
-                    |column| self.window.value(row, column),
-                    record,
-                    settings,
-                );
+                let value = |column| self.window.value(row, column);
+                self.table.observe(schema, value, record, settings);
             }
         }
     }
@@ -327,7 +333,7 @@ impl GoalModel {
         self.regression = has_led.then(|| Regression::new(schema, window, FAILURE));
     }
 
-    /// Takes a new option into account in the identity, whose columns can no longer be splits.
+    /// Rebuilds the model after a column has joined the identity, and so can no longer be a split.
     pub fn follow_identity(&mut self, schema: &Schema, settings: &AdaptiveSettings) {
         self.window.widen(schema.columns.len());
         let is_free = |column: usize| !schema.identity.contains(&schema.whole(column));
@@ -359,7 +365,12 @@ impl GoalModel {
 
     /// Whether a value is among the last few in its column, the newest apart.
     pub fn recurs(&self, column: usize, value: Code) -> bool {
-        self.window.columns[column].iter().rev().skip(1).take(4 * SAMPLE).any(|&code| code == value)
+        self.window.columns[column]
+            .iter()
+            .rev()
+            .skip(1)
+            .take(4 * SAMPLE_SIZE)
+            .any(|&code| code == value)
     }
 
     /// Forgets a plan.
@@ -374,5 +385,5 @@ impl GoalModel {
 
 /// A regression's output as a chance.
 pub fn bounded(predicted: f32) -> f32 {
-    predicted.clamp(LEAST_REGRESSED, 1.0 - LEAST_REGRESSED)
+    predicted.clamp(MIN_PREDICTION, 1.0 - MIN_PREDICTION)
 }

@@ -24,7 +24,9 @@ impl Adaptive {
             }
             if self.add_indexed(choices, index) | self.add_identity(&choice.options) || !fits {
                 let entry = &self.catalog.plans[&option.plan.id];
-                Scope::of(entry.goal).into_iter().for_each(|scope| self.published.outdate(scope));
+                Scope::of(entry.goal)
+                    .into_iter()
+                    .for_each(|scope| self.published.mark_stale(scope));
                 self.catalog.flatten(entry, option, earlier, &mut row);
             }
             if row.iter().skip(1).any(|code| code.is_category()) {
@@ -65,7 +67,7 @@ impl Adaptive {
         !missing.is_empty()
     }
 
-    /// Has the identity tell these options apart, and says whether that changed it.
+    /// Adds columns to the identity until these options differ in it. Says whether it added any.
     fn add_identity(&mut self, options: &[Candidate]) -> bool {
         let mut changed = false;
         while let Some((goal, column)) = self.catalog.missing_identity(options) {

@@ -3,23 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::blame::BELIEVED;
+use super::blame::MIN_BELIEF;
 use super::catalog::plan_code;
 use super::causes::{Hypothesis, NEGLIGIBLE};
 use super::code::{Code, PLAN, Row, Test};
 use super::goal::Scope;
-use super::rate::LEAST_RATE;
+use super::rate::MIN_RATE;
 use super::table::Leaf;
-use super::wording::Wording;
-use super::{Adaptive, SURPRISING};
+use super::wording::RuleWriter;
+use super::{Adaptive, RARE_CHANCE};
 use crate::learning::{PlanProfile, Rule};
 
 /// A leaf is a rule once it has counted this many outcomes.
-const LEAST_OUTCOMES: u64 = 5;
+const MIN_OUTCOMES: u64 = 5;
 
 impl Adaptive {
-    /// The causes, the surest first; the suspects; and then the leaves, the most used first. A leaf
-    /// that mostly fails, and yet is the best of those that differ only in the option, goes ahead.
+    /// Proven causes, surest first; suspected ones; then leaves, most used first. A leaf that
+    /// mostly fails but is still the best option in its situation leads the leaves.
     pub(super) fn list_rules(&self) -> Vec<Rule> {
         let (mut causes, mut leaves) = (Vec::new(), Vec::new());
         for scope in (0..self.catalog.schemas.len()).flat_map(Scope::of) {
@@ -28,7 +28,7 @@ impl Adaptive {
                     let suspected = !self.is_proven(cause);
                     // A condition that has held only once picks out a row, and explains nothing.
                     let recurs = cause.frequency > 0.0 || cause.failures > 1;
-                    if !suspected || recurs && self.causes.luck(cause) <= SURPRISING {
+                    if !suspected || recurs && self.causes.chance_of_noise(cause) <= RARE_CHANCE {
                         let rule = Rule { suspected, ..self.wording(plan, scope).cause(cause) };
                         causes.push((hazard, rule));
                     }
@@ -56,9 +56,9 @@ impl Adaptive {
         1 + 2 * Scope::of(goal).map(branches).iter().sum::<usize>()
     }
 
-    fn wording<'a>(&'a self, plan: &'a PlanProfile, scope: Scope) -> Wording<'a> {
+    fn wording<'a>(&'a self, plan: &'a PlanProfile, scope: Scope) -> RuleWriter<'a> {
         let table = &self.models[scope.index()].table;
-        Wording { catalog: &self.catalog, names: &self.names, plan, scope, table }
+        RuleWriter { catalog: &self.catalog, names: &self.names, plan, scope, table }
     }
 
     fn plan_of(&self, scope: Scope, code: Code) -> Option<&PlanProfile> {
@@ -67,11 +67,11 @@ impl Adaptive {
 
     /// Whether any of these values names a plan that the program no longer has.
     fn is_dormant(&self, values: &[Code]) -> bool {
-        self.roster.dormant().any(|plan| values.contains(&plan_code(plan)))
+        self.history.dormant().any(|plan| values.contains(&plan_code(plan)))
     }
 
-    /// The believed causes of a plan's failures, each with its chance of striking. Hypotheses that
-    /// differ only in the other plans that they cover, or in their onset, are one cause.
+    /// The believed causes of a plan's failures, each with its hazard. Hypotheses that differ only
+    /// in their onset, or in the other plans that they cover, count as one.
     fn believed_causes(&self, plan: &PlanProfile, scope: Scope) -> Vec<(f32, &Hypothesis)> {
         let code = plan_code(plan.id);
         let own = self.causes.all.iter().filter(|it| it.scope == scope && it.plans.contains(&code));
@@ -84,17 +84,19 @@ impl Adaptive {
             |it: &Hypothesis| it.condition[1..].iter().map(Test::value).collect::<Vec<_>>();
         alike
             .map(|alike| (alike.iter().map(|it| it.hazard()).sum::<f32>(), alike[0]))
-            .filter(|&(hazard, cause)| hazard >= BELIEVED / 2.0 && cause.failures > cause.successes)
+            .filter(|&(hazard, cause)| {
+                hazard >= MIN_BELIEF / 2.0 && cause.failures > cause.successes
+            })
             .filter(|(_, cause)| !self.is_dormant(&values(cause)) && !self.is_dormant(&[code]))
             .collect()
     }
 
-    /// Whether a cause's failures are too many for bad luck. Thousands of conditions are tried, so
-    /// one in a thousand would still be a matter of course.
+    /// Whether a cause has too many failures to be chance. The bar is one in a million, because
+    /// thousands of conditions are tried.
     fn is_proven(&self, cause: &Hypothesis) -> bool {
-        let noise = self.models[cause.scope.index()].noise.max(LEAST_RATE);
-        let luck = noise.powf(cause.failures as f32 - cause.successes as f32);
-        luck <= NEGLIGIBLE * NEGLIGIBLE
+        let noise = self.models[cause.scope.index()].noise.max(MIN_RATE);
+        let chance_of_noise = noise.powf(cause.failures as f32 - cause.successes as f32);
+        chance_of_noise <= NEGLIGIBLE * NEGLIGIBLE
     }
 
     /// The leaves of each option's likeliest tree.
@@ -109,8 +111,8 @@ impl Adaptive {
         table.leaves.values().map(|leaf| &**leaf).filter(is_used)
     }
 
-    /// Whether causes keep the agent away from a leaf that used to work. Its counts stand still from
-    /// then on, and so no longer say what is believed.
+    /// Whether causes keep the agent away from a leaf that used to work, which makes its counts
+    /// stale.
     fn is_overruled(&self, scope: Scope, leaf: &Leaf) -> bool {
         let schema = &self.catalog.schemas[scope.goal];
         let splits = self.models[scope.index()].table.splits_of(leaf.partition);
@@ -126,7 +128,7 @@ impl Adaptive {
                 && (leaf.last_failed && it.since <= leaf.used || schema.holds(&it.condition, &row))
         };
         let hazard: f32 = self.causes.all.iter().filter(overrules).map(Hypothesis::hazard).sum();
-        leaf.successes > leaf.failures && hazard >= BELIEVED / 2.0
+        leaf.successes > leaf.failures && hazard >= MIN_BELIEF / 2.0
     }
 
     fn leaf_rules(&self, scope: Scope) -> Vec<Rule> {
@@ -142,8 +144,8 @@ impl Adaptive {
             let mut others = overlapping.filter(|other| other.path != leaf.path).peekable();
             others.peek().is_some() && others.all(|other| other.rate.mean() > leaf.rate.mean())
         };
-        let is_telling = |leaf: &&&Leaf| {
-            leaf.successes + leaf.failures >= LEAST_OUTCOMES && !self.is_overruled(scope, leaf)
+        let is_informative = |leaf: &&&Leaf| {
+            leaf.successes + leaf.failures >= MIN_OUTCOMES && !self.is_overruled(scope, leaf)
         };
         let rule = |leaf: &&Leaf| {
             let rule = self.wording(self.plan_of(scope, leaf.path[PLAN])?, scope).leaf(leaf);
@@ -152,6 +154,6 @@ impl Adaptive {
                 ..rule
             })
         };
-        rivals.values().flatten().filter(is_telling).filter_map(rule).collect()
+        rivals.values().flatten().filter(is_informative).filter_map(rule).collect()
     }
 }

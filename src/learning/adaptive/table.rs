@@ -1,5 +1,5 @@
-//! What usually comes of each option: a tree of failure rates, which makes the same splits below
-//! every option. Coarser trees stand beside the full one, and each option learns which to believe.
+//! A tree of failure rates that makes the same splits below every option. Coarser trees are kept
+//! too, and each option weights the trees by how well they predict it.
 
 use std::sync::Arc;
 
@@ -12,10 +12,10 @@ use super::settings::AdaptiveSettings;
 use super::window::{MAX_ROWS, Record};
 
 /// The prior chance that an option needs fewer splits than the full tree has.
-const POOLING: f32 = 0.35;
+const POOLING_PRIOR: f32 = 0.35;
 /// The share of each belief that goes back to the prior at a change. What is left still puts
 /// options that worked first.
-const DOUBT: f32 = 0.9;
+const RESET_SHARE: f32 = 0.9;
 
 /// A split on a column: by value, or in two at a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,9 +31,18 @@ impl Split {
     pub fn branch(&self, code: Code) -> Code {
         match self.cut {
             None => code,
-            Some(cut) if code.is_number() => Code::number(f64::from(u8::from(code >= cut))),
+            Some(cut) if code.is_number() => Code::number(f64::from(code >= cut)),
             Some(_) => Code::MISSING,
         }
+    }
+}
+
+/// The codes of some plans, sorted.
+pub type Plans = SmallVec<[Code; 4]>;
+
+pub fn add_plan(plans: &mut Plans, plan: Code) {
+    if let Err(place) = plans.binary_search(&plan) {
+        plans.insert(place, plan);
     }
 }
 
@@ -43,7 +52,7 @@ pub type Partition = u16;
 /// The values of the identity columns, and then the branch taken at each split of a partition.
 pub type Path = SmallVec<[Code; 6]>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Leaf {
     pub partition: Partition,
     pub path: Path,
@@ -64,14 +73,14 @@ pub struct Leaf {
 #[derive(Clone, Debug)]
 pub struct Table {
     pub splits: SmallVec<[Split; 4]>,
-    /// The splits that tell together. The others are only on trial, each by itself.
+    /// The splits of the full tree. The others are on trial, each in a tree of its own.
     pub full: Partition,
     /// No splits first, then those of each column alone, and the full tree.
     pub partitions: SmallVec<[Partition; 6]>,
     /// By the hash of their partitions and paths.
     pub leaves: imbl::OrdMap<u64, Arc<Leaf>>,
     /// The plans that it has counted, in order.
-    pub plans: SmallVec<[Code; 4]>,
+    pub plans: Plans,
     /// What is believed of a leaf with no counts.
     pub prior: Rate,
 }
@@ -98,14 +107,8 @@ impl Table {
         partitions.extend(splits.iter().map(of_column).chain([full]));
         partitions.sort_unstable();
         partitions.dedup();
-        Self {
-            splits: splits.into(),
-            full,
-            partitions,
-            leaves: imbl::OrdMap::new(),
-            plans: SmallVec::new(),
-            prior,
-        }
+        let (leaves, plans) = Default::default();
+        Self { splits: splits.into(), full, partitions, leaves, plans, prior }
     }
 
     /// The splits that a partition makes.
@@ -145,16 +148,18 @@ impl Table {
         weighted.max_by(|a, b| a.0.total_cmp(b.0)).map_or(0, |(_, &partition)| partition)
     }
 
+    fn find(&self, schema: &Schema, partition: Partition, row: &[Code]) -> Option<&Leaf> {
+        self.leaves.get(&self.key_in(schema, partition, &|column| row[column])).map(|leaf| &**leaf)
+    }
+
     /// An option's leaf in its likeliest partition.
     pub fn leaf(&self, schema: &Schema, row: &[Code]) -> Option<&Leaf> {
-        let find =
-            |partition| self.leaves.get(&self.key_in(schema, partition, &|column| row[column]));
-        find(self.likeliest_partition(find(0)?)).map(|leaf| &**leaf)
+        self.find(schema, self.likeliest_partition(self.find(schema, 0, row)?), row)
     }
 
     fn prior_weight(&self, index: usize) -> f32 {
-        let own = if self.partitions[index] == self.full { 1.0 - POOLING } else { 0.0 };
-        own + POOLING / self.partitions.len() as f32
+        let own = if self.partitions[index] == self.full { 1.0 - POOLING_PRIOR } else { 0.0 };
+        own + POOLING_PRIOR / self.partitions.len() as f32
     }
 
     /// The chance of a partition, given that the option may have changed unseen.
@@ -172,15 +177,14 @@ impl Table {
         settings: &AdaptiveSettings,
     ) -> Option<Rate> {
         self.plans.binary_search(&row[PLAN]).ok()?;
-        let find =
-            |partition| self.leaves.get(&self.key_in(schema, partition, &|column| row[column]));
+        let find = |partition| self.find(schema, partition, row);
         let Some(root) = find(0) else { return Some(self.prior) };
         let drift = settings.drift(now.saturating_sub(root.used));
         let (mut rate, mut total) =
-            (root.aged(&self.prior, now, settings), self.weight(root, 0, drift));
+            (root.decayed(&self.prior, now, settings), self.weight(root, 0, drift));
         for (index, &partition) in self.partitions.iter().enumerate().skip(1) {
             let own =
-                find(partition).map_or(self.prior, |leaf| leaf.aged(&self.prior, now, settings));
+                find(partition).map_or(self.prior, |leaf| leaf.decayed(&self.prior, now, settings));
             let weight = self.weight(root, index, drift);
             total += weight;
             rate = rate.blend(&own, weight / total);
@@ -197,9 +201,7 @@ impl Table {
         settings: &AdaptiveSettings,
     ) {
         self.make_room();
-        if let Err(place) = self.plans.binary_search(&value(PLAN)) {
-            self.plans.insert(place, value(PLAN));
-        }
+        add_plan(&mut self.plans, value(PLAN));
         let (now, prior) = (record.episode, self.prior);
         let root = self.leaves.get(&self.key_in(schema, 0, &value));
         let drift = root.map_or(0.0, |root| settings.drift(now.saturating_sub(root.used)));
@@ -213,10 +215,11 @@ impl Table {
             let leaf = Arc::make_mut(
                 entry.or_insert_with(|| Arc::new(Leaf::new(partition, path, prior, now))),
             );
-            leaf.rate = leaf.aged(&prior, now, settings);
+            leaf.rate = leaf.decayed(&prior, now, settings);
             let chance = Record { usual: leaf.rate.mean(), ..*record }.chance() as f32;
             weights[index] *= if record.failed { chance } else { 1.0 - leaf.rate.mean() };
-            // A cause excuses a leaf that used to work, so that it is trusted again when the cause ends.
+            // A failure that a cause explains counts less against a leaf that used to work, so that
+            // it is trusted again when the cause ends.
             let is_excused = leaf.successes > 0 && (record.is_probe || !leaf.last_failed);
             leaf.rate.observe(record.failed, if is_excused { record.hazard } else { 0.0 });
             leaf.count(record);
@@ -227,25 +230,15 @@ impl Table {
         }
     }
 
-    /// After a change in the world at `onset`, leaves each belief only a small part of its weight.
-    pub fn doubt(&mut self, onset: u64) {
-        let doubted = self.leaves.iter().map(|(&key, leaf)| {
-            let fresh = Leaf::new(
-                leaf.partition,
-                leaf.path.clone(),
-                leaf.rate.blend(&self.prior, DOUBT),
-                onset,
-            );
-            (
-                key,
-                Arc::new(Leaf {
-                    weights: leaf.weights.clone(),
-                    used: leaf.used.min(onset),
-                    ..fresh
-                }),
-            )
+    /// After a change at `onset`, moves every leaf most of the way back to the prior.
+    pub fn reset_at(&mut self, onset: u64) {
+        let reset = self.leaves.iter().map(|(&key, leaf)| {
+            let rate = leaf.rate.blend(&self.prior, RESET_SHARE);
+            let mut fresh = Leaf::new(leaf.partition, leaf.path.clone(), rate, onset);
+            (fresh.weights, fresh.used) = (leaf.weights.clone(), leaf.used.min(onset));
+            (key, Arc::new(fresh))
         });
-        self.leaves = doubted.collect();
+        self.leaves = reset.collect();
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Leaf) -> bool) {
@@ -264,23 +257,11 @@ impl Table {
 
 impl Leaf {
     pub fn new(partition: Partition, path: Path, rate: Rate, now: u64) -> Self {
-        let weights = SmallVec::new();
-        Self {
-            partition,
-            path,
-            rate,
-            weights,
-            successes: 0,
-            failures: 0,
-            cost: None,
-            since: now,
-            used: now,
-            last_failed: false,
-        }
+        Self { partition, path, rate, since: now, used: now, ..Self::default() }
     }
 
-    /// What is believed of it by now, given that it may have changed unseen.
-    pub fn aged(&self, prior: &Rate, now: u64, settings: &AdaptiveSettings) -> Rate {
+    /// Its rate, decayed towards the prior because it may have changed since its last use.
+    pub fn decayed(&self, prior: &Rate, now: u64, settings: &AdaptiveSettings) -> Rate {
         self.rate.blend(prior, settings.drift(now.saturating_sub(self.used)))
     }
 

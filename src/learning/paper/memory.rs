@@ -19,8 +19,8 @@ const FAILURE: u32 = 1;
 /// The reported confidence is a moving average over about this many runs, so that it reads well
 /// when sampled.
 const REPORTED_RUNS: f64 = 50.0;
-/// A build that reads this many values takes some tens of milliseconds. Each such share of its
-/// effort puts the next build off by one more interval, which bounds the cost of a run.
+/// A build that reads this many values takes tens of milliseconds. The next build waits one more
+/// interval for each multiple of it, which bounds the cost per run.
 const EFFORT_PER_INTERVAL: u64 = 20_000_000;
 
 /// The values of a plan's features: w, with the goal's parameters, in the paper.
@@ -40,7 +40,7 @@ pub(super) fn world_of(option: &Candidate) -> Cow<'_, [Term]> {
 
 /// What a run changed besides the entry for its own world.
 #[derive(PartialEq)]
-pub(super) enum Upkeep {
+pub(super) enum ModelChange {
     Nothing,
     NewTree,
     ForgotWorlds,
@@ -58,7 +58,7 @@ pub(super) struct Memory {
     /// How many intervals the next build waits.
     pub intervals: u64,
     pub recent_confidence: f64,
-    /// The first so many of `worlds`, encoded. It catches up before each build.
+    /// A prefix of `worlds`, encoded. The rest are added before each build.
     pub table: Table,
 }
 
@@ -103,13 +103,13 @@ impl Memory {
     }
 
     /// Builds the tree if it is due, and keeps the number of worlds within its limit.
-    pub fn upkeep(&mut self, episode: u64, settings: &PaperSettings) -> Upkeep {
-        let mut upkeep = Upkeep::Nothing;
+    pub fn maintain(&mut self, episode: u64, settings: &PaperSettings) -> ModelChange {
+        let mut change = ModelChange::Nothing;
         if self.runs_since_build >= self.intervals.saturating_mul(settings.rebuild_every.into()) {
             self.build(episode, settings);
-            upkeep = Upkeep::NewTree;
+            change = ModelChange::NewTree;
         }
-        if self.forget_old_worlds(settings) { Upkeep::ForgotWorlds } else { upkeep }
+        if self.forget_old_worlds(settings) { ModelChange::ForgotWorlds } else { change }
     }
 
     /// Brings the worlds and the tree into line with new settings.
@@ -159,7 +159,7 @@ impl Memory {
         (self.tree_since_episode, self.runs_since_build) = (since, 0);
     }
 
-    /// The plan's part of the model, made from nothing.
+    /// Builds the plan's part of the model from scratch.
     pub fn model(&self, settings: &PaperSettings) -> PlanModel {
         let stability = self
             .worlds
@@ -187,20 +187,9 @@ impl Memory {
         leaves.filter_map(|(when, counts)| {
             let runs =
                 |class: u32| counts.get(class as usize).map_or(0, |runs| runs.round() as u64);
-            let (successes, failures) = (runs(SUCCESS), runs(FAILURE));
-            let (plan, since_episode) = (self.profile.name.clone(), self.tree_since_episode);
-            let rule = Rule {
-                plan,
-                when,
-                later: false,
-                best: false,
-                suspected: false,
-                successes,
-                failures,
-                since_episode,
-                cost: None,
-            };
-            (successes > 0 || failures > 0).then_some(rule)
+            let counts = [SUCCESS, FAILURE].map(runs);
+            let since = self.tree_since_episode;
+            (counts != [0, 0]).then(|| Rule::new(&self.profile.name, when, counts, since))
         })
     }
 }

@@ -19,15 +19,16 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use self::confidence::Stability;
-use self::memory::{Memory, Upkeep, world_of};
+use self::memory::{Memory, ModelChange, world_of};
 use self::selection::PaperModel;
 pub use self::settings::PaperSettings;
-use super::roster::{Roster, Successors};
+use super::history::{PlanHistory, Successors};
 use super::{Candidate, Choice, Learner, Model, PlanId, PlanProfile, PlanReport, Rule, Trace};
 
 /// The paper's learner.
+#[derive(Default)]
 pub struct Paper {
-    pub(super) roster: Roster,
+    pub(super) history: PlanHistory,
     settings: Arc<PaperSettings>,
     episode: u64,
     plans: IndexMap<PlanId, Memory, FxBuildHasher>,
@@ -48,20 +49,13 @@ struct Subgoal<'a> {
 
 impl Paper {
     /// The memories of the plans that are not dormant.
-    fn awake(&self) -> impl Iterator<Item = &Memory> {
-        self.plans.values().filter(|plan| !self.roster.is_dormant(plan.profile.id))
+    fn active_plans(&self) -> impl Iterator<Item = &Memory> {
+        self.plans.values().filter(|plan| !self.history.is_dormant(plan.profile.id))
     }
 
     /// A learner that has seen nothing.
     pub fn new(settings: &PaperSettings) -> Self {
-        let settings = Arc::new(settings.clone());
-        Self {
-            roster: Roster::default(),
-            settings,
-            episode: 0,
-            plans: IndexMap::default(),
-            model: None,
-        }
+        Self { settings: Arc::new(settings.clone()), ..Self::default() }
     }
 
     /// Keeps what has been learnt, and goes on under other settings.
@@ -77,13 +71,13 @@ impl Paper {
         self.plans.values().map(|plan| &plan.profile)
     }
 
-    /// Gives what was learnt under each of these ids to the plan beside it.
-    pub(super) fn reassign(&mut self, successors: &Successors) {
+    /// Adopts a new history, and moves what was learnt under each id to its successor.
+    pub(super) fn reassign(&mut self, history: PlanHistory, successors: &Successors) {
         let reassigned = std::mem::take(&mut self.plans).into_iter().map(|(id, mut plan)| {
             plan.profile = successors.get(&id).cloned().unwrap_or(plan.profile);
             (plan.profile.id, plan)
         });
-        (self.plans, self.model) = (reassigned.collect(), None);
+        (self.history, self.plans, self.model) = (history, reassigned.collect(), None);
     }
 
     /// stable(P, w), as a count of one option.
@@ -105,7 +99,7 @@ impl Paper {
                 continue;
             };
             let below = last_subgoal[index].map(|goal| goal.trace).unwrap_or_default();
-            let below = if succeeded { below.vindicated() } else { below };
+            let below = if succeeded { below.all_stable() } else { below };
             changed |= self.record(taken, succeeded, below);
             if let Some(goal) = choice.parent.and_then(|parent| last_subgoal.get_mut(parent)) {
                 *goal = Some(self.subgoal(choice, below, *goal));
@@ -123,7 +117,7 @@ impl Paper {
     ) -> Subgoal<'a> {
         if choice.succeeded == Some(true) {
             let options = Stability { stable: 0, applicable: choice.options.len() as u32 };
-            let trace = below + options.vindicated();
+            let trace = below + options.all_stable();
             return Subgoal { failed: None, tried: Stability::default(), trace };
         }
         let retried =
@@ -140,15 +134,15 @@ impl Paper {
         let (id, settings) = (option.plan.id, &*self.settings);
         let plan = self.plans.entry(id).or_insert_with(|| Memory::new(option.plan.clone()));
         let stability = plan.record(&world_of(option), succeeded, below, self.episode, settings);
-        let upkeep = plan.upkeep(self.episode, settings);
+        let change = plan.maintain(self.episode, settings);
         let Some(model) = &mut self.model else { return true };
         let domain = plan.familiarity.domain_confidence(settings.domain_window);
         let same_domain = model.plans.get(&id).is_some_and(|published| published.domain == domain);
-        if same_domain && stability.is_none() && upkeep == Upkeep::Nothing {
+        if same_domain && stability.is_none() && change == ModelChange::Nothing {
             return false;
         }
         let published = Arc::make_mut(model.plans.entry(id).or_default());
-        if upkeep == Upkeep::ForgotWorlds {
+        if change == ModelChange::ForgotWorlds {
             *published = plan.model(settings);
         } else {
             published.stability.extend(stability);
@@ -177,7 +171,7 @@ fn in_order_of_ending(choices: &[Choice]) -> Vec<usize> {
             sizes[parent] += sizes[index];
         }
     }
-    // Each choice takes the next stretch of its parent's, and goes at the end of it.
+    // Each choice gets the next free range within its parent's, and takes the last place in it.
     let (mut order, mut next_free, mut next_root) = (sizes.clone(), sizes.clone(), 0);
     for (index, size) in sizes.into_iter().enumerate() {
         let free = parent(index).map_or(&mut next_root, |parent| &mut next_free[parent]);
@@ -205,12 +199,12 @@ impl Learner for Paper {
     }
 
     fn plans(&self) -> Vec<PlanReport> {
-        self.awake().map(Memory::report).collect()
+        self.active_plans().map(Memory::report).collect()
     }
 
     fn rules(&self) -> Vec<Rule> {
-        let mut rules: Vec<Rule> = self.awake().flat_map(Memory::rules).collect();
-        // Where a plan fails is what its written context does not already say.
+        let mut rules: Vec<Rule> = self.active_plans().flat_map(Memory::rules).collect();
+        // Failures come first, since they are what the plan's context does not already say.
         rules.sort_by_key(|rule| {
             Reverse((rule.failures > rule.successes, rule.failures.abs_diff(rule.successes)))
         });

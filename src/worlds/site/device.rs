@@ -19,9 +19,7 @@ pub struct Reading {
     pub setpoint_w: Option<f64>,
     /// Whether it says that no setpoint is in force, which leaves it to its own control.
     pub released: bool,
-    /// Its state of charge.
     pub charge: Option<f64>,
-    /// Its temperature.
     pub temperature_c: Option<f64>,
     /// The energy that it holds when full.
     pub capacity_wh: Option<f64>,
@@ -135,13 +133,4 @@ pub trait Device {
 
     /// How many writes it has been sent, whether or not they succeeded.
     fn writes(&self) -> u64;
-}
-
-/// The meter at the grid connection.
-pub trait Meter {
-    /// Reads the meter. `now_s` stamps a reading that has no time of its own.
-    fn read(
-        &mut self,
-        now_s: f64,
-    ) -> impl Future<Output = Result<MeterReading, DeviceError>> + Send;
 }

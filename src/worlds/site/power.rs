@@ -33,7 +33,6 @@ impl Direction {
         }
     }
 
-    /// The other direction.
     pub fn opposite(self) -> Self {
         Self::of(-self.sign())
     }
@@ -50,7 +49,6 @@ pub struct Directions<T> {
 }
 
 impl<T> Directions<T> {
-    /// Computes both values.
     pub fn from_fn(mut value: impl FnMut(Direction) -> T) -> Self {
         Self { charge: value(Direction::Charge), discharge: value(Direction::Discharge) }
     }

@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::HOUR_S;
-use super::plant::{Fault, Scheduled};
+use super::plant::{PlantFault, Scheduled};
 use crate::world::Random;
 use crate::world::{WorldFault, WorldFaultKind};
 
@@ -11,19 +11,19 @@ use crate::world::{WorldFault, WorldFaultKind};
 const LONGEST_S: f64 = 6.0 * HOUR_S;
 
 pub(super) fn draw(kind: WorldFaultKind, modules: usize, random: &mut Random) -> WorldFault {
-    let faults: &[Fault] = match kind {
+    let faults: &[PlantFault] = match kind {
         WorldFaultKind::Change => &[
-            Fault::Dead,
-            Fault::Maintenance,
-            Fault::LinkDown,
-            Fault::LostCommands,
-            Fault::Replace,
-            Fault::HotDerating { above_c: 0.0, fraction: random.random() },
-            Fault::Firmware { gain: -1.0 },
+            PlantFault::Dead,
+            PlantFault::Maintenance,
+            PlantFault::LinkDown,
+            PlantFault::LostCommands,
+            PlantFault::Replace,
+            PlantFault::HotDerating { above_c: 0.0, fraction: random.random() },
+            PlantFault::Firmware { gain: -1.0 },
         ],
         WorldFaultKind::FalseReading => &[
-            Fault::MeterDown,
-            Fault::SlowMeter { period_s: HOUR_S, delay_s: random.random_range(0.0..HOUR_S) },
+            PlantFault::MeterDown,
+            PlantFault::SlowMeter { period_s: HOUR_S, delay_s: random.random_range(0.0..HOUR_S) },
         ],
     };
     let scheduled = Scheduled {

@@ -66,7 +66,8 @@ impl Run {
 
     /// The share of the deployment's goals that are achieved in the next window, and their number.
     async fn measure_success(&mut self) -> (f64, u64) {
-        let counts = |metrics: Metrics| [Some("achieved"), None].map(|label| metrics.sum(GOALS, label));
+        let counts =
+            |metrics: Metrics| [Some("achieved"), None].map(|label| metrics.sum(GOALS, label));
         let before = counts(Metrics(self.registry.gather()));
         self.pass(WINDOW).await;
         let after = counts(Metrics(self.registry.gather()));

@@ -4,7 +4,7 @@ use crate::learning::adaptive::FEW_VALUES;
 use crate::learning::adaptive::catalog::{Origin, Schema};
 use crate::learning::adaptive::code::{Code, PLAN, Relation, Test, scramble};
 use crate::learning::adaptive::goal::{GoalModel, Scope};
-use crate::learning::adaptive::window::SAMPLE;
+use crate::learning::adaptive::window::SAMPLE_SIZE;
 
 /// The weight of a test that is less direct than "this variable has this value": one on an element,
 /// on an earlier choice or on a bound. It applies once for each of these.
@@ -60,7 +60,7 @@ impl Step<'_> {
             let (is_option, count) =
                 (self.schema.identity.contains(&column), values.len().max(2) as f64);
             let each = weight / if is_option { count.sqrt() } else { count };
-            // A value that no other row has had is an identifier or a measurement, and no cause.
+            // A value that never recurs is an identifier or a measurement, and cannot be a cause.
             if values.len() <= FEW_VALUES || is_option || self.model.recurs(column, value) {
                 add(Test::new(column, Relation::Is, value), each);
             }
@@ -76,20 +76,20 @@ impl Step<'_> {
             }
         }
         if thorough {
-            predicates.extend(self.absences().map(|test| (test, self.member_weight(test.column))));
+            predicates.extend(self.removed().map(|test| (test, self.member_weight(test.column))));
         }
-        // Of very many, those go first that also held in the failure before.
+        // Only the first few are kept, so those that also held in the previous failure rank higher.
         let held_before = |test: &Test| {
             last_failure.is_some_and(|row| test.accepts(self.model.window.value(row, test.column)))
         };
         let rank = |(test, prior): &Predicate| if held_before(test) { 2.0 * prior } else { *prior };
         predicates.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
-        predicates.truncate(if thorough { 2 * SAMPLE } else { FEW_VALUES });
+        predicates.truncate(if thorough { 2 * SAMPLE_SIZE } else { FEW_VALUES });
         predicates
     }
 
     /// How much likelier a condition is for having the shape of a past cause.
-    pub fn precedent(&self, condition: &[Test]) -> f64 {
+    pub fn shape_bonus(&self, condition: &[Test]) -> f64 {
         if self.model.cause_shapes.contains(&shape(condition)) { INDIRECT.recip() } else { 1.0 }
     }
 
@@ -104,7 +104,7 @@ impl Step<'_> {
         } else {
             weight
         };
-        // No goal is likelier to have a cause for having many features.
+        // Scaled so that a goal with many features has no more prior mass in total.
         weight * (2.0 * FEW_VALUES as f64 / self.row.len() as f64).min(1.0)
     }
 
@@ -113,7 +113,7 @@ impl Step<'_> {
     }
 
     /// Tests for the usual elements that this option's lists lack.
-    fn absences(&self) -> impl Iterator<Item = Test> {
+    fn removed(&self) -> impl Iterator<Item = Test> {
         let lists = self.schema.columns.iter().enumerate().filter(|(_, column)| column.is_list);
         lists.flat_map(|(list, column)| {
             let mut usual: Vec<Code> =

@@ -1,5 +1,5 @@
-//! Extremely randomised trees. All options share them: their job is to find the rows that are like
-//! a new one in the ways that have mattered.
+//! Extremely randomised trees, shared by all options. They only find the rows that are similar to a
+//! new one.
 //!
 //! A tree keeps its tests until it is grown afresh, and new rows only join its leaves. So a
 //! published model can share the trees with the learner, and pass over the rows that came after it.
@@ -10,10 +10,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::draw;
 use crate::learning::adaptive::code::Code;
-use crate::learning::adaptive::window::{SAMPLE, Window};
+use crate::learning::adaptive::window::{SAMPLE_SIZE, Window};
 
 pub const TREES: usize = 16;
-/// A node with more rows than this is split, unless they all tell the same story.
+/// A node with more rows than this is split, unless all have the same option and target.
 const LEAF_ROWS: usize = 7;
 /// How many random tests compete for each split.
 const TESTS: usize = 9;
@@ -145,8 +145,8 @@ impl Grower<'_> {
     }
 
     fn best_test(&mut self, examples: &[Example]) -> Option<Test> {
-        let story = |it: &Example| (it.arm, it.target);
-        if examples.len() <= LEAF_ROWS || examples.iter().all(|it| story(it) == story(&examples[0]))
+        let label = |it: &Example| (it.arm, it.target);
+        if examples.len() <= LEAF_ROWS || examples.iter().all(|it| label(it) == label(&examples[0]))
         {
             return None;
         }
@@ -158,7 +158,7 @@ impl Grower<'_> {
             best = best.filter(|best| best.0 >= gain).or(Some((gain, test)));
         }
         let (_, test) = best?;
-        if examples.len() >= SAMPLE / 2 {
+        if examples.len() >= SAMPLE_SIZE / 2 {
             match self.useful.get_mut(draw(self.random, MAX_USEFUL)) {
                 Some(column) => *column = test.column as usize,
                 None => self.useful.push(test.column as usize),
@@ -189,7 +189,7 @@ impl Grower<'_> {
     fn gain(&self, examples: &[Example], mean: f32, test: Test) -> f32 {
         let codes = &self.window.columns[test.column as usize];
         let (mut sums, mut counts) = ([[0.0; 2]; super::MAX_ARMS], [0, 0]);
-        for example in examples.iter().step_by(examples.len().div_ceil(SAMPLE)) {
+        for example in examples.iter().step_by(examples.len().div_ceil(SAMPLE_SIZE)) {
             let side = test.side(codes[usize::from(example.place)]);
             sums[usize::from(example.arm)][side] += example.target - mean;
             counts = [counts[0] + 1 - side, counts[1] + side];

@@ -1,7 +1,7 @@
 //! A regression from an option's features to a loss, for goals whose outcomes no small table fits.
 //!
-//! A forest finds like rows, a linear model adds up weak features, and a stack combines their
-//! estimates with the option's own mean, its latest errors, and how the other options did nearby.
+//! A forest finds similar rows, and a linear model adds up weak features. Stacking combines their
+//! estimates with the option's mean, its latest errors, and how other options did on similar rows.
 
 mod forest;
 mod linear;
@@ -20,17 +20,17 @@ pub use self::predictor::{Neighbourhood, Prediction, Predictor};
 use self::stack::Stack;
 use super::catalog::Schema;
 use super::code::{Code, PLAN, Row, scramble};
-use super::window::{MAX_ROWS, Record, SAMPLE, Window};
+use super::window::{MAX_ROWS, Record, SAMPLE_SIZE, Window};
 
-/// How many old rows the linear model is shown again for each new one. After a change of encoder it
-/// is shown each of them the square of this many times.
+/// How many old rows the linear model replays for each new one. After a change of encoder, each row
+/// is replayed the square of this many times.
 const REPLAYS: usize = 3;
 /// With this many options or more, they are told apart by their features and not by name.
 const MAX_ARMS: usize = 64;
 /// What is kept of an option's latest errors from one row to the next.
-const RECENCY: f32 = 0.65;
+const ERROR_DECAY: f32 = 0.65;
 
-/// The next number below `end` from a stream that hashes a counter, which is quicker than the policy's own.
+/// A random number below `end`. Hashing a counter is faster than the policy's generator.
 #[inline]
 fn draw(state: &mut u64, end: usize) -> usize {
     *state += 1;
@@ -137,13 +137,13 @@ impl Regression {
         Some(prediction.mean)
     }
 
-    /// Updates the stack and the running means. Gives the index of the row's option, and the target
-    /// with any outlying part cut off: that counts towards the option's mean, and teaches nothing else.
+    /// Updates the stack and the running means. Gives the index of the row's option and the clipped
+    /// target. The clipped-off part counts only towards the option's mean.
     fn count(&mut self, row: &[Code], whole: f32, prediction: &Prediction) -> (u8, f32) {
         let predictor = &mut self.predictor;
         predictor.seen += 1;
         let (centre, rows) = (predictor.centre, (predictor.seen + 1).min(MAX_ROWS) as f32);
-        let limit = SAMPLE as f32 * self.distance;
+        let limit = SAMPLE_SIZE as f32 * self.distance;
         let target = whole.clamp(centre - limit, centre + limit);
         let average =
             |mean: f32, value: f32| (mean + (value - mean) / rows).max(f32::EPSILON.powi(4));
@@ -169,14 +169,14 @@ impl Regression {
         for arm in &mut predictor.arms {
             [arm.count, arm.sum, arm.cut_off] =
                 [arm.count, arm.sum, arm.cut_off].map(|it| fade(it, kept));
-            arm.latest_error = fade(arm.latest_error, RECENCY);
+            arm.latest_error = fade(arm.latest_error, ERROR_DECAY);
         }
         let arm = &mut predictor.arms[index];
         (arm.used, arm.count) = (predictor.seen, arm.count + 1.0);
         (arm.sum, arm.cut_off) = (arm.sum + target, arm.cut_off + (whole - target));
         arm.latest_error += (target - centre - prediction.inputs[0]) / 2.0;
         let difficulty = prediction.difficulty * scale;
-        let step = error / (arm.count + SAMPLE as f32 + difficulty * difficulty);
+        let step = error / (arm.count + SAMPLE_SIZE as f32 + difficulty * difficulty);
         arm.corrections[0] += step;
         arm.corrections[1] += step * difficulty * scale;
         let means = predictor.arms.iter().map(|arm| predictor.mean_of(arm));

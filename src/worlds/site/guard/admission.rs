@@ -36,7 +36,6 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// All of them.
     pub const ALL: [Self; 10] = [
         Self::NotANumber,
         Self::UnknownReading,
@@ -92,7 +91,8 @@ impl Guard {
                     && slot.runs_unchecked(view.as_ref(), direction.opposite(), now_s, lately_s)
             })
         };
-        // Modules in shadow are decided for as if they all obeyed, so they oppose only live ones.
+        // Shadow modules are planned as if they all obeyed, so their real power blocks only live
+        // ones.
         let (by_live, by_shadow) = (opposes(false), opposes(true));
         let opposed = |index: usize| by_live || (by_shadow && !self.slots[index].shadow);
 
@@ -113,7 +113,7 @@ impl Guard {
             self.write(index, verdict, direction, &mut slack_w);
         }
         if self.commanded_w(now_s) != before_w {
-            self.total_stray.replace(before_w, now_s, self.limits.settle_s);
+            self.total_excursions.replace(before_w, now_s, self.limits.settle_s);
         }
         self.admitted_s = Some(now_s);
         verdicts
@@ -136,11 +136,8 @@ impl Guard {
             _ if wish_w < 0.0 || opposed => refused(Refusal::CrossCharge),
             Some(view) => {
                 let mut verdict = Verdict { setpoint_w: wish_w, ..Verdict::default() };
-                verdict.cut(
-                    view.reading.limit_w[direction]
-                        .min(self.limits.module_w.unwrap_or(f64::INFINITY)),
-                    Refusal::Power,
-                );
+                let module_w = self.limits.module_w.unwrap_or(f64::INFINITY);
+                verdict.cut(view.reading.limit_w[direction].min(module_w), Refusal::Power);
                 verdict.cut(view.room_w[direction], Refusal::Charge);
                 if verdict.setpoint_w < view.reading.minimum_w {
                     verdict.cut(0.0, Refusal::Minimum);
@@ -166,19 +163,19 @@ impl Guard {
         };
         let connection_w =
             Directions { charge: self.limits.import_w, discharge: self.limits.export_w }[direction];
-        let (mut held_w, mut unruly_w, mut shadow_w) = (0.0, 0.0, 0.0);
+        let (mut held_w, mut unchecked_w, mut shadow_w) = (0.0, 0.0, 0.0);
         for (slot, view) in self.slots.iter().zip(&self.survey.modules) {
-            if view.is_some() && !slot.astray {
+            if view.is_some() && !slot.mismatched {
                 held_w += (slot.held_w(now_s) * direction.sign()).max(0.0);
             }
             // Without a metered total, a silent module's power is already part of the net load.
             if view.is_some() || self.total_is_metered {
-                let sum_w = if slot.shadow { &mut shadow_w } else { &mut unruly_w };
+                let sum_w = if slot.shadow { &mut shadow_w } else { &mut unchecked_w };
                 *sum_w += slot.unchecked_w(view.as_ref(), direction, now_s);
             }
         }
         let grid_w = connection_w.map_or(f64::INFINITY, |limit_w| {
-            (limit_w + net_load_w * direction.sign() - unruly_w).max(0.0)
+            (limit_w + net_load_w * direction.sign() - unchecked_w).max(0.0)
         });
         let ramp_w = self.limits.ramp_w_per_s.map_or(f64::INFINITY, |ramp_w_per_s| {
             held_w + ramp_w_per_s * self.admitted_s.map_or(cycle_s, |admitted_s| now_s - admitted_s)
@@ -233,7 +230,7 @@ impl Guard {
         }
         let room_w = self.survey.modules[index].as_ref().map_or(0.0, |view| view.room_w[direction]);
         let (old_w, new_w) = (slot.held_w(now_s) * direction.sign(), verdict.setpoint_w);
-        let may_keep = !slot.astray
+        let may_keep = !slot.mismatched
             && (0.0..=room_w).contains(&old_w)
             && old_w - new_w <= *slack_w
             && (new_w > 0.0 || old_w == 0.0);
@@ -242,14 +239,15 @@ impl Guard {
         let is_due = spare_s < limits.revert_s / 2.0;
         let needed = if may_keep && !is_due { TO_CHANGE } else { TO_RENEW };
 
-        let write_w = if new_w > 0.0 && !(may_keep && close) && slot.budget.affords(needed, limits)
-        {
+        let wants_change = new_w > 0.0 && !(may_keep && close);
+        let write_w = if wants_change && slot.budget.affords(needed, limits) {
             Some(new_w)
         } else {
-            if new_w > 0.0 && !(may_keep && close) {
+            if wants_change {
                 verdict.refusal.get_or_insert(Refusal::Writes);
             }
-            // A stop sent into silence may be lost, so it leaves the budget for one more.
+            // A stop sent to a silent module may be lost, so the budget must allow for a second
+            // one.
             let to_stop = if slot.silent { TO_RENEW } else { TO_STOP };
             let stop = slot.budget.affords(to_stop, limits).then_some(0.0);
             if may_keep {

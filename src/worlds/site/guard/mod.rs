@@ -7,6 +7,7 @@ mod admission;
 mod budget;
 mod causes;
 mod coulomb;
+mod excursion;
 mod freshness;
 mod limits;
 mod net_load;
@@ -16,7 +17,6 @@ mod sign;
 #[cfg(test)]
 mod sign_tests;
 mod slot;
-mod stray;
 #[cfg(test)]
 mod tests;
 
@@ -25,11 +25,11 @@ pub use causes::{Exclusion, Halt};
 pub use limits::Limits;
 
 use super::{Direction, Directions, MAX_MODULES, MeterReading, Reading, SettingError, within};
+use excursion::ExcursionCheck;
 use freshness::Freshness;
 use net_load::NetLoad;
 use sign::{Sample, SignCheck};
-use slot::{STRAY_FRACTION, Slot, size_w};
-use stray::StrayPower;
+use slot::{NOISE_FRACTION, Slot, size_w};
 
 /// No cycle is longer than a day, so no setpoint can be left running for longer.
 const MAX_CYCLE_S: f64 = 86_400.0;
@@ -64,14 +64,13 @@ impl Survey {
 /// A module with a fresh reading.
 #[derive(Clone, Debug)]
 pub struct ModuleView {
-    /// The reading.
     pub reading: Reading,
     /// The most that the guard allows it, as magnitudes.
     pub room_w: Directions<f64>,
     /// The setpoint in force.
     pub setpoint_w: f64,
     /// Whether it holds something other than its last command.
-    pub astray: bool,
+    pub mismatched: bool,
     /// Whether it holds that setpoint and has had the time to follow it.
     pub settled: bool,
     /// Delivered over commanded power, only when that is a fair judgement of the module.
@@ -79,7 +78,7 @@ pub struct ModuleView {
 }
 
 /// The guard of one site.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Guard {
     limits: Limits,
     slots: Vec<Slot>,
@@ -89,7 +88,7 @@ pub struct Guard {
     /// Whether the meter gives the battery's total, which then covers silent modules too.
     total_is_metered: bool,
     total_freshness: Freshness,
-    total_stray: StrayPower,
+    total_excursions: ExcursionCheck,
     sign: SignCheck,
 }
 
@@ -100,17 +99,7 @@ impl Guard {
         within("modules", module_count as f64, 1.0, MAX_MODULES as f64)?;
         let survey = Survey { modules: vec![None; module_count], ..Survey::default() };
         let slots = vec![Slot::default(); module_count];
-        Ok(Self {
-            limits,
-            slots,
-            net_load: NetLoad::default(),
-            survey,
-            admitted_s: None,
-            total_is_metered: false,
-            total_freshness: Freshness::default(),
-            total_stray: StrayPower::default(),
-            sign: SignCheck::default(),
-        })
+        Ok(Self { limits, slots, survey, ..Self::default() })
     }
 
     /// Marks a module whose commands are reported and never sent. It gets the verdicts that it would
@@ -223,10 +212,10 @@ impl Guard {
     fn check_total(&mut self, total_w: f64, now_s: f64) {
         let mut modules = self.slots.iter().zip(&self.survey.modules);
         let is_explained = modules.any(|(slot, view)| slot.is_unchecked(now_s) || view.is_none());
-        let (commanded_w, tolerance_w) = (self.commanded_w(now_s), STRAY_FRACTION * self.size_w());
+        let (commanded_w, tolerance_w) = (self.commanded_w(now_s), NOISE_FRACTION * self.size_w());
         if is_explained || total_w * commanded_w >= 0.0 {
-            self.total_stray.skip(now_s, total_w);
-        } else if self.total_stray.persists(
+            self.total_excursions.skip(now_s, total_w);
+        } else if self.total_excursions.persists(
             (now_s, total_w),
             commanded_w,
             tolerance_w,
@@ -263,7 +252,8 @@ impl Guard {
         self.total_freshness.holds(at_s, expected_w, now_s, &self.limits).then_some(total_w)
     }
 
-    /// A total that matches the setpoints clears each module whose shortfall would have shown in it.
+    /// If the total matches the setpoints, each module whose shortfall would have shown has
+    /// delivered.
     fn judge_by_total(&mut self, total_w: f64) {
         let views = &mut self.survey.modules;
         let gap_w =
@@ -282,11 +272,7 @@ impl Guard {
         for view in &mut self.survey.modules {
             view.take_if(|view| view.reading.power_w.is_none());
         }
-        self.survey
-            .modules
-            .iter()
-            .flatten()
-            .filter_map(|view| view.reading.power_w)
-            .reduce(|sum_w, power_w| sum_w + power_w)
+        let views = self.survey.modules.iter().flatten();
+        views.filter_map(|view| view.reading.power_w).reduce(|sum_w, power_w| sum_w + power_w)
     }
 }

@@ -1,13 +1,13 @@
-//! A simulated plant's modules and meter as separate devices, so that each can have its own owner.
+//! A simulated plant's modules as separate devices, so that each can have its own owner.
 
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Plant;
-use crate::worlds::site::{Command, Device, DeviceError, Meter, MeterReading, Reading};
+use crate::worlds::site::{Command, Device, DeviceError, Reading};
 
-/// A handle on a plant, which is also its meter. Modules share wiring, so they share one state.
+/// A handle on a plant. Modules share wiring, so they share one state.
 #[derive(Clone, Debug)]
 pub struct SharedPlant(Arc<Mutex<Plant>>);
 
@@ -20,7 +20,6 @@ pub struct SimulatedModule {
 }
 
 impl SharedPlant {
-    /// Shares a plant.
     pub fn new(plant: Plant) -> Self {
         Self(Arc::new(Mutex::new(plant)))
     }
@@ -38,25 +37,19 @@ impl SharedPlant {
     }
 }
 
-fn silence() -> DeviceError {
+fn no_answer() -> DeviceError {
     DeviceError::Link("the simulated device does not answer".into())
-}
-
-impl Meter for SharedPlant {
-    async fn read(&mut self, _now_s: f64) -> Result<MeterReading, DeviceError> {
-        self.lock().read_meter().ok_or_else(silence)
-    }
 }
 
 impl Device for SimulatedModule {
     async fn read(&mut self, _now_s: f64) -> Result<Reading, DeviceError> {
-        self.plant.lock().read(self.slot).ok_or_else(silence)
+        self.plant.lock().read(self.slot).ok_or_else(no_answer)
     }
 
     async fn command(&mut self, command: Command) -> Result<(), DeviceError> {
         let acknowledged = self.plant.lock().command(self.slot, command);
         self.writes += u64::from(acknowledged);
-        acknowledged.then_some(()).ok_or_else(silence)
+        acknowledged.then_some(()).ok_or_else(no_answer)
     }
 
     fn writes(&self) -> u64 {

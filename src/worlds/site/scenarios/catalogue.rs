@@ -1,14 +1,15 @@
-//! The thirteen field faults. Most strike at 60 s, under a load that needs three of the four modules.
+//! Faults seen at real sites. Most start at 60 s, under a load that needs three of the four
+//! modules.
 
 use super::Invariant::*;
 use super::Scenario;
-use crate::worlds::site::plant::Fault::{self, *};
+use crate::worlds::site::plant::PlantFault::{self, *};
 
 const ALL: &[usize] = &[0, 1, 2, 3];
 const STEADY: Scenario =
     Scenario { name: "", loads_w: &[(0, 12_000.0)], faults: &[], outage: 0..0, invariants: &[] };
 
-const fn foreign(power_w: Option<f64>, revert_s: Option<f64>) -> Fault {
+const fn foreign(power_w: Option<f64>, revert_s: Option<f64>) -> PlantFault {
     ForeignWrite { power_w, revert_s }
 }
 

@@ -1,4 +1,4 @@
-//! Telling power that runs against or beyond its commands from power that lags behind them.
+//! Detects power that opposes or exceeds its setpoints, as opposed to lagging behind them.
 
 use std::collections::VecDeque;
 
@@ -17,7 +17,7 @@ struct Excursion {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct StrayPower {
+pub(super) struct ExcursionCheck {
     /// When each recent setpoint was replaced, and its power. The oldest is first.
     replaced: VecDeque<(f64, f64)>,
     /// The time and the power of the last reading.
@@ -25,7 +25,7 @@ pub(super) struct StrayPower {
     excursion: Option<Excursion>,
 }
 
-impl StrayPower {
+impl ExcursionCheck {
     /// Notes the end of a setpoint, which the power may go on following for `settle_s`.
     pub fn replace(&mut self, old_w: f64, now_s: f64, settle_s: f64) {
         self.expire(now_s - settle_s);
@@ -37,8 +37,8 @@ impl StrayPower {
         (self.last, self.excursion) = (Some((at_s, power_w)), None);
     }
 
-    /// Whether the power has now been outside all recent setpoints for `settle_s`, without ramping
-    /// back. A change of setpoint does not restart that time, so a restless load cannot hide a fault.
+    /// Whether the power has been outside all recent setpoints for `settle_s`, without ramping
+    /// back. A new setpoint does not restart that time, so a varying load cannot hide a fault.
     pub fn persists(
         &mut self,
         (at_s, power_w): (f64, f64),
