@@ -76,7 +76,7 @@ impl Options {
     pub fn run(self, catalog: &WorldCatalog) -> Exit {
         let soak = self.soak(catalog)?;
         let report = match &self.scenario {
-            Some(scenario) => soak.stage(scenario)?,
+            Some(scenario) => soak.play_scenario(scenario)?,
             None if self.process => {
                 let report = soak.soak_process(&std::env::current_exe()?, &self.file)?;
                 if report.scrapes.is_none() && report.violations.is_empty() {

@@ -118,7 +118,7 @@ impl Table {
         for (shard, size) in &settled {
             loads.entry(self.leases[shard].owner).and_modify(|load| *load += size);
         }
-        let (handed_back, free): (Vec<_>, Vec<_>) =
+        let (batteries_released, free): (Vec<_>, Vec<_>) =
             moving.into_iter().partition(|(shard, _)| self.leases.contains_key(shard));
         for (shard, size) in free {
             let Some(owner) = add_to_lightest(&mut loads, size) else { return };
@@ -126,7 +126,7 @@ impl Table {
             let (fence, seized) = (self.last_fence, seized.contains(&shard));
             self.leases.insert(shard, Lease { owner, fence, leaving: false, seized });
         }
-        for (_, size) in handed_back {
+        for (_, size) in batteries_released {
             add_to_lightest(&mut loads, size);
         }
         for (shard, size) in settled {

@@ -85,7 +85,7 @@ impl Diagnostic {
 
     /// Says what to write instead, if the mistake starts with what a word processor or a web page
     /// puts in place of plain text.
-    pub(crate) fn minding_typography(self) -> Self {
+    pub(crate) fn with_typography_help(self) -> Self {
         let rest = self.source.text.get(self.span.start..).unwrap_or_default();
         let help = match rest.chars().next() {
             Some('“' | '”' | '„' | '‘' | '’' | '«' | '»') => "use straight quotes",

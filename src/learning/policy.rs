@@ -88,7 +88,7 @@ impl Knowledge {
 
     /// Goes on under changed settings. One policy cannot use what another has learnt, so a change
     /// of [`Knowledge::policy`] starts afresh.
-    pub fn adopt(&mut self, settings: &Settings) {
+    pub fn set_settings(&mut self, settings: &Settings) {
         match (self, settings.policy) {
             (Self::Paper(learner), Policy::Paper) => learner.adopt(&settings.paper),
             (Self::Adaptive(learner), Policy::Adaptive) => learner.adopt(&settings.adaptive),

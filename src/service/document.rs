@@ -104,7 +104,7 @@ fn describe(source: &Arc<Source>, error: &toml::de::Error) -> Diagnostic {
         None if source.text.get(..error.span().map_or(0, |it| it.start)).is_some_and(in_escape) => {
             diagnostic.with_help("write `/` between the folders of a path")
         }
-        None => diagnostic.minding_typography(),
+        None => diagnostic.with_typography_help(),
     }
 }
 

@@ -67,7 +67,7 @@ impl Symbol {
     }
 
     /// A symbol that lives for ever. Only for text whose amount the operator controls.
-    pub(crate) fn intern(text: &str) -> Self {
+    pub fn intern(text: &str) -> Self {
         static NAMES: LazyLock<DashMap<&'static str, &'static Name>> = LazyLock::new(DashMap::new);
         let known = NAMES.get(text).map(|name| *name);
         Self::fixed(known.unwrap_or_else(|| {

@@ -43,3 +43,4 @@ mod stored_learning;
 mod survival;
 mod thresholds;
 mod tutorial;
+mod worlds;

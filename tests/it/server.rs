@@ -38,7 +38,15 @@ pub struct Service {
 impl Service {
     /// Serves a deployment on a free port, with `folder` as its working directory.
     pub fn start(folder: &Path, deployment: &Path, arguments: &[&str]) -> Self {
-        let mut command = conatus();
+        Self::start_with(conatus(), folder, deployment, arguments)
+    }
+
+    pub fn start_with(
+        mut command: Command,
+        folder: &Path,
+        deployment: &Path,
+        arguments: &[&str],
+    ) -> Self {
         command
             .current_dir(folder)
             .arg("run")

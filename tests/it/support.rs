@@ -53,3 +53,11 @@ pub fn metric(registry: &prometheus::Registry, parts: &[&str]) -> f64 {
     let lines = lines.filter(|line| parts.iter().all(|part| line.contains(part)));
     lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }
+
+/// The example with a world of its own, started in its folder. `cargo test` builds it.
+pub fn kiln() -> Command {
+    let binaries = Path::new(env!("CARGO_BIN_EXE_conatus")).parent().unwrap();
+    let mut command = Command::new(binaries.join("examples/kiln"));
+    command.current_dir(project("examples/kiln"));
+    command
+}

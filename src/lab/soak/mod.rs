@@ -66,13 +66,18 @@ pub struct Soak {
 }
 
 impl Soak {
-    /// Plays one of the world's own scenarios to its end, with no other fault, for the world to judge.
-    pub fn stage(&self, scenario: &str) -> Result<Report, Error> {
+    /// Plays a scenario to its end in the first world that has it, with no other world and no other fault.
+    pub fn play_scenario(&self, scenario: &str) -> Result<Report, Error> {
         let mut deployment = self.deployment.clone();
-        let [world] = &mut deployment.worlds[..] else {
-            return Err(Error::Refused("only a deployment with one world has scenarios".into()));
-        };
-        world.settings = world.settings.scenario(scenario).map_err(Error::Refused)?;
+        if deployment.worlds.is_empty() {
+            return Err(Error::Refused("a deployment with no world has no scenarios".into()));
+        }
+        let scenarios: Vec<_> =
+            deployment.worlds.iter().map(|it| it.settings.scenario(scenario)).collect();
+        let index = scenarios.iter().position(Result::is_ok).unwrap_or(0);
+        let mut world = deployment.worlds.swap_remove(index);
+        world.settings = scenarios[index].clone().map_err(Error::Refused)?;
+        deployment.worlds = vec![world];
         let builder = Runtime::builder().repeatable(self.seed).on_print(|_, _| {});
         let running = deployment.start(builder, true)?;
         running.runtime.wait();

@@ -185,7 +185,7 @@ impl<'a> Parser<'a> {
         let error = self.source.error(self.span(), message);
         Box::new(match self.likely_cause() {
             Some(help) => error.with_help(help),
-            None => error.minding_typography(),
+            None => error.with_typography_help(),
         })
     }
 

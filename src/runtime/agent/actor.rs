@@ -92,7 +92,12 @@ impl ActorFuture<AgentActor> for Slices {
         actor.local.close();
         let mut fuel = SLICE_FUEL;
         let slice = contain(|| actor.slice(context, task, &mut fuel));
-        scheduler::spend(SLICE_FUEL - fuel);
+        // A slice may end early so that the learner can run, and then counts in full.
+        scheduler::spend(if matches!(slice, Ok(Slice::UsedUp)) {
+            SLICE_FUEL
+        } else {
+            SLICE_FUEL - fuel
+        });
         let state = actor.state();
         if let Some(status) = state.host.exit_status.take() {
             state.host.system.executor.stop(status);

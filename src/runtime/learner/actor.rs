@@ -117,7 +117,7 @@ impl Handler<LearnerMessage> for LearnerActor {
                 learner.send_thresholds(&learner.thresholds.reports(), &agent);
             }
             LearnerMessage::Query(query, _permit) => learner.query(query),
-            LearnerMessage::Reload(program) => learner.follow(program),
+            LearnerMessage::Reload(program) => learner.set_program(program),
             LearnerMessage::Save(_done) => learner.save(),
             LearnerMessage::Inject(Fault::LearnerStall(time)) => {
                 context.wait(sleep(time).into_actor(learner));
@@ -177,13 +177,13 @@ impl LearnerActor {
         match stored.unwrap_or(Ok((None, None))) {
             Ok((knowledge, thresholds)) => {
                 if let Some(mut knowledge) = knowledge {
-                    knowledge.adopt(settings);
+                    knowledge.set_settings(settings);
                     self.knowledge = knowledge;
                 }
                 if let Some(thresholds) = thresholds {
                     self.thresholds = thresholds;
                 }
-                self.follow(self.setup.program.clone());
+                self.set_program(self.setup.program.clone());
                 if let Some(meters) = &mut self.setup.meters {
                     meters.resume(&self.knowledge.learner().plans());
                 }
@@ -223,12 +223,12 @@ impl LearnerActor {
     }
 
     /// Goes on with the plans and thresholds of this program.
-    fn follow(&mut self, program: Program) {
+    fn set_program(&mut self, program: Program) {
         let plans = program.library.plans().filter_map(|(_, clause)| {
             let profile = clause.plan.profile.clone()?;
             Some(ProgramPlan { text_id: clause.plan.text_id.unwrap_or(profile.id), profile })
         });
-        let absences = self.knowledge.follow(&plans.collect::<Vec<_>>());
+        let absences = self.knowledge.set_program(&plans.collect::<Vec<_>>());
         self.model = self.knowledge.learner().model();
         for (plans, fate) in [
             (absences.dormant, "is set aside; it comes back if the next edit restores them"),

@@ -13,6 +13,7 @@ use crate::{Error, World};
 const MAX_MODULES: usize = 16;
 const MAX_CAPACITY: u32 = 1_000;
 
+/// A world: a simulated battery whose modules break.
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BatterySettings {

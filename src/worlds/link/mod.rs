@@ -30,7 +30,7 @@ const MAX_DEADLINE_SECONDS: f64 = 30.0;
 /// While the link is down an action takes this long to fail, so that a plan that loops cannot spin.
 const DOWN_PAUSE: Duration = Duration::from_secs(1);
 
-/// The `[link]` section.
+/// A world in another process.
 #[derive(Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LinkSettings {

@@ -39,7 +39,7 @@ pub(super) struct Parts {
     pub meters: Option<Meters>,
     pub state: Mutex<State>,
     /// Signalled once real batteries have their owners' settings back.
-    pub handed_back: tokio::sync::Notify,
+    pub batteries_released: tokio::sync::Notify,
 }
 
 pub(super) struct State {

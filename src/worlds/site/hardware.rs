@@ -65,7 +65,7 @@ impl Site {
                 _ = running.0.world.stopped() => {}
             }
             running.release_batteries().await;
-            running.0.handed_back.notify_one();
+            running.0.batteries_released.notify_one();
         });
         Ok(site)
     }

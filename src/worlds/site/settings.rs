@@ -19,6 +19,7 @@ use crate::{Error, World};
 /// No device is worth reading more often than this.
 const SHORTEST_CYCLE_S: f64 = 0.1;
 
+/// A world: a site with batteries, simulated or real.
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SiteSettings {
@@ -162,7 +163,7 @@ impl WorldSettings for SiteSettings {
     }
 
     fn scenario(&self, name: &str) -> Result<Arc<dyn WorldSettings>, String> {
-        let simulation = Some(Simulation::staging(name)?);
+        let simulation = Some(Simulation::for_scenario(name)?);
         Ok(Arc::new(Self {
             simulation,
             batteries: Vec::new(),

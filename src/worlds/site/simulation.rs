@@ -69,7 +69,7 @@ impl Default for Simulation {
 }
 
 impl Simulation {
-    pub(super) fn staging(scenario: &str) -> Result<Self, String> {
+    pub(super) fn for_scenario(scenario: &str) -> Result<Self, String> {
         Ok(Self { scenario: Some(Scenario::named(scenario)?.name.into()), ..Self::default() })
     }
 

@@ -58,7 +58,7 @@ impl Site {
             origin,
             meters,
             state,
-            handed_back: tokio::sync::Notify::new(),
+            batteries_released: tokio::sync::Notify::new(),
         })))
     }
 
@@ -140,7 +140,7 @@ impl RunningWorld for Site {
         let site = self.clone();
         Box::pin(async move {
             if site.0.plant.is_none() {
-                site.0.handed_back.notified().await;
+                site.0.batteries_released.notified().await;
             }
         })
     }

@@ -64,7 +64,7 @@ pub struct Change {
     pub food: Option<Food>,
 }
 
-/// The defaults are the paper's, where it gives any.
+/// A world: a simulated terrain with predators and food.
 #[derive(Clone, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SurvivalSettings {

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::Node;
 use super::browser::Browser;
 use super::safety::{TOKEN, with_token};
-use crate::server::eventually;
+use crate::server::{Service, eventually};
+use crate::support::{kiln, project};
 
 fn open(node: &Node) -> Browser {
     Browser::open(&format!("http://{}/", node.service.address))
@@ -101,4 +102,20 @@ fn a_page_of_another_origin_cannot_drive_it() {
         assert_eq!(sent, "answered");
     }
     assert!(other.believes("added") && !node.believes("added"));
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn each_world_of_a_users_own_has_its_panel() {
+    let folder = project("examples/kiln");
+    let service = Service::start_with(kiln(), &folder, "kiln.toml".as_ref(), &["--no-data"]);
+    let mut browser = Browser::open(&format!("http://{}/", service.address));
+    browser.await_text("[aria-label='Kiln: south']", "broken");
+    browser.click("[aria-label='Kiln: north'] [aria-label='Break shelf 3']");
+    browser.await_text("[aria-label='Kiln: north']", "broken");
+    let worlds: serde_json::Value = serde_json::from_str(&service.get("/v1/world")).unwrap();
+    assert_eq!(
+        [&worlds["north"]["broken"], &worlds["south"]["broken"]],
+        [&json!([3]), &json!([2])]
+    );
 }

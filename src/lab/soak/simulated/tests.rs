@@ -263,7 +263,7 @@ fn a_panic_that_was_not_injected_is_caught() {
 
 #[test]
 fn a_world_judges_its_own_scenario_and_its_soak() {
-    let staged = |flaw| soak(flaw, &[], 0).stage("any").unwrap().violations;
+    let staged = |flaw| soak(flaw, &[], 0).play_scenario("any").unwrap().violations;
     assert_eq!(staged(Flaw::None), []);
     assert_eq!(staged(Flaw::BreaksItsRule), [(Invariant::World, "it is too hot".into())]);
     assert_caught(Flaw::BreaksItsRule, &[Change], Invariant::World);

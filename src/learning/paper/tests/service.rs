@@ -118,10 +118,10 @@ fn new_settings_apply_to_what_was_learnt() {
         run(knowledge.learner(), "P", episode % 4, episode % 4 < 2);
     }
     assert_eq!(weight(knowledge.learner(), 'P', 9), 0.25);
-    knowledge.adopt(&settings(PaperSettings { nominal_numbers: true, ..eager() }));
+    knowledge.set_settings(&settings(PaperSettings { nominal_numbers: true, ..eager() }));
     assert_eq!(weight(knowledge.learner(), 'P', 9), 0.5);
     assert_eq!(knowledge.learner().rules().len(), 4);
-    knowledge.adopt(&Settings { policy: Policy::First, ..Settings::default() });
+    knowledge.set_settings(&Settings { policy: Policy::First, ..Settings::default() });
     assert_eq!(knowledge.policy(), Policy::First);
 }
 
