@@ -2,19 +2,12 @@
 
 use std::sync::Arc;
 
-use super::actions::Actions;
-
-use super::beliefs::{Belief, Beliefs};
+use crate::agent::beliefs::{Belief, Beliefs};
 use crate::language::code::Trigger;
-use crate::language::{
-    Diagnostic, Diagnostics, Files, InitialBelief, Library, NoFiles, Predicate, Source,
-    compile_program, warnings,
-};
+use crate::language::{Diagnostic, Files, InitialBelief, Library, Predicate, Source, warnings};
 use crate::learning::PlanProfile;
 use crate::learning::threshold::Reinforcement;
 use crate::term::{Symbol, Term, symbol};
-
-const PRELUDE: &str = concat!(include_str!("prelude.asl"), include_str!("assertions.asl"));
 
 /// A checked and compiled AgentSpeak program. Clones are cheap, and all agents of a kind share one.
 #[derive(Clone, Debug)]
@@ -34,18 +27,6 @@ pub(crate) struct TestPlan {
 }
 
 impl Program {
-    /// Compiles a program from its text.
-    pub fn parse(text: &str) -> Result<Self, Diagnostics> {
-        Self::compile(Source::new("program", text), Arc::new(NoFiles))
-    }
-
-    /// Compiles a program whose includes come from `files`.
-    pub(crate) fn compile(source: Arc<Source>, files: Arc<dyn Files>) -> Result<Self, Diagnostics> {
-        let prelude = Source::new("prelude", PRELUDE);
-        let library = compile_program(source.clone(), &*files, prelude, &Actions)?;
-        Ok(Self { beliefs: Beliefs::initial(&library), library: Arc::new(library), source, files })
-    }
-
     /// Its likely mistakes: a goal with no plan, a wrong arity, a misspelt annotation, and so on.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         warnings(self.source.clone(), &*self.files, &self.library)

@@ -11,7 +11,7 @@ use super::code::{Clause, ClauseId, PredicateId, Trigger};
 use super::declarations::Declarations;
 use super::loader::RuleFunction;
 use super::relevant::Relevant;
-use crate::term::{Arguments, Literal, Symbol, Term, gather, mix, symbol};
+use crate::term::{Arguments, Literal, Symbol, Term, collect_arguments, mix, symbol};
 
 /// What literals must share for one to be a belief about, or a plan for, the other.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -236,9 +236,12 @@ impl Library {
     /// Splits a literal into its predicate and arguments; `None` if it is not a literal.
     pub fn split(&self, literal: &Term) -> Option<(PredicateId, Arguments)> {
         match self.predicate_of(literal) {
-            Some(id) => Some((id, gather(literal.arguments().iter().cloned()))),
+            Some(id) => Some((id, collect_arguments(literal.arguments().iter().cloned()))),
             None => Predicate::of(literal).map(|_| {
-                (PredicateId::UNKNOWN, gather([literal.with_annotations(Term::Nil)].into_iter()))
+                (
+                    PredicateId::UNKNOWN,
+                    collect_arguments([literal.with_annotations(Term::Nil)].into_iter()),
+                )
             }),
         }
     }

@@ -85,9 +85,9 @@ struct Reader<'a> {
     source: &'a Arc<Source>,
     parser: Parser<'a>,
     project: ProjectFile,
-    /// Of all agents so far, as they will be called.
+    /// The full names of all agents so far.
     names: HashSet<String>,
-    /// What was refused, but could be read past.
+    /// The errors that did not stop the parsing.
     errors: Vec<Diagnostic>,
 }
 

@@ -52,7 +52,7 @@ impl Relevant {
 
     /// A position at or after `from`, before which no plan fits arguments with these shapes.
     #[inline(always)]
-    pub fn skip_misfits(
+    pub fn skip_mismatches(
         &self,
         library: &Library,
         from: usize,

@@ -74,7 +74,7 @@ impl Report<'_> {
         self.warnings.push(self.source.warning(node.span.clone(), message).with_help(help));
     }
 
-    /// Warns if `written` is one slip away from a known name.
+    /// Warns if `written` differs from a known name by one typing mistake.
     fn misspelt(&mut self, node: &Node, written: &str, known: &[&str]) {
         let lower = written.to_lowercase();
         let near = |name: &&&str| strsim::osa_distance(&lower, name) <= 1;

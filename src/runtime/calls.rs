@@ -149,10 +149,7 @@ impl Calls {
             match progress? {
                 Progress::Due(call) if agent.awaits(call.id.ticket) => self.start(call),
                 Progress::Due(_) => {}
-                Progress::Ended(ticket, outcome) => {
-                    let outcome = Box::new(outcome);
-                    return Some(Input::Outcome { ticket, outcome, committed: false });
-                }
+                Progress::Ended(ticket, outcome) => return Some(Input::outcome(ticket, outcome)),
             }
         }
     }

@@ -146,7 +146,7 @@ impl Host for AgentHost {
     }
 
     fn send(&mut self, to: &Symbol, input: Input) -> Result<Congestion, Undelivered> {
-        if matches!(input, Input::Outcome { .. }) && self.store().is_some() {
+        if matches!(input, Input::Outcome(..)) && self.store().is_some() {
             self.keeper().report(to.clone(), input);
             return Ok(Congestion::Clear);
         }

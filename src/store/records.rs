@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::backend::{Key, Section};
 use super::{Store, StoreError};
-use crate::agent::{BeliefChange, Failure, Rank, Shelf};
+use crate::agent::{BeliefChange, Failure, Rank, StoredPredicate};
 use crate::term::Term;
 
 /// Ends a predicate's name in a key. No UTF-8 text holds it.
@@ -106,13 +106,15 @@ impl Store {
         StoreError::Damaged { place: self.backend.place().to_owned(), reason }
     }
 
-    pub(crate) fn beliefs(&self, agent: &str) -> Result<Vec<Shelf>, StoreError> {
-        let (mut shelves, damaged) = (Vec::<Shelf>::new(), || self.unreadable("beliefs", agent));
+    pub(crate) fn beliefs(&self, agent: &str) -> Result<Vec<StoredPredicate>, StoreError> {
+        let (mut shelves, damaged) =
+            (Vec::<StoredPredicate>::new(), || self.unreadable("beliefs", agent));
         for (item, value) in self.backend.read(agent, Section::Beliefs)? {
             let (predicate, rank) = split_item(&item).ok_or_else(damaged)?;
-            let mut shelf = shelves
-                .pop_if(|shelf| shelf.predicate == predicate)
-                .unwrap_or_else(|| Shelf { predicate: predicate.to_owned(), entries: Vec::new() });
+            let mut shelf =
+                shelves.pop_if(|shelf| shelf.predicate == predicate).unwrap_or_else(|| {
+                    StoredPredicate { predicate: predicate.to_owned(), entries: Vec::new() }
+                });
             if let Some(rank) = rank {
                 shelf.entries.push((rank, decode(&value).ok_or_else(damaged)?));
             }

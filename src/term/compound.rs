@@ -14,7 +14,7 @@ pub type Arguments = SmallVec<[Term; 3]>;
 
 /// As `collect`, which takes several times as long over the usual few.
 #[inline(always)]
-pub(crate) fn gather(items: impl ExactSizeIterator<Item = Term>) -> Arguments {
+pub(crate) fn collect_arguments(items: impl ExactSizeIterator<Item = Term>) -> Arguments {
     let (mut few, count) = ([const { Term::Nil }; 3], items.len());
     if count > few.len() {
         return Arguments::from_vec(items.collect());
@@ -82,7 +82,7 @@ impl Literal {
 #[derive(Debug)]
 pub struct Structure {
     literal: Literal,
-    pub(super) ceiling: u32,
+    pub(super) slot_limit: u32,
     pub(super) fingerprint: u32,
     pub(super) size: u32,
 }
@@ -90,7 +90,7 @@ pub struct Structure {
 impl Structure {
     #[inline]
     pub(crate) fn is_ground(&self) -> bool {
-        self.ceiling == 0
+        self.slot_limit == 0
     }
 }
 
@@ -139,16 +139,16 @@ impl Literal {
     fn seal(self) -> Term {
         // Annotations stay out of the fingerprint, since terms unify without having the same ones.
         let mut fingerprint = self.functor.fingerprint();
-        let mut ceiling = self.annotations.ceiling();
+        let mut slot_limit = self.annotations.slot_limit();
         let mut size = self.annotations.size().saturating_add(1);
         for part in self.arguments.iter().chain(&self.namespace) {
             fingerprint = mix(fingerprint, part.fingerprint());
             if !matches!(part, Term::Number(_)) {
-                ceiling = ceiling.max(part.ceiling());
+                slot_limit = slot_limit.max(part.slot_limit());
                 size = size.saturating_add(part.size());
             }
         }
-        Term::Structure(Arc::new(Structure { literal: self, ceiling, fingerprint, size }))
+        Term::Structure(Arc::new(Structure { literal: self, slot_limit, fingerprint, size }))
     }
 }
 
@@ -159,7 +159,7 @@ pub struct Cons {
     pub(crate) tail: Term,
     /// The length of the list from here, or zero if it does not end in `[]`.
     length: u32,
-    pub(super) ceiling: u32,
+    pub(super) slot_limit: u32,
     pub(super) fingerprint: u32,
     pub(super) size: u32,
 }
@@ -168,11 +168,11 @@ impl Term {
     /// The list `[head | tail]`.
     #[inline]
     pub fn cons(head: Term, tail: Term) -> Term {
-        let ceiling = head.ceiling().max(tail.ceiling());
+        let slot_limit = head.slot_limit().max(tail.slot_limit());
         let fingerprint = mix(tail.fingerprint(), head.fingerprint());
         let size = head.size().saturating_add(tail.size()).saturating_add(1);
         let length = tail.list_length().map_or(0, |length| length as u32 + 1);
-        Term::Cons(Arc::new(Cons { head, tail, length, ceiling, fingerprint, size }))
+        Term::Cons(Arc::new(Cons { head, tail, length, slot_limit, fingerprint, size }))
     }
 
     /// The length of a list that ends in `[]`.

@@ -1,7 +1,7 @@
 //! Telling data from code, in a term that comes from another process.
 //!
-//! A plan may run a term that it is given, as in `+!check(Formula) <- ?Formula`. So what is asked of
-//! such a term is asked of every part, and not only of the whole.
+//! A plan may run a term that it is given, as in `+!check(Formula) <- ?Formula`. So every part of
+//! such a term is checked, and not only the whole.
 
 use smallvec::{SmallVec, smallvec};
 

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use compound::{Arguments, Cons, Literal, Structure};
-pub(crate) use compound::{DECORATED, gather, mix};
+pub(crate) use compound::{DECORATED, collect_arguments, mix};
 pub(crate) use order::same_number;
 pub(crate) use print::Code;
 pub(crate) use symbol::{Name, symbol};
@@ -174,7 +174,7 @@ impl Term {
     /// Whether it holds no variable.
     #[inline]
     pub fn is_ground(&self) -> bool {
-        self.ceiling() == 0
+        self.slot_limit() == 0
     }
 
     /// The text as `.print` shows it: a string has no quotes.
@@ -185,7 +185,7 @@ impl Term {
         }
     }
 
-    /// Whether it has a share in something that must be freed.
+    /// Whether it holds a reference count, so that dropping it is more than forgetting it.
     #[inline(always)]
     pub(crate) fn is_counted(&self) -> bool {
         match self {
@@ -197,11 +197,11 @@ impl Term {
 
     /// One more than the highest slot among its variables.
     #[inline]
-    pub(crate) fn ceiling(&self) -> u32 {
+    pub(crate) fn slot_limit(&self) -> u32 {
         match self {
             Term::Variable(variable) => variable.slot + 1,
-            Term::Structure(structure) => structure.ceiling,
-            Term::Cons(cell) => cell.ceiling,
+            Term::Structure(structure) => structure.slot_limit,
+            Term::Cons(cell) => cell.slot_limit,
             _ => 0,
         }
     }
@@ -252,7 +252,7 @@ impl Term {
         value: &mut dyn FnMut(Variable) -> Term,
         finish: impl Fn(Literal) -> Term + Copy,
     ) -> Term {
-        if self.ceiling() <= floor {
+        if self.slot_limit() <= floor {
             return self.clone();
         }
         match self {
@@ -270,7 +270,7 @@ impl Term {
             _ => deep(|| {
                 let (mut heads, mut rest) = (Arguments::new(), self);
                 while let Term::Cons(cell) = rest
-                    && cell.ceiling > floor
+                    && cell.slot_limit > floor
                 {
                     heads.push(cell.head.rebuild(floor, value, finish));
                     rest = &cell.tail;

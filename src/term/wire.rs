@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Literal, Symbol, Term, Variable, deep};
 
-/// Variables are numbered from zero in a term that stands alone; a larger number is damage.
+/// Variables are numbered from zero in a term that stands alone; a larger number means corrupt data.
 const MAX_SLOT: u32 = 1 << 22;
 
 #[derive(Serialize, Deserialize)]

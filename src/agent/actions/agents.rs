@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::messages::name;
 use super::{Action, Reply, effect, number, statement};
-use crate::agent::Program;
 use crate::agent::beliefs::Annotations;
-use crate::agent::host::{Listing, Request};
+use crate::agent::intentions::{Awaited, Wait};
+use crate::agent::interface::{Listing, Request};
 use crate::agent::machine::{Flow, Machine};
-use crate::agent::waiting::{Awaited, Wait};
+use crate::agent::program::Program;
 use crate::term::Term;
 
 pub const ACTIONS: &[Action] = &[
@@ -77,10 +77,10 @@ fn create(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 }
 
 fn clone(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let (mut library, mut beliefs) = (machine.library.clone(), machine.mind.beliefs.clone());
+    let (mut library, mut beliefs) = (machine.library.clone(), machine.state.beliefs.clone());
     (library.beliefs, library.goals) = Default::default();
     // Nothing would ever take a copied percept away.
-    for (predicate, values) in machine.mind.percepts.iter().filter_map(|it| library.split(&it)) {
+    for (predicate, values) in machine.state.percepts.iter().filter_map(|it| library.split(&it)) {
         if let Some(rank) = beliefs.position(predicate, &values) {
             beliefs.remove(predicate, rank, &Annotations::percept());
         }
@@ -93,7 +93,7 @@ fn clone(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 fn kill(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let (name, delay_ms) = (name(&arguments[0])?, arguments.get(1).map_or(Ok(0.0), number)?);
     let after = Duration::try_from_secs_f64(delay_ms / 1000.0).unwrap_or_default();
-    let ends_here = name == machine.mind.name && after.is_zero();
+    let ends_here = name == machine.state.name && after.is_zero();
     machine.host.request(Request::Kill { name, after })?;
     if !ends_here {
         return Ok(Flow::Next);

@@ -31,7 +31,7 @@ pub const ACTIONS: &[Action] = &[
             if is_rule(&pattern) {
                 abolish_rules(machine, &pattern);
             } else {
-                machine.mind.abolish(machine.library, machine.host, &pattern, None);
+                machine.state.abolish(machine.library, machine.host, &pattern, None);
             }
             Ok(Flow::Next)
         },
@@ -51,7 +51,7 @@ pub const ACTIONS: &[Action] = &[
         |machine, arguments| {
             let [key, value] = [1, 2].map(|index| machine.bindings().detach(&arguments[index]));
             machine
-                .mind
+                .state
                 .extras()
                 .properties
                 .entry(name(&arguments[0])?)
@@ -74,7 +74,7 @@ fn compiled(_: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 }
 
 fn namespace(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let beliefs = &machine.mind.beliefs;
+    let beliefs = &machine.state.beliefs;
     let used = machine
         .library
         .predicates()
@@ -101,15 +101,15 @@ fn belief(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
             other => wrong("a literal", other),
         };
     };
-    machine.mind.solver.reads(predicate, values.iter());
-    let facts = machine.mind.beliefs.candidates(predicate, &values).filter(|it| !it.is_rule);
+    machine.state.solver.reads(predicate, values.iter());
+    let facts = machine.state.beliefs.candidates(predicate, &values).filter(|it| !it.is_rule);
     let facts = facts.map(|fact| fact.literal(machine.library, predicate)).collect();
     Ok(machine.each_alone(&arguments[0], facts))
 }
 
 fn property(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let (wanted, namespace) = (&arguments[1..arguments.len().min(3)], name(&arguments[0])?);
-    let all = machine.mind.extras().properties.get(&namespace).into_iter().flatten();
+    let all = machine.state.extras().properties.get(&namespace).into_iter().flatten();
     let found = all.filter(|(key, _)| !wanted[0].is_ground() || **key == wanted[0]);
     let rows: Vec<Term> = found
         .map(|(key, value)| Term::list([key, value].into_iter().take(wanted.len()).cloned()))

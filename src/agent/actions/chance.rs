@@ -21,7 +21,7 @@ pub const ACTIONS: &[Action] = &[
         "(Limit, Number) A number from 0 to the limit, or to 1; used as a function.",
         |machine, arguments| {
             let limit = if let [limit, _] = arguments { number(limit)? } else { 1.0 };
-            let drawn = machine.mind.random().random::<f64>() * limit;
+            let drawn = machine.state.random().random::<f64>() * limit;
             Ok(machine.unify(&arguments[arguments.len() - 1], &drawn.into()))
         },
     ),
@@ -31,7 +31,7 @@ pub const ACTIONS: &[Action] = &[
         "(List, Shuffled) The list in a random order.",
         |machine, arguments| {
             let mut items = list(&arguments[0])?;
-            items.shuffle(machine.mind.random());
+            items.shuffle(machine.state.random());
             Ok(machine.unify(&arguments[1], &Term::list(items)))
         },
     ),
@@ -40,7 +40,7 @@ pub const ACTIONS: &[Action] = &[
         1..=1,
         "(Seed) Starts the agent's random stream again from a seed.",
         |machine, arguments| {
-            *machine.mind.random() = Random::seed_from_u64(number(&arguments[0])? as i64 as u64);
+            *machine.state.random() = Random::seed_from_u64(number(&arguments[0])? as i64 as u64);
             Ok(Flow::Next)
         },
     ),
@@ -56,11 +56,10 @@ fn random(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         None => Some(Term::Number(random.random())),
     };
     let Some(count) = rest.get(1).map(number).transpose()? else {
-        return Ok(
-            draw(machine.mind.random()).map_or(Flow::Fail, |drawn| machine.unify(&rest[0], &drawn))
-        );
+        return Ok(draw(machine.state.random())
+            .map_or(Flow::Fail, |drawn| machine.unify(&rest[0], &drawn)));
     };
-    let mut stream = Random::from_rng(machine.mind.random());
+    let mut stream = Random::from_rng(machine.state.random());
     let count = if count == 0.0 { usize::MAX } else { count as usize };
     Ok(machine.each(&rest[0], std::iter::from_fn(move || draw(&mut stream)).take(count)))
 }

@@ -219,7 +219,7 @@ impl Collections {
 /// The collection that a term is the handle of, if it is one of this agent's.
 pub fn find<'m>(machine: &'m mut Machine<'_>, handle: &Term) -> Option<&'m mut Collection> {
     let [Term::Cons(cell)] = handle.arguments() else { return None };
-    let all = &mut machine.mind.extras.as_mut()?.collections.all;
+    let all = &mut machine.state.extras.as_mut()?.collections.all;
     let (own, collection) = all.get_mut(&(cell.head.as_number()? as u64))?;
     Arc::ptr_eq(own, cell).then_some(collection)
 }
@@ -259,7 +259,7 @@ fn map<'m>(
 }
 
 fn create(machine: &mut Machine<'_>, variable: &Term, collection: Collection) -> Flow {
-    let handle = machine.mind.extras().collections.insert(collection);
+    let handle = machine.state.extras().collections.insert(collection);
     machine.unify(variable, &handle)
 }
 

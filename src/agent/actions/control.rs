@@ -1,11 +1,9 @@
 //! Failing, waiting, stopping, and the clock.
 
 use super::{Action, MANY, Reply, effect, number, one_or_many, pure, statement};
-use crate::agent::host::{Failure, Request};
-use crate::agent::intention::Fault;
+use crate::agent::intentions::{Awaited, Topic, Wait};
+use crate::agent::interface::{Exception, Failure, Request};
 use crate::agent::machine::{Flow, Machine};
-use crate::agent::topics::Topic;
-use crate::agent::waiting::{Awaited, Wait};
 use crate::language::code::Trigger;
 use crate::language::parse_quoted;
 use crate::term::{Term, symbol};
@@ -51,8 +49,8 @@ fn fail(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     if arguments.is_empty() || !machine.is_statement() {
         return Ok(Flow::Fail);
     }
-    let fault = machine.blame_statement(failure_from(arguments));
-    Ok(machine.fail(with_details(fault, arguments)))
+    let exception = machine.statement_exception(failure_from(arguments));
+    Ok(machine.fail(with_details(exception, arguments)))
 }
 
 /// The failure that `error(E)`, `error_msg(M)` and `in_doubt` describe, if there are any details.
@@ -70,12 +68,12 @@ pub(super) fn failure_from(details: &[Term]) -> Option<Failure> {
     Some(Failure { in_doubt, ..Failure::named(error, message) })
 }
 
-/// Has the details annotate the fault's event. Its message and its doubt are there already.
-pub(super) fn with_details(mut fault: Box<Fault>, details: &[Term]) -> Box<Fault> {
+/// Adds the details as annotations of the failure event. Its message and its doubt are there already.
+pub(super) fn with_details(mut exception: Box<Exception>, details: &[Term]) -> Box<Exception> {
     let others = details.iter().filter(|it| it.functor() != Some(&symbol!("error_msg")));
     let others = others.filter(|it| it.as_atom() != Some("in_doubt"));
-    fault.extras.get_or_insert_default().details = Term::list(others.map(Term::grounded));
-    fault
+    exception.extras.get_or_insert_default().details = Term::list(others.map(Term::grounded));
+    exception
 }
 
 fn wait(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {

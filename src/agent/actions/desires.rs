@@ -3,8 +3,8 @@
 use super::control::{failure_from, with_details};
 use super::stacks::{Found, from_handle};
 use super::{Action, MANY, Reply, statement, wrong};
-use crate::agent::host::Failure;
-use crate::agent::intention::{Fault, Intention, IntentionId, Origin};
+use crate::agent::intentions::{Intention, IntentionId};
+use crate::agent::interface::{Exception, Failure, ReplyTo};
 use crate::agent::machine::{Flow, Machine};
 use crate::language::SUBPLAN;
 use crate::term::{Term, symbol};
@@ -58,8 +58,8 @@ pub const ACTIONS: &[Action] = &[
         "(Goal, Detail, …) Ends the goal as failed, wherever it is. The details are those of `.fail`.",
         |machine, arguments| {
             let plain = || Failure::named(symbol!("fail_goal"), "it was ended by .fail_goal");
-            let fault = Fault::new(failure_from(&arguments[1..]).unwrap_or_else(plain));
-            end_matching(machine, &arguments[0], Some(with_details(fault, &arguments[1..])))
+            let exception = Exception::new(failure_from(&arguments[1..]).unwrap_or_else(plain));
+            end_matching(machine, &arguments[0], Some(with_details(exception, &arguments[1..])))
         },
     ),
     statement(
@@ -100,8 +100,8 @@ fn suspend(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 }
 
 /// Binds a pattern to the oldest goal that matches, and finds that goal in each intention that is
-/// `suspended`, or is not. Jason takes just one goal too, but by chance, so a choice is an error.
-/// Only for intentions that suspended themselves do its programs rely on it, to serve a queue.
+/// `suspended`, or is not. Jason picks an arbitrary one of several matches, so here several are an
+/// error. The exception is intentions that suspended themselves, which Jason programs use as a queue.
 fn one_goal(
     machine: &mut Machine<'_>,
     pattern: &Term,
@@ -133,32 +133,37 @@ fn drop_matching(machine: &mut Machine<'_>, goal: &Term, wanted: fn(&Found) -> b
 
 /// Mail that is being read stays, and a branch goes or stays with the intention that forked.
 fn drop_others(machine: &mut Machine<'_>, wanted: fn(&Intention) -> bool) -> Reply {
-    let own: Vec<IntentionId> = machine.lineage(machine.intention).map(|it| it.id).collect();
-    let is_programs = |intention: &Intention| {
+    let own: Vec<IntentionId> = machine.with_ancestors(machine.intention).map(|it| it.id).collect();
+    let is_from_program = |intention: &Intention| {
         let root = intention.frames[0].predicate;
         !machine.library.is_hidden_goal(root)
             || [symbol!("{at}"), symbol!(SUBPLAN)]
                 .contains(&machine.library.predicate(root).functor)
     };
-    let roots = machine.intentions().into_iter().filter(|it| !matches!(it.origin, Origin::Fork(_)));
-    let ids = roots.filter(|it| wanted(it) && is_programs(it) && !own.contains(&it.id));
+    let roots =
+        machine.intentions().into_iter().filter(|it| !matches!(it.reply_to, ReplyTo::Intention(_)));
+    let ids = roots.filter(|it| wanted(it) && is_from_program(it) && !own.contains(&it.id));
     let ids = ids.map(|intention| intention.id).collect();
     Ok(machine.drop_intentions(ids))
 }
 
-fn end_matching(machine: &mut Machine<'_>, goal: &Term, fault: Option<Box<Fault>>) -> Reply {
+fn end_matching(
+    machine: &mut Machine<'_>,
+    goal: &Term,
+    exception: Option<Box<Exception>>,
+) -> Reply {
     let goals = matching(machine, goal)?.iter().map(|found| (found.id, found.depth)).collect();
-    Ok(machine.end_goals(goals, fault))
+    Ok(machine.end_goals(goals, exception))
 }
 
 fn deadline_reached(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let Some(goal @ (id, depth)) = from_handle(&arguments[0]) else { return Ok(Flow::Fail) };
-    machine.mind.extras().deadlines.remove(&goal);
+    machine.state.extras().deadlines.remove(&goal);
     let still_there = |it: &Intention| it.visible(machine.library).any(|(its, _)| its == depth);
     if !machine.intention_with(id).is_some_and(still_there) {
         return Ok(Flow::Next);
     }
     let failure =
         Failure::named(symbol!("deadline_reached"), "the goal's hard deadline has passed");
-    Ok(machine.end_goals(vec![goal], Some(Fault::new(failure))))
+    Ok(machine.end_goals(vec![goal], Some(Exception::new(failure))))
 }

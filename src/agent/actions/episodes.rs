@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Action, Reply, pure, statement, wrong};
-use crate::agent::host::{Failure, FeedbackRefusal};
+use crate::agent::interface::{Failure, FeedbackRefusal};
 use crate::agent::machine::{Flow, Machine};
 use crate::learning::{EpisodeOutcome, LateOutcome};
 use crate::term::{Term, symbol};

@@ -3,9 +3,9 @@
 use super::control::quoted;
 use super::plans::as_trigger;
 use super::{Action, Reply, effect, statement, wrong};
-use crate::agent::host::Request;
-use crate::agent::lifecycle::too_many_intentions;
+use crate::agent::interface::Request;
 use crate::agent::machine::{Flow, Machine};
+use crate::agent::state::too_many_intentions;
 use crate::language::code::Trigger;
 use crate::term::{Term, symbol};
 
@@ -46,10 +46,10 @@ fn event(machine: &mut Machine<'_>, code: &Term) -> Result<(Trigger, Term), Stri
 }
 
 fn post(machine: &mut Machine<'_>, trigger: Trigger, literal: &Term) -> Flow {
-    if machine.mind.agenda.is_full() {
+    if machine.state.agenda.is_full() {
         return machine.fail_statement(Some(too_many_intentions()));
     }
-    machine.mind.post_literal(machine.library, machine.host, trigger, literal);
+    machine.state.post_literal(machine.library, machine.host, trigger, literal);
     Flow::Next
 }
 

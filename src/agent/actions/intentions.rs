@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::plans::label;
 use super::{Action, Reply, pure};
 use crate::agent::bindings::Bindings;
-use crate::agent::intention::{Frame, Intention, Place, Stage};
+use crate::agent::intentions::{Awaited, Frame, Intention, Stage, Wait};
+use crate::agent::interface::Place;
 use crate::agent::machine::{Flow, Machine};
-use crate::agent::waiting::{Awaited, Wait};
 use crate::language::Library;
 use crate::language::code::{Clause, Trigger};
 use crate::term::{Symbol, Term, symbol};
@@ -153,7 +153,7 @@ fn plans(
             let place = if depth == intention.depth() { top } else { frame.place };
             plans.push(intended_means(machine, intention, frame, place, scratch));
         }
-        let mut kept = intention.fault.iter().flat_map(|fault| fault.failed_plans());
+        let mut kept = intention.exception.iter().flat_map(|exception| exception.failed_plans());
         if matches!(frame.trigger, Trigger::AchieveFailed | Trigger::TestFailed)
             && let Some((_, failed)) = kept.find(|(handler, _)| *handler == depth)
         {

@@ -79,7 +79,7 @@ fn nth(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         }
         _ if items.is_list() => match number(index)? as usize {
             near @ ..STRIDE => items.items().nth(near).cloned(),
-            far => machine.mind.extras().bookmarks.nth(items, far),
+            far => machine.state.extras().bookmarks.nth(items, far),
         },
         _ => return wrong("a list or a string", items),
     };

@@ -2,10 +2,10 @@
 
 use super::{Action, Reply, effect, number, pure, statement, wrong};
 use crate::agent::beliefs::is_source;
-use crate::agent::host::{Congestion, Input, Message, Request, Ticket};
+use crate::agent::inputs::with_sender;
+use crate::agent::intentions::{Awaited, Wait};
+use crate::agent::interface::{Congestion, Input, Message, Request, Ticket};
 use crate::agent::machine::{Flow, Machine};
-use crate::agent::mail::with_sender;
-use crate::agent::waiting::{Awaited, Wait};
 use crate::term::{Symbol, Term, symbol};
 
 /// How long `.delegate` waits unless it is told otherwise.
@@ -33,7 +33,7 @@ pub const ACTIONS: &[Action] = &[
         delegate,
     ),
     pure(".my_name", 1..=1, "(Name) The agent's own name.", |machine, arguments| {
-        Ok(machine.unify(&arguments[0], &Term::Atom(machine.mind.name.clone())))
+        Ok(machine.unify(&arguments[0], &Term::Atom(machine.state.name.clone())))
     }),
     effect(".all_names", 1..=1, "(Names) The names of all agents.", |machine, arguments| {
         let names = machine.host.request(Request::Names)?;
@@ -64,8 +64,13 @@ pub const ACTIONS: &[Action] = &[
     statement(".obey", 3..=3, "", |machine, arguments| {
         let (from, performative) = (name(&arguments[0])?, name(&arguments[1])?);
         let content = machine.bindings().detach(&arguments[2]);
-        let known =
-            machine.mind.obey(machine.library, machine.host, &from, &performative, &content);
+        let known = machine.state.apply_performative(
+            machine.library,
+            machine.host,
+            &from,
+            &performative,
+            &content,
+        );
         if known { Ok(Flow::Next) } else { wrong("a performative", &arguments[1]) }
     }),
 ];
@@ -100,7 +105,7 @@ impl<'a> Draft<'a> {
     }
 
     fn deliver(&self, machine: &mut Machine<'_>, to: &Term) -> Result<Congestion, String> {
-        let (to, own, me) = (name(to)?, symbol!("self"), &machine.mind.name);
+        let (to, own, me) = (name(to)?, symbol!("self"), &machine.state.name);
         let (to, from) = if to == own || to == *me { (me, &own) } else { (&to, me) };
         let message = Input::Message(Message {
             content: machine.intention.bindings.detach(self.content),
@@ -170,7 +175,7 @@ fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
 }
 
 fn broadcast(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let (all, me) = (machine.host.request(Request::Names)?, Term::Atom(machine.mind.name.clone()));
+    let (all, me) = (machine.host.request(Request::Names)?, Term::Atom(machine.state.name.clone()));
     let others = all.items().filter(|other| **other != me);
     let congestion =
         Draft::new(name(&arguments[0])?, &arguments[1]).deliver_all(machine, others)?;

@@ -16,6 +16,7 @@ mod lists;
 mod messages;
 mod output;
 mod plans;
+mod prelude;
 mod reference;
 mod regex;
 mod rules;
@@ -32,7 +33,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use self::reference::reference;
-use super::machine::{Flow, Machine};
+use crate::agent::machine::{Flow, Machine};
 use crate::language::Vocabulary;
 use crate::language::code::ActionId;
 use crate::term::Term;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::format::format;
 use super::{Action, MANY, Reply, collections, effect, wrong};
-use crate::agent::host::Level;
+use crate::agent::interface::Level;
 use crate::agent::machine::{Flow, Machine};
 use crate::term::Term;
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::control::quoted;
 use super::messages::{name, without_sources};
 use super::{Action, Actions, Reply, effect, one_or_many, pure, statement, wrong};
-use crate::agent::Mind;
 use crate::agent::beliefs::{Annotations, Belief};
-use crate::agent::host::{Failure, Host};
+use crate::agent::interface::{Failure, Host};
 use crate::agent::machine::{Flow, Machine};
+use crate::agent::state::MentalState;
 use crate::language::code::{Clause, ClauseId, Trigger};
 use crate::language::{Library, Position, compile_included, compile_quoted};
 use crate::term::{Code, Literal, Symbol, Term, symbol};
@@ -94,13 +94,15 @@ pub const ACTIONS: &[Action] = &[
     }),
 ];
 
-/// Has the library changed. An error fails the statement.
+/// Requests a change to the library. An error fails the statement.
 pub(super) fn edit(
     machine: &mut Machine<'_>,
-    change: impl FnOnce(&mut Library, &mut Mind, &mut dyn Host) -> Result<(), String> + Send + 'static,
+    change: impl FnOnce(&mut Library, &mut MentalState, &mut dyn Host) -> Result<(), String>
+    + Send
+    + 'static,
 ) -> Flow {
-    machine.edit(Box::new(|library, mind, host| {
-        change(library, mind, host).map_err(|why| Failure::named(symbol!("ia_failed"), why))
+    machine.edit(Box::new(|library, state, host| {
+        change(library, state, host).map_err(|why| Failure::named(symbol!("ia_failed"), why))
     }))
 }
 
@@ -237,14 +239,14 @@ fn check_room(library: &Library) -> Result<(), String> {
 }
 
 fn remove_plan(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let (source, mut doomed) = (source(arguments), Vec::new());
+    let (source, mut matching) = (source(arguments), Vec::new());
     for named in one_or_many(&arguments[0]) {
         let named = machine.bindings().detach(named);
         let wanted = named.to_symbol().map_or(named.with_annotations(Term::Nil), Term::Atom);
         if wanted.functor().is_none() {
             return wrong("a label", &named);
         }
-        doomed.extend(perhaps_called(machine.library, &wanted).into_iter().filter_map(
+        matching.extend(perhaps_called(machine.library, &wanted).into_iter().filter_map(
             |(id, clause)| {
                 let label = label(id, clause);
                 let is_meant = if is_plan(&wanted) {
@@ -257,7 +259,7 @@ fn remove_plan(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         ));
     }
     Ok(edit(machine, move |library, _, _| {
-        doomed.into_iter().for_each(|id| library.remove_plan(id));
+        matching.into_iter().for_each(|id| library.remove_plan(id));
         Ok(())
     }))
 }
@@ -266,21 +268,21 @@ fn include(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let namespace: Symbol = arguments.get(1).map_or(Ok(symbol!("default")), name)?;
     let program = machine.host.program().clone();
     let source = program.find(name(&arguments[0])?.as_str())?;
-    Ok(edit(machine, move |library, mind, host| {
+    Ok(edit(machine, move |library, state, host| {
         check_room(library)?;
         let (beliefs, goals) = (library.beliefs.len(), library.goals.len());
         *library = compile_included(library, &Actions, source, &*program.files, namespace)
             .map_err(|errors| errors.to_string())?;
-        mind.beliefs.follow(library);
+        state.beliefs.follow(library);
         for initial in Arc::make_mut(&mut library.beliefs).split_off(beliefs) {
             let Some((predicate, fact)) = Belief::of(library, &initial.literal) else { continue };
             let belief = Belief { clause: initial.clause, is_rule: initial.is_rule, ..fact };
-            if mind.beliefs.add(predicate, belief, false).is_some() && !initial.is_rule {
-                mind.post_literal(library, host, Trigger::BeliefAdded, &initial.literal);
+            if state.beliefs.add(predicate, belief, false).is_some() && !initial.is_rule {
+                state.post_literal(library, host, Trigger::BeliefAdded, &initial.literal);
             }
         }
         for goal in Arc::make_mut(&mut library.goals).split_off(goals) {
-            mind.post_literal(library, host, Trigger::Achieve, &goal);
+            state.post_literal(library, host, Trigger::Achieve, &goal);
         }
         Ok(())
     }))

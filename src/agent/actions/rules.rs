@@ -3,9 +3,8 @@
 use super::messages::without_sources;
 use super::plans::{edit, is_plan};
 use super::{Action, Actions, Reply, effect, pure, statement, wrong};
-use crate::agent::beliefs::Belief;
+use crate::agent::beliefs::{Belief, predicate_bit};
 use crate::agent::machine::{Flow, Machine};
-use crate::agent::waiting::interest;
 use crate::language::{Library, compile_quoted};
 use crate::term::{Code, Term, symbol};
 
@@ -58,7 +57,7 @@ fn text(library: &Library, belief: &Belief) -> Option<Term> {
 }
 
 fn rules(machine: &Machine<'_>) -> Vec<Term> {
-    machine.mind.beliefs.iter().filter_map(|(_, belief)| text(machine.library, belief)).collect()
+    machine.state.beliefs.iter().filter_map(|(_, belief)| text(machine.library, belief)).collect()
 }
 
 fn assert(machine: &mut Machine<'_>, belief: &Term, front: bool) -> Reply {
@@ -72,19 +71,19 @@ fn assert(machine: &mut Machine<'_>, belief: &Term, front: bool) -> Reply {
         let Some((predicate, fact)) = Belief::of(machine.library, &belief) else {
             return wrong("a literal or a rule", &belief);
         };
-        machine.mind.recheck_formulas(interest(predicate), &fact.arguments);
-        machine.mind.beliefs.add(predicate, fact, front);
+        machine.state.recheck_formulas(predicate_bit(predicate), &fact.arguments);
+        machine.state.beliefs.add(predicate, fact, front);
         return Ok(Flow::Next);
     }
     let (head, formula) = (&belief.arguments()[0], belief.arguments()[1].clone());
     let head = head.with_annotations(head.annotations().union(belief.annotations()));
     let rule = Term::structure(symbol!("{:-}"), [head, formula]);
-    Ok(edit(machine, move |library, mind, _| {
+    Ok(edit(machine, move |library, state, _| {
         let id = compile_quoted(library, &Actions, &rule)?;
         let rule = &library.clause(id).term;
         let (predicate, head) =
             Belief::of(library, &rule.arguments()[0]).ok_or("it has no head")?;
-        mind.beliefs.add(predicate, Belief { clause: Some(id), is_rule: true, ..head }, front);
+        state.beliefs.add(predicate, Belief { clause: Some(id), is_rule: true, ..head }, front);
         Ok(())
     }))
 }
@@ -94,7 +93,7 @@ pub(super) fn abolish_rules(machine: &mut Machine<'_>, pattern: &Term) {
     let Some((predicate, _)) = machine.library.split(&pattern.arguments()[0]) else { return };
     let pattern = machine.bindings().attach(&pattern.with_annotations(Term::Nil));
     // Each removal may renumber the others.
-    while let Some((rank, annotations)) = machine.mind.beliefs.table(predicate).and_then(|table| {
+    while let Some((rank, annotations)) = machine.state.beliefs.table(predicate).and_then(|table| {
         let bindings = &mut machine.intention.bindings;
         let mut matches = |rule| {
             text(machine.library, rule).is_some_and(|it| bindings.matches_alone(&pattern, &it))
@@ -104,6 +103,6 @@ pub(super) fn abolish_rules(machine: &mut Machine<'_>, pattern: &Term) {
             .find(|(_, rule)| matches(rule))
             .map(|(rank, rule)| (rank, rule.annotations.clone()))
     }) {
-        machine.mind.beliefs.remove(predicate, rank, &annotations);
+        machine.state.beliefs.remove(predicate, rank, &annotations);
     }
 }

@@ -5,11 +5,11 @@ use rustc_hash::FxHashSet;
 use super::stacks::from_handle;
 use super::{Action, Reply, effect, pure, statement};
 use crate::agent::beliefs::Belief;
-use crate::agent::intention::{Event, Frame, Intention, IntentionId, Origin, Stage};
-use crate::agent::lifecycle::too_many_intentions;
+use crate::agent::intentions::{Awaited, Frame, Intention, IntentionId, Stage};
+use crate::agent::interface::{GoalEvent, ReplyTo};
 use crate::agent::machine::{Flow, Machine};
-use crate::agent::waiting::Awaited;
-use crate::language::code::{Fork, Trigger};
+use crate::agent::state::too_many_intentions;
+use crate::language::code::Fork;
 use crate::language::{FOR_EVENTS, SCOPE, SUBPLAN};
 use crate::term::{Term, symbol};
 
@@ -39,7 +39,7 @@ fn in_scope(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let (wanted, offered) = (arguments[0].functor(), from_handle(&arguments[1]));
     let start = machine.intention_with(offered.map_or(machine.intention.id, |(id, _)| id));
     let mut rows = Vec::new();
-    for intention in start.into_iter().flat_map(|start| machine.lineage(start)) {
+    for intention in start.into_iter().flat_map(|start| machine.with_ancestors(start)) {
         for (depth, frame) in intention.frames.iter().enumerate().rev() {
             let Some((_, scopes)) = scope(machine, intention, frame) else { continue };
             let is_own = wanted == Some(&machine.library.predicate(frame.predicate).functor);
@@ -66,27 +66,27 @@ fn offer(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let mut owners = machine.intentions();
     owners.retain(|intention| intention.frames.iter().any(has_subplans));
     let parents: FxHashSet<IntentionId> =
-        owners.iter().flat_map(|it| machine.lineage(it).skip(1)).map(|it| it.id).collect();
+        owners.iter().flat_map(|it| machine.with_ancestors(it).skip(1)).map(|it| it.id).collect();
     let handles: Vec<Term> =
         owners.iter().filter(|it| !parents.contains(&it.id)).map(|it| it.handle(0)).collect();
     for handle in handles {
-        if machine.mind.agenda.is_full() {
+        if machine.state.agenda.is_full() {
             return Ok(machine.fail_statement(Some(too_many_intentions())));
         }
         let goal =
             Term::structure(symbol!(SUBPLAN), [machine.bindings().detach(&arguments[0]), handle]);
         let Some((predicate, content)) = Belief::of(machine.library, &goal) else { continue };
-        let is_reaction = matches!(machine.intention.origin, Origin::Reaction);
-        let origin = if is_reaction { Origin::Reaction } else { Origin::Own };
-        let event = Event { trigger: Trigger::Achieve, predicate, content };
-        machine.mind.post(machine.library, machine.host, event, origin);
+        let is_reaction = matches!(machine.intention.reply_to, ReplyTo::Reaction);
+        let reply_to = if is_reaction { ReplyTo::Reaction } else { ReplyTo::Nobody };
+        let goal = GoalEvent::new(predicate, &content.arguments, content.annotations, reply_to);
+        machine.state.post_goal(machine.library, machine.host, goal);
     }
     Ok(Flow::Next)
 }
 
-/// Has this intention dropped when the plan that owns it ends, if that plan has a goal condition.
+/// Arranges for this intention to be dropped when the plan that owns it ends, if that plan has a goal condition.
 fn ends_with(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let agenda = &mut machine.mind.agenda;
+    let agenda = &mut machine.state.agenda;
     let Some((id, depth)) = from_handle(&arguments[0]) else { return Ok(Flow::Fail) };
     let Some(mut owner) = agenda.take(id.index) else { return Ok(Flow::Next) };
     if owner.depth() == depth
@@ -121,7 +121,7 @@ type Level = (IntentionId, usize);
 
 /// From a frame down, the first plan that has a goal condition, or that has an owner to go on from.
 fn nearest(machine: &Machine<'_>, (id, top): Level) -> Option<(Level, Option<Level>)> {
-    machine.lineage(machine.intention_with(id)?).find_map(|intention| {
+    machine.with_ancestors(machine.intention_with(id)?).find_map(|intention| {
         let frames = intention.frames.iter().enumerate().rev();
         frames.filter(|(depth, _)| intention.id != id || *depth <= top).find_map(
             |(depth, frame)| {

@@ -1,13 +1,10 @@
 //! Finding goals on the stacks of an agent's intentions, and acting on those intentions.
 
-use crate::agent::Mind;
 use crate::agent::bindings::Bindings;
-use crate::agent::host::Host;
-use crate::agent::intention::{Fault, Frame, Intention, IntentionId, Origin, Resume, Stage};
+use crate::agent::intentions::{Awaited, Intention, IntentionId, Stage, Wait};
+use crate::agent::interface::{Exception, Host, ReplyTo};
 use crate::agent::machine::{Flow, Machine, Stop};
-use crate::agent::waiting::{Awaited, Wait};
-use crate::agent::watching::Progress;
-use crate::language::Library;
+use crate::agent::state::{MentalState, Progress};
 use crate::language::code::{Op, Trigger};
 use crate::term::Term;
 
@@ -21,24 +18,6 @@ pub struct Found {
     pub intended: bool,
 }
 
-impl Intention {
-    /// The frames that a program can see, with their depths: not the engine's own, nor those that
-    /// end at the next turn.
-    pub fn visible<'a>(
-        &'a self,
-        library: &'a Library,
-    ) -> impl DoubleEndedIterator<Item = (usize, &'a Frame)> {
-        let end = if let Resume::EndGoal(depth, _) = self.resume { depth } else { usize::MAX };
-        let frames = self.frames.iter().enumerate().take(end);
-        frames.filter(|(_, frame)| !library.is_hidden_goal(frame.predicate))
-    }
-
-    /// Names the frame at `depth` in a term, for the engine's own plans to hold on to.
-    pub fn handle(&self, depth: usize) -> Term {
-        Term::list([self.id.index as usize, self.id.serial as usize, depth].map(Term::from))
-    }
-}
-
 /// The reverse of [`Intention::handle`].
 pub fn from_handle(handle: &Term) -> Option<(IntentionId, usize)> {
     let mut numbers = handle.items().filter_map(Term::as_number);
@@ -49,20 +28,20 @@ pub fn from_handle(handle: &Term) -> Option<(IntentionId, usize)> {
 impl Machine<'_> {
     /// All intentions, the oldest first.
     pub(super) fn intentions(&self) -> Vec<&Intention> {
-        let mut all: Vec<_> = self.mind.agenda.iter().chain([&*self.intention]).collect();
+        let mut all: Vec<_> = self.state.agenda.iter().chain([&*self.intention]).collect();
         all.sort_unstable_by_key(|intention| intention.id.serial);
         all
     }
 
     pub fn intention_with(&self, id: IntentionId) -> Option<&Intention> {
-        self.mind.agenda.get(id.index).or(Some(self.intention)).filter(|found| found.id == id)
+        self.state.agenda.get(id.index).or(Some(self.intention)).filter(|found| found.id == id)
     }
 
     /// An intention, the one that it is a branch of, and so on.
-    pub fn lineage<'s>(&'s self, of: &'s Intention) -> impl Iterator<Item = &'s Intention> {
+    pub fn with_ancestors<'s>(&'s self, of: &'s Intention) -> impl Iterator<Item = &'s Intention> {
         std::iter::successors(Some(of), |intention| {
-            let Origin::Fork(ticket) = intention.origin else { return None };
-            let parent = self.mind.agenda.get(ticket.index)?;
+            let ReplyTo::Intention(ticket) = intention.reply_to else { return None };
+            let parent = self.state.agenda.get(ticket.index)?;
             parent.wait.as_ref().is_some_and(|wait| wait.ticket == ticket).then_some(parent)
         })
     }
@@ -73,9 +52,9 @@ impl Machine<'_> {
         let mut scratch = Bindings::default();
         let pattern = scratch.attach(&self.intention.bindings.detach(pattern));
         let mut found = Vec::new();
-        let holders = self.mind.agenda.holders(self.library, &pattern);
+        let holders = self.state.agenda.holders(self.library, &pattern);
         let pattern = pattern.or_default_namespace();
-        let others = holders.into_iter().filter_map(|index| self.mind.agenda.get(index));
+        let others = holders.into_iter().filter_map(|index| self.state.agenda.get(index));
         for intention in others.chain([&*self.intention]) {
             for (depth, frame) in intention.visible(self.library) {
                 let is_goal = matches!(frame.trigger, Trigger::Achieve | Trigger::AchieveFailed);
@@ -105,7 +84,7 @@ impl Machine<'_> {
         intention.id != self.intention.id
             && intention.wait.is_none()
             && !intention.suspended
-            && matches!(intention.resume, Resume::Continue)
+            && intention.resume.is_next_statement()
             && matches!(
                 self.library.clause(place.clause).ops.get(place.next as usize),
                 Some(Op::Finish)
@@ -116,22 +95,24 @@ impl Machine<'_> {
     fn change(
         &mut self,
         id: IntentionId,
-        change: impl FnOnce(&mut Mind, &mut dyn Host, &mut Intention),
+        change: impl FnOnce(&mut MentalState, &mut dyn Host, &mut Intention),
     ) {
         if id == self.intention.id {
-            change(self.mind, self.host, self.intention);
+            change(self.state, self.host, self.intention);
         } else if self.intention_with(id).is_some()
-            && let Some(mut other) = self.mind.agenda.take(id.index)
+            && let Some(mut other) = self.state.agenda.take(id.index)
         {
-            change(self.mind, self.host, &mut other);
-            self.mind.agenda.put(other);
+            change(self.state, self.host, &mut other);
+            self.state.agenda.put(other);
         }
     }
 
-    fn report_goals(&mut self, id: IntentionId, from: usize, state: Progress) {
+    fn report_goals(&mut self, id: IntentionId, from: usize, progress: Progress) {
         let library = self.library;
         if library.watches_goals {
-            self.change(id, |mind, host, it| mind.goals_are(library, host, it, from, state, None));
+            self.change(id, |state, host, it| {
+                state.report_goal_states(library, host, it, from, progress, None)
+            });
         }
     }
 
@@ -140,10 +121,10 @@ impl Machine<'_> {
         ids.dedup();
         for &id in &ids {
             self.report_goals(id, 0, Progress::Dropped);
-            self.mind.drop_intention(self.host, id);
+            self.state.drop_intention(self.host, id);
         }
         if ids.contains(&self.intention.id) || self.is_orphan() {
-            self.vanish()
+            self.drop_self()
         } else {
             Flow::Next
         }
@@ -153,7 +134,7 @@ impl Machine<'_> {
     pub(super) fn end_goals(
         &mut self,
         mut goals: Vec<(IntentionId, usize)>,
-        fault: Option<Box<Fault>>,
+        exception: Option<Box<Exception>>,
     ) -> Flow {
         goals.dedup_by_key(|(id, _)| *id);
         let mut own = None;
@@ -162,14 +143,14 @@ impl Machine<'_> {
             if id == self.intention.id {
                 own = Some(depth);
             } else if self.intention_with(id).is_some() {
-                self.mind.end_goal(self.host, id, depth, fault.clone());
+                self.state.end_goal(self.host, id, depth, exception.clone());
             }
         }
         match own {
-            _ if self.is_orphan() => self.vanish(),
+            _ if self.is_orphan() => self.drop_self(),
             Some(depth) => {
                 self.intention.top_mut().place = self.place_in_plan();
-                self.end_goal(depth, fault)
+                self.end_goal(depth, exception)
             }
             None => Flow::Next,
         }
@@ -210,12 +191,12 @@ impl Machine<'_> {
 
     /// Whether the running intention is a branch that nothing waits for any more.
     fn is_orphan(&self) -> bool {
-        matches!(self.intention.origin, Origin::Fork(_))
-            && self.lineage(self.intention).count() == 1
+        matches!(self.intention.reply_to, ReplyTo::Intention(_))
+            && self.with_ancestors(self.intention).count() == 1
     }
 
-    fn vanish(&mut self) -> Flow {
-        self.intention.fault = None;
+    fn drop_self(&mut self) -> Flow {
+        self.intention.exception = None;
         Flow::Stop(Stop::Failed)
     }
 }

@@ -1,9 +1,9 @@
 //! Rewards for thresholds.
 
 use super::{Action, Reply, number, statement, wrong};
-use crate::agent::host::Request;
+use crate::agent::intentions::{Awaited, Wait};
+use crate::agent::interface::Request;
 use crate::agent::machine::Machine;
-use crate::agent::waiting::{Awaited, Wait};
 use crate::learning::threshold::Feedback;
 use crate::term::Term;
 

@@ -14,7 +14,7 @@ const SHORT_LIST: usize = 16;
 pub enum Annotations {
     Source(Symbol),
     List(Term),
-    /// Those that a belief has gathered, as when a crowd tells it. They are ground.
+    /// A large set, as when many agents tell the same belief. They are ground.
     Many(Arc<Gathered>),
 }
 
@@ -162,8 +162,8 @@ impl Annotations {
     }
 
     #[inline]
-    pub fn ceiling(&self) -> u32 {
-        if let Self::List(list) = self { list.ceiling() } else { 0 }
+    pub fn slot_limit(&self) -> u32 {
+        if let Self::List(list) = self { list.slot_limit() } else { 0 }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What has changed among the beliefs that the conditions of goals depend on.
 
 use super::Belief;
-use crate::agent::waiting::{Interest, interest};
+use super::{PredicateSet, predicate_bit};
 use crate::language::code::PredicateId;
 use crate::term::Arguments;
 
@@ -10,9 +10,9 @@ const MAX_DETAILS: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
-    watched: Interest,
+    watched: PredicateSet,
     /// The watched predicates that have changed.
-    pub changed: Interest,
+    pub changed: PredicateSet,
     /// Only for an agent with so many goals that it pays to tell which are concerned.
     details: Option<Box<Details>>,
 }
@@ -20,13 +20,13 @@ pub struct Changes {
 #[derive(Clone, Debug, Default)]
 pub struct Details {
     /// Facts that have come or gone.
-    pub facts: Vec<(Interest, Arguments)>,
+    pub facts: Vec<(PredicateSet, Arguments)>,
     /// The predicates that have changed in any other way.
-    pub others: Interest,
+    pub others: PredicateSet,
 }
 
 impl Changes {
-    pub fn watch(&mut self, predicates: Interest, in_detail: bool) {
+    pub fn watch(&mut self, predicates: PredicateSet, in_detail: bool) {
         self.watched = predicates;
         if in_detail != self.details.is_some() {
             let others = self.changed;
@@ -40,7 +40,7 @@ impl Changes {
         if self.watched == 0 {
             return;
         }
-        let channel = self.watched & interest(predicate);
+        let channel = self.watched & predicate_bit(predicate);
         self.changed |= channel;
         let Some(details) = self.details.as_mut().filter(|_| channel != 0) else { return };
         match entry.filter(|it| !it.is_rule && details.facts.len() < MAX_DETAILS) {

@@ -3,22 +3,23 @@
 mod annotations;
 mod changes;
 mod index;
-mod ledger;
 mod mask;
+mod predicate_set;
+mod storage;
 mod table;
 
 use std::sync::Arc;
 
 pub use annotations::{Annotations, is_percept, is_source};
 pub use changes::Details;
-pub use ledger::{BeliefChange, Shelf};
 pub use mask::Mask;
+pub use predicate_set::{INTENTIONS, PredicateSet, predicate_bit};
+pub use storage::{BeliefChange, StoredPredicate};
 pub use table::{Key, Rank, Table};
 
 use self::changes::Changes;
-use self::ledger::Ledger;
-use super::bindings::{Bindings, shift};
-use super::waiting::Interest;
+use self::storage::ChangeTracker;
+use crate::agent::bindings::{Bindings, shift};
 use crate::language::Library;
 use crate::language::code::{ClauseId, PredicateId};
 use crate::term::{Arguments, Term, Variable};
@@ -54,20 +55,20 @@ impl Belief {
 
     /// How many variables it has.
     #[inline]
-    pub fn ceiling(&self) -> u32 {
-        self.arguments.iter().map(Term::ceiling).fold(self.annotations.ceiling(), u32::max)
+    pub fn slot_limit(&self) -> u32 {
+        self.arguments.iter().map(Term::slot_limit).fold(self.annotations.slot_limit(), u32::max)
     }
 
     /// Unifies its arguments with the slots from `arguments` up. Gives where its variables went.
     #[inline(always)]
     pub fn unify(&self, bindings: &mut Bindings, arguments: u32) -> Option<u32> {
         let base = bindings.len();
-        bindings.reserve(base + self.annotations.ceiling());
+        bindings.reserve(base + self.annotations.slot_limit());
         for (slot, own) in (arguments..).zip(&self.arguments) {
             let unified = if own.is_ground() {
                 bindings.unify_slot(slot, own)
             } else {
-                bindings.reserve(base + own.ceiling());
+                bindings.reserve(base + own.slot_limit());
                 bindings.unify_slot_fully(slot, &shift(own, base))
             };
             unified.then_some(())?;
@@ -81,7 +82,7 @@ pub struct Beliefs {
     tables: Vec<Option<Arc<Table>>>,
     pub changes: Changes,
     /// Only an agent with a store keeps track of its changes.
-    ledger: Option<Box<Ledger>>,
+    tracker: Option<Box<ChangeTracker>>,
 }
 
 impl Beliefs {
@@ -111,7 +112,7 @@ impl Beliefs {
         self.unnoted_table_mut(predicate)
     }
 
-    /// For a caller that notes the change itself, or changes no meaning.
+    /// For a caller that notes the change itself, or only rearranges the table.
     #[inline]
     fn unnoted_table_mut(&mut self, predicate: PredicateId) -> &mut Table {
         let index = predicate.0 as usize;
@@ -133,9 +134,11 @@ impl Beliefs {
     pub fn overwrite(&mut self, predicate: PredicateId, arguments: Arguments) {
         let Some((rank, fact)) = self.table_mut(predicate).only_mut() else { return };
         fact.arguments = arguments;
-        if self.ledger.is_some() {
-            let lasts = self.sole_fact(predicate).is_some_and(Belief::lasts);
-            self.ledger.iter_mut().for_each(|ledger| ledger.note(predicate, rank, lasts, lasts));
+        if self.tracker.is_some() {
+            let is_persistent = self.sole_fact(predicate).is_some_and(Belief::is_persistent);
+            self.tracker
+                .iter_mut()
+                .for_each(|tracker| tracker.note(predicate, rank, is_persistent, is_persistent));
         }
     }
 
@@ -145,17 +148,17 @@ impl Beliefs {
         self.changes.changed != 0
     }
 
-    pub fn take_changes(&mut self) -> Interest {
+    pub fn take_changes(&mut self) -> PredicateSet {
         std::mem::take(&mut self.changes.changed)
     }
 
     #[inline]
     fn insert(&mut self, predicate: PredicateId, belief: Belief, front: bool) {
-        let lasts = self.ledger.is_some() && belief.lasts();
+        let is_persistent = self.tracker.is_some() && belief.is_persistent();
         self.changes.note(predicate, Some(&belief));
         let rank = self.unnoted_table_mut(predicate).insert(belief, front);
-        if let Some(ledger) = &mut self.ledger {
-            ledger.note(predicate, rank, false, lasts);
+        if let Some(tracker) = &mut self.tracker {
+            tracker.note(predicate, rank, false, is_persistent);
         }
     }
 
@@ -164,8 +167,8 @@ impl Beliefs {
         let table = self.unnoted_table_mut(predicate);
         let (belief, is_sparse) = (table.remove(rank)?, table.is_sparse());
         self.changes.note(predicate, Some(&belief));
-        if let Some(ledger) = &mut self.ledger {
-            ledger.note(predicate, rank, belief.lasts(), false);
+        if let Some(tracker) = &mut self.tracker {
+            tracker.note(predicate, rank, belief.is_persistent(), false);
         }
         if is_sparse {
             self.note_all(predicate, false);
@@ -176,12 +179,12 @@ impl Beliefs {
     }
 
     fn annotate(&mut self, predicate: PredicateId, rank: Rank, annotations: Annotations) {
-        let is_stored = self.ledger.is_some();
+        let is_stored = self.tracker.is_some();
         let Some(belief) = self.table_mut(predicate).get_mut(rank) else { return };
-        let before = is_stored && belief.lasts();
+        let before = is_stored && belief.is_persistent();
         belief.annotations = annotations;
-        let after = is_stored && belief.lasts();
-        self.ledger.iter_mut().for_each(|ledger| ledger.note(predicate, rank, before, after));
+        let after = is_stored && belief.is_persistent();
+        self.tracker.iter_mut().for_each(|tracker| tracker.note(predicate, rank, before, after));
     }
 
     fn tables(&self) -> impl Iterator<Item = (PredicateId, &Table)> {

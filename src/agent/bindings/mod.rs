@@ -213,7 +213,7 @@ impl Bindings {
     fn copy_from(&self, floor: u32, term: &Term, renaming: &mut Renaming) -> Term {
         let (mut heads, mut rest) = (Arguments::new(), self.value(term));
         while let Term::Cons(cell) = rest
-            && rest.ceiling() > floor
+            && rest.slot_limit() > floor
         {
             heads.push(deep(|| self.copy_from(floor, &cell.head, renaming)));
             rest = self.value(&cell.tail);
@@ -235,49 +235,49 @@ impl Bindings {
     #[inline]
     pub fn attach(&mut self, term: &Term) -> Term {
         let base = self.len();
-        self.reserve(base + term.ceiling());
+        self.reserve(base + term.slot_limit());
         shift(term, base)
     }
 
     /// Drops the slots added since the mark, but keeps what older slots were bound to meanwhile.
     #[inline(always)]
-    pub fn settle(&mut self, mark: Mark) {
+    pub fn free_locals(&mut self, mark: Mark) {
         if self.trail.len() > mark.trail as usize && self.prune_trail(mark) {
-            return self.settle_open(mark);
+            return self.free_locals_renaming(mark);
         }
         self.truncate(mark.slots);
     }
 
     #[inline(never)]
-    fn settle_open(&mut self, mark: Mark) {
-        self.settle_with(mark, &mut Renaming::new(mark.slots, mark.slots));
+    fn free_locals_renaming(&mut self, mark: Mark) {
+        self.free_pruned(mark, &mut Renaming::new(mark.slots, mark.slots));
     }
 
     /// Takes the slots newer than the mark off the trail. Says whether an older one mentions any.
     #[inline(never)]
     fn prune_trail(&mut self, mark: Mark) -> bool {
-        let (mut kept, mut reaches_past) = (mark.trail as usize, false);
+        let (mut kept, mut refers_past) = (mark.trail as usize, false);
         for entry in mark.trail as usize..self.trail.len() {
             let slot = self.trail[entry];
             if slot < mark.slots {
                 self.trail[kept] = slot;
                 kept += 1;
-                reaches_past |= self.slot(slot).ceiling() > mark.slots;
+                refers_past |= self.slot(slot).slot_limit() > mark.slots;
             }
         }
         self.trail.truncate(kept);
-        reaches_past
+        refers_past
     }
 
     /// Settles once the trail is pruned.
-    fn settle_with(&mut self, mark: Mark, renaming: &mut Renaming) {
+    fn free_pruned(&mut self, mark: Mark, renaming: &mut Renaming) {
         // Values are replaced only at the end, since a renamed variable must not be renamed again.
         let mut replacements = Vec::new();
         for entry in mark.trail as usize..self.trail.len() {
             let slot = self.trail[entry];
-            if self.slot(slot).ceiling() > mark.slots {
+            if self.slot(slot).slot_limit() > mark.slots {
                 match self.copy_from(mark.slots, self.slot(slot), renaming) {
-                    value if value.ceiling() <= mark.slots => self.overwrite(slot, value),
+                    value if value.slot_limit() <= mark.slots => self.overwrite(slot, value),
                     value => replacements.push((slot, value)),
                 }
             }
@@ -289,16 +289,16 @@ impl Bindings {
         }
     }
 
-    /// As [`Bindings::settle_under`], if nothing that is kept mentions a slot newer than the mark.
+    /// As [`Bindings::free_locals_under`], if nothing that is kept mentions a slot newer than the mark.
     #[inline(always)]
-    pub fn slide_under(&mut self, mark: Mark, arguments: u32) -> bool {
+    pub fn move_arguments_down(&mut self, mark: Mark, arguments: u32) -> bool {
         let (floor, start, end) = (mark.slots as usize, arguments as usize, self.len as usize);
         let is_old = |slot: &Option<Term>| match slot {
             Some(Term::Number(_)) | None => true,
-            Some(term) => term.ceiling() <= mark.slots,
+            Some(term) => term.slot_limit() <= mark.slots,
         };
         if !self.slots[start..end].iter().all(is_old)
-            || (self.trail.len() > mark.trail as usize && self.reaches_past(mark))
+            || (self.trail.len() > mark.trail as usize && self.refers_past(mark))
         {
             return false;
         }
@@ -321,14 +321,14 @@ impl Bindings {
     }
 
     /// Settles, and moves the slots from `arguments` up, and `also`, down to what is left.
-    pub fn settle_under(&mut self, mark: Mark, arguments: u32, also: &mut Term) {
+    pub fn free_locals_under(&mut self, mark: Mark, arguments: u32, also: &mut Term) {
         let mut renaming = Renaming::new(mark.slots, mark.slots);
         let mut moved = |term: &Term| self.copy_from(mark.slots, term, &mut renaming);
         let values: smallvec::SmallVec<[Term; 8]> =
             (arguments..self.len).map(|slot| moved(self.slot(slot))).collect();
         *also = moved(also);
         self.prune_trail(mark);
-        self.settle_with(mark, &mut renaming);
+        self.free_pruned(mark, &mut renaming);
         let first = self.len;
         self.reserve(first + values.len() as u32);
         (first..).zip(values).for_each(|(slot, value)| self.fill(slot, value));
@@ -336,9 +336,9 @@ impl Bindings {
 
     /// Whether a slot older than the mark is bound to something that mentions a newer one.
     #[inline]
-    pub fn reaches_past(&self, mark: Mark) -> bool {
+    pub fn refers_past(&self, mark: Mark) -> bool {
         let mut older = self.trail[mark.trail as usize..].iter().filter(|&&slot| slot < mark.slots);
-        older.any(|&slot| self.slot(slot).ceiling() > mark.slots)
+        older.any(|&slot| self.slot(slot).slot_limit() > mark.slots)
     }
 
     /// Whether a slot from `first` up holds a term with variables that would be costly to copy.

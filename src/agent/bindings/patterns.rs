@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::Bindings;
 use crate::language::arithmetic::{Formula, Function};
 use crate::language::code::{Pattern, Side};
-use crate::term::{Arguments, Literal, Symbol, Term, gather};
+use crate::term::{Arguments, Literal, Symbol, Term, collect_arguments};
 
 impl Bindings {
     /// The pattern's value if it is a number, without making a term.
@@ -184,7 +184,8 @@ impl Bindings {
     }
 
     fn build_compound(&self, base: u32, pattern: &Pattern) -> Term {
-        let parts = |parts: &[Pattern]| gather(parts.iter().map(|part| self.build(base, part)));
+        let parts =
+            |parts: &[Pattern]| collect_arguments(parts.iter().map(|part| self.build(base, part)));
         let literal = match pattern {
             Pattern::List(items, tail) if let [head] = &items[..] => {
                 return Term::cons(self.build(base, head), self.build(base, tail));

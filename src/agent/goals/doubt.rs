@@ -3,10 +3,9 @@
 use smallvec::SmallVec;
 
 use super::Instance;
-use crate::agent::Mind;
-use crate::agent::host::{Failure, Host, Level, Ticket};
-use crate::agent::intention::{Intention, IntentionId};
-use crate::agent::waiting::Wait;
+use crate::agent::intentions::{Intention, IntentionId, Wait};
+use crate::agent::interface::{Failure, Host, Level, Ticket};
+use crate::agent::state::MentalState;
 use crate::language::Library;
 
 type GoalIds = SmallVec<[IntentionId; 2]>;
@@ -26,14 +25,14 @@ impl Instance {
     }
 }
 
-impl Mind {
+impl MentalState {
     /// The goals that are to be done once, and that an intention works for.
     fn once_only_goals(&mut self, library: &Library, intention: &Intention) -> GoalIds {
         let served = self.goals.is_some().then(|| self.served_goal(intention)).flatten();
         let (Some(served), Some(goals)) = (served, &self.goals) else { return GoalIds::new() };
         let is_once_only =
             |id: &IntentionId| self.goal_type(library, *id).is_some_and(|goal| goal.is_once_only());
-        goals.lineage(served).filter(is_once_only).collect()
+        goals.with_ancestors(served).filter(is_once_only).collect()
     }
 
     /// An intention has begun work that may change something.
@@ -50,7 +49,7 @@ impl Mind {
         }
     }
 
-    /// A plan has stopped waiting for such work. Its deadline still has to pass for the goals' sake.
+    /// A plan has stopped waiting for such work. Its deadline stays, since the goals still wait for it.
     pub(in crate::agent) fn abandon_effect(&mut self, wait: &Wait) {
         if let Some(effect) = self.goals.as_mut().and_then(|it| it.effects.get_mut(&wait.ticket)) {
             effect.deadline = wait.deadline;
@@ -83,7 +82,7 @@ impl Mind {
     pub(super) fn reconsider_stopped(&mut self, id: IntentionId) {
         if !self.instance(id).running {
             self.instance(id).read = None;
-            self.goals().stir(id);
+            self.goals().mark_changed(id);
         }
     }
 
@@ -128,7 +127,7 @@ impl Mind {
                 Level::Warning,
                 &format!("{goal} failed, and will not start again: {failure}"),
             );
-            self.conclude(host, intention, Some(failure));
+            self.end_intention(host, intention, Some(failure));
         }
     }
 }

@@ -6,20 +6,18 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::{Instance, Need};
-use crate::agent::Mind;
-use crate::agent::beliefs::{Annotations, Belief};
+use crate::agent::beliefs::{Annotations, Belief, PredicateSet};
 use crate::agent::bindings::{Bindings, Mark};
-use crate::agent::host::{Failure, Host, Level};
-use crate::agent::intention::{Event, Intention, IntentionId, Origin, Resume};
-use crate::agent::lifecycle::dropped;
+use crate::agent::intentions::{Awaited, Intention, IntentionId, Resume, Wait};
+use crate::agent::interface::{Event, Failure, Host, Level};
 use crate::agent::machine::{Machine, Stop, target_missed};
-use crate::agent::waiting::{Awaited, Interest, Wait};
+use crate::agent::state::{MentalState, dropped};
 use crate::language::Library;
 use crate::language::code::{ClauseId, PredicateId, Trigger};
 use crate::language::declarations::{GoalKind, GoalType};
 use crate::term::{Arguments, Term, Variable, symbol};
 
-impl Mind {
+impl MentalState {
     pub(super) fn instance(&mut self, id: IntentionId) -> &mut Instance {
         &mut self.goals().instances[&id]
     }
@@ -31,7 +29,7 @@ impl Mind {
         host: &mut dyn Host,
         condition: ClauseId,
         arguments: Arguments,
-        read: &mut Interest,
+        read: &mut PredicateSet,
     ) -> Option<Arguments> {
         let mut scratch = self.goals().scratch.take().unwrap_or_default();
         let content = Belief::fact(arguments, Annotations::own());
@@ -63,7 +61,7 @@ impl Mind {
         goals.creations[declared] = super::Creation { read: Some(read), solutions };
         for (predicate, content) in new {
             let event = Event { trigger: Trigger::Achieve, predicate, content };
-            self.post(library, host, event, Origin::Own);
+            self.post(library, host, event);
         }
     }
 
@@ -73,13 +71,13 @@ impl Mind {
         library: &Library,
         host: &mut dyn Host,
         id: IntentionId,
-        changed: Interest,
+        changed: PredicateSet,
     ) {
         let instance = self.instance(id);
         let (goal, mut need) = (&library.declarations.goals[instance.declared], instance.need);
         let (arguments, mut read) = (instance.content.arguments.clone(), 0);
-        let mut test = |mind: &mut Self, host: &mut dyn Host, condition: Option<ClauseId>| {
-            mind.test(library, host, condition?, arguments.clone(), &mut read)
+        let mut test = |state: &mut Self, host: &mut dyn Host, condition: Option<ClauseId>| {
+            state.test(library, host, condition?, arguments.clone(), &mut read)
         };
         if need == Need::Resting && test(self, host, goal.maintain).is_none() {
             need = Need::Wanted;
@@ -92,7 +90,7 @@ impl Mind {
             if goal.kind != GoalKind::Maintain {
                 return self.achieve(library, host, intention, answer);
             }
-            self.goals().unsettled |= self.instance(id).running;
+            self.goals().needs_decision |= self.instance(id).running;
             self.park(host, intention, None);
             need = Need::Resting;
             // From now on it is this condition's beliefs that matter.
@@ -101,7 +99,7 @@ impl Mind {
         if test(self, host, goal.drop).is_some() {
             let failure = Failure::named(symbol!("goal_dropped"), "its drop condition holds");
             let Some(intention) = self.agenda.take(id.index) else { return };
-            return self.conclude(host, intention, Some(failure.excused()));
+            return self.end_intention(host, intention, Some(failure.excused()));
         }
         if goal.target.is_none() && self.instance(id).in_doubt && !self.instance(id).running {
             let Some(intention) = self.agenda.take(id.index) else { return };
@@ -117,7 +115,7 @@ impl Mind {
         let differs = (need, suspended) != (instance.need, instance.suspended);
         (instance.need, instance.suspended, instance.read) = (need, suspended, Some(read));
         if differs {
-            self.goals().stir(id);
+            self.goals().mark_changed(id);
         }
     }
 
@@ -128,10 +126,10 @@ impl Mind {
         host: &mut dyn Host,
         goal: &GoalType,
         arguments: Arguments,
-    ) -> (Interest, bool) {
+    ) -> (PredicateSet, bool) {
         let mut read = 0;
         match goal.recur.condition {
-            _ if goal.recur.on_any_change => (Interest::MAX, true),
+            _ if goal.recur.on_any_change => (PredicateSet::MAX, true),
             Some(condition) => {
                 let holds = self.test(library, host, condition, arguments, &mut read).is_some();
                 (read, holds)
@@ -149,7 +147,7 @@ impl Mind {
     ) {
         let goal = library.join(self.instance(intention.id).predicate, answer, Term::Nil);
         intention.result = intention.bindings.attach(&goal);
-        self.conclude(host, intention, None);
+        self.end_intention(host, intention, None);
     }
 
     /// A goal's plans have ended, one way or the other. It ends too, goes on, or pauses.
@@ -163,10 +161,10 @@ impl Mind {
         let id = intention.id;
         let goal = &library.declarations.goals[self.instance(id).declared];
         let failure = if stop == Stop::Failed {
-            let Some(fault) = intention.fault.take() else {
-                return self.conclude(host, intention, Some(dropped()));
+            let Some(exception) = intention.exception.take() else {
+                return self.end_intention(host, intention, Some(dropped()));
             };
-            Some(fault.failure)
+            Some(exception.failure)
         } else {
             let result = intention.bindings.detach(&intention.result);
             let arguments: Arguments = result.arguments().iter().cloned().collect();
@@ -184,18 +182,18 @@ impl Mind {
                 Some(_) => {
                     let instance = self.instance(id);
                     (instance.need, instance.read) = (Need::Resting, None);
-                    self.goals().stir(id);
+                    self.goals().mark_changed(id);
                     return self.park(host, intention, None);
                 }
                 None => {
-                    self.goals().unsettled |= intention.ever_committed;
+                    self.goals().needs_decision |= intention.ever_committed;
                     self.rewind(&mut intention);
                     return self.agenda.put(intention);
                 }
             }
         };
         if !goal.recur.is_set() {
-            return self.conclude(host, intention, failure);
+            return self.end_intention(host, intention, failure);
         }
         match failure {
             Some(failure) if self.instance(id).in_doubt => {
@@ -228,7 +226,7 @@ impl Mind {
         }
         let (awaited, _) = self.recurrence(library, host, goal, arguments);
         self.instance(intention.id).need = Need::Paused(awaited);
-        self.goals().stir(intention.id);
+        self.goals().mark_changed(intention.id);
         self.park(host, intention, goal.recur.delay);
     }
 
@@ -238,7 +236,7 @@ impl Mind {
         if matches!(instance.need, Need::Paused(_)) {
             instance.need = Need::Wanted;
         }
-        self.goals().stir(intention.id);
+        self.goals().mark_changed(intention.id);
         self.park(host, intention, None);
     }
 
@@ -266,7 +264,7 @@ impl Mind {
 
     pub(super) fn unpark(&mut self, mut intention: Box<Intention>) {
         self.waiting.end(&mut intention);
-        if matches!(intention.resume, Resume::Wake(..)) {
+        if matches!(intention.resume, Resume::Outcome(..)) {
             intention.resume = Resume::Select;
         }
         self.instance(intention.id).running = true;
@@ -284,7 +282,7 @@ impl Intention {
     fn start_over(&mut self, predicate: PredicateId, content: Belief) {
         self.truncate(0);
         self.bindings.rewind(Mark::default());
-        (self.resume, self.fault) = (Resume::Select, None);
+        (self.resume, self.exception) = (Resume::Select, None);
         self.begin(Trigger::Achieve, predicate, &content.arguments, content.annotations);
     }
 }
@@ -295,6 +293,6 @@ fn standing_alone(solution: &Term) -> Term {
         return solution.clone();
     }
     let mut bindings = Bindings::default();
-    bindings.reserve(solution.ceiling());
+    bindings.reserve(solution.slot_limit());
     bindings.detach(solution)
 }

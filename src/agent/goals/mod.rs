@@ -4,9 +4,9 @@
 //! intention is parked: it holds nothing but its event, and waits. So outcomes, metrics and the
 //! internal actions treat a declared goal as they do any other.
 
+mod candidates;
 mod deliberation;
 mod doubt;
-mod front;
 mod life;
 mod report;
 
@@ -15,14 +15,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use report::{GoalReport, GoalState};
 
+use self::candidates::Queue;
 use self::doubt::Effect;
-use self::front::Queue;
-use super::Mind;
-use super::beliefs::Belief;
-use super::host::{Failure, Host, Ticket};
-use super::intention::{Fault, Intention, IntentionId, Origin, Resume};
-use super::topics::{Topic, Watchers};
-use super::waiting::Interest;
+use crate::agent::beliefs::{Belief, PredicateSet};
+use crate::agent::intentions::{Intention, IntentionId, Resume, Topic, Watchers};
+use crate::agent::interface::{Exception, Failure, Host, ReplyTo, Ticket};
+use crate::agent::state::MentalState;
 use crate::language::Library;
 use crate::language::code::PredicateId;
 use crate::language::declarations::GoalType;
@@ -39,9 +37,9 @@ pub struct Goals {
     /// How many of them have ended.
     ended: usize,
     /// The indexes of those that have not been set aside.
-    front: Vec<usize>,
+    candidates: Vec<usize>,
     /// The beliefs that the conditions of all the others have looked at.
-    aside_read: Interest,
+    aside_read: PredicateSet,
     /// Those others, by the queries that their conditions have made.
     aside_topics: Watchers,
     /// One for each type.
@@ -49,15 +47,13 @@ pub struct Goals {
     /// One for each type.
     creations: Vec<Creation>,
     /// The beliefs that have changed since the last deliberation.
-    changed: Interest,
+    changed: PredicateSet,
     /// The beliefs that the conditions on inhibitions have looked at.
-    arcs_read: Interest,
+    arcs_read: PredicateSet,
     /// Whether a goal has come, gone or changed, so that who is worked on must be decided again.
-    unsettled: bool,
+    needs_decision: bool,
     /// Whether a committed goal stands in another's way. Its commitment may end without notice.
-    spared: bool,
-    /// The intention of the goal that was last adopted, or refused.
-    newest: IntentionId,
+    commitment_blocks: bool,
     /// How often a goal has paused on a failure that is worth a line in the log.
     failures: u64,
     /// The work under way for goals that are to be done once.
@@ -70,7 +66,7 @@ pub struct Goals {
 #[derive(Default)]
 struct Creation {
     /// `None` before the first test.
-    read: Option<Interest>,
+    read: Option<PredicateSet>,
     solutions: IndexSet<Term, FxBuildHasher>,
 }
 
@@ -83,7 +79,7 @@ struct Instance {
     /// The declared goal whose plan waits for it.
     parent: Option<IntentionId>,
     /// The beliefs that its conditions have looked at; `None` if they are due for a test.
-    read: Option<Interest>,
+    read: Option<PredicateSet>,
     /// The same in more detail, if the agent had many goals at the time.
     topics: Option<Box<[Topic]>>,
     need: Need,
@@ -108,7 +104,7 @@ enum Need {
     /// A maintain goal whose condition holds.
     Resting,
     /// It has run out of plans, and waits for its delay or for a change in these beliefs.
-    Paused(Interest),
+    Paused(PredicateSet),
 }
 
 impl Goals {
@@ -118,7 +114,7 @@ impl Goals {
         (!types.is_empty()).then(|| {
             let creations = types.values().map(|_| Creation::default()).collect();
             let queues = types.values().map(|_| Queue::default()).collect();
-            Box::new(Self { creations, queues, unsettled: true, ..Self::default() })
+            Box::new(Self { creations, queues, needs_decision: true, ..Self::default() })
         })
     }
 
@@ -127,12 +123,12 @@ impl Goals {
     }
 
     /// The goal, and then each goal that it is a subgoal of.
-    fn lineage(&self, id: IntentionId) -> impl Iterator<Item = IntentionId> {
+    fn with_ancestors(&self, id: IntentionId) -> impl Iterator<Item = IntentionId> {
         std::iter::successors(Some(id), |id| self.instances.get(id)?.parent)
     }
 }
 
-impl Mind {
+impl MentalState {
     /// Only for an agent whose program declares goals.
     fn goals(&mut self) -> &mut Goals {
         self.goals.get_or_insert_default()
@@ -157,11 +153,11 @@ impl Mind {
         content: &Belief,
     ) {
         let Some(declared) = library.declarations.goal(predicate) else { return };
-        self.goals().newest = intention.id;
+
         if self.goals().instances.len() - self.goals().ended >= MAX_GOALS {
             let why = format!("the agent already has {MAX_GOALS} declared goals");
             let failure = Failure::named(symbol!("resource_limit"), why);
-            intention.resume = Resume::EndGoal(0, Some(Fault::new(failure)));
+            intention.resume = Resume::EndGoal(0, Some(Exception::new(failure)));
             return;
         }
         intention.result = library.join(predicate, content.arguments.clone(), Term::Nil);
@@ -183,20 +179,20 @@ impl Mind {
             ended: false,
         };
         let goals = self.goals();
-        goals.front.push(goals.instances.insert_full(intention.id, instance).0);
-        goals.unsettled = true;
+        goals.candidates.push(goals.instances.insert_full(intention.id, instance).0);
+        goals.needs_decision = true;
     }
 
     /// The declared goal that an intention works for: its own, or that of the one it was forked from.
     pub(super) fn served_goal(&mut self, intention: &Intention) -> Option<IntentionId> {
-        let forker = |origin: &Origin| match origin {
-            Origin::Fork(ticket) => Some(*ticket),
+        let forker = |reply_to: &ReplyTo| match reply_to {
+            ReplyTo::Intention(ticket) => Some(*ticket),
             _ => None,
         };
-        let (mut id, mut ticket) = (intention.id, forker(&intention.origin));
+        let (mut id, mut ticket) = (intention.id, forker(&intention.reply_to));
         while self.goals().live(id).is_none() {
             let parent = self.waiter(ticket?)?;
-            (id, ticket) = (parent.id, forker(&parent.origin));
+            (id, ticket) = (parent.id, forker(&parent.reply_to));
         }
         Some(id)
     }
@@ -205,11 +201,9 @@ impl Mind {
         self.goals().live(id).is_some_and(|instance| instance.predicate == predicate)
     }
 
-    /// Makes the goal that has just been posted a subgoal, and gives its intention.
-    pub(super) fn claim_subgoal(&mut self, parent: Option<IntentionId>) -> IntentionId {
-        let id = self.goals().newest;
+    /// Notes that a declared goal is a subgoal of another.
+    pub(super) fn set_parent_goal(&mut self, id: IntentionId, parent: Option<IntentionId>) {
         self.goals().instances.entry(id).and_modify(|instance| instance.parent = parent);
-        id
     }
 
     /// Takes an intention out of deliberation, because it is ending.
@@ -220,7 +214,7 @@ impl Mind {
         {
             goals.ended += usize::from(!std::mem::replace(&mut instance.ended, true));
             let effects = std::mem::take(&mut instance.effects);
-            goals.stir(id);
+            goals.mark_changed(id);
             self.forget_effects(id, effects);
         }
     }
@@ -241,7 +235,7 @@ impl Mind {
             let is_parked = self.goals().live(intention.id).is_some_and(|it| !it.running);
             match intention.resume {
                 _ if !is_parked => return Some(intention),
-                Resume::Wake(..) => self.recur(host, intention),
+                Resume::Outcome(..) => self.recur(host, intention),
                 _ if intention.wait.is_some() => self.agenda.put(intention),
                 _ => self.park(host, intention, None),
             }

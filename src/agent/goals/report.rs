@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::{Instance, Need};
-use crate::agent::Agent;
-use crate::language::code::PredicateId;
-use crate::term::{Symbol, Term};
+use crate::agent::state::MentalState;
+use crate::language::Library;
+use crate::term::Term;
 
 /// Where a declared goal is in its life cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -54,18 +54,18 @@ impl Instance {
     }
 }
 
-impl Agent {
+impl MentalState {
     fn instances(&self) -> impl Iterator<Item = &Instance> {
-        self.mind.goals.iter().flat_map(|goals| goals.instances.values()).filter(|it| !it.ended)
+        self.goals.iter().flat_map(|goals| goals.instances.values()).filter(|it| !it.ended)
     }
 
     /// Its declared goals, oldest first.
-    pub fn goals(&self) -> Vec<GoalReport> {
+    pub fn goal_reports(&self, library: &Library) -> Vec<GoalReport> {
         let text = |goal: &Instance| {
-            self.library.join(goal.predicate, goal.content.arguments.clone(), Term::Nil).to_string()
+            library.join(goal.predicate, goal.content.arguments.clone(), Term::Nil).to_string()
         };
         let inhibitor = |goal: &Instance| {
-            let goals = self.mind.goals.as_ref()?;
+            let goals = self.goals.as_ref()?;
             let is_queued = goal.aside && goal.state() == GoalState::Option;
             goals.live(if is_queued {
                 goals.queues[goal.declared].inhibitor
@@ -82,13 +82,7 @@ impl Agent {
         self.instances().map(report).collect()
     }
 
-    /// The names of the goal types that its program declares.
-    pub fn goal_types(&self) -> impl Iterator<Item = &Symbol> {
-        let predicates = self.library.declarations.goals.keys();
-        predicates.map(|&id| &self.library.predicate(PredicateId(id)).functor)
-    }
-
-    /// The state of each declared goal, with its type's place among [`Agent::goal_types`].
+    /// The state of each declared goal, with the index of its type.
     pub fn goal_states(&self) -> impl Iterator<Item = (usize, GoalState)> {
         self.instances().map(|goal| (goal.declared, goal.state()))
     }

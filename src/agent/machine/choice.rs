@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use super::lookahead::LookAhead;
 use super::{Flow, Machine, Stop};
 use crate::agent::bindings::Renaming;
-use crate::agent::host::Failure;
-use crate::agent::intention::{Attempts, Episode, Resume};
-use crate::agent::model_wait::{ModelQueue, ModelWait};
+use crate::agent::intentions::{Attempts, Episode, ModelWait, Resume};
+use crate::agent::interface::Failure;
+use crate::agent::state::ModelQueue;
 use crate::language::code::{Clause, ClauseId, Op};
 use crate::learning::{Candidate, Choice, Model, Price, Random, Situation, Trace, Values};
 use crate::term::{Term, mix, symbol};
@@ -27,7 +27,7 @@ const POLICY_STREAM: u64 = 1;
 
 /// The learned options of one goal.
 #[derive(Clone)]
-pub(super) struct Menu {
+pub(super) struct OptionSet {
     pub options: Arc<[Candidate]>,
     clauses: SmallVec<[ClauseId; 4]>,
     /// How many of the goal's first arguments came ground, and so are the same in all options.
@@ -64,7 +64,7 @@ impl Chooser {
         })
     }
 
-    pub(super) fn is_looking(&self) -> bool {
+    pub(super) fn in_lookahead(&self) -> bool {
         self.ahead.is_under_way()
     }
 
@@ -83,9 +83,9 @@ impl Chooser {
         }
     }
 
-    pub(super) fn take_offers(&mut self) -> Menu {
+    pub(super) fn take_offers(&mut self) -> OptionSet {
         self.fingerprints.clear();
-        Menu {
+        OptionSet {
             options: self.offers.drain(..).collect(),
             clauses: std::mem::take(&mut self.clauses),
             shared: self.shared,
@@ -102,12 +102,12 @@ impl Episode {
 
 impl Machine<'_> {
     pub(super) fn chooser(&mut self) -> &mut Chooser {
-        self.mind.chooser()
+        self.state.chooser()
     }
 
     /// What has to happen in place of finding a learned goal's options, if anything.
     pub(super) fn before_learned_choice(&mut self) -> Option<Flow> {
-        if self.looking {
+        if self.in_lookahead {
             return self.retrace();
         }
         let has_waited = std::mem::take(&mut self.intention.model_wait) == ModelWait::Over;
@@ -123,13 +123,13 @@ impl Machine<'_> {
         }
         self.intention.resume = Resume::Select;
         // No other intention may see a step half done.
-        if lag >= MAX_LEARNER_LAG || self.mind.step.has_triggered() {
+        if lag >= MAX_LEARNER_LAG || self.state.step.has_triggered() {
             self.intention.model_wait = ModelWait::Over;
-            self.mind.await_model(self.host, None);
+            self.state.await_model(self.host, None);
             return Some(Flow::Stop(Stop::Stall));
         }
         self.intention.model_wait = ModelWait::Waiting;
-        self.mind.await_model(self.host, Some(self.intention.id));
+        self.state.await_model(self.host, Some(self.intention.id));
         Some(Flow::Stop(Stop::Yield))
     }
 
@@ -139,7 +139,7 @@ impl Machine<'_> {
         let (bindings, top) = (&self.intention.bindings, self.intention.top().top);
         let mut values = Values::with_capacity(plan.features.len());
         let mut shared = 0;
-        if let (Some(profile), Some(chooser)) = (&plan.profile, &mut self.mind.chooser) {
+        if let (Some(profile), Some(chooser)) = (&plan.profile, &mut self.state.chooser) {
             if chooser.offers.is_empty() {
                 let is_ground = |slot: &u32| bindings.slot(*slot).is_ground();
                 chooser.shared = (base..).take(profile.arity).take_while(is_ground).count();
@@ -174,7 +174,7 @@ impl Machine<'_> {
             return self.start_plan();
         };
         if self.chooser().offers.len() >= MAX_OPTIONS {
-            return self.exceed(format!("the goal has more than {MAX_OPTIONS} options"));
+            return self.fail_on_limit(format!("the goal has more than {MAX_OPTIONS} options"));
         }
         let mut option = Candidate::new(profile.clone(), option.1);
         if let Some(expression) = &plan.failure_cost {
@@ -196,37 +196,37 @@ impl Machine<'_> {
 
     /// All the learned options are in. `None` if the policy refuses them all.
     pub(super) fn choose(&mut self) -> Option<Flow> {
-        let menu = self.chooser().take_offers();
+        let offered = self.chooser().take_offers();
         let guided = self.chooser().model.as_ref().is_some_and(|model| model.guide().is_some());
-        if guided && self.intention.blind_depth.is_none() {
-            Some(self.look_ahead(menu))
+        if guided && self.intention.no_lookahead_depth.is_none() {
+            Some(self.look_ahead(offered))
         } else {
-            self.choose_blindly(&menu)
+            self.choose_without_lookahead(&offered)
         }
     }
 
-    pub(super) fn choose_blindly(&mut self, menu: &Menu) -> Option<Flow> {
-        let Chooser { model, random, .. } = self.mind.chooser.as_deref_mut()?;
-        let situation = self.intention.episode.situation(&menu.options);
+    pub(super) fn choose_without_lookahead(&mut self, offered: &OptionSet) -> Option<Flow> {
+        let Chooser { model, random, .. } = self.state.chooser.as_deref_mut()?;
+        let situation = self.intention.episode.situation(&offered.options);
         let chosen = model.as_ref().map_or(Some(0), |model| model.choose(&situation, random))?;
         let Some(guide) = model.as_ref().and_then(|model| model.guide()) else {
-            return Some(self.take(menu, chosen));
+            return Some(self.take(offered, chosen));
         };
         let mut prices = Vec::new();
         guide.prices(&situation, 0, &mut prices);
-        Some(self.take(&Menu { prices: Some(prices.into()), ..menu.clone() }, chosen))
+        Some(self.take(&OptionSet { prices: Some(prices.into()), ..offered.clone() }, chosen))
     }
 
     /// Starts the plan of one option, with the bindings that its context gave.
-    pub(super) fn take(&mut self, menu: &Menu, chosen: usize) -> Flow {
-        let (id, values) = (menu.clauses[chosen], &menu.options[chosen].values);
+    pub(super) fn take(&mut self, offered: &OptionSet, chosen: usize) -> Flow {
+        let (id, values) = (offered.clauses[chosen], &offered.options[chosen].values);
         let (clause, start) = (self.library.clause(id), self.intention.top().start);
         self.bindings().rewind(start);
         self.open(id, clause);
         let base = self.place.base;
-        let shared = menu.shared.min(menu.options[chosen].plan.arity);
+        let shared = offered.shared.min(offered.options[chosen].plan.arity);
         for (variable, value) in clause.plan.features.iter().zip(values).skip(shared) {
-            self.bindings().reserve(value.ceiling());
+            self.bindings().reserve(value.slot_limit());
             self.bindings().unify_slot(base + variable.slot, value);
         }
         let foreseen = self.has_looked_past_a_choice();
@@ -239,8 +239,8 @@ impl Machine<'_> {
             episode.choices.push(Choice {
                 parent: episode.open,
                 foreseen,
-                prices: menu.prices.clone(),
-                ..Choice::new(menu.options.clone(), chosen)
+                prices: offered.prices.clone(),
+                ..Choice::new(offered.options.clone(), chosen)
             });
             episode.open = index;
         }
@@ -271,7 +271,7 @@ impl Machine<'_> {
                 current,
                 since,
                 choice,
-                fault: None,
+                exception: None,
             }),
         }
     }
@@ -302,9 +302,9 @@ impl Machine<'_> {
                 choices: Vec::with_capacity(episode.choices.len()),
                 ..Episode::default()
             };
-            let Episode { choices, spoilt, pending, deferral, .. } =
+            let Episode { choices, is_excused, pending, deferral, .. } =
                 std::mem::replace(episode, next);
-            if !spoilt {
+            if !is_excused {
                 self.host.learn(Trace { choices }, pending, deferral.map(|it| *it));
             }
         }

@@ -1,14 +1,12 @@
 //! Where running plans meet declared goals.
 
-use super::{Flow, Machine};
-use crate::agent::beliefs::Annotations;
-use crate::agent::bindings::{Mark, Renaming};
-use crate::agent::host::{Failure, Level};
-use crate::agent::intention::{Event, Origin};
-use crate::agent::waiting::{Awaited, Interest, Wait};
-use crate::language::code::{ClauseId, Fork, PredicateId, Trigger};
+use super::Machine;
+use crate::agent::beliefs::PredicateSet;
+use crate::agent::bindings::Renaming;
+use crate::agent::interface::{Failure, Level};
+use crate::language::code::ClauseId;
 use crate::language::declarations::GoalKind;
-use crate::term::{Arguments, Term, symbol};
+use crate::term::{Arguments, symbol};
 
 pub fn target_missed() -> Failure {
     Failure::named(symbol!("target_missed"), "the plan ended, but the goal's target does not hold")
@@ -16,7 +14,7 @@ pub fn target_missed() -> Failure {
 
 impl Machine<'_> {
     /// Tests a condition on the top frame's arguments, and gives them as it bound them.
-    pub fn test(&mut self, condition: ClauseId, read: &mut Interest) -> Option<Arguments> {
+    pub fn test(&mut self, condition: ClauseId, read: &mut PredicateSet) -> Option<Arguments> {
         let (frame, mark) = (self.intention.top(), self.intention.bindings.mark());
         let slots = frame.arguments..frame.start.slots;
         for slot in slots.clone() {
@@ -49,44 +47,15 @@ impl Machine<'_> {
 
     /// Whether the plan that has just ended is a declared goal's, and has left its target unmet.
     pub(super) fn misses_target(&mut self) -> bool {
-        if self.intention.depth() > 0 || self.looking {
+        if self.intention.depth() > 0 || self.in_lookahead {
             return false;
         }
-        let goal = self.mind.goal_type(self.library, self.intention.id);
+        let goal = self.state.goal_type(self.library, self.intention.id);
         let Some((goal, target)) = goal.and_then(|goal| Some((goal, goal.target?))) else {
             return false;
         };
         let is_answered = goal.kind == GoalKind::Query
             && self.intention.top().literal(self.library, &self.intention.bindings).is_ground();
         !goal.repeat && !is_answered && self.test(target, &mut 0).is_none()
-    }
-
-    /// Adopts a subgoal whose arguments are above `floor`, and waits for it. `None` if it is to be an
-    /// ordinary subgoal.
-    pub(super) fn adopt_subgoal(
-        &mut self,
-        predicate: PredicateId,
-        annotations: &Annotations,
-        floor: Mark,
-    ) -> Option<Flow> {
-        self.library.declarations.goal(predicate)?;
-        let parent = self.mind.served_goal(self.intention);
-        if self.intention.atomic_depth.is_some()
-            || parent.is_some_and(|parent| self.mind.is_goal_of(parent, predicate))
-        {
-            return None;
-        }
-        Some(self.effect(|machine| {
-            let (content, ticket) = (machine.detach(floor.slots, annotations), machine.ticket());
-            let bindings = &mut machine.intention.bindings;
-            let arguments = (floor.slots..bindings.len()).map(|slot| bindings.slot(slot).clone());
-            let target = Some(machine.library.join(predicate, arguments.collect(), Term::Nil));
-            bindings.rewind(floor);
-            let event = Event { trigger: Trigger::Achieve, predicate, content };
-            machine.mind.post(machine.library, machine.host, event, Origin::Fork(ticket));
-            let running = vec![machine.mind.claim_subgoal(parent)];
-            let awaited = Awaited::Branches { running, kind: Fork::All, fault: None };
-            machine.wait(Wait { target, ..Wait::new(ticket, awaited) })
-        }))
     }
 }

@@ -5,10 +5,9 @@ use std::time::Duration;
 use super::{Edit, Flow, Machine, Stop};
 use crate::agent::actions::{Action, Actions, Kind};
 use crate::agent::bindings::{Mark, Renaming};
-use crate::agent::host::{Failure, Outcome, Ticket};
-use crate::agent::intention::{Fault, Frame, Origin, Place, Resume, Stage};
-use crate::agent::lifecycle::too_many_intentions;
-use crate::agent::waiting::{Awaited, Wait};
+use crate::agent::intentions::{Awaited, Frame, Resume, Stage, Wait};
+use crate::agent::interface::{Exception, Failure, OutcomeEvent, Place, ReplyTo, Ticket};
+use crate::agent::state::too_many_intentions;
 use crate::language::Vocabulary;
 use crate::language::code::{ActionId, Address, Focus, Fork, Pattern, Subject, Trigger};
 use crate::term::{Term, Variable, symbol};
@@ -32,19 +31,19 @@ impl Machine<'_> {
     pub fn internal_by_name(&mut self, name: &str, arguments: &[Term]) -> Flow {
         match Actions.action(name).filter(|(_, arity)| arity.contains(&arguments.len())) {
             Some((action, _)) => self.call(Actions::get(action), arguments),
-            None => self.complain(format!("`{name}` cannot take {} arguments", arguments.len())),
+            None => self.fail_with(format!("`{name}` cannot take {} arguments", arguments.len())),
         }
     }
 
     fn call(&mut self, action: &Action, arguments: &[Term]) -> Flow {
-        arguments.iter().for_each(|argument| self.weigh(argument));
+        arguments.iter().for_each(|argument| self.check_clock_if_large(argument));
         let run = |machine: &mut Self| {
             (action.run)(machine, arguments)
-                .unwrap_or_else(|why| machine.complain(format!("{}: {why}", action.name)))
+                .unwrap_or_else(|why| machine.fail_with(format!("{}: {why}", action.name)))
         };
         match action.kind {
             Kind::Pure => run(self),
-            Kind::Statement if !self.is_statement() => self.complain(format!(
+            Kind::Statement if !self.is_statement() => self.fail_with(format!(
                 "{} must be a statement of its own, not part of a condition",
                 action.name
             )),
@@ -54,13 +53,13 @@ impl Machine<'_> {
 
     /// Whether the running instruction stands by itself in a body, and not within a condition.
     pub fn is_statement(&self) -> bool {
-        !self.mind.solver.is_busy() && self.intention.top().stage != Stage::Selecting
+        !self.state.solver.is_busy() && self.intention.top().stage != Stage::Selecting
     }
 
     /// Fails, with a reason that shows if the whole statement or context fails.
     #[cold]
-    fn complain(&mut self, complaint: String) -> Flow {
-        self.mind.solver.complaint = Some(complaint);
+    fn fail_with(&mut self, error_message: String) -> Flow {
+        self.state.solver.error_message = Some(error_message);
         Flow::Fail
     }
 
@@ -68,7 +67,7 @@ impl Machine<'_> {
     pub(super) fn act(&mut self, action: &Pattern) -> Flow {
         let action = self.evaluate(action);
         match action.functor().map(|functor| functor.as_str()) {
-            None => return self.complain(format!("`{action}` is not an action")),
+            None => return self.fail_with(format!("`{action}` is not an action")),
             Some(_) if action.is_code() => {
                 return self.subgoal(Term::structure(symbol!("{run}"), [action]));
             }
@@ -96,14 +95,14 @@ impl Machine<'_> {
 
     /// Where the top plan has got to, even while a rule runs or a formula is tested.
     pub fn place_in_plan(&self) -> Place {
-        if self.asking {
+        if self.in_condition {
             return self.intention.top().place;
         }
-        self.mind.solver.place_in_plan(self.place)
+        self.state.solver.place_in_plan(self.place)
     }
 
     pub fn ticket(&mut self) -> Ticket {
-        self.mind.waiting.ticket(self.intention.id)
+        self.state.waiting.ticket(self.intention.id)
     }
 
     /// The time so many milliseconds from now.
@@ -119,32 +118,36 @@ impl Machine<'_> {
             wait.reported = self.report_wait(&wait);
         }
         if wait.awaited.may_have_effect() {
-            self.mind.begin_effect(self.library, self.intention, wait.ticket);
+            self.state.begin_effect(self.library, self.intention, wait.ticket);
         }
-        self.mind.waiting.begin(self.intention, Box::new(wait));
+        self.state.waiting.begin(self.intention, Box::new(wait));
         Flow::Stop(Stop::Yield)
     }
 
     /// Has the agent's plans or rules changed, and then goes on.
     pub fn edit(&mut self, edit: Edit) -> Flow {
-        self.mind.edit = Some(edit);
+        self.state.edit = Some(edit);
         Flow::Stop(Stop::Edit)
     }
 
-    pub(super) fn wake(&mut self, wait: Wait, outcome: Outcome) -> Flow {
-        let value = match outcome {
-            Ok(value) => self.bindings().attach(&value),
-            Err(failure) => {
-                return match wait.awaited {
-                    Awaited::Branches { fault: Some(fault), .. } => {
-                        self.fail(Box::new(Fault { failure, ..*fault }))
-                    }
-                    _ => self.fail_statement(Some(failure)),
-                };
+    /// Goes on from a wait, a subgoal or an edit, with its outcome.
+    pub(super) fn take_outcome(&mut self, wait: Option<&Wait>, event: OutcomeEvent) -> Flow {
+        match (event.outcome, event.cause, wait) {
+            (Ok(_), _, None) => Flow::Next,
+            (Ok(value), _, Some(wait)) => self.end_wait(wait, &value),
+            (Err(failure), None, _) => self.fail_statement(Some(failure)),
+            (Err(_), Some(cause), None) => self.unwind(cause, None),
+            (Err(failure), Some(cause), Some(_)) => {
+                self.fail(Box::new(Exception { failure, ..*cause }))
             }
-        };
+        }
+    }
+
+    /// Binds what a wait that has succeeded was to bind.
+    fn end_wait(&mut self, wait: &Wait, value: &Term) -> Flow {
+        let value = self.bindings().attach(value);
         if wait.reported {
-            self.report_end_of_wait(&wait);
+            self.report_end_of_wait(wait);
         }
         if let Some((elapsed, start)) = &wait.elapsed {
             let milliseconds = (self.host.now().saturating_sub(*start).as_millis() as f64).into();
@@ -163,7 +166,7 @@ impl Machine<'_> {
     pub fn recheck(&mut self, mut wait: Wait) -> Flow {
         let Awaited::Formula(formula) = &wait.awaited else { return Flow::Next };
         match self.holds(formula) {
-            Ok(()) => self.wake(wait, Ok(Term::Nil)),
+            Ok(()) => self.end_wait(&wait, &Term::Nil),
             Err(topics) => {
                 wait.topics = topics;
                 self.wait(wait)
@@ -173,7 +176,7 @@ impl Machine<'_> {
 
     /// Runs each branch as an intention with its own copy of the plan's variables.
     pub(super) fn fork(&mut self, branches: &[Address], kind: Fork, join: Address) -> Flow {
-        if self.mind.agenda.is_full() {
+        if self.state.agenda.is_full() {
             return self.fail_statement(Some(too_many_intentions()));
         }
         let (ticket, frame, bindings) =
@@ -198,7 +201,7 @@ impl Machine<'_> {
         // The body of a plan with a goal condition is in one step with its context.
         let goes_on = kind == Fork::Until && self.clause().plan.opens_with_step;
         let running = branches.iter().enumerate().map(|(position, &next)| {
-            let mut branch = self.mind.agenda.create();
+            let mut branch = self.state.agenda.create();
             branch.bindings.reserve(renaming.next);
             let floor = branch.bindings.mark();
             values.iter().for_each(|value| branch.bindings.push(value.clone()));
@@ -215,8 +218,8 @@ impl Machine<'_> {
                     &branch.bindings,
                 )
             });
-            (branch.origin, branch.result, branch.resume) =
-                (Origin::Fork(ticket), open(&values), Resume::Continue);
+            (branch.reply_to, branch.result, branch.resume) =
+                (ReplyTo::Intention(ticket), open(&values), Resume::Continue);
             branch.atomic_depth = self.intention.atomic_depth.map(|_| 0);
             let id = branch.id;
             if kind == Fork::Until && position == 0 {
@@ -224,13 +227,13 @@ impl Machine<'_> {
                 branch.top_mut().trigger = Trigger::GoalState;
             }
             if goes_on && position == 1 {
-                self.mind.extras().next_branch = Some(branch);
+                self.state.extras().next_branch = Some(branch);
             } else {
-                self.mind.agenda.put(branch);
+                self.state.agenda.put(branch);
             }
             id
         });
-        let awaited = Awaited::Branches { running: running.collect(), kind, fault: None };
+        let awaited = Awaited::Branches { running: running.collect(), kind, exception: None };
         let wait = Wait { target: Some(open(&slots)), ..Wait::new(ticket, awaited) };
         self.jump(join);
         let waiting = self.wait(wait);

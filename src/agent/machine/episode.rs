@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::choice::MAX_CHOICES;
 use super::{Flow, Machine};
-use crate::agent::host::{Deferral, Ticket};
-use crate::agent::intention::{Episode, Intention, Origin};
+use crate::agent::intentions::{Episode, Intention};
+use crate::agent::interface::{Deferral, ReplyTo, Ticket};
 use crate::learning::charge;
 
 impl Episode {
@@ -21,16 +21,16 @@ impl Episode {
 
 /// The ticket under which another intention waits for this one.
 fn enclosing(intention: &Intention) -> Option<Ticket> {
-    if let Origin::Fork(ticket) = intention.origin { Some(ticket) } else { None }
+    if let ReplyTo::Intention(ticket) = intention.reply_to { Some(ticket) } else { None }
 }
 
 impl Machine<'_> {
-    /// Adds to the episode. That is no effect, since a path that look-ahead abandons
-    /// takes its choices with it; only a choice past the limit has no record to take.
+    /// Adds a cost to the episode. Look-ahead undoes it by discarding the choice that holds it, so it
+    /// counts as an effect only when the episode is too long to record more choices.
     pub fn add_cost(&mut self, amount: f64) -> Flow {
         let add = |machine: &mut Self| {
             machine.intention.episode.charge(amount);
-            if !machine.looking {
+            if !machine.in_lookahead {
                 machine.charge_enclosing(amount);
             }
             Flow::Next
@@ -42,7 +42,7 @@ impl Machine<'_> {
     /// Adds to the episodes of the intentions that wait for this one.
     pub(super) fn charge_enclosing(&mut self, amount: f64) {
         let mut ticket = enclosing(self.intention).filter(|_| amount != 0.0);
-        while let Some(waiter) = ticket.and_then(|ticket| self.mind.waiter(ticket)) {
+        while let Some(waiter) = ticket.and_then(|ticket| self.state.waiter(ticket)) {
             waiter.episode.charge(amount);
             ticket = enclosing(waiter);
         }
@@ -55,7 +55,7 @@ impl Machine<'_> {
             if let Some(open) = intention.episode.open {
                 break open;
             }
-            let waiter = enclosing(intention).and_then(|ticket| self.mind.waiter(ticket));
+            let waiter = enclosing(intention).and_then(|ticket| self.state.waiter(ticket));
             let Some(waiter) = waiter else { return Ok(()) };
             intention = waiter;
         };

@@ -1,13 +1,13 @@
 //! Look-ahead: following options with the ordinary instructions, as far as their first effect.
 //!
 //! Until an effect, nothing has changed but the intention's own stack. So a path is abandoned by
-//! unwinding to the first choice, and the path that wins is simply left standing.
+//! unwinding to the first choice, and the path that wins simply goes on.
 
 use rand::RngExt;
 
-use super::choice::Menu;
+use super::choice::OptionSet;
 use super::{Flow, Machine};
-use crate::agent::intention::Stage;
+use crate::agent::intentions::Stage;
 use crate::learning::{DeadEnds, Next, Price, Search};
 
 /// A path that runs this many statements without an effect is judged by what it has chosen so far.
@@ -21,10 +21,10 @@ pub(super) struct LookAhead {
     depth: Option<usize>,
     /// The length of the episode before the first choice.
     choices: usize,
-    spoilt: bool,
+    is_excused: bool,
     search: Search,
     /// The options at each node of the search.
-    menus: Vec<Menu>,
+    option_sets: Vec<OptionSet>,
     prices: Vec<Price>,
     dead_ends: DeadEnds,
     draw: u64,
@@ -46,13 +46,13 @@ impl Machine<'_> {
     /// Takes a step that changes something, unless look-ahead finds a better path than this one.
     #[inline]
     pub(super) fn effect(&mut self, step: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        if self.looking
-            && let Some(elsewhere) = self.arrive()
+        if self.in_lookahead
+            && let Some(elsewhere) = self.reach_effect()
         {
             return elsewhere;
         }
         self.alone = false;
-        self.mind.step.has_effect |= !self.asking;
+        self.state.step.has_effect |= !self.in_condition;
         let flow = step(self);
         self.alone = false;
         flow
@@ -60,52 +60,52 @@ impl Machine<'_> {
 
     /// Whether the top frame is the one that the search began in.
     pub(super) fn is_first_choice(&mut self) -> bool {
-        self.looking && Some(self.intention.depth()) == self.ahead().depth
+        self.in_lookahead && Some(self.intention.depth()) == self.ahead().depth
     }
 
-    /// Whether a search is under way, with a choice on the path under foot.
+    /// Whether a search is under way, and its current path has made a choice.
     pub(super) fn has_looked_past_a_choice(&mut self) -> bool {
-        self.looking && self.intention.episode.choices.len() > self.ahead().choices
+        self.in_lookahead && self.intention.episode.choices.len() > self.ahead().choices
     }
 
     /// A learned choice has come up: the first of a search, or one along the way.
-    pub(super) fn look_ahead(&mut self, mut menu: Menu) -> Flow {
-        let Some(chooser) = self.mind.chooser.as_deref_mut() else { return Flow::Fail };
+    pub(super) fn look_ahead(&mut self, mut offered: OptionSet) -> Flow {
+        let Some(chooser) = self.state.chooser.as_deref_mut() else { return Flow::Fail };
         let Some(guide) = chooser.model.as_ref().and_then(|model| model.guide()) else {
             return Flow::Fail;
         };
         let (ahead, episode) = (&mut chooser.ahead, &self.intention.episode);
         self.alone = false;
-        let is_first = !std::mem::replace(&mut self.looking, true);
+        let is_first = !std::mem::replace(&mut self.in_lookahead, true);
         if is_first {
-            (ahead.depth, ahead.choices, ahead.spoilt) =
-                (Some(self.intention.depth()), episode.choices.len(), episode.spoilt);
+            (ahead.depth, ahead.choices, ahead.is_excused) =
+                (Some(self.intention.depth()), episode.choices.len(), episode.is_excused);
             (ahead.draw, ahead.path_statements, ahead.search_statements) =
                 (chooser.random.random(), 0, 0);
-            ahead.menus.clear();
+            ahead.option_sets.clear();
         }
         ahead.prices.clear();
-        guide.prices(&episode.situation(&menu.options), ahead.draw, &mut ahead.prices);
+        guide.prices(&episode.situation(&offered.options), ahead.draw, &mut ahead.prices);
         if is_first {
             ahead.search.begin(guide.bounds(&ahead.prices));
         }
-        menu.prices = Some(ahead.prices[..].into());
-        ahead.menus.push(menu.clone());
-        let chance = |option: usize| ahead.dead_ends.promise(&menu.options[option]);
+        offered.prices = Some(ahead.prices[..].into());
+        ahead.option_sets.push(offered.clone());
+        let chance = |option: usize| ahead.dead_ends.promise(&offered.options[option]);
         match ahead.search.branch(&ahead.prices, chance) {
-            Next::Take(option) => self.take(&menu, option),
-            next => self.turn_back(next),
+            Next::Take(option) => self.take(&offered, option),
+            next => self.try_next_path(next),
         }
     }
 
     /// On a path that has been walked before, takes the known option without finding the others.
     pub(super) fn retrace(&mut self) -> Option<Flow> {
         let (node, option) = self.ahead().search.retrace()?;
-        let menu = self.ahead().menus[node].clone();
-        Some(self.take(&menu, option))
+        let offered = self.ahead().option_sets[node].clone();
+        Some(self.take(&offered, option))
     }
 
-    pub(super) fn look_further(&mut self) -> Flow {
+    pub(super) fn count_lookahead_statement(&mut self) -> Flow {
         let ahead = self.ahead();
         ahead.path_statements += 1;
         ahead.search_statements += 1;
@@ -120,39 +120,39 @@ impl Machine<'_> {
     }
 
     /// The path is at its first effect. `None` if it wins, and the effect is to happen.
-    fn arrive(&mut self) -> Option<Flow> {
+    fn reach_effect(&mut self) -> Option<Flow> {
         match self.ahead().search.arrive() {
             Next::Act => {
-                self.stop_looking();
+                self.end_lookahead();
                 self.count_try();
                 let first = self.ahead().choices;
                 let path = self.intention.episode.choices.iter().skip(first);
                 self.charge_enclosing(path.map(|choice| choice.cost).sum());
                 None
             }
-            next => Some(self.turn_back(next)),
+            next => Some(self.try_next_path(next)),
         }
     }
 
     /// A learning plan has failed before any effect.
     pub(super) fn dead_end(&mut self) -> Flow {
         let next = self.ahead().search.dead_end();
-        self.turn_back(next)
+        self.try_next_path(next)
     }
 
-    fn stop_looking(&mut self) {
-        self.looking = false;
-        let LookAhead { depth, search, menus, dead_ends, .. } = self.ahead();
+    fn end_lookahead(&mut self) {
+        self.in_lookahead = false;
+        let LookAhead { depth, search, option_sets, dead_ends, .. } = self.ahead();
         *depth = None;
         for &(node, option, is_dead) in search.findings() {
-            dead_ends.observe(&menus[node].options[option], is_dead);
+            dead_ends.observe(&option_sets[node].options[option], is_dead);
         }
     }
 
     /// Lets other episodes know that the path's last choice is being tried.
     fn count_try(&mut self) {
         let episode = &mut self.intention.episode;
-        let model = self.mind.chooser.as_ref().and_then(|chooser| chooser.model.as_ref());
+        let model = self.state.chooser.as_ref().and_then(|chooser| chooser.model.as_ref());
         if let Some(guide) = model.and_then(|model| model.guide())
             && let Some(choice) = episode.choices.last()
             && let Some(prices) = &choice.prices
@@ -163,13 +163,13 @@ impl Machine<'_> {
     }
 
     /// Unwinds to the first choice. From there it takes another path, or gives up and really tries.
-    fn turn_back(&mut self, next: Next) -> Flow {
-        self.mind.solver.abandon();
+    fn try_next_path(&mut self, next: Next) -> Flow {
+        self.state.solver.abandon();
         if self.chooser().has_offers() {
             self.chooser().take_offers();
         }
         self.ahead().path_statements = 0;
-        let &mut LookAhead { depth: Some(depth), choices, spoilt, .. } = self.ahead() else {
+        let &mut LookAhead { depth: Some(depth), choices, is_excused, .. } = self.ahead() else {
             return Flow::Fail;
         };
         self.intention.truncate(depth + 1);
@@ -179,7 +179,7 @@ impl Machine<'_> {
             attempts.choice.take().into_iter().for_each(|choice| self.intention.cut_off(choice));
         }
         self.intention.episode.choices.truncate(choices);
-        self.intention.episode.spoilt = spoilt;
+        self.intention.episode.is_excused = is_excused;
         // With no alternative left, failing in a frame that is selecting goes on to its next plan.
         let frame = self.intention.top_mut();
         (frame.stage, frame.considered) = (Stage::Selecting, 0);
@@ -188,12 +188,12 @@ impl Machine<'_> {
 
     /// No path gets as far as an effect, so one of the first choice's options is really tried.
     fn give_up(&mut self, depth: usize) -> Flow {
-        self.stop_looking();
-        self.intention.blind_depth = Some(depth);
+        self.end_lookahead();
+        self.intention.no_lookahead_depth = Some(depth);
         let frame = self.intention.top_mut();
         let plans = self.library.relevant(frame.trigger, frame.predicate);
         frame.considered = plans.learned as u32;
-        let menu = self.ahead().menus[0].clone();
-        self.choose_blindly(&menu).unwrap_or(Flow::Fail)
+        let offered = self.ahead().option_sets[0].clone();
+        self.choose_without_lookahead(&offered).unwrap_or(Flow::Fail)
     }
 }

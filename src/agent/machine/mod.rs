@@ -13,6 +13,7 @@ mod query;
 mod recovery;
 mod selection;
 mod steps;
+mod subgoals;
 mod updates;
 
 pub use choice::Chooser;
@@ -20,11 +21,11 @@ pub use declared::target_missed;
 pub use query::Solver;
 pub use steps::Step;
 
-use super::Mind;
-use super::actions::contents;
-use super::bindings::{Bindings, Mark};
-use super::host::{Failure, Host};
-use super::intention::{Intention, Place, Resume};
+use crate::agent::actions::contents;
+use crate::agent::bindings::{Bindings, Mark};
+use crate::agent::intentions::{Intention, Resume};
+use crate::agent::interface::{Failure, Host, Place};
+use crate::agent::state::MentalState;
 use crate::language::Library;
 use crate::language::arithmetic::{Relation, find_expression, is_expression};
 use crate::language::code::{Address, Clause, ClauseId, Op, Pattern};
@@ -37,7 +38,7 @@ pub const MAX_SLOTS: u32 = 1 << 25;
 /// How large an argument may be. Recursion that doubles a term would use up memory within 40 steps.
 const MAX_TERM_SIZE: u32 = 10_000_000;
 
-/// With less fuel than this a turn ends between statements, where timers and mail can be seen to.
+/// With less fuel than this a turn ends between statements, where timers and mail can be handled.
 const LOW_FUEL: u32 = 256;
 /// The clock is read once in so many instructions, which costs about a hundredth of their time.
 const CHECKPOINT: u32 = 256;
@@ -61,15 +62,17 @@ pub enum Stop {
     /// It is another's turn, or this intention waits.
     Yield,
     Achieved,
-    /// With the intention's `fault`; with none, it was dropped.
+    /// With the intention's `exception`; with none, it was dropped.
     Failed,
     /// The fuel ran out in the middle of a statement.
     Pause,
+    /// It has an event for itself, and keeps the turn to take that up.
+    Dispatch,
     /// The whole agent has to wait for the learner.
     Stall,
-    /// The mind's `edit` is to be applied.
+    /// The state's `edit` is to be applied.
     Edit,
-    /// It has forked, and the mind's `next_branch` goes on with its step.
+    /// It has forked, and the state's `next_branch` goes on with its step.
     Fork,
 }
 
@@ -82,11 +85,11 @@ impl From<bool> for Flow {
 
 /// A change to an agent's plans and rules.
 pub type Edit =
-    Box<dyn FnOnce(&mut Library, &mut Mind, &mut dyn Host) -> Result<(), Failure> + Send>;
+    Box<dyn FnOnce(&mut Library, &mut MentalState, &mut dyn Host) -> Result<(), Failure> + Send>;
 
 pub struct Machine<'a> {
     pub library: &'a Library,
-    pub mind: &'a mut Mind,
+    pub state: &'a mut MentalState,
     pub intention: &'a mut Intention,
     pub host: &'a mut dyn Host,
     pub fuel: u32,
@@ -96,9 +99,9 @@ pub struct Machine<'a> {
     /// Whether nothing else is known to want a turn. Only an effect can change that.
     alone: bool,
     /// Whether this is look-ahead, which must stop short of any effect.
-    looking: bool,
+    in_lookahead: bool,
     /// Whether it is testing a formula for the engine, in the middle of a statement.
-    asking: bool,
+    in_condition: bool,
 }
 
 impl<'a> Machine<'a> {
@@ -106,31 +109,43 @@ impl<'a> Machine<'a> {
     #[inline]
     pub fn new(
         library: &'a Library,
-        mind: &'a mut Mind,
+        state: &'a mut MentalState,
         intention: &'a mut Intention,
         host: &'a mut dyn Host,
         fuel: u32,
     ) -> Self {
-        let place = mind.solver.paused.map_or(intention.top().place, |(place, _)| place);
-        let looking = mind.chooser.as_ref().is_some_and(|chooser| chooser.is_looking());
+        let place = state.solver.paused.map_or(intention.top().place, |(place, _)| place);
+        let in_lookahead = state.chooser.as_ref().is_some_and(|chooser| chooser.in_lookahead());
         let clause = library.clause(place.clause);
-        let (ops, alone, asking) = (&clause.ops, false, false);
-        Self { library, mind, intention, host, fuel, place, clause, ops, alone, looking, asking }
+        let (ops, alone, in_condition) = (&clause.ops, false, false);
+        Self {
+            library,
+            state,
+            intention,
+            host,
+            fuel,
+            place,
+            clause,
+            ops,
+            alone,
+            in_lookahead,
+            in_condition,
+        }
     }
 
     pub fn run(
         library: &'a Library,
-        mind: &'a mut Mind,
+        state: &'a mut MentalState,
         intention: &'a mut Intention,
         host: &'a mut dyn Host,
         fuel: &mut u32,
     ) -> Stop {
-        let mut machine = Self::new(library, mind, intention, host, *fuel);
-        let paused = machine.mind.solver.paused.take();
+        let mut machine = Self::new(library, state, intention, host, *fuel);
+        let paused = machine.state.solver.paused.take();
         let flow = paused.map_or_else(|| machine.resume(), |(_, flow)| flow);
         let stop = machine.proceed(flow);
-        if !matches!(stop, Stop::Pause | Stop::Stall | Stop::Edit) {
-            machine.mind.step.end(&mut machine.fuel);
+        if !matches!(stop, Stop::Pause | Stop::Dispatch | Stop::Stall | Stop::Edit) {
+            machine.state.step.end(&mut machine.fuel);
         }
         // What is left of a step's overtime is not the slice's to use.
         *fuel = machine.fuel.min(*fuel);
@@ -144,9 +159,9 @@ impl<'a> Machine<'a> {
         match std::mem::replace(&mut self.intention.resume, Resume::Continue) {
             Resume::Continue => Flow::Next,
             Resume::Select => self.select(),
-            Resume::Wake(wait, outcome) => self.wake(*wait, *outcome),
+            Resume::Outcome(wait, event) => self.take_outcome(wait.as_deref(), *event),
             Resume::Recheck(wait) => self.recheck(*wait),
-            Resume::EndGoal(depth, fault) => self.end_goal(depth, fault),
+            Resume::EndGoal(depth, exception) => self.end_goal(depth, exception),
         }
     }
 
@@ -154,8 +169,8 @@ impl<'a> Machine<'a> {
         loop {
             flow = match flow {
                 Flow::Stop(stop) => return stop,
-                _ if self.fuel.is_multiple_of(CHECKPOINT) && self.is_spent() => {
-                    self.mind.solver.paused = Some((self.place, flow));
+                _ if self.fuel.is_multiple_of(CHECKPOINT) && self.is_slice_over() => {
+                    self.state.solver.paused = Some((self.place, flow));
                     return Stop::Pause;
                 }
                 Flow::Next => {
@@ -172,16 +187,16 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// An instruction may take as long as this term is large. If it is, the clock is read before and after.
+    /// An instruction on a large term may be slow, so the clock is read before and after it.
     #[inline]
-    fn weigh(&mut self, term: &Term) {
+    fn check_clock_if_large(&mut self, term: &Term) {
         let size = if let Term::String(text) = term {
             text.as_str().len() / 8
         } else {
             term.size() as usize
         };
-        if size > LARGE_TERM && !self.asking {
-            self.is_spent();
+        if size > LARGE_TERM && !self.in_condition {
+            self.is_slice_over();
             self.fuel -= self.fuel % CHECKPOINT;
         }
     }
@@ -299,7 +314,7 @@ impl<'a> Machine<'a> {
         self.relates(relation, &self.evaluate(left), &self.evaluate(right))
     }
 
-    /// Whether a relation holds. None does of arithmetic that has no value.
+    /// Whether a relation holds. It never does if a side is arithmetic that has no value.
     fn relates(&mut self, relation: Relation, left: &Term, right: &Term) -> bool {
         let collections = self
             .library
@@ -324,8 +339,8 @@ impl<'a> Machine<'a> {
     /// A loop may make the same mistake for ever, so the log gets ever fewer of them.
     #[cold]
     fn warn_of_arithmetic(&mut self, expression: &Term) {
-        let count = &mut self.mind.extras().bad_comparisons;
-        *count += u64::from(!self.looking);
+        let count = &mut self.state.extras().bad_comparisons;
+        *count += u64::from(!self.in_lookahead);
         if *count <= LOGGED_COMPARISONS || count.is_power_of_two() {
             self.warn(&format!(
                 "`{}` is not a number, so the comparison is false",
@@ -336,29 +351,29 @@ impl<'a> Machine<'a> {
 
     /// Whether an argument that has been pushed is past the limit.
     #[inline(always)]
-    fn is_overgrown(&self) -> bool {
+    fn has_oversized_term(&self) -> bool {
         self.intention.bindings.largest > MAX_TERM_SIZE
     }
 
     #[cold]
-    fn refuse_overgrown(&mut self) -> Flow {
+    fn refuse_oversized_term(&mut self) -> Flow {
         self.bindings().largest = 0;
-        self.exceed(format!("a term has more than {MAX_TERM_SIZE} parts"))
+        self.fail_on_limit(format!("a term has more than {MAX_TERM_SIZE} parts"))
     }
 
     /// Drops what a query left behind, and keeps what it bound.
     #[inline(always)]
     fn end_query(&mut self) {
-        self.mind.solver.clear();
+        self.state.solver.clear();
         if self.intention.bindings.len() != self.intention.top().top {
-            self.settle_query();
+            self.free_query_locals();
         }
     }
 
-    fn settle_query(&mut self) {
+    fn free_query_locals(&mut self) {
         let frame = self.intention.top();
         let mark = Mark { slots: frame.top, trail: frame.start.trail };
-        self.bindings().settle(mark);
+        self.bindings().free_locals(mark);
         self.intention.top_mut().top = self.intention.bindings.len();
     }
 
@@ -372,7 +387,7 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     fn should_yield(&mut self) -> bool {
         !self.may_go_on()
-            && !self.looking
+            && !self.in_lookahead
             && self.end_step()
             && (self.has_rival() || self.fuel < LOW_FUEL)
     }
@@ -384,10 +399,16 @@ impl<'a> Machine<'a> {
 
     #[inline]
     fn has_rival(&mut self) -> bool {
-        let Mind { agenda, inputs, beliefs, goals, .. } = &*self.mind;
-        self.alone = agenda.is_quiet() && inputs.len() == 0 && goals.is_none();
-        !self.alone
-            && (agenda.has_rival(self.intention) || self.mind.can_admit() || beliefs.has_changes())
+        let MentalState { agenda, inputs, goals, allows_short_cut, .. } = &*self.state;
+        self.alone = agenda.is_quiet() && inputs.len() == 0 && goals.is_none() && *allows_short_cut;
+        !self.alone && self.has_other_work()
+    }
+
+    /// Whether another intention, an input or a deliberation is waiting for this turn to end.
+    #[inline]
+    fn has_other_work(&self) -> bool {
+        let state = &*self.state;
+        state.agenda.has_rival(self.intention) || state.can_admit() || state.beliefs.has_changes()
     }
 
     #[inline(always)]
@@ -396,10 +417,10 @@ impl<'a> Machine<'a> {
     }
 
     fn offer_turn(&mut self) -> Flow {
-        if self.looking {
-            return self.look_further();
+        if self.in_lookahead {
+            return self.count_lookahead_statement();
         }
-        if self.should_yield() && !self.only_tidying_is_left() {
+        if self.should_yield() && !self.is_at_end_of_plan() {
             Flow::Stop(Stop::Yield)
         } else {
             Flow::Next
@@ -408,13 +429,13 @@ impl<'a> Machine<'a> {
 
     /// Ending a plan takes no turn of its own, as in Jason. If it did, events would get plans faster
     /// than plans could run, and each context would be stale by the time that its body began.
-    fn only_tidying_is_left(&self) -> bool {
+    fn is_at_end_of_plan(&self) -> bool {
         let mut next = &self.ops[self.place.next as usize];
         while let Op::Jump(target) = next {
             next = &self.ops[*target as usize];
         }
         // A declared goal's conditions have to see a change before its plan ends.
-        matches!(next, Op::Finish | Op::EndStatement) && !self.mind.beliefs.has_changes()
+        matches!(next, Op::Finish | Op::EndStatement) && !self.state.beliefs.has_changes()
     }
 
     fn begin_loop(&mut self, marks: u32) -> Flow {

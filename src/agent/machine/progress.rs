@@ -1,18 +1,17 @@
 //! Which goal each `^!goal` event is about, and its reason. Both are as in Jason.
 //!
-//! None of this runs unless the library says that the program looks out for it.
+//! None of this runs unless the program mentions these events.
 
 use super::{Flow, Machine};
 use crate::agent::actions::wait_reason;
-use crate::agent::host::Failure;
-use crate::agent::intention::{Frame, Intention, IntentionId, Resume, Stage};
-use crate::agent::waiting::{Awaited, Wait};
-use crate::agent::watching::Progress;
+use crate::agent::intentions::{Awaited, Frame, Intention, IntentionId, Stage, Wait};
+use crate::agent::interface::Failure;
+use crate::agent::state::Progress;
 use crate::language::code::Trigger;
 use crate::term::{Symbol, Term, symbol};
 
 impl Machine<'_> {
-    /// Reports on the top frame's goal. If look-ahead finds a better path instead, gives the way there.
+    /// Reports on the top frame's goal. Gives a flow if look-ahead switches to another path instead.
     #[cold]
     pub(super) fn observe(&mut self, progress: Progress) -> Option<Flow> {
         let recovers = progress == Progress::Executing
@@ -20,7 +19,7 @@ impl Machine<'_> {
         self.observe_with(progress, recovers.then(|| symbol!("has_failure_plan")))
     }
 
-    /// As [`Machine::observe`], for a goal that has failed. Only where a failure begins is it the reason.
+    /// As [`Machine::observe`], for a goal that has failed. `cause` is given only for the goal that failed first.
     #[cold]
     pub(super) fn observe_failure(
         &mut self,
@@ -37,20 +36,27 @@ impl Machine<'_> {
     }
 
     fn observe_with(&mut self, progress: Progress, reason: Option<Symbol>) -> Option<Flow> {
-        if !self.mind.observes(self.library, self.intention.top()) {
+        if !self.state.observes(self.library, self.intention.top()) {
             return None;
         }
         let (reason, mut reported) = (reason.map(Term::Atom), false);
         let elsewhere = self.effect(|machine| {
-            let Self { library, mind, intention, host, .. } = machine;
-            mind.goals_are(library, *host, intention, intention.depth(), progress, reason.as_ref());
+            let Self { library, state, intention, host, .. } = machine;
+            state.report_goal_states(
+                library,
+                *host,
+                intention,
+                intention.depth(),
+                progress,
+                reason.as_ref(),
+            );
             reported = true;
             Flow::Next
         });
         (!reported).then_some(elsewhere)
     }
 
-    /// Reports that the running intention begins to wait, and says whether that is news of its goal.
+    /// Reports that the running intention begins to wait, and says whether there was anything to report.
     #[cold]
     pub(super) fn report_wait(&mut self, wait: &Wait) -> bool {
         let Some(reason) = why_waiting(self.intention, wait) else { return false };
@@ -64,8 +70,8 @@ impl Machine<'_> {
             (Awaited::Action(_), Some(action)) => {
                 let reason =
                     Term::structure(symbol!("action_executed"), [self.bindings().resolve(action)]);
-                let Self { library, mind, intention, host, .. } = self;
-                return mind.goals_are(
+                let Self { library, state, intention, host, .. } = self;
+                return state.report_goal_states(
                     library,
                     *host,
                     intention,
@@ -91,7 +97,7 @@ impl Machine<'_> {
             return self.report_innermost(id, Progress::Suspended, Some(reason));
         }
         let goal = self.goal_of(intention, &intention.frames[named]);
-        self.mind.post_state(self.library, self.host, &goal, Progress::Suspended, Some(&reason));
+        self.state.post_state(self.library, self.host, &goal, Progress::Suspended, Some(&reason));
     }
 
     #[cold]
@@ -100,29 +106,29 @@ impl Machine<'_> {
         let then = match (intention.wait.as_deref(), &intention.resume) {
             (Some(Wait { awaited: Awaited::Branches { .. }, .. }), _) => return,
             (Some(wait), _) => why_waiting(intention, wait).map(|it| (Progress::Waiting, Some(it))),
-            (None, Resume::Continue) => Some((Progress::Executing, None)),
+            (None, resume) if resume.is_next_statement() => Some((Progress::Executing, None)),
             // It reports for itself, once it has a plan or has ended its wait.
             (None, _) => None,
         };
         let resumed = (Progress::Resumed, Some(Term::Atom(symbol!("resume_ia"))));
-        for (state, reason) in [resumed].into_iter().chain(then) {
-            self.report_innermost(id, state, reason);
+        for (progress, reason) in [resumed].into_iter().chain(then) {
+            self.report_innermost(id, progress, reason);
         }
     }
 
     /// Reports on the goal whose plan an intention is running, which a branch shares with its parent.
-    fn report_innermost(&mut self, id: IntentionId, state: Progress, reason: Option<Term>) {
+    fn report_innermost(&mut self, id: IntentionId, progress: Progress, reason: Option<Term>) {
         let Some(intention) = self.intention_with(id) else { return };
         // The branch that watches a goal condition stands for no goal, and the search ends there.
         let is_own = |frame: &Frame| {
             !self.library.is_hidden_goal(frame.predicate)
                 || frame.stage == Stage::Branch && frame.trigger == Trigger::GoalState
         };
-        let innermost = (self.lineage(intention))
+        let innermost = (self.with_ancestors(intention))
             .find_map(|it| Some((it, it.frames.iter().rfind(|frame| is_own(frame))?)));
         if let Some((holder, frame)) = innermost.filter(|it| it.1.trigger == Trigger::Achieve) {
             let goal = self.goal_of(holder, frame);
-            self.mind.post_state(self.library, self.host, &goal, state, reason.as_ref());
+            self.state.post_state(self.library, self.host, &goal, progress, reason.as_ref());
         }
     }
 

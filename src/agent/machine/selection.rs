@@ -1,16 +1,15 @@
-//! The life of a goal: it is posted, a plan is selected, and the plan finishes.
+//! Selecting a plan for the top frame's event, and finishing it.
 
-use super::{Flow, MAX_DEPTH, MAX_SLOTS, Machine, Stop};
+use super::{Flow, MAX_SLOTS, Machine, Stop};
 use crate::agent::beliefs::{Annotations, Belief};
 use crate::agent::bindings::{Mark, Renaming};
-use crate::agent::intention::{Event, Intention, Origin, Stage};
-use crate::agent::lifecycle::too_many_intentions;
-use crate::agent::watching::Progress;
+use crate::agent::intentions::{Intention, Stage};
+use crate::agent::state::Progress;
 use crate::language::Relevant;
 use crate::language::code::{
-    Address, Clause, ClauseId, Focus, Op, Pattern, Plan, PredicateId, Subject, Trigger, shape,
+    Address, Clause, ClauseId, Op, Pattern, Plan, PredicateId, Subject, shape,
 };
-use crate::term::{Term, gather};
+use crate::term::{Term, collect_arguments};
 
 impl Machine<'_> {
     /// Puts a literal's arguments in new slots. `None` if it is not a literal, or is too large.
@@ -24,7 +23,7 @@ impl Machine<'_> {
             Subject::Computed(pattern) => self.push_computed(pattern)?,
         };
         self.note_size(&pushed.1);
-        (!self.is_overgrown()).then_some(pushed)
+        (!self.has_oversized_term()).then_some(pushed)
     }
 
     /// Annotations can grow without end as arguments can, and have the same limit.
@@ -32,7 +31,7 @@ impl Machine<'_> {
     fn note_size(&mut self, annotations: &Annotations) {
         if let Annotations::List(list) = annotations {
             self.bindings().largest = self.bindings().largest.max(list.size());
-            self.weigh(list);
+            self.check_clock_if_large(list);
         }
     }
 
@@ -45,7 +44,8 @@ impl Machine<'_> {
     fn push_computed(&mut self, pattern: &Pattern) -> Option<(PredicateId, Annotations)> {
         let literal = self.evaluate(pattern);
         let Some((predicate, content)) = Belief::of(self.library, &literal) else {
-            self.mind.solver.complaint = Some(format!("`{}` is not a literal", literal.brief()));
+            self.state.solver.error_message =
+                Some(format!("`{}` is not a literal", literal.brief()));
             return None;
         };
         self.bindings().push_all(&content.arguments);
@@ -56,81 +56,9 @@ impl Machine<'_> {
     pub(super) fn detach(&self, floor: u32, annotations: &Annotations) -> Belief {
         let (bindings, mut renaming) = (&self.intention.bindings, Renaming::new(0, 0));
         let slots = floor..bindings.len();
-        let arguments = gather(slots.map(|it| bindings.copy(bindings.slot(it), &mut renaming)));
+        let arguments =
+            collect_arguments(slots.map(|it| bindings.copy(bindings.slot(it), &mut renaming)));
         Belief::fact(arguments, annotations.map(|list| bindings.copy(list, &mut renaming)))
-    }
-
-    #[inline(never)]
-    pub(super) fn post(&mut self, trigger: Trigger, goal: &Subject, focus: Focus) -> Flow {
-        if focus == Focus::New {
-            return self.effect(|machine| machine.spawn(trigger, goal));
-        }
-        self.end_query();
-        if trigger == Trigger::Test {
-            self.extend_step();
-        }
-        let floor = self.bindings().mark();
-        match goal {
-            Subject::Known { predicate, arguments, annotations: None }
-                if self.mind.goals.is_none() =>
-            {
-                self.push(arguments);
-                self.push_frame(trigger, *predicate, floor, Annotations::own)
-            }
-            _ => self.post_any(trigger, goal, floor),
-        }
-    }
-
-    /// The rest of [`Machine::post`], for a goal that may be computed, annotated or declared.
-    #[inline(never)]
-    fn post_any(&mut self, trigger: Trigger, goal: &Subject, floor: Mark) -> Flow {
-        let Some((predicate, annotations)) = self.push_subject(goal) else { return Flow::Fail };
-        if self.mind.goals.is_some()
-            && trigger == Trigger::Achieve
-            && let Some(flow) = self.adopt_subgoal(predicate, &annotations, floor)
-        {
-            return flow;
-        }
-        self.push_frame(trigger, predicate, floor, || annotations)
-    }
-
-    #[inline(never)]
-    fn spawn(&mut self, trigger: Trigger, goal: &Subject) -> Flow {
-        if self.mind.agenda.is_full() {
-            return self.fail_statement(Some(too_many_intentions()));
-        }
-        let floor = self.bindings().len();
-        let Some((predicate, annotations)) = self.push_subject(goal) else { return Flow::Fail };
-        let content = self.detach(floor, &annotations);
-        self.mind.post(self.library, self.host, Event { trigger, predicate, content }, Origin::Own);
-        Flow::Next
-    }
-
-    #[inline(always)]
-    pub(super) fn push_frame(
-        &mut self,
-        trigger: Trigger,
-        predicate: PredicateId,
-        floor: Mark,
-        annotations: impl FnOnce() -> Annotations,
-    ) -> Flow {
-        let Intention { frames, bindings, .. } = &*self.intention;
-        if frames.len() >= MAX_DEPTH || bindings.len() >= MAX_SLOTS || self.is_overgrown() {
-            return self.refuse_goal();
-        }
-        self.intention.top_mut().place = self.place;
-        self.intention.push_frame(trigger, predicate, floor, annotations);
-        self.posted(predicate)
-    }
-
-    #[cold]
-    fn refuse_goal(&mut self) -> Flow {
-        if self.is_overgrown() {
-            return self.refuse_overgrown();
-        }
-        self.exceed(format!(
-            "goals nest more than {MAX_DEPTH} plans, or {MAX_SLOTS} variables, deep"
-        ))
     }
 
     /// Reuses the frame, so that a plan can loop for ever by posting its own goal.
@@ -144,11 +72,11 @@ impl Machine<'_> {
         self.end_query();
         let first = self.bindings().len();
         self.push(arguments);
-        if self.is_overgrown() {
-            return self.refuse_overgrown();
+        if self.has_oversized_term() {
+            return self.refuse_oversized_term();
         }
         let floor = self.intention.top().floor;
-        if list.is_none() && self.bindings().slide_under(floor, first) {
+        if list.is_none() && self.bindings().move_arguments_down(floor, first) {
             self.intention.top_mut().annotations.make_own();
         } else if let Some(failed) = self.keep_open_arguments(first, list) {
             return failed;
@@ -169,48 +97,19 @@ impl Machine<'_> {
         let Intention { frames, bindings, .. } = &mut *self.intention;
         let frame = frames.last_mut()?;
         // A term that is still being built keeps its variables in place, or each call would copy it.
-        let mark = if bindings.reaches_past(frame.floor) || bindings.has_large_open_argument(first)
-        {
+        let mark = if bindings.refers_past(frame.floor) || bindings.has_large_open_argument(first) {
             Mark { slots: frame.arguments, ..frame.start }
         } else {
             frame.floor
         };
         match &mut annotations {
-            Annotations::List(list) => bindings.settle_under(mark, first, list),
-            _ => bindings.settle_under(mark, first, &mut Term::Nil),
+            Annotations::List(list) => bindings.free_locals_under(mark, first, list),
+            _ => bindings.free_locals_under(mark, first, &mut Term::Nil),
         }
         frame.annotations = annotations;
-        (bindings.len() >= MAX_SLOTS)
-            .then(|| self.exceed(format!("the goal's result has more than {MAX_SLOTS} variables")))
-    }
-
-    /// The top frame is a new event. It joins the agent's queue, unless nothing else is going on.
-    #[inline(always)]
-    fn posted(&mut self, predicate: PredicateId) -> Flow {
-        if self.library.watches_goals
-            && let Some(elsewhere) = self.observe(Progress::Pending)
-        {
-            return elsewhere;
-        }
-        if self.mind.is_watched(predicate) {
-            return self.effect(Self::announce);
-        }
-        self.await_selection()
-    }
-
-    pub(super) fn announce(&mut self) -> Flow {
-        let frame = self.intention.top();
-        let content = self.detach(frame.arguments, &frame.annotations);
-        self.mind.notify(
-            self.library,
-            &Event { trigger: frame.trigger, predicate: frame.predicate, content },
-        );
-        self.await_selection()
-    }
-
-    #[inline(always)]
-    fn await_selection(&mut self) -> Flow {
-        if self.should_yield() { self.queue_event() } else { self.select() }
+        (bindings.len() >= MAX_SLOTS).then(|| {
+            self.fail_on_limit(format!("the goal's result has more than {MAX_SLOTS} variables"))
+        })
     }
 
     /// Starts on the relevant plans of the top frame's event, from the first.
@@ -246,7 +145,7 @@ impl Machine<'_> {
         if self.open_first_fit(plans, plans.learned) {
             return Some(Flow::Next);
         }
-        self.mind.chooser.as_ref().is_some_and(|it| it.has_offers()).then(|| self.choose())?
+        self.state.chooser.as_ref().is_some_and(|it| it.has_offers()).then(|| self.choose())?
     }
 
     /// Looks on among the plans before `end`, and opens the first that the arguments may fit.
@@ -257,12 +156,12 @@ impl Machine<'_> {
         loop {
             let bindings = &self.intention.bindings;
             let shape_at = |offset| shape(bindings.argument(arguments + offset));
-            position = plans.skip_misfits(self.library, position, shape_at);
+            position = plans.skip_mismatches(self.library, position, shape_at);
             let Some(&id) = plans[..end].get(position) else { break };
             let clause = self.library.clause(id);
             position += 1;
             if clause.may_fit(shape_at)
-                && let Some(next) = self.screen(clause, arguments)
+                && let Some(next) = self.precheck_comparisons(clause, arguments)
             {
                 self.open(id, clause);
                 self.intention.top_mut().considered = position as u32;
@@ -278,7 +177,7 @@ impl Machine<'_> {
     /// Makes the comparisons of numbers that a context begins with, which takes less than entering
     /// the plan and backing out. Gives the instruction after them, unless one is false.
     #[inline(always)]
-    fn screen(&mut self, clause: &Clause, base: u32) -> Option<Address> {
+    fn precheck_comparisons(&mut self, clause: &Clause, base: u32) -> Option<Address> {
         let (bindings, mut next) = (&mut self.intention.bindings, 0);
         bindings.make_room(base + clause.slots);
         while let Op::Compare(relation, left, right) = &clause.ops[next as usize]
@@ -305,7 +204,7 @@ impl Machine<'_> {
             return Flow::Fail;
         }
         let event = frame.literal(self.library, &self.intention.bindings);
-        self.weigh(&event);
+        self.check_clock_if_large(&event);
         self.unify(&self.build(pattern), &event)
     }
 
@@ -362,10 +261,10 @@ impl Machine<'_> {
             return elsewhere;
         }
 
-        self.mind.solver.clear();
+        self.state.solver.clear();
         let (depth, floor) = (self.intention.depth(), self.intention.top().floor);
         self.intention.truncate(depth);
-        self.bindings().settle(floor);
+        self.bindings().free_locals(floor);
         let top = self.bindings().len();
         let Some(caller) = self.intention.frames.last_mut() else {
             return Flow::Stop(Stop::Achieved);
@@ -373,6 +272,6 @@ impl Machine<'_> {
         caller.top = top;
         let place = caller.place;
         self.go_to(place);
-        self.end_turn()
+        if self.takes_short_cut() { self.end_turn() } else { self.post_success() }
     }
 }

@@ -3,12 +3,11 @@
 //! The compiler offers no turn between the statements of a step. This file keeps the step whole
 //! through the plans that its changes trigger, and past the end of a slice.
 
-use super::{Flow, Machine, Stop};
-use crate::agent::intention::Resume;
-use crate::language::SCOPE;
+use super::Machine;
+
 use crate::language::code::Op;
 
-/// How many turns the plans that a step triggers may keep from others. They may never end.
+/// The plans that a step triggers might never end, so others get a turn after this many statements.
 const MAX_WITHHELD_TURNS: u32 = 1_000;
 /// The instructions that a slice gets on top of its own, to end a step that it has half done.
 const OVERTIME_FUEL: u32 = 30_000;
@@ -57,9 +56,9 @@ impl Step {
 impl Machine<'_> {
     /// Whether the slice is over: its fuel has run out, or its instructions have been slow ones.
     #[cold]
-    pub(super) fn is_spent(&mut self) -> bool {
-        let step = &mut self.mind.step;
-        if self.asking {
+    pub(super) fn is_slice_over(&mut self) -> bool {
+        let step = &mut self.state.step;
+        if self.in_condition {
             return self.fuel == 0;
         }
         if step.timing != Timing::Overtime && self.host.is_overdue() {
@@ -78,7 +77,7 @@ impl Machine<'_> {
     /// part of the step.
     pub(super) fn extend_step(&mut self) {
         let (depth, goes_on) = (self.intention.depth(), self.is_between_statements_of_step());
-        let triggered = &mut self.mind.step.triggered;
+        let triggered = &mut self.state.step.triggered;
         if goes_on && triggered.as_ref().is_none_or(|outer| outer.depth >= depth) {
             *triggered = Some(Triggered { depth, turns_left: MAX_WITHHELD_TURNS });
             self.alone = false;
@@ -92,9 +91,9 @@ impl Machine<'_> {
     /// Where a turn could be offered: ends the step, unless this is a plan that it has triggered.
     #[inline]
     pub(super) fn end_step(&mut self) -> bool {
-        let goes_on = self.mind.step.triggered.is_some() && self.withhold_turn();
+        let goes_on = self.state.step.triggered.is_some() && self.withhold_turn();
         if !goes_on {
-            self.mind.step.end(&mut self.fuel);
+            self.state.step.end(&mut self.fuel);
         }
         !goes_on
     }
@@ -102,7 +101,7 @@ impl Machine<'_> {
     #[cold]
     fn withhold_turn(&mut self) -> bool {
         let depth = self.intention.depth();
-        match &mut self.mind.step.triggered {
+        match &mut self.state.step.triggered {
             Some(triggered) if depth > triggered.depth => {
                 triggered.turns_left -= 1;
                 triggered.turns_left > 0
@@ -112,16 +111,5 @@ impl Machine<'_> {
                     && self.is_between_statements_of_step()
             }
         }
-    }
-
-    /// The top frame's event waits for a turn, unless it only leads to the body of a plan with
-    /// sub-plans, which is in one step with that plan's context.
-    pub(super) fn queue_event(&mut self) -> Flow {
-        let goal = self.library.predicate(self.intention.top().predicate);
-        if goal.functor.as_str().starts_with(SCOPE) {
-            return self.select();
-        }
-        self.intention.resume = Resume::Select;
-        Flow::Stop(Stop::Yield)
     }
 }

@@ -3,9 +3,9 @@
 use super::{Flow, Machine};
 use crate::agent::beliefs::{Annotations, Belief, Rank};
 use crate::agent::bindings::{Bindings, Mark, shift};
-use crate::agent::intention::{Event, Origin};
+use crate::agent::interface::Event;
 use crate::language::code::{Focus, PredicateId, Subject, Trigger};
-use crate::term::{Term, Variable, gather};
+use crate::term::{Term, Variable, collect_arguments};
 
 impl Machine<'_> {
     /// `+b`
@@ -32,7 +32,7 @@ impl Machine<'_> {
         };
         match self.remove_first(floor.slots, predicate, &annotations) {
             Some(content) => {
-                self.bindings().settle(floor);
+                self.bindings().free_locals(floor);
                 self.raise(Event { trigger: Trigger::BeliefRemoved, predicate, content }, focus)
             }
             None => Flow::Next,
@@ -48,7 +48,7 @@ impl Machine<'_> {
         if self.can_overwrite(floor.slots, predicate, &annotations) {
             let bindings = &mut self.intention.bindings;
             let values = (floor.slots..anything.slots).map(|slot| bindings.slot(slot).clone());
-            self.mind.beliefs.overwrite(predicate, gather(values));
+            self.state.beliefs.overwrite(predicate, collect_arguments(values));
             bindings.rewind(floor);
             return Flow::Next;
         }
@@ -61,7 +61,7 @@ impl Machine<'_> {
                 .for_each(|(slot, it)| *it = Term::Variable(Variable::unnamed(slot)));
             let pattern = Term::from(pattern);
             self.bindings().push(pattern.clone());
-            self.bindings().reserve(pattern.ceiling());
+            self.bindings().reserve(pattern.slot_limit());
         } else {
             self.bindings().reserve(2 * anything.slots - floor.slots);
         }
@@ -80,16 +80,16 @@ impl Machine<'_> {
         }
     }
 
-    /// Whether `-+b` only gives new values to the one belief of its kind, and nothing takes notice.
+    /// Whether `-+b` only gives new values to the one belief of its kind, and nothing listens for that.
     #[inline]
     fn can_overwrite(&self, floor: u32, predicate: PredicateId, annotations: &Annotations) -> bool {
         let bindings = &self.intention.bindings;
-        self.mind.beliefs.sole_fact(predicate).is_some_and(|it| it.annotations == *annotations)
+        self.state.beliefs.sole_fact(predicate).is_some_and(|it| it.annotations == *annotations)
             && (floor..bindings.len()).all(|slot| bindings.slot(slot).is_ground())
-            && annotations.ceiling() == 0
+            && annotations.slot_limit() == 0
             && predicate != PredicateId::UNKNOWN
-            && !self.is_heeded(Trigger::BeliefRemoved, predicate)
-            && !self.is_heeded(Trigger::BeliefAdded, predicate)
+            && !self.has_listener(Trigger::BeliefRemoved, predicate)
+            && !self.has_listener(Trigger::BeliefAdded, predicate)
     }
 
     #[inline(always)]
@@ -99,7 +99,7 @@ impl Machine<'_> {
         self.push_subject(belief).map(|(predicate, annotations)| (floor, predicate, annotations))
     }
 
-    /// Adds the belief in the slots from `floor` up, and gives its event if anything heeds it.
+    /// Adds the belief in the slots from `floor` up, and gives its event if anything listens for it.
     #[inline(always)]
     fn add_slots(
         &mut self,
@@ -111,8 +111,8 @@ impl Machine<'_> {
         let fact = self.detach(floor.slots, annotations);
         self.bindings().rewind(floor);
         let arguments =
-            self.is_heeded(Trigger::BeliefAdded, predicate).then(|| fact.arguments.clone());
-        let (arguments, added) = arguments.zip(self.mind.beliefs.add(predicate, fact, front))?;
+            self.has_listener(Trigger::BeliefAdded, predicate).then(|| fact.arguments.clone());
+        let (arguments, added) = arguments.zip(self.state.beliefs.add(predicate, fact, front))?;
         Some(Event {
             trigger: Trigger::BeliefAdded,
             predicate,
@@ -127,7 +127,8 @@ impl Machine<'_> {
         predicate: PredicateId,
         annotations: &Annotations,
     ) -> Option<Belief> {
-        let (table, bindings) = (self.mind.beliefs.table(predicate)?, &mut self.intention.bindings);
+        let (table, bindings) =
+            (self.state.beliefs.table(predicate)?, &mut self.intention.bindings);
         let (mark, arity) = (bindings.mark(), self.library.predicate(predicate).arity as u32);
         let key = table.key((arguments..arguments + arity).map(|slot| bindings.argument(slot)));
         let rank = table.find(key, Rank::MIN, |fact| {
@@ -146,12 +147,12 @@ impl Machine<'_> {
             found
         })?;
         let removed = annotations.map(|list| bindings.detach(list));
-        Some(Belief::fact(self.mind.beliefs.remove(predicate, rank, &removed)?, removed))
+        Some(Belief::fact(self.state.beliefs.remove(predicate, rank, &removed)?, removed))
     }
 
     #[inline]
-    fn is_heeded(&self, trigger: Trigger, predicate: PredicateId) -> bool {
-        !self.library.relevant(trigger, predicate).is_empty() || self.mind.is_watched(predicate)
+    fn has_listener(&self, trigger: Trigger, predicate: PredicateId) -> bool {
+        !self.library.relevant(trigger, predicate).is_empty() || self.state.is_watched(predicate)
     }
 
     #[inline]
@@ -161,8 +162,8 @@ impl Machine<'_> {
 
     fn raise(&mut self, event: Event, focus: Focus) -> Flow {
         if focus == Focus::New || !self.has_plans(&event) {
-            if self.is_heeded(event.trigger, event.predicate) {
-                self.mind.post(self.library, self.host, event, Origin::Own);
+            if self.has_listener(event.trigger, event.predicate) {
+                self.state.post(self.library, self.host, event);
             }
             return Flow::Next;
         }
@@ -175,7 +176,7 @@ impl Machine<'_> {
     fn push_event(&mut self, Event { trigger, predicate, content }: Event) -> Flow {
         let bindings = &mut self.intention.bindings;
         let base = bindings.len();
-        bindings.reserve(base + content.ceiling());
+        bindings.reserve(base + content.slot_limit());
         let floor = bindings.mark();
         content.arguments.iter().for_each(|argument| bindings.push(shift(argument, base)));
         let annotations = content.annotations.map(|list: &Term| shift(list, base));

@@ -65,7 +65,7 @@ impl Compiler<'_> {
         self.open_step = vec![end];
     }
 
-    /// Lets other intentions have a turn after the statements that lead here.
+    /// Ends the open step here, so that other intentions may have a turn.
     pub(super) fn end_step(&mut self) {
         self.open_step.drain(..).for_each(|end| self.ops[end as usize] = Op::EndStatement);
     }

@@ -126,8 +126,8 @@ impl Compiler<'_> {
     fn creation(&mut self, head: &Node, formula: &Node) -> ClauseId {
         let goals = Node { span: formula.span.clone(), kind: Kind::Variable("{goals}".into(), 0) };
         let parts = vec![head.clone(), formula.clone(), goals.clone()];
-        let gather = Node::structure(formula.span.clone(), symbol!(".findall"), parts);
-        self.condition_over(&[goals], &gather)
+        let collect_arguments = Node::structure(formula.span.clone(), symbol!(".findall"), parts);
+        self.condition_over(&[goals], &collect_arguments)
     }
 
     /// Adds the arcs that a directive gives, and hands each back with its ends.

@@ -165,7 +165,7 @@ impl Compiler<'_> {
         pattern
     }
 
-    /// Solves a formula, and leaves no way back into it.
+    /// Solves a formula for its first solution only.
     fn once(&mut self, formula: &Node) {
         let guard = self.emit(Op::Guard(0));
         self.formula(formula);

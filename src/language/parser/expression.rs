@@ -170,7 +170,7 @@ impl Parser<'_> {
     fn left_chain(&mut self, operators: &[&str], operand: fn(&mut Self) -> Parsed) -> Parsed {
         let (nesting, mut left) = (self.nesting, operand(self)?);
         while let Some(operator) = self.eat_any(operators) {
-            // Each link pushes all that came before it one level down.
+            // Each operator of a chain nests the operands before it one level deeper.
             self.nesting = self.nesting.max(nesting + depth(&left));
             self.descend()?;
             let right = operand(self)?;

@@ -29,7 +29,7 @@ impl LearnerLink {
                 outcome.map_err(|why| Failure::named(symbol!("ia_failed"), why.to_string()));
             learner.save_soon(context);
             learner.publish_thresholds(&before, &agent);
-            let outcome = Input::Outcome { ticket, outcome: Box::new(outcome), committed: false };
+            let outcome = Input::outcome(ticket, outcome);
             // The agent may have been killed meanwhile.
             let _ = agent.send(Letter::Input(outcome));
         });

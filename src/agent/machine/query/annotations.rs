@@ -79,7 +79,7 @@ impl Machine<'_> {
 
     fn match_all_annotations(&mut self, list: &Pattern) -> Flow {
         let (wanted, present) = (self.build(list), self.intention.top().annotations.list());
-        self.weigh(&present);
+        self.check_clock_if_large(&present);
         self.bindings().unify_annotations(&wanted, &present).into()
     }
 

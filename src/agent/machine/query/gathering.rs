@@ -18,7 +18,7 @@ pub(super) struct Gathering {
 impl Machine<'_> {
     pub(in crate::agent::machine) fn begin_gather(&mut self, target: Address) -> Flow {
         let floor = self.bindings().len();
-        self.mind.solver.gatherings.push(Gathering {
+        self.state.solver.gatherings.push(Gathering {
             solutions: Vec::new(),
             count: 0,
             variables: floor..floor,
@@ -28,11 +28,12 @@ impl Machine<'_> {
 
     pub(in crate::agent::machine) fn keep(&mut self, template: Option<&Pattern>) -> Flow {
         let template = template.map(|template| self.build(template));
-        let Some(gathering) = self.mind.solver.gatherings.last_mut() else { return Flow::Fail };
+        let Some(gathering) = self.state.solver.gatherings.last_mut() else { return Flow::Fail };
         gathering.count += 1;
         let Some(template) = template else { return Flow::Fail };
         if gathering.count > MAX_SOLUTIONS {
-            return self.exceed(format!("the formula has more than {MAX_SOLUTIONS} solutions"));
+            return self
+                .fail_on_limit(format!("the formula has more than {MAX_SOLUTIONS} solutions"));
         }
         let mut renaming = Renaming::new(gathering.variables.start, gathering.variables.end);
         gathering.solutions.push(self.intention.bindings.copy(&template, &mut renaming));
@@ -45,7 +46,8 @@ impl Machine<'_> {
         gather: Gather,
         result: &Pattern,
     ) -> Flow {
-        let Some(Gathering { mut solutions, count, variables }) = self.mind.solver.gatherings.pop()
+        let Some(Gathering { mut solutions, count, variables }) =
+            self.state.solver.gatherings.pop()
         else {
             return Flow::Fail;
         };

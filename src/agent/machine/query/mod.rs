@@ -7,18 +7,19 @@ use self::annotations::Wanted;
 use self::gathering::Gathering;
 use super::{Flow, MAX_DEPTH, MAX_SLOTS, Machine, Stop};
 use crate::agent::actions::Actions;
-use crate::agent::beliefs::{Annotations, Belief, Key, Rank};
+use crate::agent::beliefs::{
+    Annotations, Belief, INTENTIONS, Key, PredicateSet, Rank, predicate_bit,
+};
 use crate::agent::bindings::{Bindings, Mark, shift};
-use crate::agent::intention::Place;
-use crate::agent::topics::{Asked, Topic};
-use crate::agent::waiting::{INTENTIONS, Interest, interest};
+use crate::agent::intentions::{QueryLog, Topic};
+use crate::agent::interface::Place;
 use crate::language::arithmetic::{Relation, evaluate, replace_count};
 use crate::language::code::{Address, ClauseId, Pattern, PredicateId, Side, Subject, shape};
 use crate::language::{Library, Vocabulary};
 use crate::term::{Term, Variable, same_number, symbol};
 
 /// A rule that leaves no alternative gives back its slots once there are this many.
-const LOOSE_SLOTS: u32 = 64;
+const MAX_UNFREED_SLOTS: u32 = 64;
 /// The instructions that a formula tested by the engine itself may take, as it cannot be paused.
 const QUESTION_FUEL: u32 = 1_000_000;
 /// Buffers larger than this are given back when a query ends.
@@ -33,11 +34,11 @@ pub struct Solver {
     call: u32,
     gatherings: Vec<Gathering>,
     /// The predicates that have been looked at.
-    read: Interest,
+    read: PredicateSet,
     /// Takes the place of `read`, and tells more, while a formula that `.wait` waits for is tested.
-    pub asked: Option<Box<Asked>>,
+    pub query_log: Option<Box<QueryLog>>,
     /// What an internal action last complained of.
-    pub(super) complaint: Option<String>,
+    pub(super) error_message: Option<String>,
     /// Where the fuel ran out, and whether it was while backtracking.
     pub(super) paused: Option<(Place, Flow)>,
 }
@@ -86,15 +87,15 @@ impl Solver {
         predicate: PredicateId,
         query: impl Iterator<Item = &'a Term> + Clone,
     ) {
-        self.read |= interest(predicate);
-        if let Some(asked) = &mut self.asked {
-            asked.note(predicate, query);
+        self.read |= predicate_bit(predicate);
+        if let Some(query_log) = &mut self.query_log {
+            query_log.note(predicate, query);
         }
     }
 
     #[inline]
     pub(super) fn clear(&mut self) {
-        if self.alternatives.len() + self.calls.len() > 0 || self.complaint.is_some() {
+        if self.alternatives.len() + self.calls.len() > 0 || self.error_message.is_some() {
             self.abandon();
         }
     }
@@ -103,7 +104,7 @@ impl Solver {
         self.alternatives.clear();
         self.calls.clear();
         self.gatherings.clear();
-        (self.call, self.complaint) = (0, None);
+        (self.call, self.error_message) = (0, None);
         if self.alternatives.capacity().max(self.calls.capacity()) > SPARE_ENTRIES {
             (self.alternatives, self.calls) = Default::default();
         }
@@ -137,9 +138,9 @@ fn may_match(library: &Library, bindings: &Bindings, arguments: u32, belief: &Be
     for (offset, own) in (0..).zip(&belief.arguments) {
         let differs = match (argument(offset), own) {
             (Term::Variable(_), _) => false,
-            (Term::Number(asked), Term::Number(own)) => !same_number(*asked, *own),
-            (Term::Atom(asked), Term::Atom(own)) => asked.fingerprint() != own.fingerprint(),
-            (asked, own) => are_distinct(asked, own),
+            (Term::Number(wanted), Term::Number(own)) => !same_number(*wanted, *own),
+            (Term::Atom(wanted), Term::Atom(own)) => wanted.fingerprint() != own.fingerprint(),
+            (wanted, own) => are_distinct(wanted, own),
         };
         if differs {
             return false;
@@ -155,32 +156,36 @@ fn are_distinct(one: &Term, other: &Term) -> bool {
 
 impl Machine<'_> {
     #[inline]
-    fn leave(&mut self, next: Address, kind: Retry) {
-        let (solver, place) = (&mut self.mind.solver, Place { next, ..self.place });
+    fn push_alternative(&mut self, next: Address, kind: Retry) {
+        let (solver, place) = (&mut self.state.solver, Place { next, ..self.place });
         let (mark, calls) = (self.intention.bindings.mark(), solver.calls.len() as u32);
         solver.alternatives.push(Alternative { place, mark, call: solver.call, calls, kind });
     }
 
     pub(super) fn either(&mut self, target: Address) -> Flow {
-        self.leave(target, Retry::Jump);
+        self.push_alternative(target, Retry::Jump);
         Flow::Next
     }
 
     pub(super) fn guard(&mut self, target: Address) -> Flow {
-        self.leave(target, Retry::Guard);
+        self.push_alternative(target, Retry::Guard);
         Flow::Next
     }
 
     pub(super) fn cut(&mut self) -> Flow {
-        while self.mind.solver.alternatives.pop().is_some_and(|it| !matches!(it.kind, Retry::Guard))
-        {
-        }
+        while self
+            .state
+            .solver
+            .alternatives
+            .pop()
+            .is_some_and(|it| !matches!(it.kind, Retry::Guard))
+        {}
         Flow::Next
     }
 
     #[inline]
     pub(super) fn backtrack(&mut self) -> Flow {
-        let solver = &mut self.mind.solver;
+        let solver = &mut self.state.solver;
         let Some(Alternative { place, mark, call, calls, kind }) = solver.alternatives.pop() else {
             return self.exhausted();
         };
@@ -209,7 +214,7 @@ impl Machine<'_> {
         let Some(value) = values.1.next() else { return Flow::Fail };
         let target = values.0.clone();
         if values.1.size_hint().1 != Some(0) {
-            self.leave(self.place.next, Retry::Values(values));
+            self.push_alternative(self.place.next, Retry::Values(values));
         }
         self.unify(&target, &value)
     }
@@ -217,7 +222,7 @@ impl Machine<'_> {
     /// As [`Machine::each`], for values that stand alone.
     pub fn each_alone(&mut self, target: &Term, values: Vec<Term>) -> Flow {
         let base = self.bindings().len();
-        self.bindings().reserve(base + values.iter().map(Term::ceiling).max().unwrap_or(0));
+        self.bindings().reserve(base + values.iter().map(Term::slot_limit).max().unwrap_or(0));
         self.each(target, values.into_iter().map(move |value| shift(&value, base)))
     }
 
@@ -225,11 +230,11 @@ impl Machine<'_> {
     pub(super) fn query(&mut self, subject: &Subject) -> Flow {
         match subject {
             Subject::Known { predicate, arguments, annotations: None }
-                if let Some(fact) = self.mind.beliefs.sole_fact(*predicate)
-                    && self.mind.solver.asked.is_none()
+                if let Some(fact) = self.state.beliefs.sole_fact(*predicate)
+                    && self.state.solver.query_log.is_none()
                     && arguments.iter().all(Pattern::is_simple) =>
             {
-                self.mind.solver.read |= interest(*predicate);
+                self.state.solver.read |= predicate_bit(*predicate);
                 let (bindings, base) = (&mut self.intention.bindings, self.place.base);
                 let mut pairs = arguments.iter().zip(&fact.arguments);
                 pairs.all(|(pattern, own)| bindings.matches(base, pattern, Side::Left, own)).into()
@@ -281,8 +286,8 @@ impl Machine<'_> {
 
     /// Unifies a pattern that names no predicate with each fact in turn.
     pub fn each_fact(&mut self, pattern: &Term) -> Flow {
-        self.mind.solver.read = Interest::MAX;
-        let facts = self.mind.beliefs.iter().filter(|(_, belief)| !belief.is_rule);
+        self.state.solver.read = PredicateSet::MAX;
+        let facts = self.state.beliefs.iter().filter(|(_, belief)| !belief.is_rule);
         let facts = facts.map(|(predicate, fact)| fact.literal(self.library, predicate));
         self.each_alone(&pattern.or_default_namespace(), facts.collect())
     }
@@ -291,7 +296,7 @@ impl Machine<'_> {
     fn count_first(&mut self, formula: &Term) -> Option<Term> {
         let count = Term::Variable(Variable::unnamed(self.bindings().len()));
         let (counted, rest) = replace_count(formula, &count)?;
-        self.bindings().reserve(count.ceiling());
+        self.bindings().reserve(count.slot_limit());
         Some(Term::structure(
             symbol!("&"),
             [Term::structure(symbol!(".count"), [counted, count]), rest],
@@ -300,18 +305,18 @@ impl Machine<'_> {
 
     /// Notes that the formula being solved looks at the agent's intentions.
     pub fn reads_intentions(&mut self) {
-        self.mind.solver.read |= INTENTIONS;
+        self.state.solver.read |= INTENTIONS;
     }
 
     #[inline]
     fn solve(&mut self, goal: Goal) -> Flow {
-        if self.is_overgrown() {
-            return self.refuse_overgrown();
+        if self.has_oversized_term() {
+            return self.refuse_oversized_term();
         }
         let bindings = &self.intention.bindings;
         let query = (goal.arguments..bindings.len()).map(|slot| bindings.argument(slot));
-        self.mind.solver.reads(goal.predicate, query.clone());
-        let Some(table) = self.mind.beliefs.table(goal.predicate) else { return Flow::Fail };
+        self.state.solver.reads(goal.predicate, query.clone());
+        let Some(table) = self.state.beliefs.table(goal.predicate) else { return Flow::Fail };
         let key = table.key(query);
         match table.find(key, Rank::MIN, |belief| {
             may_match(self.library, bindings, goal.arguments, belief)
@@ -323,8 +328,8 @@ impl Machine<'_> {
 
     /// Tries one belief, leaving an alternative only if a later one may match too.
     fn try_belief(&mut self, goal: Goal, key: Option<Key>, rank: Rank) -> Flow {
-        let (solver, bindings) = (&mut self.mind.solver, &mut self.intention.bindings);
-        let Some(table) = self.mind.beliefs.table(goal.predicate) else { return Flow::Fail };
+        let (solver, bindings) = (&mut self.state.solver, &mut self.intention.bindings);
+        let Some(table) = self.state.beliefs.table(goal.predicate) else { return Flow::Fail };
         let (alternatives, mark) = (solver.alternatives.len() as u32, bindings.mark());
         if let Some(next) = table
             .find(key, rank + 1, |belief| may_match(self.library, bindings, goal.arguments, belief))
@@ -343,7 +348,7 @@ impl Machine<'_> {
             belief.clause.filter(|_| belief.is_rule || goal.wanted == Wanted::Nothing)
         {
             if solver.calls.len() >= MAX_DEPTH || mark.slots >= MAX_SLOTS {
-                return self.exceed(format!(
+                return self.fail_on_limit(format!(
                     "rules nest more than {MAX_DEPTH} calls, or {MAX_SLOTS} variables, deep"
                 ));
             }
@@ -373,20 +378,20 @@ impl Machine<'_> {
 
     #[inline]
     pub(super) fn return_from_rule(&mut self, annotations: Option<&Pattern>) -> Flow {
-        let index = self.mind.solver.call as usize - 1;
-        let call = self.mind.solver.calls[index];
+        let index = self.state.solver.call as usize - 1;
+        let call = self.state.solver.calls[index];
         let present = (call.goal.wanted != Wanted::Nothing)
             .then(|| annotations.map_or(Term::Nil, |list| self.evaluate(list)));
         self.go_to(call.caller);
-        let solver = &mut self.mind.solver;
+        let solver = &mut self.state.solver;
         solver.call = call.parent;
         if let Some(present) = present {
             return self.choose_annotations(call.goal, &Annotations::sourced(&present).list());
         }
         if solver.alternatives.len() == call.alternatives as usize {
             solver.calls.truncate(index);
-            if self.bindings().len() - call.goal.arguments > LOOSE_SLOTS {
-                self.bindings().settle(Mark { slots: call.goal.arguments, trail: call.trail });
+            if self.bindings().len() - call.goal.arguments > MAX_UNFREED_SLOTS {
+                self.bindings().free_locals(Mark { slots: call.goal.arguments, trail: call.trail });
             }
         }
         Flow::Next
@@ -396,30 +401,30 @@ impl Machine<'_> {
     pub fn holds(&mut self, formula: &Term) -> Result<(), Box<[Topic]>> {
         let mark = self.bindings().mark();
         self.bindings().push(formula.clone());
-        self.mind.solver.asked = Some(Box::default());
+        self.state.solver.query_log = Some(Box::default());
         let (holds, read) = self.ask(Library::QUESTION, mark.slots);
-        let asked = self.mind.solver.asked.take().unwrap_or_default();
+        let query_log = self.state.solver.query_log.take().unwrap_or_default();
         match holds {
             Some(true) => return Ok(()),
             Some(false) => {}
             None => self.warn(&format!("`{formula}` takes too long to test, and counts as false")),
         }
         self.bindings().rewind(mark);
-        Err(asked.topics(read))
+        Err(query_log.topics(read))
     }
 
     /// Runs a question on the slots from `base`. Gives its answer, unless that takes too long, and
     /// the predicates that it looked at.
-    pub(super) fn ask(&mut self, question: ClauseId, base: u32) -> (Option<bool>, Interest) {
+    pub(super) fn ask(&mut self, question: ClauseId, base: u32) -> (Option<bool>, PredicateSet) {
         let (place, fuel) = (self.place, self.fuel);
         self.intention.top_mut().place = place;
-        (self.mind.solver.read, self.fuel, self.asking) = (0, QUESTION_FUEL, true);
+        (self.state.solver.read, self.fuel, self.in_condition) = (0, QUESTION_FUEL, true);
         self.enter(question, base);
         let answer = self.proceed(Flow::Next);
-        (self.fuel, self.asking) = (fuel.saturating_sub(QUESTION_FUEL - self.fuel), false);
-        self.mind.solver.abandon();
-        self.mind.solver.paused = None;
+        (self.fuel, self.in_condition) = (fuel.saturating_sub(QUESTION_FUEL - self.fuel), false);
+        self.state.solver.abandon();
+        self.state.solver.paused = None;
         self.go_to(place);
-        ((answer != Stop::Pause).then_some(answer == Stop::Achieved), self.mind.solver.read)
+        ((answer != Stop::Pause).then_some(answer == Stop::Achieved), self.state.solver.read)
     }
 }

@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 
 use slab::Slab;
 
-use super::census::Census;
-use super::intention::{Intention, IntentionId, Origin, Resume, Stage};
-use super::model_wait::ModelWait;
+use super::goal_index::GoalIndex;
+use super::{Intention, IntentionId, ModelWait, Resume};
+use crate::agent::interface::ReplyTo;
 
 /// Keeps a flood of goals from using up memory. Past it `!!goal` fails, and mail waits.
 pub const MAX_INTENTIONS: usize = 250_000;
@@ -35,7 +35,7 @@ pub struct Agenda {
     atomic: VecDeque<IntentionId>,
     lock_holders: u32,
     event_was_last: bool,
-    pub census: Option<Box<Census>>,
+    pub goal_index: Option<Box<GoalIndex>>,
 }
 
 impl Agenda {
@@ -62,7 +62,7 @@ impl Agenda {
         self.events.len() + self.ready.len() + self.atomic.len() == 0 && !self.is_locked()
     }
 
-    /// Whether another intention has a claim to the next turn.
+    /// Whether another intention should have the next turn.
     #[inline]
     pub fn has_rival(&self, of: &Intention) -> bool {
         !self.atomic.is_empty()
@@ -85,8 +85,8 @@ impl Agenda {
         self.set_lock(&mut intention, true);
         let id = intention.id;
         self.intentions[id.index as usize] = Some(intention);
-        if let Some(census) = &mut self.census {
-            census.touch(id.index);
+        if let Some(goal_index) = &mut self.goal_index {
+            goal_index.touch(id.index);
         }
         self.schedule(id.index);
     }
@@ -146,18 +146,13 @@ impl Agenda {
         self.intentions.get(index as usize)?.as_deref()
     }
 
-    /// The event that was queued last.
-    pub fn newest_event(&self) -> Option<IntentionId> {
-        self.events.back().copied()
-    }
-
     /// Marks the events behind the first `earlier` in the queue as reactions to the host.
     pub fn mark_reactions(&mut self, earlier: usize) {
         for id in self.events.iter().skip(earlier) {
             if let Some(Some(intention)) = self.intentions.get_mut(id.index as usize)
-                && matches!(intention.origin, Origin::Own)
+                && matches!(intention.reply_to, ReplyTo::Nobody)
             {
-                intention.origin = Origin::Reaction;
+                intention.reply_to = ReplyTo::Reaction;
             }
         }
     }
@@ -182,12 +177,5 @@ impl Agenda {
                 }
             });
         }
-    }
-}
-
-impl Intention {
-    /// Whether it is only an event so far: a desire, but not yet intended.
-    pub fn is_event(&self) -> bool {
-        self.frames.len() == 1 && self.top().stage == Stage::Selecting && self.attempts.is_empty()
     }
 }

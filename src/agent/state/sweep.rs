@@ -2,17 +2,18 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Mind;
-use super::intention::Intention;
+use super::MentalState;
+use crate::agent::intentions::Intention;
 use crate::language::Library;
 use crate::language::code::ClauseId;
 
-/// A sweep looks at everything, so it waits for one edit for every so many things that it last saw.
+/// A sweep visits every plan, frame and belief. To spread that cost, the next sweep waits for one
+/// edit for every so many items that the last one visited.
 const SEEN_PER_EDIT: usize = 8;
 
-impl Mind {
-    /// Follows an edit. A removed plan may still be running, so only this can tell when it is gone.
-    pub(super) fn sweep(&mut self, library: &mut Library, editor: &Intention) {
+impl MentalState {
+    /// Called after each edit. A removed plan may still be running, so its code is only freed here.
+    pub fn sweep(&mut self, library: &mut Library, editor: &Intention) {
         if let Some(left) = self.extras().edits_until_sweep.checked_sub(1) {
             self.extras().edits_until_sweep = left;
             return;
@@ -40,8 +41,9 @@ impl Intention {
     /// All the code that it refers to.
     fn clauses(&self) -> impl Iterator<Item = ClauseId> {
         let options = self.attempts.iter().flat_map(|it| it.failed.iter().chain(&it.current));
-        let faults = self.attempts.iter().flat_map(|it| &it.fault).chain(&self.fault);
-        let places = self.frames.iter().map(|it| it.place).chain(faults.filter_map(|it| it.place));
+        let exceptions = self.attempts.iter().flat_map(|it| &it.exception).chain(&self.exception);
+        let places =
+            self.frames.iter().map(|it| it.place).chain(exceptions.filter_map(|it| it.place));
         places.map(|place| place.clause).chain(options.map(|(clause, _)| *clause))
     }
 }

@@ -5,24 +5,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Mind;
-use super::host::Host;
-use super::intention::IntentionId;
-use super::machine::Chooser;
+use super::MentalState;
+use crate::agent::intentions::{IntentionId, ModelWait};
+use crate::agent::interface::Host;
+use crate::agent::machine::Chooser;
 use crate::learning::Model;
 
 /// How long a learned choice waits before it uses the last model.
 const LEARNER_DEADLINE: Duration = Duration::from_millis(500);
-
-/// How an intention's next learned choice stands with the learner.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ModelWait {
-    #[default]
-    None,
-    Waiting,
-    /// It has waited, and is made with the model that there is.
-    Over,
-}
 
 struct Waiter {
     answers_due: u64,
@@ -40,32 +30,32 @@ pub struct ModelQueue {
     waiters: VecDeque<Waiter>,
 }
 
-impl Mind {
-    pub(super) fn chooser(&mut self) -> &mut Chooser {
+impl MentalState {
+    pub fn chooser(&mut self) -> &mut Chooser {
         let seed = self.seed;
         self.chooser.get_or_insert_with(|| Chooser::new(seed))
     }
 
     /// Has one intention wait for the learner, or else the whole agent.
-    pub(super) fn await_model(&mut self, host: &mut dyn Host, intention: Option<IntentionId>) {
+    pub fn await_model(&mut self, host: &mut dyn Host, intention: Option<IntentionId>) {
         let (answers_due, deadline) = (host.answers_due(), host.now() + LEARNER_DEADLINE);
         self.chooser().queue.waiters.push_back(Waiter { answers_due, deadline, intention });
     }
 
     /// When the longest wait for the learner runs out, if anything waits.
     #[inline]
-    pub(super) fn model_deadline(&self) -> Option<Duration> {
+    pub fn model_deadline(&self) -> Option<Duration> {
         Some(self.chooser.as_ref()?.queue.waiters.front()?.deadline)
     }
 
     /// Whether the whole agent waits. Nothing runs meanwhile, so that wait is the last in line.
     #[inline]
-    pub(super) fn is_stalled(&self) -> bool {
+    pub fn is_stalled(&self) -> bool {
         let last = self.chooser.as_ref().and_then(|chooser| chooser.queue.waiters.back());
         last.is_some_and(|waiter| waiter.intention.is_none())
     }
 
-    pub(super) fn take_model(&mut self, model: Arc<dyn Model>, answers: u64, caught_up: bool) {
+    pub fn take_model(&mut self, model: Arc<dyn Model>, answers: u64, caught_up: bool) {
         let chooser = self.chooser();
         (chooser.model, chooser.queue.answers) = (Some(model), answers);
         chooser.queue.is_late &= !caught_up;
@@ -74,7 +64,7 @@ impl Mind {
 
     /// Lets all choices go on with the last model, if one has waited for too long.
     #[inline]
-    pub(super) fn expire_model_waits(&mut self, host: &mut dyn Host) {
+    pub fn expire_model_waits(&mut self, host: &mut dyn Host) {
         if self.model_deadline().is_some_and(|deadline| deadline <= host.now()) {
             let queue = &mut self.chooser().queue;
             queue.is_late = true;

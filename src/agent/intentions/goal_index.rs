@@ -2,59 +2,60 @@
 
 use smallvec::SmallVec;
 
-use super::agenda::Agenda;
-use super::beliefs::{ANYTHING, Annotations, Belief, Rank, Table};
+use super::Agenda;
+use crate::agent::beliefs::{ANYTHING, Annotations, Belief, Rank, Table};
 use crate::language::Library;
 use crate::term::Term;
 
 /// Up to this many intentions, looking at each is quicker than keeping an index.
 const SCAN_LIMIT: usize = 32;
-/// Filing costs about as much as this many looks, so an intention must first lie still for as many.
-const SEARCHES_BEFORE_FILING: u8 = 4;
+/// Indexing an intention costs about as much as scanning it this many times. So it is indexed only
+/// after it has stayed unchanged for that many searches.
+const SEARCHES_BEFORE_INDEXING: u8 = 4;
 
 #[derive(Clone, Debug, Default)]
 struct Entry {
     /// Its goals' places in the table.
     ranks: SmallVec<[Rank; 2]>,
-    /// While it is loose: the searches since it last changed.
+    /// While it is not indexed: how many searches there have been since it last changed.
     searches: Option<u8>,
 }
 
 #[derive(Debug, Default)]
-pub struct Census {
+pub struct GoalIndex {
     /// Each goal, with the index of its intention.
     goals: Table,
     /// By the intention's index.
     entries: Vec<Entry>,
     /// The intentions that have changed lately. Every search looks at them.
-    loose: Vec<u32>,
+    unindexed: Vec<u32>,
 }
 
-impl Census {
+impl GoalIndex {
     /// Notes that an intention may have other goals now.
     #[inline(never)]
     pub fn touch(&mut self, index: u32) {
         let length = self.entries.len().max(index as usize + 1);
         self.entries.resize_with(length, Entry::default);
         if self.entries[index as usize].searches.replace(0).is_none() {
-            self.loose.push(index);
+            self.unindexed.push(index);
         }
     }
 
     fn of(agenda: &Agenda) -> Box<Self> {
-        let mut census = Box::<Self>::default();
-        agenda.iter().for_each(|intention| census.touch(intention.id.index));
-        census
+        let mut goal_index = Box::<Self>::default();
+        agenda.iter().for_each(|intention| goal_index.touch(intention.id.index));
+        goal_index
     }
 
-    /// Takes out what is out of date, and files the intentions that have come to rest.
+    /// Removes stale entries, and indexes the intentions that have stopped changing.
     fn refresh(&mut self, library: &Library, agenda: &Agenda) {
-        self.loose.retain(|&index| {
+        self.unindexed.retain(|&index| {
             let entry = &mut self.entries[index as usize];
             entry.ranks.drain(..).for_each(|rank| drop(self.goals.remove(rank)));
             let searches = entry.searches.take().map_or(0, |searches| searches + 1);
             let Some(intention) = agenda.get(index) else { return false };
-            if searches < SEARCHES_BEFORE_FILING {
+            if searches < SEARCHES_BEFORE_INDEXING {
                 entry.searches = Some(searches);
                 return true;
             }
@@ -71,7 +72,8 @@ impl Census {
         let query = [pattern.clone(), ANYTHING.clone()];
         let filed =
             self.goals.candidates(&query).filter_map(|(_, row)| row.arguments[1].as_number());
-        let mut all: Vec<u32> = filed.map(|index| index as u32).chain(self.loose.clone()).collect();
+        let mut all: Vec<u32> =
+            filed.map(|index| index as u32).chain(self.unindexed.clone()).collect();
         all.sort_unstable();
         all.dedup();
         all
@@ -81,16 +83,16 @@ impl Census {
 impl Agenda {
     /// The indexes of the intentions that may have a goal that matches.
     pub fn holders(&mut self, library: &Library, pattern: &Term) -> Vec<u32> {
-        let known = self.census.take().filter(|census| !census.goals.is_sparse());
+        let known = self.goal_index.take().filter(|goal_index| !goal_index.goals.is_sparse());
         if self.len() <= SCAN_LIMIT {
             return self.iter().map(|intention| intention.id.index).collect();
         }
-        let mut census = known.unwrap_or_else(|| Census::of(self));
-        census.refresh(library, self);
-        let holders = census.holders(pattern);
-        // Nothing tells of an intention's end, so this is where its goals are found to be stale.
-        holders.iter().filter(|&&it| self.get(it).is_none()).for_each(|&it| census.touch(it));
-        self.census = Some(census);
+        let mut goal_index = known.unwrap_or_else(|| GoalIndex::of(self));
+        goal_index.refresh(library, self);
+        let holders = goal_index.holders(pattern);
+        // The index is not told when an intention ends, so its entries are marked stale here.
+        holders.iter().filter(|&&it| self.get(it).is_none()).for_each(|&it| goal_index.touch(it));
+        self.goal_index = Some(goal_index);
         holders
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::beliefs::Mask;
-use super::host::Ticket;
-use super::waiting::{Interest, interest};
+use crate::agent::beliefs::{Mask, PredicateSet, predicate_bit};
+use crate::agent::interface::Ticket;
 use crate::language::code::PredicateId;
 use crate::term::Term;
 
@@ -17,7 +16,7 @@ const FEW_WATCHERS: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Topic {
     /// One bit, or all of them.
-    channel: Interest,
+    channel: PredicateSet,
     mask: Mask,
     fingerprint: u32,
 }
@@ -26,19 +25,19 @@ impl Topic {
     pub fn new<'a>(predicate: PredicateId, query: impl Iterator<Item = &'a Term> + Clone) -> Self {
         let mask = Mask::of(query.clone());
         let fingerprint = mask.fingerprint(query).unwrap_or_default();
-        Self { channel: interest(predicate), mask, fingerprint }
+        Self { channel: predicate_bit(predicate), mask, fingerprint }
     }
 
     /// Every event.
     pub fn any() -> Self {
-        Self::whole(Interest::MAX)
+        Self::whole(PredicateSet::MAX)
     }
 
-    fn whole(channel: Interest) -> Self {
+    fn whole(channel: PredicateSet) -> Self {
         Self { channel, mask: Mask::default(), fingerprint: 0 }
     }
 
-    fn covers(&self, channel: Interest, arguments: &[Term]) -> bool {
+    fn covers(&self, channel: PredicateSet, arguments: &[Term]) -> bool {
         self.channel & channel != 0
             && self.mask.fingerprint(arguments.iter()).is_none_or(|it| it == self.fingerprint)
     }
@@ -46,13 +45,13 @@ impl Topic {
 
 /// The queries of one test of a formula.
 #[derive(Debug, Default)]
-pub struct Asked {
+pub struct QueryLog {
     topics: Vec<Topic>,
-    /// The predicates of those for which there was no room.
-    others: Interest,
+    /// The predicates of the queries past [`MAX_TOPICS`].
+    others: PredicateSet,
 }
 
-impl Asked {
+impl QueryLog {
     #[inline(never)]
     pub fn note<'a>(
         &mut self,
@@ -60,7 +59,7 @@ impl Asked {
         query: impl Iterator<Item = &'a Term> + Clone,
     ) {
         if self.topics.len() == MAX_TOPICS {
-            self.others |= interest(predicate);
+            self.others |= predicate_bit(predicate);
         } else {
             let topic = Topic::new(predicate, query);
             self.topics.extend((!self.topics.contains(&topic)).then_some(topic));
@@ -68,8 +67,8 @@ impl Asked {
     }
 
     /// What could change the outcome of the test, which has `read` these predicates and perhaps more.
-    pub fn topics(mut self, read: Interest) -> Box<[Topic]> {
-        if read == Interest::MAX {
+    pub fn topics(mut self, read: PredicateSet) -> Box<[Topic]> {
+        if read == PredicateSet::MAX {
             return [Topic::any()].into();
         }
         let mut broad = self.topics.iter().fold(read, |rest, it| rest & !it.channel) | self.others;
@@ -87,13 +86,13 @@ const FIRST_TICKET: Ticket = Ticket { index: 0, serial: 0 };
 #[derive(Debug, Default)]
 pub struct Watchers {
     few: Vec<(Ticket, Box<[Topic]>)>,
-    /// Those who came while the few places were taken.
+    /// The watchers that were added while `few` was full.
     rest: Index,
 }
 
 impl Watchers {
     /// All that any watcher is interested in.
-    pub fn interest(&self) -> Interest {
+    pub fn interest(&self) -> PredicateSet {
         let topics = self.few.iter().flat_map(|(_, topics)| topics);
         topics.fold(self.rest.interest(), |all, topic| all | topic.channel)
     }
@@ -119,8 +118,8 @@ impl Watchers {
         self.rest.widen();
     }
 
-    /// Those whom an event with these arguments may concern, the oldest first.
-    pub fn concerned(&self, channel: Interest, arguments: &[Term]) -> Vec<Ticket> {
+    /// The watchers that an event with these arguments may concern, the oldest first.
+    pub fn concerned(&self, channel: PredicateSet, arguments: &[Term]) -> Vec<Ticket> {
         let few = self.few.iter().filter(|it| it.1.iter().any(|it| it.covers(channel, arguments)));
         let mut found: Vec<Ticket> = few.map(|(ticket, _)| *ticket).collect();
         if !self.rest.topics.is_empty() {
@@ -137,13 +136,13 @@ struct Index {
     topics: BTreeMap<Ticket, Box<[Topic]>>,
     by_topic: BTreeSet<(Topic, Ticket)>,
     /// The channels of one bit that have a watcher.
-    heard: Interest,
+    watched: PredicateSet,
 }
 
 impl Index {
-    fn interest(&self) -> Interest {
+    fn interest(&self) -> PredicateSet {
         let hears_all = self.by_topic.last().is_some_and(|(topic, _)| *topic == Topic::any());
-        if hears_all { Interest::MAX } else { self.heard }
+        if hears_all { PredicateSet::MAX } else { self.watched }
     }
 
     /// The watchers from a topic on, to the end of its channel.
@@ -155,7 +154,7 @@ impl Index {
     fn add(&mut self, ticket: Ticket, topics: Box<[Topic]>) {
         for &topic in &topics {
             self.by_topic.insert((topic, ticket));
-            self.heard |= if topic == Topic::any() { 0 } else { topic.channel };
+            self.watched |= if topic == Topic::any() { 0 } else { topic.channel };
         }
         self.topics.insert(ticket, topics);
     }
@@ -164,7 +163,7 @@ impl Index {
         for topic in self.topics.remove(&ticket).unwrap_or_default() {
             self.by_topic.remove(&(topic, ticket));
             if topic != Topic::any() && self.onward(Topic::whole(topic.channel)).next().is_none() {
-                self.heard &= !topic.channel;
+                self.watched &= !topic.channel;
             }
         }
     }
@@ -177,7 +176,7 @@ impl Index {
     }
 
     /// Looks up the arguments under each mask that is in use.
-    fn find(&self, channel: Interest, arguments: &[Term], found: &mut Vec<Ticket>) {
+    fn find(&self, channel: PredicateSet, arguments: &[Term], found: &mut Vec<Ticket>) {
         found.extend(self.onward(Topic::any()).map(|(_, ticket)| ticket));
         let mut next = Some(Topic::whole(channel));
         while let Some(&(Topic { mask, .. }, _)) = next.and_then(|it| self.onward(it).next()) {

@@ -1,16 +1,14 @@
 //! The goals that a deliberation has to look at.
 //!
-//! An agent with many goals sets aside those that cannot sway a decision: the idle, those that run
+//! An agent with many goals sets aside those that cannot affect a decision: the idle, those that run
 //! with no rival, and those that queue. So the cost of a change does not grow with their number.
 
 use std::collections::BTreeSet;
 
 use super::{Goals, Instance, Need};
-use crate::agent::beliefs::Details;
-use crate::agent::host::Ticket;
-use crate::agent::intention::IntentionId;
-use crate::agent::topics::{Asked, Watchers};
-use crate::agent::waiting::Interest;
+use crate::agent::beliefs::{Details, PredicateSet};
+use crate::agent::intentions::{IntentionId, QueryLog, Watchers};
+use crate::agent::interface::Ticket;
 use crate::language::declarations::Declarations;
 
 /// So few goals cost less to look at than to set aside.
@@ -28,52 +26,53 @@ pub(super) struct Queue {
 
 impl Goals {
     /// Calls for a new decision, because something has happened to this goal.
-    pub(super) fn stir(&mut self, id: IntentionId) {
-        self.unsettled = true;
+    pub(super) fn mark_changed(&mut self, id: IntentionId) {
+        self.needs_decision = true;
         if let Some(index) = self.instances.get_index_of(&id) {
-            self.recall(index);
+            self.make_candidate(index);
         }
     }
 
-    fn recall(&mut self, index: usize) {
+    fn make_candidate(&mut self, index: usize) {
         let goal = &mut self.instances[index];
         if std::mem::take(&mut goal.aside) {
             self.queues[goal.declared].goals.remove(&index);
             self.aside_topics.remove(ticket(index));
-            self.front.push(index);
+            self.candidates.push(index);
         }
     }
 
-    /// Brings the oldest goals of a queue to the front.
-    pub(super) fn recall_queued(&mut self, declared: usize, count: usize) {
+    /// Makes the oldest goals of a queue candidates again.
+    pub(super) fn promote_queued(&mut self, declared: usize, count: usize) {
         for _ in 0..count {
             let Some(&index) = self.queues[declared].goals.first() else { return };
-            self.recall(index);
+            self.make_candidate(index);
         }
     }
 
-    /// Leaves the front in order of age, with no goal that has ended.
-    pub(super) fn tidy(&mut self) {
+    /// Sorts the candidates by age, and removes those that have ended.
+    pub(super) fn compact_candidates(&mut self) {
         // This renumbers all goals, so it waits until it removes a good share of them.
         if self.ended * 2 > self.instances.len() {
             self.instances.retain(|_, goal| !goal.ended);
             self.instances.values_mut().for_each(|goal| goal.aside = false);
             self.queues.iter_mut().for_each(|queue| queue.goals.clear());
             (self.ended, self.aside_read, self.aside_topics) = (0, 0, Watchers::default());
-            self.front.clear();
-            self.front.extend(0..self.instances.len());
+            self.candidates.clear();
+            self.candidates.extend(0..self.instances.len());
         } else {
-            self.front.retain(|&index| !self.instances[index].ended);
-            self.front.sort_unstable();
+            self.candidates.retain(|&index| !self.instances[index].ended);
+            self.candidates.sort_unstable();
         }
     }
 
-    /// Follows a decision. A subgoal stays, since it is exempt from some arcs and passes on a commitment.
+    /// Called after a decision. A subgoal stays a candidate, since it is exempt from some inhibitions
+    /// and its commitment protects its parent.
     pub(super) fn set_aside(&mut self, declarations: &Declarations) {
-        if self.front.len() <= FEW_GOALS {
+        if self.candidates.len() <= FEW_GOALS {
             return;
         }
-        self.front.retain(|&index| {
+        self.candidates.retain(|&index| {
             let goal = &mut self.instances[index];
             let (declared, queue) = (goal.declared, &mut self.queues[goal.declared]);
             let is_wanted = goal.is_wanted();
@@ -94,7 +93,7 @@ impl Goals {
         });
     }
 
-    /// Follows a review, in which a goal that is still aside may have looked at other beliefs.
+    /// Called after a review, in which a goal that is still aside may have looked at other beliefs.
     pub(super) fn reviewed(&mut self, index: usize) {
         let goal = &self.instances[index];
         if goal.aside {
@@ -104,10 +103,10 @@ impl Goals {
         }
     }
 
-    /// The goals to review after these changes, oldest first; `None` if the front is enough.
+    /// The goals to review after these changes, oldest first; `None` if those are just the candidates.
     pub(super) fn concerned(
         &self,
-        changed: Interest,
+        changed: PredicateSet,
         details: Option<Details>,
     ) -> Option<Vec<usize>> {
         (self.aside_read & changed != 0).then(|| {
@@ -118,7 +117,7 @@ impl Goals {
             let aside =
                 facts.flat_map(|(channel, fact)| self.aside_topics.concerned(*channel, fact));
             let mut all =
-                Vec::from_iter(aside.map(|it| it.index as usize).chain(self.front.clone()));
+                Vec::from_iter(aside.map(|it| it.index as usize).chain(self.candidates.clone()));
             all.sort_unstable();
             all.dedup();
             all
@@ -126,9 +125,9 @@ impl Goals {
     }
 
     /// The beliefs whose change calls for a deliberation.
-    pub(super) fn watched(&self) -> Interest {
+    pub(super) fn watched(&self) -> PredicateSet {
         let creations = self.creations.iter().filter_map(|creation| creation.read);
-        let all = creations.chain(self.front.iter().map(|&it| self.instances[it].interest()));
+        let all = creations.chain(self.candidates.iter().map(|&it| self.instances[it].interest()));
         all.fold(self.arcs_read | self.aside_read, |all, read| all | read)
     }
 }
@@ -136,12 +135,12 @@ impl Goals {
 impl Instance {
     fn listen(&self, index: usize, watchers: &mut Watchers) {
         let exact = self.topics.clone().filter(|_| !matches!(self.need, Need::Paused(_)));
-        let topics = exact.unwrap_or_else(|| Asked::default().topics(self.interest()));
+        let topics = exact.unwrap_or_else(|| QueryLog::default().topics(self.interest()));
         watchers.add(ticket(index), topics);
     }
 }
 
-/// What a goal is known by among watchers.
+/// A goal's key in [`Watchers`].
 fn ticket(index: usize) -> Ticket {
     Ticket { index: index as u32, serial: 0 }
 }

@@ -4,13 +4,14 @@ use std::mem::take;
 
 use rustc_hash::FxHashSet;
 
-use super::beliefs::{Annotations, Belief};
-use super::bindings::{Bindings, Mark};
-use super::host::{Deferral, Failure, Outcome, Ticket, Token, Tries};
-use super::model_wait::ModelWait;
-use super::waiting::Wait;
+use super::Wait;
+use crate::agent::beliefs::Annotations;
+use crate::agent::bindings::{Bindings, Mark};
+use crate::agent::interface::{
+    Deferral, Exception, Failure, GoalEvent, OutcomeEvent, Place, ReplyTo, Ticket, Tries,
+};
 use crate::language::Library;
-use crate::language::code::{Address, ClauseId, PredicateId, Trigger};
+use crate::language::code::{ClauseId, PredicateId, Trigger};
 use crate::learning::{Choice, Values};
 use crate::term::{Symbol, Term};
 
@@ -19,22 +20,6 @@ use crate::term::{Symbol, Term};
 pub struct IntentionId {
     pub index: u32,
     pub serial: u32,
-}
-
-/// Something that plans may respond to. Its terms stand alone.
-pub struct Event {
-    pub trigger: Trigger,
-    pub predicate: PredicateId,
-    pub content: Belief,
-}
-
-/// A point in running code.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Place {
-    pub clause: ClauseId,
-    pub next: Address,
-    /// The slot from which the clause's variables count.
-    pub base: u32,
 }
 
 /// How far a frame has got.
@@ -116,12 +101,12 @@ pub struct Attempts {
     pub depth: usize,
     pub failed: FxHashSet<(ClauseId, Values)>,
     pub current: Option<(ClauseId, Values)>,
-    /// Comes before the tickets of all that the current option has waited for.
+    /// A ticket older than those of all the current option's waits.
     pub since: Ticket,
     /// The current option's place in the episode, if it was a learned choice.
     pub choice: Option<usize>,
     /// Why the last option failed. It goes up if no other is left.
-    pub fault: Option<Box<Fault>>,
+    pub exception: Option<Box<Exception>>,
 }
 
 impl Attempts {
@@ -147,59 +132,19 @@ pub struct Episode {
     /// The innermost choice whose plan is still running.
     pub open: Option<usize>,
     /// Whether it met an excused failure, which says nothing about the plans.
-    pub spoilt: bool,
+    pub is_excused: bool,
     pub pending: Tries,
     pub deferral: Option<Box<Deferral>>,
 }
 
-/// Who is told when an intention ends.
-#[derive(Debug, Default)]
-pub enum Origin {
+/// Whether an intention's next learned choice is waiting for the learner's model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ModelWait {
     #[default]
-    Own,
-    /// No one, but it answers a change that the host made to the beliefs, so a drain waits for it.
-    Reaction,
-    Host(Token),
-    Delegator(Symbol, Ticket),
-    Fork(Ticket),
-}
-
-/// A failure on its way up the stack.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub failure: Failure,
-    pub code: Term,
-    /// The statement that failed, if one did.
-    pub place: Option<Place>,
-    /// The goal stack for the log, taken as soon as it is clear that nothing will handle it.
-    pub stack: String,
-    pub extras: Option<Box<FaultExtras>>,
-}
-
-/// What few faults have.
-#[derive(Clone, Debug, Default)]
-pub struct FaultExtras {
-    /// The annotations that the program gave it, as a ground list.
-    pub details: Term,
-    /// For the depth of each `-!g` plan, the plans that failed there, as `.intention` gives them.
-    pub failed_plans: Vec<(usize, Term)>,
-}
-
-impl Fault {
-    /// One that comes from no statement.
-    #[inline]
-    pub fn new(failure: Failure) -> Box<Self> {
-        Self::at(failure, Term::Nil, None)
-    }
-
-    #[inline]
-    pub fn at(failure: Failure, code: Term, place: Option<Place>) -> Box<Self> {
-        Box::new(Self { failure, code, place, stack: String::new(), extras: None })
-    }
-
-    pub fn failed_plans(&self) -> impl Iterator<Item = &(usize, Term)> {
-        self.extras.iter().flat_map(|extras| &extras.failed_plans)
-    }
+    None,
+    Waiting,
+    /// It has waited, and is made with the model that there is.
+    Over,
 }
 
 /// What an intention does at the start of its next turn.
@@ -209,20 +154,25 @@ pub enum Resume {
     #[default]
     Select,
     Continue,
-    /// Finish a wait, which ended like this.
-    Wake(Box<Wait>, Box<Outcome>),
+    /// Take the outcome of this wait, or else of the subgoal or edit that it has just made.
+    Outcome(Option<Box<Wait>>, Box<OutcomeEvent>),
     /// See whether the formula that it waits for holds now.
     Recheck(Box<Wait>),
     /// Treat the goal at this depth as achieved, or as failed.
-    EndGoal(usize, Option<Box<Fault>>),
+    EndGoal(usize, Option<Box<Exception>>),
 }
 
 impl Resume {
+    /// Whether the top plan only has to go on to its next statement.
+    pub fn is_next_statement(&self) -> bool {
+        matches!(self, Self::Continue | Self::Outcome(None, _))
+    }
+
     /// Whether it is to go on with a failure that is in doubt.
     pub fn is_in_doubt(&self) -> bool {
         match self {
-            Self::Wake(_, outcome) => matches!(**outcome, Err(Failure { in_doubt: true, .. })),
-            Self::EndGoal(_, Some(fault)) => fault.failure.in_doubt,
+            Self::Outcome(_, event) => matches!(event.outcome, Err(Failure { in_doubt: true, .. })),
+            Self::EndGoal(_, Some(exception)) => exception.failure.in_doubt,
             _ => false,
         }
     }
@@ -235,22 +185,22 @@ pub struct Intention {
     pub bindings: Bindings,
     pub attempts: Vec<Attempts>,
     pub episode: Episode,
-    pub origin: Origin,
-    /// What its origin wants back, once its variables are bound.
+    pub reply_to: ReplyTo,
+    /// The term to send back in its outcome, once its variables are bound.
     pub result: Term,
     /// Whether it is for a top-level goal.
     pub is_goal: bool,
     pub resume: Resume,
     pub wait: Option<Box<Wait>>,
     /// The failure that a handler was last selected for, or that ended the intention.
-    pub fault: Option<Box<Fault>>,
+    pub exception: Option<Box<Exception>>,
     /// The frames below this depth may try no other option.
     pub committed_depth: usize,
     pub ever_committed: bool,
     /// The depth of the lowest `atomic` plan.
     pub atomic_depth: Option<usize>,
     /// The depth of a goal for which look-ahead found no path, and so is not tried again.
-    pub blind_depth: Option<usize>,
+    pub no_lookahead_depth: Option<usize>,
     /// Whether the agenda counts it as atomic.
     pub holds_lock: bool,
     pub queued: bool,
@@ -261,7 +211,16 @@ pub struct Intention {
 }
 
 impl Intention {
-    /// Gives an empty intention its event.
+    /// Puts a goal on top of the stack, where it waits for a plan.
+    #[inline]
+    pub fn adopt(&mut self, goal: GoalEvent<'_>) {
+        if !matches!(goal.reply_to, ReplyTo::Plan) {
+            self.reply_to = goal.reply_to;
+        }
+        self.begin(goal.trigger, goal.predicate, goal.arguments, goal.annotations);
+    }
+
+    /// Adds a frame for an event.
     #[inline]
     pub fn begin(
         &mut self,
@@ -271,7 +230,9 @@ impl Intention {
         annotations: Annotations,
     ) {
         let bindings = &mut self.bindings;
-        bindings.reserve(arguments.iter().map(Term::ceiling).fold(annotations.ceiling(), u32::max));
+        bindings.reserve(
+            arguments.iter().map(Term::slot_limit).fold(annotations.slot_limit(), u32::max),
+        );
         let floor = bindings.mark();
         bindings.push_all(arguments);
         self.push_frame(trigger, predicate, floor, || annotations);
@@ -291,7 +252,7 @@ impl Intention {
         self.frames.extend(std::iter::once_with(frame));
     }
 
-    /// Makes it as new, but for the room in its buffers. Most have used little else.
+    /// Resets it for reuse, and keeps its buffers. Most intentions leave the other fields untouched.
     #[inline]
     pub fn clear(&mut self) {
         self.frames.clear();
@@ -302,17 +263,17 @@ impl Intention {
             frames: _,
             bindings: _,
             attempts,
-            episode: Episode { choices, open: None, spoilt: false, pending: _, deferral: None },
-            origin: Origin::Own,
+            episode: Episode { choices, open: None, is_excused: false, pending: _, deferral: None },
+            reply_to: ReplyTo::Nobody,
             result: Term::Nil,
             is_goal,
             resume: resume @ Resume::Continue,
             wait: None,
-            fault: None,
+            exception: None,
             committed_depth: 0,
             ever_committed: false,
             atomic_depth: None,
-            blind_depth: None,
+            no_lookahead_depth: None,
             holds_lock: false,
             queued: false,
             model_wait: ModelWait::None,
@@ -357,7 +318,7 @@ impl Intention {
         self.ever_committed = true;
     }
 
-    /// Gives up what the plans from `depth` up had claimed.
+    /// Ends the atomicity that a plan at `depth` or above began.
     #[inline]
     pub fn release(&mut self, depth: usize) {
         self.atomic_depth.take_if(|atomic| *atomic >= depth);
@@ -368,7 +329,7 @@ impl Intention {
     pub fn forget_goals(&mut self, depth: usize) {
         self.release(depth);
         self.committed_depth = self.committed_depth.min(depth);
-        self.blind_depth.take_if(|blind| *blind >= depth);
+        self.no_lookahead_depth.take_if(|unguided| *unguided >= depth);
         if !self.attempts.is_empty() {
             self.forget_attempts(depth);
         }
@@ -388,6 +349,7 @@ impl Intention {
         self.atomic_depth = atomic_depth;
     }
 
+    /// Leaves a learned choice with no outcome. If it is the first, the episode is discarded.
     pub fn cut_off(&mut self, choice: usize) {
         self.episode.open = self.episode.choices[choice].parent;
         if choice == 0 {
@@ -400,5 +362,26 @@ impl Intention {
     pub fn truncate(&mut self, depth: usize) {
         self.forget_goals(depth);
         self.frames.truncate(depth);
+    }
+
+    /// Whether it is only an event so far: a desire, but not yet intended.
+    pub fn is_event(&self) -> bool {
+        self.frames.len() == 1 && self.top().stage == Stage::Selecting && self.attempts.is_empty()
+    }
+
+    /// The frames that a program can see, with their depths: not the engine's own, nor those that
+    /// end at the next turn.
+    pub fn visible<'a>(
+        &'a self,
+        library: &'a Library,
+    ) -> impl DoubleEndedIterator<Item = (usize, &'a Frame)> {
+        let end = if let Resume::EndGoal(depth, _) = self.resume { depth } else { usize::MAX };
+        let frames = self.frames.iter().enumerate().take(end);
+        frames.filter(|(_, frame)| !library.is_hidden_goal(frame.predicate))
+    }
+
+    /// Names the frame at `depth` in a term, for the engine's own plans to hold on to.
+    pub fn handle(&self, depth: usize) -> Term {
+        Term::list([self.id.index as usize, self.id.serial as usize, depth].map(Term::from))
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::Mind;
-use super::actions::{Bookmarks, Collections};
-use super::intention::{Intention, IntentionId};
+use super::MentalState;
+use crate::agent::actions::{Bookmarks, Collections};
+use crate::agent::intentions::{Intention, IntentionId};
 use crate::term::{Symbol, Term};
 
 #[derive(Default)]
@@ -35,8 +35,8 @@ pub struct Verdict {
     pub failure: Option<String>,
 }
 
-impl Mind {
-    pub(super) fn extras(&mut self) -> &mut Extras {
+impl MentalState {
+    pub fn extras(&mut self) -> &mut Extras {
         self.extras.get_or_insert_default()
     }
 }

@@ -1,13 +1,19 @@
 //! Taking in inputs, in order and no faster than the agent can deal with them.
 
+mod mail;
+mod percepts;
+mod thresholds;
+
 use std::collections::VecDeque;
 
-use super::Mind;
-use super::beliefs::Belief;
-use super::host::{Failure, Host, Input};
-use super::intention::{Event, Origin};
+pub use self::mail::with_sender;
+pub use self::percepts::{PerceptTables, as_percept};
+
+use crate::agent::beliefs::Belief;
+use crate::agent::interface::{Failure, GoalEvent, Host, Input, ReplyTo};
+use crate::agent::state::MentalState;
 use crate::language::Library;
-use crate::language::code::Trigger;
+
 use crate::term::{Term, symbol};
 
 /// With more intentions than this ready to run, each has a turn before the next request is taken.
@@ -19,7 +25,7 @@ pub struct Inputs {
     /// Requests that were passed over, so that outcomes behind them could be taken.
     held: VecDeque<Input>,
     /// How many turns must pass before the next request is taken.
-    pub patience: usize,
+    pub turns_before_request: usize,
 }
 
 impl Inputs {
@@ -33,20 +39,20 @@ impl Inputs {
     }
 }
 
-impl Mind {
+impl MentalState {
     fn is_blocked(&self) -> bool {
         self.agenda.is_locked() || self.agenda.is_full()
     }
 
-    /// Whether there is an input that [`Mind::admit`] would come to without anything else happening.
-    pub(super) fn can_admit(&self) -> bool {
+    /// Whether there is an input that [`MentalState::admit`] would come to without anything else happening.
+    pub fn can_admit(&self) -> bool {
         !self.inputs.arrived.is_empty() || !(self.inputs.held.is_empty() || self.is_blocked())
     }
 
     /// Takes inputs in order, up to and including one request. That waits until the events before it
-    /// have plans, so a busy agent leaves mail in its inbox and its senders feel it.
-    pub(super) fn admit(&mut self, library: &Library, host: &mut dyn Host) {
-        // The usual case, which is much the quickest to tell.
+    /// have plans, so a busy agent leaves mail in its inbox, which slows its senders down.
+    pub fn admit(&mut self, library: &Library, host: &mut dyn Host) {
+        // The usual case: one input for an idle agent.
         if self.inputs.held.is_empty()
             && self.agenda.is_quiet()
             && !self.agenda.is_full()
@@ -56,7 +62,8 @@ impl Mind {
             return self.take_in(library, host, input);
         }
         let blocked = self.is_blocked();
-        let mut due = !blocked && (self.inputs.patience == 0 || self.agenda.queued() == (0, 0));
+        let mut due =
+            !blocked && (self.inputs.turns_before_request == 0 || self.agenda.queued() == (0, 0));
         loop {
             let held = if blocked { None } else { self.inputs.held.front() };
             let is_request = held.or(self.inputs.arrived.front()).is_some_and(Input::is_request);
@@ -81,7 +88,8 @@ impl Mind {
         }
         if is_request {
             let (events, ready) = self.agenda.queued();
-            self.inputs.patience = 2 * (events + if ready > BUSY_INTENTIONS { ready } else { 0 });
+            self.inputs.turns_before_request =
+                2 * (events + if ready > BUSY_INTENTIONS { ready } else { 0 });
         }
     }
 
@@ -94,21 +102,12 @@ impl Mind {
             Input::Message(message) => self.receive(library, host, &message),
             Input::Percepts(percepts) => self.perceive(library, host, percepts),
             Input::Thresholds(values) => self.set_thresholds(library, host, values),
-            Input::Outcome { ticket, outcome, committed } => {
-                self.waiter(ticket)
-                    .filter(|_| committed)
-                    .into_iter()
-                    .for_each(|intention| intention.commit());
-                self.wake(ticket, *outcome);
-            }
+            Input::Outcome(ticket, event) => self.wake(ticket, event),
             Input::Goal(goal, token) => match Belief::of(library, &goal) {
-                Some((predicate, content)) => {
-                    self.post(
-                        library,
-                        host,
-                        Event { trigger: Trigger::Achieve, predicate, content },
-                        Origin::Host(token),
-                    );
+                Some((predicate, Belief { arguments, annotations, .. })) => {
+                    let goal =
+                        GoalEvent::new(predicate, &arguments, annotations, ReplyTo::Host(token));
+                    self.post_goal(library, host, goal);
                 }
                 None => host.answer(token, Err(not_a_literal(&goal))),
             },

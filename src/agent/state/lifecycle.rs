@@ -1,12 +1,11 @@
 //! How intentions begin and end.
 
-use super::Mind;
-use super::agenda::MAX_INTENTIONS;
-use super::beliefs::{Annotations, Belief};
-use super::host::{Failure, Host, Input, Level, Outcome, Ticket};
-use super::intention::{Event, Fault, Intention, IntentionId, Origin, Resume};
-use super::waiting::{Awaited, Wait};
-use super::watching::Progress;
+use super::{MentalState, Progress};
+use crate::agent::beliefs::{Annotations, Belief};
+use crate::agent::intentions::{Awaited, Intention, IntentionId, MAX_INTENTIONS, Resume, Wait};
+use crate::agent::interface::{
+    Event, Exception, Failure, GoalEvent, Host, Input, Level, OutcomeEvent, ReplyTo, Ticket,
+};
 use crate::language::Library;
 use crate::language::code::{Fork, PredicateId, Trigger};
 use crate::term::{Term, symbol};
@@ -27,86 +26,87 @@ fn is_drop(failure: &Failure) -> bool {
     failure.error == symbol!("dropped") || failure.error == symbol!("goal_dropped")
 }
 
-/// What work that was cut off may have left behind. Each rules out more than the one before.
+/// What work that was cut off may have left behind. In order of how much recovery each forbids.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Unfinished {
+pub enum PartialWork {
     Harmless,
     Committed,
     /// An action or a delegated goal was under way, and its outcome will never be known.
     InDoubt,
 }
 
-impl Unfinished {
+impl PartialWork {
     fn mark(self, failure: Option<&mut Failure>) {
         failure.into_iter().for_each(|failure| failure.in_doubt |= self == Self::InDoubt);
     }
 }
 
-impl Mind {
-    /// Queues an event, to be handled by an intention of its own.
-    pub(super) fn post(
+impl MentalState {
+    /// Queues a goal, to be pursued by an intention of its own.
+    pub fn post_goal(
         &mut self,
         library: &Library,
         host: &mut dyn Host,
-        Event { trigger, predicate, content }: Event,
-        origin: Origin,
-    ) {
-        let Belief { arguments, annotations, .. } = content;
-        self.post_parts(library, host, (trigger, predicate), &arguments, annotations, origin);
-    }
-
-    /// As [`Mind::post`], for arguments that are part of something else.
-    pub(super) fn post_parts(
-        &mut self,
-        library: &Library,
-        host: &mut dyn Host,
-        (trigger, predicate): (Trigger, PredicateId),
-        arguments: &[Term],
-        annotations: Annotations,
-        origin: Origin,
-    ) {
-        let content = || Belief::fact(arguments.into(), annotations.clone());
+        goal: GoalEvent<'_>,
+    ) -> IntentionId {
+        let GoalEvent { trigger, predicate, arguments, .. } = goal;
+        let content = || Belief::fact(arguments.into(), goal.annotations.clone());
         if self.is_watched(predicate) {
             self.notify(library, &Event { trigger, predicate, content: content() });
         }
-        let is_goal = trigger == Trigger::Achieve;
-        if !is_goal && library.relevant(trigger, predicate).is_empty() {
+        let mut intention = self.agenda.create();
+        let id = intention.id;
+        if !library.is_hidden_goal(predicate) {
+            let unknown = symbol!("unknown");
+            let is_named = predicate != PredicateId::UNKNOWN;
+            intention.is_goal = true;
+            host.goal_began(
+                id.index,
+                if is_named { &library.predicate(predicate).functor } else { &unknown },
+            );
+        }
+        if !matches!(goal.reply_to, ReplyTo::Nobody) {
+            intention.result = library.join(predicate, arguments.into(), Term::Nil);
+        }
+        if self.goals.is_some() {
+            self.adopt_goal(library, &mut intention, predicate, &content());
+        }
+        let is_observed = library.watches_goals || matches!(goal.annotations, Annotations::List(_));
+        intention.adopt(goal);
+        if is_observed {
+            self.report_goal_states(library, host, &intention, 0, Progress::Pending, None);
+        }
+        self.agenda.put(intention);
+        id
+    }
+
+    /// Queues an event whose end nobody waits for, to be handled by an intention of its own.
+    pub fn post(&mut self, library: &Library, host: &mut dyn Host, event: Event) {
+        let (trigger, predicate) = (event.trigger, event.predicate);
+        if trigger == Trigger::Achieve {
+            let Belief { arguments, annotations, .. } = event.content;
+            self.post_goal(
+                library,
+                host,
+                GoalEvent::new(predicate, &arguments, annotations, ReplyTo::Nobody),
+            );
+            return;
+        }
+        if self.is_watched(predicate) {
+            self.notify(library, &event);
+        }
+        if library.relevant(trigger, predicate).is_empty() {
             return;
         }
         // Requests and `!!` stop at the limit; events that cannot be refused get some room past it.
-        if !is_goal && self.agenda.len() >= 2 * MAX_INTENTIONS {
+        if self.agenda.len() >= 2 * MAX_INTENTIONS {
             return self.lose_event(host);
         }
-        if !is_goal && library.has_subplans {
-            self.offer_to_subplans(
-                library,
-                host,
-                &Event { trigger, predicate, content: content() },
-            );
+        if library.has_subplans {
+            self.offer_to_subplans(library, host, &event);
         }
         let mut intention = self.agenda.create();
-        if is_goal && !library.is_hidden_goal(predicate) {
-            let unknown = symbol!("unknown");
-            let name = if predicate == PredicateId::UNKNOWN {
-                &unknown
-            } else {
-                &library.predicate(predicate).functor
-            };
-            intention.is_goal = true;
-            host.goal_began(intention.id.index, name);
-        }
-        if !matches!(origin, Origin::Own) {
-            intention.result = library.join(predicate, arguments.into(), Term::Nil);
-            intention.origin = origin;
-        }
-        if is_goal && self.goals.is_some() {
-            self.adopt_goal(library, &mut intention, predicate, &content());
-        }
-        let is_observed = library.watches_goals || matches!(annotations, Annotations::List(_));
-        intention.begin(trigger, predicate, arguments, annotations);
-        if is_goal && is_observed {
-            self.goals_are(library, host, &intention, 0, Progress::Pending, None);
-        }
+        intention.begin(trigger, predicate, &event.content.arguments, event.content.annotations);
         self.agenda.put(intention);
     }
 
@@ -137,7 +137,7 @@ impl Mind {
     }
 
     /// Retires an intention that is lent out, and tells whoever waits for it.
-    pub(super) fn conclude(
+    pub fn end_intention(
         &mut self,
         host: &mut dyn Host,
         mut intention: Box<Intention>,
@@ -153,100 +153,96 @@ impl Mind {
         if intention.is_goal {
             host.goal_ended(intention.id.index, failure.is_none());
         }
-        if let Origin::Own = intention.origin {
+        if let ReplyTo::Nobody = intention.reply_to {
             return self.agenda.retire(intention);
         }
         let (id, committed) = (intention.id, intention.ever_committed);
-        let origin = std::mem::take(&mut intention.origin);
+        let reply_to = std::mem::take(&mut intention.reply_to);
         // The delegator cannot know how far a goal had got when it was dropped.
-        if let (Origin::Delegator(..), Some(failure)) = (&origin, &mut failure) {
+        if let (ReplyTo::Agent(..), Some(failure)) = (&reply_to, &mut failure) {
             failure.in_doubt |= is_drop(failure);
         }
-        let ended_it =
-            |fault: &Fault| failure.as_ref().is_some_and(|it| it.error == fault.failure.error);
-        let fault = intention.fault.take().filter(|fault| ended_it(fault));
+        let ended_it = |exception: &Exception| {
+            failure.as_ref().is_some_and(|it| it.error == exception.failure.error)
+        };
+        let cause = intention.exception.take().filter(|exception| ended_it(exception));
         let outcome = failure.map_or_else(|| Ok(intention.bindings.detach(&intention.result)), Err);
         self.agenda.retire(intention);
-        match origin {
-            Origin::Own | Origin::Reaction => {}
-            Origin::Host(token) => host.answer(token, outcome),
-            Origin::Fork(ticket) => self.join(host, ticket, id, (outcome, fault), committed),
-            Origin::Delegator(agent, ticket) => {
+        let event = OutcomeEvent { outcome, committed, cause };
+        match reply_to {
+            ReplyTo::Nobody | ReplyTo::Reaction | ReplyTo::Plan => {}
+            ReplyTo::Host(token) => host.answer(token, event.outcome),
+            ReplyTo::Intention(ticket) => self.join(host, ticket, id, event),
+            ReplyTo::Agent(agent, ticket) => {
                 let agent = if agent == symbol!("self") { self.name.clone() } else { agent };
-                if let Err(why) = host
-                    .send(&agent, Input::Outcome { ticket, outcome: Box::new(outcome), committed })
-                {
-                    host.log(
-                        Level::Warning,
-                        &format!("cannot tell {agent} the outcome of its goal: {why}"),
-                    );
+                let event = Box::new(OutcomeEvent { cause: None, ..event });
+                if let Err(why) = host.send(&agent, Input::Outcome(ticket, event)) {
+                    let text = format!("cannot tell {agent} the outcome of its goal: {why}");
+                    host.log(Level::Warning, &text);
                 }
             }
         }
     }
 
     /// Ends an intention at once. Nothing is learnt from it, and no `-!g` plan runs.
-    pub(super) fn drop_intention(&mut self, host: &mut dyn Host, id: IntentionId) {
+    pub fn drop_intention(&mut self, host: &mut dyn Host, id: IntentionId) {
         if let Some(intention) = self.take_live(id) {
-            self.conclude(host, intention, Some(dropped()));
+            self.end_intention(host, intention, Some(dropped()));
         }
     }
 
     /// Has the goal at `depth` of another intention end, as achieved or with a failure.
-    pub(super) fn end_goal(
+    pub fn end_goal(
         &mut self,
         host: &mut dyn Host,
         id: IntentionId,
         depth: usize,
-        mut fault: Option<Box<Fault>>,
+        mut exception: Option<Box<Exception>>,
     ) {
         if let Some(mut intention) = self.agenda.take(id.index) {
-            self.cancel_wait(host, &mut intention).mark(fault.as_mut().map(|it| &mut it.failure));
+            self.cancel_wait(host, &mut intention)
+                .mark(exception.as_mut().map(|it| &mut it.failure));
             if depth == 0 {
                 self.release_goal(id);
             }
-            intention.resume = Resume::EndGoal(depth, fault);
+            intention.resume = Resume::EndGoal(depth, exception);
             intention.suspended = false;
             self.agenda.put(intention);
         }
     }
 
     /// Stops waiting. If what it waited for may have had an effect, the intention commits.
-    pub(super) fn cancel_wait(
-        &mut self,
-        host: &mut dyn Host,
-        intention: &mut Intention,
-    ) -> Unfinished {
+    pub fn cancel_wait(&mut self, host: &mut dyn Host, intention: &mut Intention) -> PartialWork {
         let wait = self.waiting.end(intention).inspect(|wait| self.abandon_effect(wait));
         if let Some(Wait { ticket, awaited: Awaited::Action(_), .. }) = wait.as_deref() {
             host.cancel(*ticket);
         }
-        let unfinished = match wait.map(|wait| wait.awaited) {
+        let partial = match wait.map(|wait| wait.awaited) {
             Some(Awaited::Branches { running, .. }) => self.drop_branches(host, running),
-            Some(awaited) if awaited.may_have_effect() => Unfinished::InDoubt,
+            Some(awaited) if awaited.may_have_effect() => PartialWork::InDoubt,
             // The wait may have ended in doubt since the intention's last turn.
-            _ if intention.resume.is_in_doubt() => Unfinished::InDoubt,
-            _ => Unfinished::Harmless,
+            _ if intention.resume.is_in_doubt() => PartialWork::InDoubt,
+            _ => PartialWork::Harmless,
         };
-        if unfinished > Unfinished::Harmless {
+        if partial > PartialWork::Harmless {
             intention.commit();
         }
-        unfinished
+        partial
     }
 
     /// Drops branches that nothing waits for any more.
-    fn drop_branches(&mut self, host: &mut dyn Host, branches: Vec<IntentionId>) -> Unfinished {
-        let mut unfinished = Unfinished::Harmless;
+    fn drop_branches(&mut self, host: &mut dyn Host, branches: Vec<IntentionId>) -> PartialWork {
+        let mut partial = PartialWork::Harmless;
         for id in branches {
             if let Some(mut branch) = self.take_live(id) {
-                unfinished = unfinished.max(self.cancel_wait(host, &mut branch));
+                partial = partial.max(self.cancel_wait(host, &mut branch));
                 if branch.ever_committed {
-                    unfinished = unfinished.max(Unfinished::Committed);
+                    partial = partial.max(PartialWork::Committed);
                 }
-                self.conclude(host, branch, Some(dropped()));
+                self.end_intention(host, branch, Some(dropped()));
             }
         }
-        unfinished
+        partial
     }
 
     fn take_live(&mut self, id: IntentionId) -> Option<Box<Intention>> {
@@ -254,14 +250,13 @@ impl Mind {
         self.agenda.take(id.index)
     }
 
-    /// A branch has ended. Its bindings pass to the intention that forked.
+    /// A branch or a declared subgoal has ended. Its bindings pass to the intention that forked.
     fn join(
         &mut self,
         host: &mut dyn Host,
         ticket: Ticket,
         branch: IntentionId,
-        (outcome, cause): (Outcome, Option<Box<Fault>>),
-        committed: bool,
+        OutcomeEvent { outcome, committed, cause }: OutcomeEvent,
     ) {
         let Some(parent) = self.waiter(ticket) else { return };
         if committed {
@@ -270,7 +265,7 @@ impl Mind {
         let parent_id = parent.id;
         let Intention { wait: Some(wait), bindings, .. } = parent else { return };
         let Wait {
-            awaited: Awaited::Branches { running, kind, fault },
+            awaited: Awaited::Branches { running, kind, exception },
             target: Some(variables),
             ..
         } = &mut **wait
@@ -281,7 +276,7 @@ impl Mind {
             return;
         }
         running.retain(|&other| other != branch);
-        // A branch whose delegate was dropped has the same error, but as a fault of its own.
+        // A branch whose delegate was dropped has the same error, but it also has a cause.
         let is_dropped =
             cause.is_none() && outcome.as_ref().is_err_and(|it| it.error == dropped().error);
         let mut outcome = outcome.and_then(|values| {
@@ -295,15 +290,16 @@ impl Mind {
             if bindings.unify(variables, &values) { Ok(Term::Nil) } else { Err(disagree()) }
         });
         if let Err(failure) = &mut outcome {
-            // A doubt that one branch has left is not settled by the failure of another.
-            failure.in_doubt |= fault.as_ref().is_some_and(|earlier| earlier.failure.in_doubt);
-            *fault = cause.map(|cause| Box::new(Fault { failure: failure.clone(), ..*cause }));
+            // A doubt that one branch has left remains when another branch fails.
+            failure.in_doubt |= exception.as_ref().is_some_and(|earlier| earlier.failure.in_doubt);
+            *exception =
+                cause.map(|cause| Box::new(Exception { failure: failure.clone(), ..*cause }));
         }
         match outcome {
             Ok(_) if *kind == Fork::All && !running.is_empty() => {}
             Err(failure) if *kind == Fork::Any && !running.is_empty() => {
                 if !is_dropped {
-                    let stack = fault.as_ref().map_or("", |fault| &fault.stack);
+                    let stack = exception.as_ref().map_or("", |exception| &exception.stack);
                     host.log(
                         Level::Warning,
                         &format!(
@@ -314,14 +310,12 @@ impl Mind {
             }
             Err(_) if is_dropped => self.drop_intention(host, parent_id),
             mut outcome => {
-                let losers = std::mem::take(running);
+                let (losers, cause) = (std::mem::take(running), exception.take());
                 wait.target = None;
-                let unfinished = self.drop_branches(host, losers);
-                unfinished.mark(outcome.as_mut().err());
-                if unfinished > Unfinished::Harmless {
-                    self.agenda.get_mut(parent_id.index).into_iter().for_each(Intention::commit);
-                }
-                self.wake(ticket, outcome);
+                let partial = self.drop_branches(host, losers);
+                partial.mark(outcome.as_mut().err());
+                let committed = partial > PartialWork::Harmless;
+                self.wake(ticket, Box::new(OutcomeEvent { outcome, committed, cause }));
             }
         }
     }

@@ -2,22 +2,22 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Mind;
-use super::beliefs::{ANYTHING, Annotations, Belief, Rank, Table};
-use super::host::{Host, Level, Percepts};
+use crate::agent::beliefs::{ANYTHING, Annotations, Belief, Rank, Table};
+use crate::agent::interface::{Host, Level, Percepts};
+use crate::agent::state::MentalState;
 use crate::language::code::PredicateId;
 use crate::language::{Library, Predicate};
 use crate::term::Term;
 
 /// The percepts as they were given, from which to tell what has gone.
 #[derive(Debug, Default)]
-pub struct Perceived {
-    /// The tables of each source. A row has a percept, and how many came before it.
+pub struct PerceptTables {
+    /// The tables of each source. A row has a percept and its sequence number.
     sources: Vec<FxHashMap<Predicate, Table>>,
     arrivals: usize,
 }
 
-/// A percept, behind the number of those that came before it.
+/// A percept with its sequence number.
 type Arrival = (usize, Term);
 
 fn arrival(row: &Belief) -> Arrival {
@@ -34,7 +34,7 @@ fn contains(table: &mut Table, percept: &Term) -> bool {
     table.find(key, Rank::MIN, |row| row.arguments[0] == *percept).is_some()
 }
 
-impl Perceived {
+impl PerceptTables {
     /// All of them, the oldest first.
     pub fn iter(&self) -> impl Iterator<Item = Term> + use<> {
         let rows = self.sources.iter().flat_map(|tables| tables.values()).flat_map(Table::iter);
@@ -79,7 +79,7 @@ impl Perceived {
         };
         let tables = self.tables(new.source);
         if new.replace_all {
-            // A table that was empty already has been out of use since the last time.
+            // Frees the tables that have stayed empty since the previous update.
             tables.retain(|_, table| !table.is_empty());
             tables.values_mut().for_each(remove_stale);
         } else {
@@ -100,8 +100,8 @@ impl Perceived {
     }
 }
 
-impl Mind {
-    pub(super) fn perceive(&mut self, library: &Library, host: &mut dyn Host, new: Percepts) {
+impl MentalState {
+    pub fn perceive(&mut self, library: &Library, host: &mut dyn Host, new: Percepts) {
         for percept in in_order(self.percepts.take_replaced(&new)) {
             if let Some((predicate, fact)) = as_percept(library, &percept) {
                 self.disbelieve(library, host, predicate, fact);
@@ -119,7 +119,7 @@ impl Mind {
     }
 }
 
-pub(super) fn as_percept(library: &Library, percept: &Term) -> Option<(PredicateId, Belief)> {
+pub fn as_percept(library: &Library, percept: &Term) -> Option<(PredicateId, Belief)> {
     let (predicate, arguments) = library.split(percept).filter(|_| percept.is_ground())?;
     Some((predicate, Belief::fact(arguments, Annotations::percept().with(percept.annotations()))))
 }

@@ -1,12 +1,10 @@
-//! What an agent shows to someone who looks in between two slices.
+//! Reports on an agent's beliefs, intentions and plans, for the API.
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Agent;
-use super::intention::{Frame, Intention, Stage};
-use super::model_wait::ModelWait;
-use super::waiting::Awaited;
+use crate::agent::intentions::{Awaited, Frame, Intention, ModelWait, Stage};
 use crate::language::Library;
 use crate::language::code::{Clause, Op, PredicateId, Subject, Trigger};
 use crate::term::Term;
@@ -56,13 +54,13 @@ pub struct PlanOutline {
 impl Agent {
     /// Some of its facts, and how many it has in all.
     pub fn some_beliefs(&self, offset: usize, limit: usize) -> (Vec<Term>, usize) {
-        let page = self.mind.beliefs.facts_after(offset).take(limit);
+        let page = self.state.beliefs.facts_after(offset).take(limit);
         let page = page.map(|(predicate, fact)| fact.literal(&self.library, predicate));
-        (page.collect(), self.mind.beliefs.fact_count())
+        (page.collect(), self.state.beliefs.fact_count())
     }
 
     pub fn some_intentions(&self, offset: usize, limit: usize) -> Vec<IntentionReport> {
-        let all = self.unfinished.as_deref().into_iter().chain(self.mind.agenda.iter());
+        let all = self.unfinished.as_deref().into_iter().chain(self.state.agenda.iter());
         all.skip(offset).take(limit).map(|intention| intention.report(&self.library)).collect()
     }
 

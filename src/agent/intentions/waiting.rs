@@ -3,24 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::Mind;
-use super::host::{ActionKind, Failure, Outcome, Ticket};
-use super::intention::{Event, Fault, Intention, IntentionId, Resume};
-use super::topics::{Topic, Watchers};
-use crate::language::Library;
-use crate::language::code::{Fork, PredicateId, Trigger};
+use super::{Intention, IntentionId, Topic, Watchers};
+use crate::agent::beliefs::PredicateSet;
+use crate::agent::interface::{ActionKind, Exception, Failure, Outcome, Ticket};
+use crate::language::code::{Fork, Trigger};
 use crate::term::{Term, symbol};
-
-/// A set of predicates that may have false members: one bit stands for many.
-pub type Interest = u64;
-
-#[inline]
-pub fn interest(predicate: PredicateId) -> Interest {
-    1 << (predicate.0 % (Interest::BITS - 1))
-}
-
-/// The interest of a formula such as `not .intend(g)`, which any turn of any intention may change.
-pub const INTENTIONS: Interest = 1 << (Interest::BITS - 1);
 
 #[derive(Debug)]
 pub enum Awaited {
@@ -39,7 +26,7 @@ pub enum Awaited {
         running: Vec<IntentionId>,
         kind: Fork,
         /// How the last branch to fail did so.
-        fault: Option<Box<Fault>>,
+        exception: Option<Box<Exception>>,
     },
 }
 
@@ -66,7 +53,7 @@ pub struct Wait {
     pub milliseconds: Option<f64>,
     /// A variable for the milliseconds that the wait took, and when it began.
     pub elapsed: Option<(Term, Duration)>,
-    /// Whether a `^!goal` event has told of it.
+    /// Whether a `^!goal` event has reported it.
     pub reported: bool,
 }
 
@@ -84,7 +71,7 @@ impl Wait {
         }
     }
 
-    fn timed_out(&self) -> Outcome {
+    pub fn timed_out(&self) -> Outcome {
         match self.awaited {
             Awaited::Answer => Ok(Term::Atom(symbol!("timeout"))),
             Awaited::Delegation => Err(Failure {
@@ -105,11 +92,11 @@ pub struct Waiting {
     deadlines: BTreeSet<(Duration, u32, Ticket)>,
     watchers: Option<Box<Watchers>>,
     /// All that any watcher is interested in.
-    pub interest: Interest,
+    pub interest: PredicateSet,
 }
 
 impl Waiting {
-    /// Tickets start at `serial`, so that those of an earlier life mean nothing.
+    /// Tickets start at `serial`, so that those from before a restart match no wait.
     pub fn new(serial: u32) -> Self {
         Self { serial, ..Self::default() }
     }
@@ -136,12 +123,18 @@ impl Waiting {
         self.interest = watchers.interest();
     }
 
-    fn concerned(&self, channel: Interest, arguments: &[Term]) -> Vec<Ticket> {
+    pub fn concerned(&self, channel: PredicateSet, arguments: &[Term]) -> Vec<Ticket> {
         self.watchers.as_ref().map_or(Vec::new(), |it| it.concerned(channel, arguments))
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {
         self.deadlines.first().map(|(deadline, ..)| *deadline)
+    }
+
+    /// Takes the earliest wait whose deadline has passed.
+    pub fn pop_expired(&mut self, now: Duration) -> Option<Ticket> {
+        self.next_deadline().filter(|deadline| *deadline <= now)?;
+        self.deadlines.pop_first().map(|(.., ticket)| ticket)
     }
 
     #[inline]
@@ -171,82 +164,5 @@ impl Waiting {
             self.change_watchers(|watchers| watchers.remove(wait.ticket));
         }
         Some(wait)
-    }
-}
-
-impl Mind {
-    /// The intention that still waits under this ticket.
-    pub(super) fn waiter(&mut self, ticket: Ticket) -> Option<&mut Intention> {
-        let intention = self.agenda.get_mut(ticket.index)?;
-        intention.wait.as_ref().is_some_and(|wait| wait.ticket == ticket).then_some(intention)
-    }
-
-    /// Ends a wait, unless it has ended already.
-    pub(super) fn wake(&mut self, ticket: Ticket, outcome: Outcome) {
-        self.end_effect(ticket, outcome.as_ref().is_err_and(|failure| failure.in_doubt));
-        self.resume(ticket, |wait| Resume::Wake(wait, Box::new(outcome)));
-    }
-
-    fn resume(&mut self, ticket: Ticket, resume: impl FnOnce(Box<Wait>) -> Resume) {
-        if self.waiter(ticket).is_some()
-            && let Some(intention) = self.agenda.get_mut(ticket.index)
-            && let Some(wait) = self.waiting.end(intention)
-        {
-            intention.resume = resume(wait);
-            // At once, for its goal may be inhibited before its next turn.
-            if intention.resume.is_in_doubt() {
-                intention.commit();
-            }
-            self.agenda.schedule(ticket.index);
-        }
-    }
-
-    pub(super) fn expire_deadlines(&mut self, now: Duration) {
-        while self.waiting.next_deadline().is_some_and(|deadline| deadline <= now)
-            && let Some((.., ticket)) = self.waiting.deadlines.pop_first()
-        {
-            self.end_effect(ticket, true);
-            self.resume(ticket, |wait| {
-                let outcome = Box::new(wait.timed_out());
-                Resume::Wake(wait, outcome)
-            });
-        }
-    }
-
-    #[inline]
-    pub(super) fn is_watched(&self, predicate: PredicateId) -> bool {
-        self.waiting.interest != 0 && self.waiting.interest & interest(predicate) != 0
-    }
-
-    /// Wakes the intentions that wait for this event, or for a formula that it may have made true.
-    pub(super) fn notify(&mut self, library: &Library, event: &Event) {
-        let (channel, arguments) = (interest(event.predicate), &event.content.arguments);
-        if matches!(event.trigger, Trigger::BeliefAdded | Trigger::BeliefRemoved) {
-            self.recheck_formulas(channel, arguments);
-        }
-        let literal = event.content.literal(library, event.predicate);
-        for ticket in self.waiting.concerned(channel, arguments) {
-            if let Some(Intention { wait: Some(wait), bindings, .. }) = self.waiter(ticket)
-                && let Awaited::Event(trigger, pattern) = &wait.awaited
-                && *trigger == event.trigger
-            {
-                let (mark, literal) = (bindings.mark(), bindings.attach(&literal));
-                if bindings.unify(pattern, &literal) {
-                    self.wake(ticket, Ok(Term::Nil));
-                } else {
-                    bindings.rewind(mark);
-                }
-            }
-        }
-    }
-
-    /// Has the awaited formulas tested again that depend on a belief, or on [`INTENTIONS`].
-    pub(super) fn recheck_formulas(&mut self, channel: Interest, arguments: &[Term]) {
-        for ticket in self.waiting.concerned(channel, arguments) {
-            let wait = self.waiter(ticket).and_then(|intention| intention.wait.as_deref());
-            if matches!(wait, Some(Wait { awaited: Awaited::Formula(_), .. })) {
-                self.resume(ticket, Resume::Recheck);
-            }
-        }
     }
 }

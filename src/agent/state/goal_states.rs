@@ -1,11 +1,11 @@
 //! Events about the agent itself: the states of its goals, their deadlines, and its sleep.
 //!
-//! None of this runs unless the library says that the program looks out for it.
+//! None of this runs unless the program mentions these events.
 
-use super::Mind;
-use super::beliefs::{Annotations, Belief};
-use super::host::Host;
-use super::intention::{Event, Frame, Intention, Origin, Stage};
+use super::MentalState;
+use crate::agent::beliefs::{Annotations, Belief};
+use crate::agent::intentions::{Frame, Intention, Stage};
+use crate::agent::interface::{Event, GoalEvent, Host, ReplyTo};
 use crate::language::Library;
 use crate::language::code::Trigger;
 use crate::term::{Symbol, Term, symbol};
@@ -65,22 +65,22 @@ impl Frame {
     }
 }
 
-impl Mind {
+impl MentalState {
     /// Whether a change in the state of this frame's goal could have any effect.
-    pub(super) fn observes(&self, library: &Library, frame: &Frame) -> bool {
+    pub fn observes(&self, library: &Library, frame: &Frame) -> bool {
         frame.is_own_goal(library)
-            && (self.heeds_states(library, frame)
+            && (self.listens_to_states(library, frame)
                 || frame.deadline_ms().is_some()
                 || self.extras.as_ref().is_some_and(|extras| !extras.deadlines.is_empty()))
     }
 
-    fn heeds_states(&self, library: &Library, frame: &Frame) -> bool {
+    fn listens_to_states(&self, library: &Library, frame: &Frame) -> bool {
         !library.relevant(Trigger::GoalState, frame.predicate).is_empty()
             || self.is_watched(frame.predicate)
     }
 
-    /// The goals from depth `from` up, of an intention that is lent out, are now in this state.
-    pub(super) fn goals_are(
+    /// Reports a new state for the goals from depth `from` up, of an intention taken from the agenda.
+    pub fn report_goal_states(
         &mut self,
         library: &Library,
         host: &mut dyn Host,
@@ -104,7 +104,7 @@ impl Mind {
     }
 
     /// Posts `^!goal[state(State)[reason(Reason)]]`, and then that it has finished, if it has.
-    pub(super) fn post_state(
+    pub fn post_state(
         &mut self,
         library: &Library,
         host: &mut dyn Host,
@@ -137,24 +137,20 @@ impl Mind {
         }
         let Some(milliseconds) = milliseconds else { return };
         let timer = Term::structure(symbol!("{deadline}"), [milliseconds, intention.handle(depth)]);
-        self.post_literal(library, host, Trigger::Achieve, &timer);
-        if let Some(timer) = self.agenda.newest_event() {
+        if let Some((predicate, arguments)) = library.split(&timer) {
+            let timer = GoalEvent::new(predicate, &arguments, Annotations::own(), ReplyTo::Nobody);
+            let timer = self.post_goal(library, host, timer);
             self.extras().deadlines.insert(key, timer);
         }
     }
 
     /// Whether it has been given something to do since it was last idle.
-    pub(super) fn is_roused(&self) -> bool {
+    pub fn has_work(&self) -> bool {
         self.inputs.len() > 0 || self.agenda.queued() != (0, 0)
     }
 
-    /// Posts `+jag_sleeping` or `+jag_awaking`, and says whether that is news.
-    pub(super) fn set_asleep(
-        &mut self,
-        library: &Library,
-        host: &mut dyn Host,
-        asleep: bool,
-    ) -> bool {
+    /// Posts `+jag_sleeping` or `+jag_awaking`, unless it was the last one posted. Says whether it did.
+    pub fn set_asleep(&mut self, library: &Library, host: &mut dyn Host, asleep: bool) -> bool {
         let changes = std::mem::replace(&mut self.extras().asleep, asleep) != asleep;
         if changes {
             let name = if asleep { symbol!("jag_sleeping") } else { symbol!("jag_awaking") };
@@ -164,7 +160,7 @@ impl Mind {
     }
 
     /// Posts an event for a literal that stands alone.
-    pub(super) fn post_literal(
+    pub fn post_literal(
         &mut self,
         library: &Library,
         host: &mut dyn Host,
@@ -172,7 +168,7 @@ impl Mind {
         literal: &Term,
     ) {
         if let Some((predicate, content)) = Belief::of(library, literal) {
-            self.post(library, host, Event { trigger, predicate, content }, Origin::Own);
+            self.post(library, host, Event { trigger, predicate, content });
         }
     }
 }

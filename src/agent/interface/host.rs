@@ -6,38 +6,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::Program;
-pub use super::outcome::{ActionKind, Failure, Outcome};
+use super::events::{OutcomeEvent, Ticket, Token};
+use super::outcome::{ActionKind, Failure, Outcome};
+use crate::agent::program::Program;
 use crate::learning::threshold::Feedback;
 use crate::learning::{LateOutcome, PendingTry, Trace};
 use crate::term::{Symbol, Term};
-
-/// Names one wait of one intention, so that a late answer cannot wake another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Ticket {
-    pub(super) index: u32,
-    pub(super) serial: u32,
-}
-
-impl Ticket {
-    /// Whether this is a later wait of the same intention.
-    #[cfg(feature = "cli")]
-    pub fn follows(self, earlier: Self) -> bool {
-        self.index == earlier.index && self.serial.wrapping_sub(earlier.serial).cast_signed() > 0
-    }
-
-    /// As the message id that a program sees. Indexes are below 2²¹, so a number holds it exactly.
-    pub(super) fn to_term(self) -> Term {
-        Term::Number((u64::from(self.index) << 32 | u64::from(self.serial)) as f64)
-    }
-
-    pub(super) fn from_term(id: &Term) -> Option<Self> {
-        id.as_number().map(|id| Self { index: (id as u64 >> 32) as u32, serial: id as u64 as u32 })
-    }
-}
-
-/// The host's own name for something that it asked of the agent.
-pub type Token = u64;
 
 /// A message from one agent to another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,12 +39,8 @@ pub struct Percepts {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Input {
     Message(Message),
-    /// The end of an action or of a delegated goal, and whether it commits the one who waits.
-    Outcome {
-        ticket: Ticket,
-        outcome: Box<Outcome>,
-        committed: bool,
-    },
+    /// The end of an action or of a delegated goal, for the wait with this ticket.
+    Outcome(Ticket, Box<OutcomeEvent>),
     Percepts(Percepts),
     /// The values of its thresholds, from its learner.
     Thresholds(Vec<(Symbol, f64)>),
@@ -83,12 +53,17 @@ pub enum Input {
 }
 
 impl Input {
+    /// The outcome of an action, or of a request to the learner.
+    pub fn outcome(ticket: Ticket, outcome: Outcome) -> Self {
+        Self::Outcome(ticket, Box::new(outcome.into()))
+    }
+
     /// Whether it brings new work. Other inputs end work, and must never queue behind it.
     pub fn is_request(&self) -> bool {
         match self {
             Input::Message(message) => message.in_reply_to.is_none(),
             Input::Goal(..) | Input::Believe(..) | Input::Forget(..) => true,
-            Input::Outcome { .. } | Input::Percepts(_) | Input::Thresholds(_) => false,
+            Input::Outcome(..) | Input::Percepts(_) | Input::Thresholds(_) => false,
         }
     }
 }

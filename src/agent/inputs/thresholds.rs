@@ -1,14 +1,14 @@
 //! An agent's beliefs about its thresholds. The learner owns the values.
 
-use super::Mind;
-use super::beliefs::{Annotations, Belief};
-use super::host::{Host, Input};
+use crate::agent::beliefs::{Annotations, Belief};
+use crate::agent::interface::{Host, Input};
+use crate::agent::state::MentalState;
 use crate::language::Library;
 use crate::term::{Symbol, Term, Variable, symbol};
 
-impl Mind {
+impl MentalState {
     /// Believes the values that the learner has sent, or the initial ones if it is late.
-    pub(super) fn start_thresholds(&mut self, library: &Library, host: &mut dyn Host) {
+    pub fn start_thresholds(&mut self, library: &Library, host: &mut dyn Host) {
         let declared = library.declarations.thresholds.iter();
         let mut values = declared.map(|(name, it)| (name.clone(), it.initial)).collect();
         self.inputs.arrived.retain_mut(|input| {
@@ -20,7 +20,7 @@ impl Mind {
     }
 
     /// They are percepts, since they come from outside the program and are not stored as beliefs.
-    pub(super) fn set_thresholds(
+    pub fn set_thresholds(
         &mut self,
         library: &Library,
         host: &mut dyn Host,

@@ -1,32 +1,31 @@
 //! Changes of belief that come from outside a plan's own statements, with their events.
 
-use super::Mind;
-use super::beliefs::{Annotations, Belief};
-use super::bindings::{Bindings, shift};
-use super::host::Host;
-use super::intention::{Event, Origin};
+use super::MentalState;
+use crate::agent::beliefs::{Annotations, Belief};
+use crate::agent::bindings::{Bindings, shift};
+use crate::agent::interface::{Event, Host};
 use crate::language::Library;
 use crate::language::code::{PredicateId, Trigger};
-use crate::term::{Term, gather};
+use crate::term::{Term, collect_arguments};
 
-impl Mind {
+impl MentalState {
     /// Adds a belief at the front, with an event if anything about it is new.
-    pub(super) fn believe(
+    pub fn believe(
         &mut self,
         library: &Library,
         host: &mut dyn Host,
         predicate: PredicateId,
         fact: Belief,
     ) {
-        let arguments = gather(fact.arguments.iter().cloned());
+        let arguments = collect_arguments(fact.arguments.iter().cloned());
         if let Some(annotations) = self.beliefs.add(predicate, fact, true) {
-            let event = (Trigger::BeliefAdded, predicate);
-            self.post_parts(library, host, event, &arguments, annotations, Origin::Own);
+            let content = Belief::fact(arguments, annotations);
+            self.post(library, host, Event { trigger: Trigger::BeliefAdded, predicate, content });
         }
     }
 
     /// Takes annotations off the fact with these arguments, with an event if it had them.
-    pub(super) fn disbelieve(
+    pub fn disbelieve(
         &mut self,
         library: &Library,
         host: &mut dyn Host,
@@ -39,18 +38,13 @@ impl Mind {
             return false;
         }
         self.beliefs.remove(predicate, rank, &content.annotations);
-        self.post(
-            library,
-            host,
-            Event { trigger: Trigger::BeliefRemoved, predicate, content },
-            Origin::Own,
-        );
+        self.post(library, host, Event { trigger: Trigger::BeliefRemoved, predicate, content });
         true
     }
 
     /// Removes the facts that match a pattern that stands alone, or takes `only` these annotations
     /// off them. Gives how many there were.
-    pub(super) fn abolish(
+    pub fn abolish(
         &mut self,
         library: &Library,
         host: &mut dyn Host,
@@ -58,22 +52,25 @@ impl Mind {
         only: Option<&Annotations>,
     ) -> usize {
         let mut bindings = Bindings::default();
-        bindings.reserve(pattern.ceiling());
+        bindings.reserve(pattern.slot_limit());
         let content = |fact: &Belief| {
-            let arguments = gather(fact.arguments.iter().cloned());
+            let arguments = collect_arguments(fact.arguments.iter().cloned());
             Belief::fact(arguments, only.unwrap_or(&fact.annotations).clone())
         };
-        let doomed: Vec<_> = match library.split(pattern) {
+        let matching: Vec<_> = match library.split(pattern) {
             Some((predicate, arguments)) => {
                 let wanted = pattern.annotations();
                 bindings.push_all(&arguments);
                 let matches = |fact: &&Belief| {
                     let mark = bindings.mark();
-                    let found = fact.unify(&mut bindings, pattern.ceiling()).is_some_and(|base| {
-                        wanted.is_nil()
-                            || bindings
-                                .unify_annotations(wanted, &shift(&fact.annotations.list(), base))
-                    });
+                    let found =
+                        fact.unify(&mut bindings, pattern.slot_limit()).is_some_and(|base| {
+                            wanted.is_nil()
+                                || bindings.unify_annotations(
+                                    wanted,
+                                    &shift(&fact.annotations.list(), base),
+                                )
+                        });
                     bindings.rewind(mark);
                     found && !fact.is_rule
                 };
@@ -88,7 +85,7 @@ impl Mind {
                 .map(|(predicate, fact)| (predicate, content(fact)))
                 .collect(),
         };
-        doomed
+        matching
             .into_iter()
             .map(|(predicate, fact)| usize::from(self.disbelieve(library, host, predicate, fact)))
             .sum()

@@ -1,34 +1,36 @@
 //! Carrying an agent's beliefs over: to a store, from one, or to the agent that takes its place.
 
-use super::beliefs::{BeliefChange, Shelf};
-use super::intention::Origin;
-use super::percepts::as_percept;
-use super::{Agent, Host, Input, Program, Token};
+use super::Agent;
+use crate::agent::beliefs::{BeliefChange, StoredPredicate};
+use crate::agent::inputs::as_percept;
+use crate::agent::intentions::Waiting;
+use crate::agent::interface::{Host, Input, ReplyTo, Token};
+use crate::agent::program::Program;
 
 impl Agent {
     /// Gives a new agent its stored beliefs, and has it note its changes from now on.
-    pub fn restore(&mut self, shelves: Vec<Shelf>) {
-        self.mind.beliefs.restore(&self.library, shelves, true);
+    pub fn restore(&mut self, stored_predicates: Vec<StoredPredicate>) {
+        self.state.beliefs.restore(&self.library, stored_predicates, true);
     }
 
-    /// Has a new agent number its waits from here, so that answers to an earlier life wake nothing.
+    /// Has a new agent number its waits from here, so that answers from before a restart wake nothing.
     pub fn number_waits_from(&mut self, serial: u32) {
-        self.mind.waiting = super::waiting::Waiting::new(serial);
+        self.state.waiting = Waiting::new(serial);
     }
 
     /// Whether its beliefs differ from those that were last taken for the store.
     #[inline]
     pub fn has_unsaved(&self) -> bool {
-        self.mind.beliefs.has_unsaved()
+        self.state.beliefs.has_unsaved()
     }
 
     pub fn take_unsaved(&mut self, take: impl FnMut(&str, BeliefChange)) {
-        self.mind.beliefs.take_unsaved(&self.library, take);
+        self.state.beliefs.take_unsaved(&self.library, take);
     }
 
     /// The host's requests that it has not begun on.
     pub fn unstarted(&self) -> impl Iterator<Item = Token> {
-        self.mind.inputs.iter().filter_map(|input| match input {
+        self.state.inputs.iter().filter_map(|input| match input {
             Input::Goal(_, token) | Input::Believe(_, token) | Input::Forget(_, token) => {
                 Some(*token)
             }
@@ -38,24 +40,28 @@ impl Agent {
 
     /// Whether a plan is still running for a belief that the host added or removed.
     pub fn is_reacting(&self) -> bool {
-        let mut intentions = self.unfinished.as_deref().into_iter().chain(self.mind.agenda.iter());
-        intentions.any(|intention| matches!(intention.origin, Origin::Reaction))
+        let mut intentions = self.unfinished.as_deref().into_iter().chain(self.state.agenda.iter());
+        intentions.any(|intention| matches!(intention.reply_to, ReplyTo::Reaction))
     }
 
     /// Drops all intentions, and tells whoever waits for them.
     pub fn abandon(&mut self, host: &mut dyn Host) {
-        self.unfinished.take().into_iter().for_each(|intention| self.mind.agenda.put(intention));
-        let intentions: Vec<_> = self.mind.agenda.iter().map(|intention| intention.id).collect();
-        intentions.into_iter().for_each(|id| self.mind.drop_intention(host, id));
+        self.unfinished.take().into_iter().for_each(|intention| self.state.agenda.put(intention));
+        let intentions: Vec<_> = self.state.agenda.iter().map(|intention| intention.id).collect();
+        intentions.into_iter().for_each(|id| self.state.drop_intention(host, id));
     }
 
     /// A new agent that runs `program`, with the beliefs, percepts and unread inputs of this one,
-    /// which ran `previous`. Only terms pass over, and those a panic cannot leave half changed.
+    /// which ran `previous`. Only terms are carried over, since a panic cannot corrupt them.
     pub fn successor(&mut self, previous: &Program, program: &Program, stored: bool) -> Self {
-        let (old, library) = (&mut self.mind, &*program.library);
+        let (old, library) = (&mut self.state, &*program.library);
         let mut agent = Self::new(old.name.clone(), program, old.seed);
-        let new = &mut agent.mind;
-        new.beliefs.restore(library, old.beliefs.shelves(&self.library, &previous.beliefs), stored);
+        let new = &mut agent.state;
+        new.beliefs.restore(
+            library,
+            old.beliefs.stored_predicates(&self.library, &previous.beliefs),
+            stored,
+        );
         new.percepts = std::mem::take(&mut old.percepts);
         for (predicate, fact) in new.percepts.iter().filter_map(|it| as_percept(library, &it)) {
             new.beliefs.add(predicate, fact, true);
