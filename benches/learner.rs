@@ -54,7 +54,7 @@ fn trained(traces: &[Trace], rebuild_every: u32, nominal_numbers: bool) -> Knowl
     for trace in traces {
         knowledge.learner().learn(trace);
     }
-    knowledge.adopt(&settings(rebuild_every));
+    knowledge.set_settings(&settings(rebuild_every));
     knowledge
 }
 

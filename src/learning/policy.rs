@@ -90,14 +90,14 @@ impl Knowledge {
     /// of [`Knowledge::policy`] starts afresh.
     pub fn set_settings(&mut self, settings: &Settings) {
         match (self, settings.policy) {
-            (Self::Paper(learner), Policy::Paper) => learner.adopt(&settings.paper),
-            (Self::Adaptive(learner), Policy::Adaptive) => learner.adopt(&settings.adaptive),
+            (Self::Paper(learner), Policy::Paper) => learner.set_settings(&settings.paper),
+            (Self::Adaptive(learner), Policy::Adaptive) => learner.set_settings(&settings.adaptive),
             (knowledge, _) => *knowledge = Self::new(settings),
         }
     }
 
     /// Goes on under a program with these plans, and says what became of the others' learning.
-    pub(crate) fn follow(&mut self, plans: &[ProgramPlan]) -> RemovedPlans {
+    pub(crate) fn set_program(&mut self, plans: &[ProgramPlan]) -> RemovedPlans {
         let (known, mut history): (Vec<_>, _) = match self {
             Self::Baseline(_) => return RemovedPlans::default(),
             Self::Paper(it) => (it.profiles().cloned().collect(), it.history.clone()),

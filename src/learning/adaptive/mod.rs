@@ -120,7 +120,7 @@ impl Adaptive {
         Self { settings: *settings, ..Self::default() }
     }
 
-    pub(super) fn adopt(&mut self, settings: &AdaptiveSettings) {
+    pub(super) fn set_settings(&mut self, settings: &AdaptiveSettings) {
         self.settings = *settings;
     }
 

@@ -113,7 +113,7 @@ impl Memory {
     }
 
     /// Brings the worlds and the tree into line with new settings.
-    pub fn adopt(&mut self, episode: u64, settings: &PaperSettings) {
+    pub fn set_settings(&mut self, episode: u64, settings: &PaperSettings) {
         self.table = Table::default();
         self.forget_old_worlds(settings);
         if self.tree.is_some() {

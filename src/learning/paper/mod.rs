@@ -59,10 +59,10 @@ impl Paper {
     }
 
     /// Keeps what has been learnt, and goes on under other settings.
-    pub fn adopt(&mut self, settings: &PaperSettings) {
+    pub fn set_settings(&mut self, settings: &PaperSettings) {
         if *self.settings != *settings {
             (self.settings, self.model) = (Arc::new(settings.clone()), None);
-            self.plans.values_mut().for_each(|plan| plan.adopt(self.episode, settings));
+            self.plans.values_mut().for_each(|plan| plan.set_settings(self.episode, settings));
         }
     }
 

@@ -212,7 +212,7 @@ impl Calls {
                     (ticket, Err(failure))
                 }
             };
-            return Some(Input::Outcome { ticket, outcome: Box::new(outcome), committed: false });
+            return Some(Input::outcome(ticket, outcome));
         }
     }
 }

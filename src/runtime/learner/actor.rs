@@ -110,8 +110,7 @@ impl Handler<LearnerMessage> for LearnerActor {
                     outcome.map_err(|why| Failure::named(symbol!("ia_failed"), why.to_string()));
                 learner.save_soon(context);
                 learner.send_thresholds(&before, &agent);
-                let outcome = Box::new(outcome);
-                agent.notify(Message::Input(Input::Outcome { ticket, outcome, committed: false }));
+                agent.notify(Message::Input(Input::outcome(ticket, outcome)));
             }
             LearnerMessage::SendThresholds(agent) => {
                 learner.send_thresholds(&learner.thresholds.reports(), &agent);
@@ -228,11 +227,11 @@ impl LearnerActor {
             let profile = clause.plan.profile.clone()?;
             Some(ProgramPlan { text_id: clause.plan.text_id.unwrap_or(profile.id), profile })
         });
-        let absences = self.knowledge.set_program(&plans.collect::<Vec<_>>());
+        let removed = self.knowledge.set_program(&plans.collect::<Vec<_>>());
         self.model = self.knowledge.learner().model();
         for (plans, fate) in [
-            (absences.dormant, "is set aside; it comes back if the next edit restores them"),
-            (absences.dropped, "was set aside at the edit before, and is now dropped"),
+            (removed.dormant, "is set aside; it comes back if the next edit restores them"),
+            (removed.dropped, "was set aside at the edit before, and is now dropped"),
         ] {
             if !plans.is_empty() {
                 let plans = plans.join(", ");
