@@ -60,7 +60,8 @@ impl Actor for AgentActor {
         if self.state().host.kind.learns {
             self.state().host.learner();
         }
-        context.spawn(Slices { is_listening: false });
+        // Unlike `spawn`, this spares actix a look at its own mailbox, which nothing sends to.
+        context.wait(Slices { is_listening: false });
     }
 }
 
