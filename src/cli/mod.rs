@@ -34,7 +34,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a program (.asl) or a project (.mas2j), or serve a deployment (.toml)
-    Run(run::Options),
+    Run(Box<run::Options>),
     /// Report every error and likely mistake in a file, and run nothing
     Check(check::Options),
     /// Write a shipped deployment, or the experiments, into a folder, to run or to start from

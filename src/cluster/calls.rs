@@ -15,7 +15,7 @@ use super::table::{LEASE, NodeId};
 use super::{NatsError, Shard};
 use crate::store::{decode, encode};
 
-/// How many calls a node works on at once. Their callers try the others again.
+/// How many calls a node works on at once. It refuses more, and their callers try again.
 const MAX_CALLS: usize = 10_000;
 /// How often a node says that it is still at work on a call.
 const WORKING_PERIOD: Duration = Duration::from_millis(500);

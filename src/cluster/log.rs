@@ -22,9 +22,9 @@ const MIN_LOG_BYTES: usize = 1 << 20;
 
 /// All the records of a store.
 #[derive(Clone, Default)]
-pub struct Image(Arc<Mutex<BTreeMap<Key, Vec<u8>>>>);
+pub struct Contents(Arc<Mutex<BTreeMap<Key, Vec<u8>>>>);
 
-impl Image {
+impl Contents {
     pub fn contents(&self) -> Writes {
         self.0.lock().iter().map(|(key, value)| (key.clone(), Some(value.clone()))).collect()
     }
@@ -40,7 +40,7 @@ impl Image {
     }
 }
 
-impl Backend for Image {
+impl Backend for Contents {
     fn place(&self) -> &str {
         "NATS"
     }
@@ -86,9 +86,9 @@ fn damaged(record: &StreamMessage) -> NatsError {
 
 /// What a shard's log comes to, and its weight. It must reach the record `known`, and its owner may
 /// be writing meanwhile.
-pub async fn replay(nats: &Nats, shard: Shard, known: u64) -> Result<(Image, usize), NatsError> {
+pub async fn replay(nats: &Nats, shard: Shard, known: u64) -> Result<(Contents, usize), NatsError> {
     let subject = nats.subject("state", shard);
-    let (mut image, mut weight, mut from) = (Image::default(), 0, 1);
+    let (mut image, mut weight, mut from) = (Contents::default(), 0, 1);
     let (mut commit, mut next_part) = (Vec::new(), 0);
     while let Some(record) =
         found(nats.state.get_first_raw_message_by_subject(&subject, from).await)?
@@ -105,7 +105,7 @@ pub async fn replay(nats: &Nats, shard: Shard, known: u64) -> Result<(Image, usi
         }
         if next_part == head.parts {
             if head.snapshot {
-                (image, weight) = (Image::default(), 0);
+                (image, weight) = (Contents::default(), 0);
             }
             image.apply(decode(&commit).ok_or_else(|| damaged(&record))?);
             (commit, next_part) = (Vec::new(), 0);
@@ -132,7 +132,7 @@ pub struct Log {
     nats: Nats,
     subject: String,
     fence: u64,
-    pub image: Image,
+    pub image: Contents,
     tail: Arc<tokio::sync::Mutex<Tail>>,
     /// Set once it takes no more writes.
     pub closed: watch::Sender<bool>,
@@ -145,7 +145,7 @@ impl Log {
             nats: nats.clone(),
             subject: nats.subject("state", shard),
             fence,
-            image: Image::default(),
+            image: Contents::default(),
             tail: Arc::default(),
             closed: watch::Sender::new(false),
         };

@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::calls::{self, Service, Unanswered};
 use super::meters::Meters;
 use super::nats::{NATS_DEADLINE, Nats, found};
-use super::ownership::{Expiry, Order, Ownership};
+use super::ownership::{Expiry, LeaseState, Ownership};
 use super::table::{LEASE, Member, Table, Watch};
 use super::{Layout, NatsError, Settings, Shard};
 use crate::learning::Random;
@@ -230,13 +230,19 @@ impl<T: Service> Node<T> {
             match table.leases.get(shard).filter(|lease| lease.fence == ownership.fence) {
                 Some(lease) => {
                     ownership.expiry.extend(until);
-                    ownership.order(if lease.leaving { Order::HandOver } else { Order::Run });
+                    ownership.order(if lease.leaving {
+                        LeaseState::HandOver
+                    } else {
+                        LeaseState::Run
+                    });
                 }
-                None => ownership.order(Order::Lost),
+                None => ownership.order(LeaseState::Lost),
             }
         }
         drop(owned);
-        let other = table.senior().filter(|senior| senior.programs != me.programs && !me.draining);
+        let other = table
+            .oldest_member()
+            .filter(|oldest_member| oldest_member.programs != me.programs && !me.draining);
         if let Some(other) = other.filter(|_| self.meters.programs_differ.get() == 0) {
             tracing::error!(
                 "the node `{}` runs different programs, so this one takes no agents until all \

@@ -32,7 +32,7 @@ const FAILURE_PAUSE: Duration = Duration::from_secs(1);
 
 /// What the lease table has said about a shard. It never goes back.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Order {
+pub enum LeaseState {
     Run,
     HandOver,
     Lost,
@@ -67,7 +67,7 @@ pub struct Ownership<T> {
     pub shard: Shard,
     pub fence: u64,
     pub expiry: Expiry,
-    order: watch::Sender<Order>,
+    order: watch::Sender<LeaseState>,
     /// Set while it takes requests.
     pub serving: Mutex<Option<(World, T)>>,
     ended: AtomicBool,
@@ -75,7 +75,7 @@ pub struct Ownership<T> {
 
 impl<T: Service> Ownership<T> {
     pub fn begin(node: Arc<Node<T>>, shard: Shard, fence: u64, until: Instant) -> Arc<Self> {
-        let (expiry, order) = (Expiry::at(until), watch::Sender::new(Order::Run));
+        let (expiry, order) = (Expiry::at(until), watch::Sender::new(LeaseState::Run));
         let ownership = Arc::new(Self {
             shard,
             fence,
@@ -101,11 +101,11 @@ impl<T: Service> Ownership<T> {
         self.ended.load(SeqCst)
     }
 
-    pub fn order(&self, order: Order) {
+    pub fn order(&self, order: LeaseState) {
         self.order.send_if_modified(|now| order > *now && std::mem::replace(now, order) != order);
     }
 
-    async fn ordered(&self, order: Order) {
+    async fn ordered(&self, order: LeaseState) {
         let _ = self.order.subscribe().wait_for(|now| *now >= order).await;
     }
 
@@ -137,7 +137,7 @@ impl<T: Service> Ownership<T> {
         let mut closed = log.closed.subscribe();
         let result = tokio::select! {
             result = self.serve(node, &runtime, service, &log, &outbox) => result,
-            () = self.ordered(Order::Lost) => Err("another node has taken it over".into()),
+            () = self.ordered(LeaseState::Lost) => Err("another node has taken it over".into()),
             _ = closed.wait_for(|closed| *closed) => Err("another node has its store".into()),
             // Agents wait for a renewal by themselves, but a world has tasks of its own.
             () = self.expiry.passed(), if node.layout.together => Err("its lease ran out".into()),
@@ -170,7 +170,7 @@ impl<T: Service> Ownership<T> {
         receiving.spawn(receiver.serve(batches, closing));
         *self.serving.lock() = Some((world.clone(), service));
         tokio::select! {
-            () = self.ordered(Order::HandOver) => {}
+            () = self.ordered(LeaseState::HandOver) => {}
             status = world.stopped() => node.end(Ok(status)),
         }
 

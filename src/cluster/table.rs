@@ -15,7 +15,7 @@ pub const LEASE: Duration = Duration::from_millis(2_500);
 /// How long the others see no renewal before they take over. Clocks may run a little apart.
 const SILENCE: Duration = Duration::from_secs(3);
 /// After so long without seeing the table, a node cannot tell others' silence from NATS being down.
-const BLINDNESS: Duration = Duration::from_secs(2);
+const MAX_TABLE_AGE: Duration = Duration::from_secs(2);
 
 /// One run of one node.
 pub type NodeId = u64;
@@ -57,7 +57,7 @@ pub struct Watch {
 impl Watch {
     /// The members that have fallen silent, in a table asked for at `asked` and in hand by `now`.
     pub fn silent(&mut self, table: &Table, asked: Instant, now: Instant) -> Vec<NodeId> {
-        if self.last_look.replace(now).is_some_and(|last| now - last > BLINDNESS) {
+        if self.last_look.replace(now).is_some_and(|last| now - last > MAX_TABLE_AGE) {
             self.seen.clear();
         }
         let since = |member: &Member| {
@@ -72,11 +72,11 @@ impl Watch {
 
 impl Table {
     /// The member whose programs the cluster runs: the oldest that is staying.
-    pub fn senior(&self) -> Option<&Member> {
+    pub fn oldest_member(&self) -> Option<&Member> {
         self.members.iter().find(|member| !member.draining)
     }
 
-    /// Strikes these members out, and gives the shards that they held.
+    /// Removes these members, and gives the shards that they held.
     pub fn remove(&mut self, gone: &[NodeId]) -> Vec<Shard> {
         self.members.retain(|member| !gone.contains(&member.id));
         let held = self.leases.extract_if(.., |_, lease| gone.contains(&lease.owner));
@@ -99,7 +99,7 @@ impl Table {
         seized: &[Shard],
         floor: u64,
     ) {
-        let programs = self.senior().map(|senior| senior.programs);
+        let programs = self.oldest_member().map(|oldest_member| oldest_member.programs);
         let takers = self.members.iter().filter(|it| !it.draining && Some(it.programs) == programs);
         let mut loads: BTreeMap<NodeId, usize> = takers.map(|member| (member.id, 0)).collect();
         if !loads.contains_key(&me.id) {

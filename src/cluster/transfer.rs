@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::layout::SHARDS;
-use super::log::{Image, Log, replay};
+use super::log::{Contents, Log, replay};
 use super::nats::Nats;
 use super::{Layout, NatsError, Settings, Shard, mail};
 use crate::store::Writes;
@@ -16,7 +16,7 @@ fn unavailable(error: NatsError) -> Error {
 
 /// All that a cluster has stored, in memory. Of a shared learner's copies, it has one.
 pub fn gather(settings: &Settings, layout: &Layout) -> Result<Store, Error> {
-    let ((nats, threads), all) = (Nats::connect(settings, layout.together)?, Image::default());
+    let ((nats, threads), all) = (Nats::connect(settings, layout.together)?, Contents::default());
     if nats.state.cached_info().state.messages == 0 {
         return Err(Error::Refused(format!("the cluster `{}` holds no state", settings.name)));
     }
@@ -31,7 +31,7 @@ pub fn gather(settings: &Settings, layout: &Layout) -> Result<Store, Error> {
 
 /// Fills a cluster that has never run from an export.
 pub fn scatter(settings: &Settings, layout: &Layout, json: &str) -> Result<(), Error> {
-    let (all, mut shards) = (Image::default(), BTreeMap::<Shard, Writes>::new());
+    let (all, mut shards) = (Contents::default(), BTreeMap::<Shard, Writes>::new());
     Store::new(all.clone()).import(json)?;
     for (key, value) in all.contents() {
         let homes = match layout.learners.get(&Symbol::new(&key.owner)) {

@@ -21,7 +21,9 @@ mod agent;
 
 mod handles;
 
-pub use environments::{ActionFuture, ActionId, ActionResult, Environment, FromTerm, Handler};
+pub use environments::{
+    ActionFuture, ActionId, ActionResult, Canceller, Environment, FromTerm, Handler,
+};
 pub use error::Error;
 pub use handles::{AgentHandle, Builder, Health, Runtime, Supervisor, TestReport, ToTerm, World};
 pub use loading::{Group, Project, read_code, read_source, read_text};

@@ -61,7 +61,7 @@ pub fn serve_in_cluster(
         let control = server.handle();
         actix::spawn(server);
         let status = tokio::select! {
-            signalled = signals.obey(&front.runtime, &reloader) => signalled.map(|()| 0),
+            signalled = signals.handle(&front.runtime, &reloader) => signalled.map(|()| 0),
             status = node.ended() => status,
         };
         let left = member.leave().await;

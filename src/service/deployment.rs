@@ -239,6 +239,8 @@ fn read_worlds(
             return Err(refuse(problem.message));
         } else if worlds.iter().any(|world| world.name() == name) {
             return Err(refuse(format!("the section [{name}] is a world of this name already")));
+        } else if agents.as_ref().is_some_and(Vec::is_empty) {
+            return Err(refuse("`agents` is empty; to serve all agents, leave it out".into()));
         }
         let Ok([world]) = <[_; 1]>::try_from(sections_in(&["worlds", name])?) else {
             return Err(refuse(format!("a world has one section, as in [worlds.{name}.link]")));

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::net::SocketAddr;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -16,14 +15,14 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::agent::{Input, Percepts};
 use crate::language::Predicate;
-use crate::runtime::{self, Request};
+use crate::runtime::{self, Canceller, Request};
 use crate::term::Symbol;
 use crate::world::Token;
 use crate::worlds::link::protocol::{
     self, MAX_OPEN_REQUESTS, Message, Reader, Report, VERSION, Writer,
 };
 use crate::worlds::link::token::token_for;
-use crate::{Environment, Error, Failure, Outcome, Term, World};
+use crate::{Error, Failure, Term, World};
 
 /// How long a caller has to say hello, and to take what is written to it.
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -52,19 +51,15 @@ impl Server {
         })
     }
 
-    /// Serves the environment that `make` starts. The agents of `world` only stand in for the real ones.
-    pub fn serve<E: Environment + ?Sized>(
-        self,
-        world: World,
-        make: impl FnOnce(World) -> Result<Arc<E>, Error>,
-    ) -> Result<(Arc<E>, oneshot::Receiver<()>), Error> {
+    /// Serves the runtime's environments. Its agents only stand in for the real ones. The receiver
+    /// closes when those have been told that the world has stopped.
+    pub fn serve(self, world: &World) -> Result<oneshot::Receiver<()>, Error> {
         let listener = TcpListener::from_std(self.listener);
         let listener = listener.map_err(|error| Error::Start(error.to_string()))?;
         let relayed = world.relay();
-        let environment = make(world.clone())?;
         let names = world.agents().into_iter().map(|agent| Symbol::new(agent.name()));
         let session = Session {
-            environment: Arc::new(environment.clone()),
+            world: world.clone(),
             token: self.token,
             percepts: names.map(|name| (name, Vec::new())).collect(),
             relayed,
@@ -75,8 +70,8 @@ impl Server {
             unsent_goals: VecDeque::new(),
         };
         let (serving, ended) = oneshot::channel();
-        world.clone().spawn(session.run(listener, world).map(|()| drop(serving)));
-        Ok((environment, ended))
+        world.spawn(session.run(listener).map(|()| drop(serving)));
+        Ok(ended)
     }
 }
 
@@ -85,7 +80,7 @@ type Caller = oneshot::Sender<Result<Term, Error>>;
 type Greeting = (Reader, Writer, Result<Message, String>);
 
 struct Session {
-    environment: Arc<dyn Environment>,
+    world: World,
     token: Option<Token>,
     /// What each agent perceives now, for the next connection.
     percepts: IndexMap<Symbol, Vec<Term>>,
@@ -106,6 +101,8 @@ struct Peer {
     outgoing: Vec<Message>,
     last_id: u64,
     goals: BTreeMap<u64, (Term, Caller)>,
+    /// For its actions that are under way.
+    cancellers: BTreeMap<u64, Canceller>,
 }
 
 async fn greeting(socket: TcpStream) -> Greeting {
@@ -115,7 +112,8 @@ async fn greeting(socket: TcpStream) -> Greeting {
 }
 
 impl Session {
-    async fn run(mut self, listener: TcpListener, world: World) {
+    async fn run(mut self, listener: TcpListener) {
+        let world = self.world.clone();
         let (mut greetings, mut stopped) = (FuturesUnordered::new(), Box::pin(world.stopped()));
         loop {
             let peer = &mut self.peer;
@@ -133,12 +131,12 @@ impl Session {
                 },
                 Some(message) = incoming => {
                     if let Err(why) = message.and_then(|message| self.handle(message)) {
-                        self.hang_up(&why);
+                        self.disconnect(&why);
                     }
                 }
             }
             if let Err(why) = self.flush().await {
-                self.hang_up(&why);
+                self.disconnect(&why);
             }
         }
         self.say(Message::Stop);
@@ -166,7 +164,7 @@ impl Session {
         if lines.is_empty() { Ok(()) } else { peer.writer.write(&lines).await }
     }
 
-    fn hang_up(&mut self, why: &str) {
+    fn disconnect(&mut self, why: &str) {
         let Some(peer) = self.peer.take() else { return };
         tracing::info!("the link is down: {why}");
         peer.writer.close(why);
@@ -184,12 +182,13 @@ impl Session {
                 return writer.close(&why);
             }
         }
-        self.hang_up("another caller has taken over");
+        self.disconnect("another caller has taken over");
         tracing::info!("the agents are linked");
         let current =
             self.percepts.iter().map(|(agent, it)| Message::percepts(agent, it, true, false));
-        let outgoing = current.chain([Message::Welcome]).collect();
-        self.peer = Some(Peer { reader, writer, outgoing, last_id: 0, goals: BTreeMap::new() });
+        let outgoing = current.chain([Message::Welcome { cancel: true }]).collect();
+        let (goals, cancellers) = Default::default();
+        self.peer = Some(Peer { reader, writer, outgoing, last_id: 0, goals, cancellers });
         self.connections += 1;
     }
 
@@ -213,10 +212,12 @@ impl Session {
 
     fn handle(&mut self, message: Message) -> Result<(), String> {
         match message {
-            Message::Action { id, agent, action, .. } => {
-                let (connection, acting) =
-                    (self.connections, self.act(&agent, protocol::action(&action)?));
-                self.actions.push(acting.map(move |it| (connection, Report::new(id, it))).boxed());
+            Message::Action { id, agent, action, key, .. } => {
+                self.act(id, &agent, protocol::action(&action)?, &key);
+            }
+            Message::Cancel { id } => {
+                let canceller = self.peer.as_mut().and_then(|peer| peer.cancellers.remove(&id));
+                canceller.into_iter().for_each(Canceller::cancel);
             }
             Message::Result(report) => {
                 let open = self.peer.as_mut().and_then(|peer| peer.goals.remove(&report.id));
@@ -230,16 +231,16 @@ impl Session {
         Ok(())
     }
 
-    fn act(&self, agent: &str, action: Term) -> BoxFuture<'static, Outcome> {
-        let (name, arity) = (action.functor().map_or("", Symbol::as_str), action.arguments().len());
-        let failure = if self.actions.len() >= MAX_OPEN_REQUESTS {
-            Failure::unavailable(format!("{MAX_OPEN_REQUESTS} actions are under way"))
-        } else if self.environment.offers(name, arity) {
-            return self.environment.act(agent, action);
-        } else {
-            Failure::new(format!("no environment has the action {name}/{arity}"))
+    fn act(&mut self, id: u64, agent: &str, action: Term, key: &str) {
+        let call = match self.actions.len() {
+            ..MAX_OPEN_REQUESTS => self.world.call(agent, action).map(|call| call.with_key(key)),
+            _ => Err(Failure::unavailable(format!("{MAX_OPEN_REQUESTS} actions are under way"))),
         };
-        std::future::ready(Err(failure)).boxed()
+        if let (Some(peer), Ok(call)) = (&mut self.peer, &call) {
+            peer.cancellers.insert(id, call.canceller());
+        }
+        let (connection, acting) = (self.connections, async move { call?.perform().await });
+        self.actions.push(acting.map(move |it| (connection, Report::new(id, it))).boxed());
     }
 
     fn report(&mut self, connection: u64, report: Report) {
@@ -249,6 +250,8 @@ impl Session {
         let Some(peer) = self.peer.as_mut().filter(|_| connection == self.connections) else {
             return;
         };
+        let canceller = peer.cancellers.remove(&report.id);
+        canceller.into_iter().filter(|_| report.in_doubt).for_each(Canceller::cancel);
         for message in &mut peer.outgoing {
             if let Message::Percepts { more, .. } = message {
                 *more = true;

@@ -49,7 +49,7 @@ const SHUTDOWN_SECONDS: u64 = 2;
 const BACKLOG: i32 = 1_024;
 
 /// What the probes share.
-struct Probed {
+struct ProbeState {
     agents: World,
     registry: Registry,
 }
@@ -98,12 +98,12 @@ impl Listener {
             > + 'static,
     {
         let Self { socket, address, registry, .. } = self;
-        let probed = web::Data::new(Probed { agents: agents.clone(), registry });
+        let probe_state = web::Data::new(ProbeState { agents: agents.clone(), registry });
         let page = web::Data::new(page::Page::new(&deployment.catalog));
         let app = move || {
             app()
                 .app_data(page.clone())
-                .app_data(probed.clone())
+                .app_data(probe_state.clone())
                 .wrap(from_fn(api::protect))
                 .configure(probes::routes)
                 .configure(|routes| api::routes(&api, routes))
@@ -159,7 +159,7 @@ pub fn serve(
         let server = listener.serve(deployment, &running.runtime, api, App::new)?;
         let control = server.handle();
         actix::spawn(server);
-        let saved = signals.obey(&running.runtime, &reloader).await;
+        let saved = signals.handle(&running.runtime, &reloader).await;
         control.stop(true).await;
         saved?;
         for world in &running.worlds {

@@ -3,7 +3,7 @@
 use actix_web::{HttpResponse, web};
 use prometheus::TextEncoder;
 
-use super::{Probed, get_or_head};
+use super::{ProbeState, get_or_head};
 use crate::{Health, StoreError};
 
 pub fn routes(routes: &mut web::ServiceConfig) {
@@ -13,34 +13,34 @@ pub fn routes(routes: &mut web::ServiceConfig) {
         .route("/readyz", get_or_head().to(readiness));
 }
 
-async fn metrics(probed: web::Data<Probed>) -> HttpResponse {
-    match TextEncoder::new().encode_to_string(&probed.registry.gather()) {
+async fn metrics(probe_state: web::Data<ProbeState>) -> HttpResponse {
+    match TextEncoder::new().encode_to_string(&probe_state.registry.gather()) {
         Ok(text) => HttpResponse::Ok().content_type(prometheus::TEXT_FORMAT).body(text),
         Err(error) => HttpResponse::InternalServerError().body(error.to_string()),
     }
 }
 
 /// Fails only for what a restart would cure, which a full disk is not.
-async fn health(probed: web::Data<Probed>) -> HttpResponse {
-    verdict(blockage(&probed.agents.health()), "ok")
+async fn health(probe_state: web::Data<ProbeState>) -> HttpResponse {
+    verdict(why_unhealthy(&probe_state.agents.health()), "ok")
 }
 
-async fn readiness(probed: web::Data<Probed>) -> HttpResponse {
-    let health = probed.agents.health();
-    verdict(health.stopping.then(|| "stopping".into()).or_else(|| unreadiness(&health)), "ready")
+async fn readiness(probe_state: web::Data<ProbeState>) -> HttpResponse {
+    let health = probe_state.agents.health();
+    verdict(health.stopping.then(|| "stopping".into()).or_else(|| why_not_ready(&health)), "ready")
 }
 
 /// Anyone may ask, so this leaves out where the store is and what its error says. The log has both.
-pub(super) fn unreadiness(health: &Health) -> Option<String> {
+pub(super) fn why_not_ready(health: &Health) -> Option<String> {
     let fault = health.store_fault.as_ref().map(|fault| match fault {
         StoreError::Full(_) => "the store's disk is full",
         StoreError::Behind => "the store is behind with its writes",
         _ => "the store cannot be written",
     });
-    blockage(health).or(fault.map(Into::into))
+    why_unhealthy(health).or(fault.map(Into::into))
 }
 
-pub(super) fn blockage(health: &Health) -> Option<String> {
+pub(super) fn why_unhealthy(health: &Health) -> Option<String> {
     health.blocked_for.map(|time| format!("a thread has been blocked for {time:.0?}"))
 }
 
@@ -67,18 +67,19 @@ mod tests {
         let builder = Runtime::builder().agent("agent", &program);
         let runtime = builder.store(Store::on_disk(&disk).unwrap()).start().unwrap();
         let (agents, agent) = (World::clone(&runtime), runtime.agent("agent").unwrap());
-        let probed = web::Data::new(Probed { agents, registry: Default::default() });
+        let probe_state = web::Data::new(ProbeState { agents, registry: Default::default() });
         let await_probes = |expected: [bool; 2]| {
             let mut looks = (0..1_000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
-            let answers =
-                || [block_on(health(probed.clone())), block_on(readiness(probed.clone()))];
+            let answers = || {
+                [block_on(health(probe_state.clone())), block_on(readiness(probe_state.clone()))]
+            };
             assert!(looks.any(|_| answers().map(|it| it.status() == StatusCode::OK) == expected));
         };
         await_probes([true, true]);
         disk.set_fault(Some(DiskFault::Full));
         block_on(agent.believe("lost")).unwrap_err();
         await_probes([true, false]);
-        let body = actix_web::body::to_bytes(block_on(readiness(probed.clone())).into_body());
+        let body = actix_web::body::to_bytes(block_on(readiness(probe_state.clone())).into_body());
         assert_eq!(block_on(body).unwrap(), "the store's disk is full\n");
         disk.set_fault(None);
         await_probes([true, true]);

@@ -28,8 +28,8 @@ impl ServedWorld {
         let (empty, (send, started)) = (Program::parse("")?, mpsc::channel());
         let stand_ins = deployment.groups.iter().map(|group| group.running(&empty));
         let builder = stand_ins.fold(builder, Builder::group).environment(move |world| {
-            let (world, ended) =
-                server.serve(world, |it| deployed.start(it, deployed.settings.ends()))?;
+            let ended = server.serve(&world)?;
+            let world = deployed.start(world, deployed.settings.ends())?;
             let _ = send.send((world.running.clone(), ended));
             Ok(world)
         });

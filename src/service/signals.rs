@@ -38,9 +38,9 @@ pub fn watch_for_stop() -> std::io::Result<impl FnMut() -> bool> {
     let (stops, hangups) = runtime.block_on(async { listen() })?;
     let mut signals = stream::select(stops, hangups);
     // A signal is taken in only while the runtime waits.
-    let glance = Duration::from_millis(1);
+    let poll_time = Duration::from_millis(1);
     Ok(move || {
-        runtime.block_on(async { tokio::time::timeout(glance, signals.next()).await.is_ok() })
+        runtime.block_on(async { tokio::time::timeout(poll_time, signals.next()).await.is_ok() })
     })
 }
 
@@ -50,8 +50,8 @@ impl Signals {
         Ok(Self { stops, hangups })
     }
 
-    /// Obeys signals until the agents have stopped and are saved.
-    pub async fn obey(mut self, agents: &World, reloader: &Reloader) -> Result<(), Error> {
+    /// Handles signals until the agents have stopped and are saved.
+    pub async fn handle(mut self, agents: &World, reloader: &Reloader) -> Result<(), Error> {
         let reloading = async {
             while self.hangups.next().await.is_some() {
                 // It has been logged, and nobody else waits for the result.

@@ -20,17 +20,23 @@ pub struct Token(String);
 impl Token {
     /// The token in this environment variable, or else in the file.
     pub fn find(variable: &str, file: Option<&Path>) -> Result<Option<Self>, Error> {
-        let text = match (std::env::var_os(variable), file) {
-            (Some(text), _) => text.to_string_lossy().into_owned(),
-            (None, Some(path)) => read_text(path, MAX_FILE_BYTES)?,
-            (None, None) => return Ok(None),
-        };
+        match std::env::var_os(variable) {
+            Some(text) => Self::new(&text.to_string_lossy()).map(Some),
+            None => file.map(Self::read).transpose(),
+        }
+    }
+
+    /// The token in this file.
+    pub fn read(file: &Path) -> Result<Self, Error> {
+        Self::new(&read_text(file, MAX_FILE_BYTES)?)
+    }
+
+    fn new(text: &str) -> Result<Self, Error> {
         let token = text.trim_start_matches('\u{feff}').trim();
         // As in a shell script or an .env file. Taken as written, it would lock every caller out.
-        if token.starts_with(['"', '\'']) || token.contains(&format!("{variable}=")) {
-            return Err(Error::Start(format!(
-                "the token must stand alone, with no quotes and no `{variable}=`"
-            )));
+        if token.starts_with(['"', '\'']) || token.contains("_TOKEN=") {
+            let rule = "the token must stand alone, with no quotes and no `NAME=` before it";
+            return Err(Error::Start(rule.into()));
         }
         if token.len() < MIN_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::Start(format!(
@@ -38,7 +44,7 @@ impl Token {
                  `openssl rand -hex 16` makes one"
             )));
         }
-        Ok(Some(Self(token.into())))
+        Ok(Self(token.into()))
     }
 
     /// It takes as long however much of the token is right.

@@ -1,6 +1,7 @@
 //! Users' own worlds, and deployments with several.
 
 use std::fs;
+use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use conatus::{ActionFuture, ActionId, Environment, Program, Runtime, Term};
 use futures_executor::block_on;
 use serde_json::{Value, json};
 
-use crate::server::{Service, eventually};
+use crate::server::{Process, Service, eventually, free_address};
 use crate::support::{conatus, kiln, printed_by, project, run};
 
 #[test]
@@ -53,6 +54,12 @@ fn mistakes_among_worlds_are_found_when_the_file_is_loaded() {
         ("[worlds.x]\nagents = ['a1', 'b']\nKILN", "there is no agent called `b`"),
         ("[worlds.x]\nagents = ['a2']\nKILN", "there is no agent called `a1`"),
         ("worlds.x.kiln = { potter = 'a1', shelves = 1 }", "a.toml:2:44"),
+        ("[worlds.x]\nagents = []\nKILN", "`agents` is empty"),
+        (
+            "kiln = { potter = 'a1', shelves = 2, pots = 1 }\nlink = { LINK }\n\
+             experiment = { title = 't', seeds = 1, variants = [{ name = 'v' }] }",
+            "would act on `link`, which is not a simulated world",
+        ),
         ("[worlds.x]", "a world has one section"),
         ("[worlds.x]\nKILN\nlink = { LINK }", "a world has one section"),
         ("[worlds.x.kilm]", "did you mean `kiln`?"),
@@ -100,6 +107,41 @@ fn worlds_of_one_kind_keep_their_state_metrics_and_changes_apart() {
     service.process.signal("-TERM");
     service.process.0.wait().unwrap();
     assert_eq!(dead(&start()), json!([[false, false, false], [false, true, false, false]]));
+}
+
+#[test]
+fn an_action_that_is_dropped_at_once_is_cancelled_in_process_and_across_the_link() {
+    let (folder, address) = (tempfile::tempdir().unwrap(), free_address());
+    let program = "+!finish_pot. +!abandon <- fire(1) ||| true. +!complete <- fire(2); fire(2).
+                   +!test <- !abandon; !complete.";
+    let deployment = "agents = [{ name = 'a', program = 'a.asl' }]\nkiln = { potter = 'a', shelves = 2, broken = [1] }";
+    fs::write(folder.path().join("a.asl"), program).unwrap();
+    fs::write(folder.path().join("a.toml"), deployment).unwrap();
+    let start = |arguments: &[&str]| {
+        Service::start_with(kiln(), folder.path(), "a.toml".as_ref(), arguments)
+    };
+    let achieves = |service: &Service, goal: &str| {
+        let request = ureq::post(format!("http://{}/v1/agents/a/goals", service.address));
+        let answer =
+            request.content_type("application/json").send(json!({"goal": goal}).to_string());
+        answer.unwrap().into_body().read_to_string().unwrap().contains("achieved")
+    };
+    let local = start(&["--no-data"]);
+    assert!(achieves(&local, "test"));
+    let state: Value = serde_json::from_str(&local.get("/v1/world")).unwrap();
+    assert_eq!([&state["kiln"]["fired"], &state["kiln"]["cracked"]], [2, 0]);
+
+    fs::write(folder.path().join("a.toml"), deployment.replace("[1]", "[1], pots = 1000000"))
+        .unwrap();
+    let mut world = kiln();
+    world.arg("world").arg(folder.path().join("a.toml")).args(["--listen", &address]);
+    let mut world = Process(world.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    let linked = start(&["--no-data", "--link", &address]);
+    eventually("the link is up", || linked.metric("conatus_link_up") == 1.0);
+    assert!(achieves(&linked, "test"));
+    world.signal("-TERM");
+    let figures = std::io::read_to_string(world.0.stdout.take().unwrap()).unwrap();
+    assert_eq!(figures, "cracked 0\nfired 2\n");
 }
 
 /// Never answers its one action, and notes which ids it was given and told to cancel.

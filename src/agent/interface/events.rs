@@ -73,7 +73,9 @@ impl From<Outcome> for OutcomeEvent {
 }
 
 /// Names one wait of one intention, so that a late answer cannot wake another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Ticket {
     pub(in crate::agent) index: u32,
     pub(in crate::agent) serial: u32,

@@ -74,13 +74,9 @@ impl Experiment {
                 .iter()
                 .any(|(other, _)| other == name)
                 .then(|| Problem::new("name", "another variant has this name"));
-            let endless = (!ends(&deployment)).then(|| {
-                Problem::new(
-                    "name",
-                    "this variant needs a world that ends, such as a battery with `requests`",
-                )
-            });
-            let own = [name_problem(name), repeated, endless].into_iter().flatten();
+            let unfit =
+                unfit(&deployment).map(|why| Problem::new("name", format!("this variant {why}")));
+            let own = [name_problem(name), repeated, unfit].into_iter().flatten();
             problems.extend(own.map(|problem| problem.under(format!("variants.{index}"))));
             variants.push((name.clone(), deployment));
         }
@@ -149,8 +145,13 @@ impl Experiment {
     }
 }
 
-fn ends(deployment: &Deployment) -> bool {
-    deployment.worlds.iter().any(|world| world.settings.ends())
+/// Why an experiment cannot run a deployment, if it cannot.
+fn unfit(Deployment { worlds, .. }: &Deployment) -> Option<String> {
+    if !worlds.iter().any(|world| world.settings.ends()) {
+        return Some("needs a world that ends, such as a battery with `requests`".into());
+    }
+    let real = worlds.iter().find(|world| !world.settings.is_simulated())?;
+    Some(format!("would act on `{}`, which is not a simulated world", real.name()))
 }
 
 /// A variant with each combination of the values that its grid lists, named after them.
@@ -169,13 +170,17 @@ fn grid_points<'a>(
     }
     let point = |mut rest: usize| {
         let (mut name, mut document) = (name.to_owned(), variant.clone());
-        for (key, values) in &axes {
+        for (path, values) in &axes {
+            let last = |path: &'_ str| path.rsplit('.').next().unwrap_or_default().to_owned();
+            let is_clear = axes.iter().filter(|(other, _)| last(other) == last(path)).count() == 1;
+            let key = if is_clear { last(path) } else { path.clone() };
             let (text, setting) = &values[rest % values.len()];
             (name, document) = (format!("{name} {key}={text}"), document.with(setting));
             rest /= values.len();
         }
-        let deployment = Some(Deployment::read(&document, catalog)?).filter(ends);
-        Ok((name, deployment.ok_or_else(|| refusal("each point needs a world that ends"))?))
+        let deployment = Deployment::read(&document, catalog)?;
+        unfit(&deployment)
+            .map_or(Ok((name, deployment)), |why| Err(refusal(&format!("a point {why}"))))
     };
     (0..count).map(point).collect()
 }

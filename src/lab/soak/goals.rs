@@ -26,16 +26,20 @@ pub struct Target {
 pub struct Goals(Vec<Target>);
 
 impl Goals {
-    /// Each named goal goes to the agents that have a plan for it. With none named, and `invent`,
-    /// each agent gets its program's entry points.
-    pub fn choose(groups: &[Group], named: &[Term], invent: bool) -> Result<Self, Error> {
+    /// Each named goal goes to the agents that have a plan for it. With none named, each agent
+    /// for which `invent` holds gets its program's entry points.
+    pub fn choose(
+        groups: &[Group],
+        named: &[Term],
+        invent: impl Fn(&str) -> bool,
+    ) -> Result<Self, Error> {
         let is_orphan = |goal: &&Term| !groups.iter().any(|group| has_plan(&group.program, goal));
         if let Some(goal) = named.iter().find(is_orphan) {
             return Err(Error::Refused(format!("no agent has a plan for `{goal}`")));
         }
-        let invent = invent && named.is_empty();
         let targets = groups.iter().flat_map(|group| {
             group.names().into_iter().take(TARGETS_IN_GROUP).map(|agent| {
+                let invent = named.is_empty() && invent(agent.as_str());
                 let own = named.iter().filter(|goal| has_plan(&group.program, goal)).cloned();
                 Target {
                     agent: agent.to_string(),

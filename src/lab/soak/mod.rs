@@ -97,9 +97,11 @@ impl Soak {
         self.deployment.worlds.iter().any(|world| !world.settings.is_simulated())
     }
 
-    /// A simulated world sets its agents to work by itself.
+    /// Simulated worlds set their agents to work by themselves, but a stand-in does not.
     fn goals(&self) -> Result<Goals, Error> {
-        let has_work = self.deployment.worlds.iter().any(|world| world.settings.is_simulated());
-        Goals::choose(&self.deployment.groups, &self.goals, !has_work)
+        Goals::choose(&self.deployment.groups, &self.goals, |agent| {
+            let mut worlds = self.deployment.worlds.iter().filter(|it| it.serves(agent)).peekable();
+            worlds.peek().is_none() || worlds.any(|world| !world.settings.is_simulated())
+        })
     }
 }

@@ -185,7 +185,7 @@ impl AgentActor {
         let mut any = false;
         while let AgentState { agent, host, .. } = self.state()
             && let Some(calls) = &mut host.calls
-            && let Some(outcome) = calls.poll(agent, &host.system.telemetry, task)
+            && let Some(outcome) = calls.poll(agent, task)
         {
             self.read_inbox(context);
             self.state().agent.deliver(outcome);

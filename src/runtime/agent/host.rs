@@ -163,7 +163,7 @@ impl Host for AgentHost {
     }
 
     fn cancel(&mut self, ticket: Ticket) {
-        self.calls.iter_mut().for_each(|calls| calls.cancel(ticket, &self.system.telemetry));
+        self.calls.iter_mut().for_each(|calls| calls.cancel(ticket));
     }
 
     fn retrying(&mut self, since: Ticket) {

@@ -1,6 +1,6 @@
 //! An agent's actions from their start to their outcome: ids, deadlines, cancelling and sending again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -125,9 +125,34 @@ enum Progress {
     Due(Call),
 }
 
+/// Tells an environment that an action is no longer wanted.
+pub struct Canceller(ActionId, Arc<dyn Environment>, Arc<Telemetry>);
+
+impl Canceller {
+    pub fn cancel(self) {
+        let Self(id, environment, telemetry) = self;
+        if let Err(panic) = contain(|| environment.cancel(id)) {
+            telemetry.report_panic("action", &id.to_string(), &*panic);
+        }
+    }
+}
+
 impl Call {
+    /// Takes the id that an agent in another process gave the action, if `key` is the text of one.
+    pub fn with_key(self, key: &str) -> Self {
+        let parts = key.split_once('-');
+        let parts = parts
+            .and_then(|(run, number)| u64::from_str_radix(run, 16).ok().zip(number.parse().ok()));
+        let (run, number) = parts.unwrap_or((self.id.run, self.id.number));
+        Self { id: ActionId { run, number, ..self.id }, ..self }
+    }
+
+    pub fn canceller(&self) -> Canceller {
+        Canceller(self.id, self.environment.clone(), self.telemetry.clone())
+    }
+
     async fn send(mut self) -> Progress {
-        let mut failure = match CURRENT.scope(self.id, self.perform()).await {
+        let mut failure = match self.perform().await {
             // That it could not be sent again says nothing about the first time.
             Err(failure) if failure.in_doubt || self.sends > 0 && !failure.informative => failure,
             outcome => return Progress::Ended(self.id.ticket, outcome),
@@ -142,10 +167,15 @@ impl Call {
     }
 
     /// Runs the action to its end, its deadline or its panic.
-    async fn perform(&self) -> Outcome {
+    pub async fn perform(&self) -> Outcome {
         let Self { deadline, agent, .. } = self;
         let acting = async { self.environment.act(agent.as_str(), self.action.clone()).await };
-        match tokio::time::timeout(*deadline, AssertUnwindSafe(acting).catch_unwind()).await {
+        match tokio::time::timeout(
+            *deadline,
+            AssertUnwindSafe(CURRENT.scope(self.id, acting)).catch_unwind(),
+        )
+        .await
+        {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(panic)) => {
                 self.telemetry.report_panic("action", agent.as_str(), &*panic);
@@ -159,60 +189,75 @@ impl Call {
 /// The actions that an agent has under way.
 #[derive(Default)]
 pub struct Calls {
+    /// Those that their environments have yet to see, each with whether it has been cancelled.
+    new: VecDeque<(Call, bool)>,
     running: FuturesUnordered<BoxFuture<'static, Progress>>,
-    /// Those that have not been cancelled.
-    wanted: FxHashMap<Ticket, (ActionId, Arc<dyn Environment>)>,
+    /// For the running ones that have not been cancelled.
+    cancellers: FxHashMap<Ticket, Canceller>,
 }
 
 impl Calls {
     pub fn start(&mut self, call: Call) -> ActionKind {
         let kind = call.kind;
-        self.wanted.insert(call.id.ticket, (call.id, call.environment.clone()));
-        self.running.push(call.send().boxed());
+        self.new.push_back((call, false));
         kind
     }
 
     pub fn is_empty(&self) -> bool {
-        self.running.is_empty()
+        self.new.is_empty() && self.running.is_empty()
     }
 
-    pub fn cancel(&mut self, ticket: Ticket, telemetry: &Telemetry) {
-        if let Some((id, environment)) = self.wanted.remove(&ticket)
-            && let Err(panic) = contain(|| environment.cancel(id))
+    /// An environment is never told of a cancellation before it has been given the action.
+    pub fn cancel(&mut self, ticket: Ticket) {
+        if let Some(canceller) = self.cancellers.remove(&ticket) {
+            canceller.cancel();
+        } else if let Some((_, is_cancelled)) =
+            self.new.iter_mut().rfind(|it| it.0.id.ticket == ticket)
         {
-            telemetry.report_panic("action", &id.to_string(), &*panic);
+            *is_cancelled = true;
         }
+    }
+
+    fn poll_progress(&mut self, context: &mut Context<'_>) -> Option<Progress> {
+        while let Some((call, is_cancelled)) = self.new.pop_front() {
+            let (ticket, canceller) = (call.id.ticket, call.canceller());
+            let mut sending = call.send().boxed();
+            let progress = sending.poll_unpin(context);
+            if let Poll::Ready(ended @ Progress::Ended(..)) = progress {
+                return Some(ended);
+            }
+            if is_cancelled {
+                canceller.cancel();
+            } else {
+                self.cancellers.insert(ticket, canceller);
+            }
+            match progress {
+                Poll::Ready(progress) => return Some(progress),
+                Poll::Pending => self.running.push(sending),
+            }
+        }
+        let Poll::Ready(progress) = self.running.poll_next_unpin(context) else { return None };
+        progress
     }
 
     /// The outcome of an action that has ended, if one has. One that is due is sent again, unless
     /// the agent has stopped waiting for it.
-    pub fn poll(
-        &mut self,
-        agent: &mut Agent,
-        telemetry: &Telemetry,
-        context: &mut Context<'_>,
-    ) -> Option<Input> {
+    pub fn poll(&mut self, agent: &mut Agent, context: &mut Context<'_>) -> Option<Input> {
         loop {
-            let Poll::Ready(progress) = self.running.poll_next_unpin(context) else { return None };
-            let (ticket, outcome) = match progress? {
-                Progress::Due(call) => {
-                    if agent.awaits(call.id.ticket) {
-                        self.running.push(call.send().boxed());
-                    } else {
-                        self.cancel(call.id.ticket, telemetry);
-                    }
-                    continue;
+            match self.poll_progress(context)? {
+                Progress::Due(call) if agent.awaits(call.id.ticket) => {
+                    self.running.push(call.send().boxed());
                 }
+                Progress::Due(call) => self.cancel(call.id.ticket),
                 Progress::Ended(ticket, outcome) => {
-                    self.wanted.remove(&ticket);
-                    (ticket, outcome)
+                    self.cancellers.remove(&ticket);
+                    return Some(Input::outcome(ticket, outcome));
                 }
                 Progress::Unanswered(ticket, failure) => {
-                    self.cancel(ticket, telemetry);
-                    (ticket, Err(failure))
+                    self.cancel(ticket);
+                    return Some(Input::outcome(ticket, Err(failure)));
                 }
-            };
-            return Some(Input::outcome(ticket, outcome));
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ mod functions;
 use std::pin::Pin;
 use std::time::Duration;
 
-pub use self::calls::{ActionId, Calls, Environments};
+pub use self::calls::{ActionId, Call, Calls, Canceller, Environments};
 pub use self::functions::{ActionResult, FromTerm, Handler, OneAction};
 use crate::agent::{ActionKind, Outcome};
 use crate::term::Term;

@@ -15,8 +15,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use slab::Slab;
+use tokio::task::coop::has_budget_remaining;
 
-use super::Activity;
+use super::{Activity, contain};
 
 /// The instructions in one slice: about a quarter of a millisecond.
 pub const SLICE_FUEL: u32 = 30_000;
@@ -124,7 +125,9 @@ impl Entry {
         if self.wake_state.is_woken.load(Ordering::Relaxed) {
             self.wake_state.is_woken.swap(false, Ordering::AcqRel);
         }
-        self.task.as_mut().poll(&mut Context::from_waker(&self.waker))
+        // A panic that the actor has not contained ends it, but none of the others.
+        let poll = || self.task.as_mut().poll(&mut Context::from_waker(&self.waker));
+        contain(poll).unwrap_or(Poll::Ready(()))
     }
 }
 
@@ -141,13 +144,18 @@ impl Scheduler {
             activity.begin();
             while let Some(id) = self.next(&mut tasks) {
                 if tasks.get_mut(id).is_some_and(|entry| entry.poll().is_ready()) {
-                    tasks.remove(id);
+                    // This drops the futures of its actions, which are users' code.
+                    drop(contain(|| drop(tasks.remove(id))));
                 }
                 slices = slices.wrapping_add(1);
                 if slices.is_multiple_of(UNTIMED_SLICES) && !is_virtual {
                     is_overdue();
                 }
-                if FUEL_USED.get() >= SLICE_FUEL || worked > LONGEST_SLICE {
+                // Once tokio's own budget is spent, no timer or channel is ready until the task yields.
+                if FUEL_USED.get() >= SLICE_FUEL
+                    || worked > LONGEST_SLICE
+                    || !has_budget_remaining()
+                {
                     tokio::task::yield_now().await;
                     FUEL_USED.set(0);
                     STARTED.set(None);

@@ -63,7 +63,7 @@ impl AgentHandle {
         self.request(|reply| Request::Achieve(goal, reply)).await
     }
 
-    /// JournalBudget a goal, starts it, and gives its id without waiting for the outcome.
+    /// Journals a goal, starts it, and gives its id without waiting for the outcome.
     ///
     /// With an idempotency key, that is the id, and posting the same goal again starts nothing. The
     /// journal remembers a goal for a day, or until it is not among the agent's last 100,000.

@@ -2,8 +2,8 @@
 
 mod agent;
 mod builder;
-mod cluster;
 mod lifecycle;
+mod remote;
 mod supervisor;
 mod testing;
 mod world;

@@ -19,7 +19,8 @@ use crate::term::Symbol;
 
 /// A running system of agents, as an environment or an embedding program sees it.
 ///
-/// Each environment gets one of its own. The percepts that it sends replace only its own.
+/// Each environment gets one of its own. The percepts that it sends replace only its own. If a
+/// deployment gives it only some of the agents, it reaches no others.
 #[derive(Clone)]
 pub struct World {
     pub(super) system: Arc<System>,
@@ -48,12 +49,23 @@ impl World {
         Ok(Self { scope: Some(Arc::new(Scope { name: name.into(), registry, agents })), ..self })
     }
 
+    /// The name that a deployment has given this world under `[worlds]`.
+    pub fn name(&self) -> Option<&str> {
+        self.scope.as_ref().map(|scope| scope.name.as_str())
+    }
+
+    fn serves(&self, agent: &str) -> bool {
+        let served = self.scope.as_ref().and_then(|scope| scope.agents.as_ref());
+        served.is_none_or(|agents| agents.contains(agent))
+    }
+
     fn scoped(&self, name: &str) -> String {
         self.scope.as_ref().map_or_else(|| name.into(), |scope| format!("{}/{name}", scope.name))
     }
 
     pub(super) fn inbox(&self, name: &str) -> Result<Arc<Inbox>, Error> {
-        self.system.directory.get(&Symbol::new(name)).ok_or_else(|| Error::NoSuchAgent(name.into()))
+        let inbox = self.system.directory.get(&Symbol::new(name));
+        inbox.filter(|_| self.serves(name)).ok_or_else(|| Error::NoSuchAgent(name.into()))
     }
 
     fn handle(&self, name: Symbol) -> AgentHandle {
@@ -65,15 +77,10 @@ impl World {
         Ok(self.handle(self.inbox(name)?.name.clone()))
     }
 
-    /// All agents, in the order of their creation. A world that a deployment has given only some
-    /// agents gets those.
+    /// All agents, in the order of their creation.
     pub fn agents(&self) -> Vec<AgentHandle> {
-        let served = self.scope.as_ref().and_then(|scope| scope.agents.as_ref());
         let names = self.system.directory.names().into_iter();
-        names
-            .filter(|name| served.is_none_or(|it| it.contains(name.as_str())))
-            .map(|name| self.handle(name))
-            .collect()
+        names.filter(|name| self.serves(name.as_str())).map(|name| self.handle(name)).collect()
     }
 
     /// A seed for the random stream of this name. It follows from the runtime's seed.

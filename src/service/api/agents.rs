@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Api;
 use super::refusal::{Answer, Cause};
-use super::request::{Agent, Paging, Position, promptly};
+use super::request::{Agent, Paging, Position, within_deadline};
 use crate::AgentHandle;
 use crate::agent::{GoalReport, IntentionReport};
 use crate::runtime::{self, Summary};
@@ -88,7 +88,7 @@ pub async fn list(api: Data<Api>, Query(search): Query<Search>) -> Answer<Json<N
 #[utoipa::path(get, path = "/v1/agents/{name}", params(Agent),
     responses((status = OK, description = "The agent", body = Summary)))]
 pub async fn summary(agent: &AgentHandle) -> Answer<Summary> {
-    promptly(agent.query(runtime::Query::Summary)).await
+    within_deadline(agent.query(runtime::Query::Summary)).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -104,7 +104,7 @@ pub struct Intentions {
 pub async fn intentions(agent: &AgentHandle, paging: Paging) -> Answer<Intentions> {
     let (offset, limit) = paging.up_to(MAX_INTENTIONS_SHOWN)?;
     let page = agent.query(|reply| runtime::Query::SomeIntentions(offset, limit, reply));
-    let (intentions, total) = promptly(page).await?;
+    let (intentions, total) = within_deadline(page).await?;
     Ok(Intentions { position: Position::after(offset, intentions.len(), total), intentions })
 }
 
@@ -119,6 +119,6 @@ pub struct DeclaredGoals {
 #[utoipa::path(get, path = "/v1/agents/{name}/goals", params(Agent, Paging),
     responses((status = OK, description = "The goals", body = DeclaredGoals)))]
 pub async fn declared_goals(agent: &AgentHandle, paging: Paging) -> Answer<DeclaredGoals> {
-    let (goals, position) = paging.cut(promptly(agent.goals()).await?)?;
+    let (goals, position) = paging.cut(within_deadline(agent.goals()).await?)?;
     Ok(DeclaredGoals { goals, position })
 }

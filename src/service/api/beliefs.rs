@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::refusal::{Answer, Cause};
-use super::request::{Agent, Example, Paging, Position, promptly};
+use super::request::{Agent, Example, Paging, Position, within_deadline};
 use super::{Api, literal};
 use crate::runtime::Query;
 use crate::{AgentHandle, Term};
@@ -24,7 +24,7 @@ pub async fn list(api: &Api, agent: &AgentHandle, paging: Paging) -> Answer<Beli
     let (offset, limit) = paging.up_to(usize::MAX)?;
     let _turn = api.listing_turn().await?;
     let (page, total) =
-        promptly(agent.query(|reply| Query::SomeBeliefs(offset, limit, reply))).await?;
+        within_deadline(agent.query(|reply| Query::SomeBeliefs(offset, limit, reply))).await?;
     let position = Position::after(offset, page.len(), total);
     let beliefs =
         tokio::task::spawn_blocking(move || page.iter().map(Term::to_string).collect()).await;
@@ -49,7 +49,7 @@ impl Example for Belief {
 pub async fn add(api: &Api, agent: &AgentHandle, Belief { belief }: Belief) -> Answer<Belief> {
     let belief = literal::belief(&belief)?;
     api.quota.reserve(agent, literal::weight(&belief)).await?;
-    promptly(agent.believe(belief.clone())).await?;
+    within_deadline(agent.believe(belief.clone())).await?;
     Ok(Belief { belief: belief.to_string() })
 }
 
@@ -64,7 +64,7 @@ pub struct Removed {
     request_body(content = Belief, example = json!({"belief": "stock(a, _)"})),
     responses((status = OK, description = "They are gone", body = Removed)))]
 pub async fn remove(api: &Api, agent: &AgentHandle, Belief { belief }: Belief) -> Answer<Removed> {
-    let removed = promptly(agent.forget(literal::pattern(&belief)?)).await?;
+    let removed = within_deadline(agent.forget(literal::pattern(&belief)?)).await?;
     api.quota.release(agent, removed);
     Ok(Removed { removed })
 }

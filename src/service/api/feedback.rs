@@ -5,7 +5,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::refusal::{Answer, Cause};
-use super::request::{Agent, Example, promptly};
+use super::request::{Agent, Example, within_deadline};
 use crate::agent::episode_id;
 use crate::{AgentHandle, EpisodeOutcome, Term};
 
@@ -36,6 +36,6 @@ pub async fn post(agent: &AgentHandle, feedback: Feedback) -> Answer<Feedback> {
         _ => return Err(Cause::BadRequest.because("`id` must be a string or a number")),
     };
     let id = episode_id(&id).map_err(|why| Cause::BadRequest.because(why))?;
-    promptly(agent.feedback(&id, feedback.outcome, feedback.cost.unwrap_or(0.0))).await?;
+    within_deadline(agent.feedback(&id, feedback.outcome, feedback.cost.unwrap_or(0.0))).await?;
     Ok(feedback)
 }

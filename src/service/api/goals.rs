@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::call::{Reply, json};
 use super::refusal::{Answer, Cause};
-use super::request::{Agent, Example, promptly};
+use super::request::{Agent, Example, within_deadline};
 use super::{Api, literal};
 use crate::{AgentHandle, Error, GoalStatus, Term};
 
@@ -107,12 +107,12 @@ pub async fn post(
         return json(Goal::new(None, status)).map(Reply::Done);
     }
 
-    let id = promptly(agent.post(goal, key)).await?;
+    let id = within_deadline(agent.post(goal, key)).await?;
     let (handle, own_id) = (agent.clone(), id.clone());
     let ending = follow(permit, async move { handle.outcome(&own_id).await });
     let status = match key {
         _ if wait => timeout(time_limit, ending).await.unwrap_or(Ok(GoalStatus::Running))?,
-        Some(_) => promptly(agent.status(&id)).await?,
+        Some(_) => within_deadline(agent.status(&id)).await?,
         None => GoalStatus::Running,
     };
     let reply = if matches!(status, GoalStatus::Running) { Reply::Accepted } else { Reply::Done };
@@ -148,6 +148,6 @@ fn time_limit(seconds: Option<f64>) -> Answer<Duration> {
     params(Agent, ("id" = String, Path, description = "Its id or key.", example = "order-17")),
     responses((status = OK, description = "The goal", body = Goal)))]
 pub async fn status(agent: &AgentHandle, id: String) -> Answer<Goal> {
-    let status = promptly(agent.status(&id)).await?;
+    let status = within_deadline(agent.status(&id)).await?;
     Ok(Goal::new(Some(id), status))
 }

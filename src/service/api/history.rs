@@ -14,7 +14,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Api;
 use super::refusal::Answer;
-use super::request::{Agent, promptly};
+use super::request::{Agent, within_deadline};
 use crate::AgentHandle;
 use crate::runtime::{Event, Query};
 use crate::world::Iterations;
@@ -40,9 +40,9 @@ struct Reading {
 
 /// For each `agent` label, the readings at each stride.
 #[derive(Default)]
-pub struct Past(Mutex<HashMap<String, [VecDeque<Reading>; STRIDES.len()]>>);
+pub struct Readings(Mutex<HashMap<String, [VecDeque<Reading>; STRIDES.len()]>>);
 
-impl Past {
+impl Readings {
     fn labels(&self) -> MutexGuard<'_, HashMap<String, [VecDeque<Reading>; STRIDES.len()]>> {
         self.0.lock()
     }
@@ -88,7 +88,7 @@ pub async fn keep(api: Data<Api>) {
         ticks.tick().await;
         let (families, time) = (registry.gather(), api.agents.now().as_secs_f64());
         for (label, reading) in read(&families) {
-            let changes = api.past.add(tick, label, Reading { time, ..reading });
+            let changes = api.readings.add(tick, label, Reading { time, ..reading });
             if changes > 0 {
                 api.agents.events().publish(|| Event::Noticed { agent: label.into(), changes });
             }
@@ -191,31 +191,32 @@ pub struct Span {
 #[utoipa::path(get, path = "/v1/agents/{name}/history", operation_id = "history",
     params(Agent, Span), responses((status = OK, description = "Oldest first", body = History)))]
 pub async fn show(api: &Api, agent: &AgentHandle, span: Span) -> Answer<History> {
-    let label = promptly(agent.query(Query::Summary)).await?.label;
+    let label = within_deadline(agent.query(Query::Summary)).await?.label;
     let now = api.agents.now().as_secs_f64();
     let start = now - f64::from(span.seconds.unwrap_or(120));
     let announced = api.agents.events().changes().clone();
     let changes = announced.into_iter().map(|(at, text)| Change { time: at.as_secs_f64(), text });
     let changes = changes.filter(|change| change.time > start).collect();
-    Ok(History { now, samples: api.past.since(&label, start), changes })
+    Ok(History { now, samples: api.readings.since(&label, start), changes })
 }
 
 #[cfg(test)]
 #[test]
 fn the_past_is_bounded_and_grows_coarser_with_age() {
-    let (past, ticks) = (Past::default(), 400_000);
+    let (readings, ticks) = (Readings::default(), 400_000);
     for tick in 0..=ticks {
-        past.add(
+        readings.add(
             tick,
             "a",
             Reading { time: tick as f64 / 2.0, goals: [0, tick], ..Reading::default() },
         );
     }
     for (seconds, samples, goals) in [(60, 120, 1), (3_600, 360, 20), (1_000_000, 599, 360)] {
-        let found = past.since("a", (ticks / 2) as f64 - f64::from(seconds));
+        let found = readings.since("a", (ticks / 2) as f64 - f64::from(seconds));
         assert_eq!(found.len(), samples);
         assert!(found.iter().all(|sample| sample.achieved == goals));
     }
-    (0..2 * MAX_LABELS).for_each(|label| _ = past.add(0, &label.to_string(), Reading::default()));
-    assert_eq!(past.labels().len(), MAX_LABELS);
+    (0..2 * MAX_LABELS)
+        .for_each(|label| _ = readings.add(0, &label.to_string(), Reading::default()));
+    assert_eq!(readings.labels().len(), MAX_LABELS);
 }

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::call::Reply;
 use super::refusal::Answer;
-use super::request::{Agent, Paging, Position, promptly};
+use super::request::{Agent, Paging, Position, within_deadline};
 use crate::AgentHandle;
 use crate::agent::PlanOutline;
 use crate::learning::threshold::ThresholdReport;
@@ -42,7 +42,7 @@ struct Rule {
 #[utoipa::path(get, path = "/v1/agents/{name}/rules", params(Agent, Paging),
     responses((status = OK, description = "The rules", body = Rules)))]
 pub async fn rules(agent: &AgentHandle, paging: Paging) -> Answer<Rules> {
-    let (rules, position) = paging.cut(promptly(agent.rules()).await?)?;
+    let (rules, position) = paging.cut(within_deadline(agent.rules()).await?)?;
     let show = |rule: crate::learning::Rule| Rule {
         text: rule.to_string(),
         verdict: rule.verdict().0,
@@ -53,7 +53,7 @@ pub async fn rules(agent: &AgentHandle, paging: Paging) -> Answer<Rules> {
         since_episode: rule.since_episode,
         cost: rule.cost,
     };
-    let thresholds = promptly(agent.thresholds()).await?;
+    let thresholds = within_deadline(agent.thresholds()).await?;
     Ok(Rules { rules: rules.into_iter().map(show).collect(), position, thresholds })
 }
 
@@ -87,8 +87,8 @@ struct Learnt {
 #[utoipa::path(get, path = "/v1/agents/{name}/plans", params(Agent),
     responses((status = OK, description = "The plans, in order", body = Plans)))]
 pub async fn plans(agent: &AgentHandle) -> Answer<Plans> {
-    let outlines = promptly(agent.query(Query::Outline)).await?;
-    let reports = promptly(agent.plans()).await?;
+    let outlines = within_deadline(agent.query(Query::Outline)).await?;
+    let reports = within_deadline(agent.plans()).await?;
     let by_label: std::collections::HashMap<_, _> =
         reports.iter().map(|report| (&report.plan, report)).collect();
     let plan = |outline: PlanOutline| {
@@ -114,7 +114,7 @@ pub struct Decisions {
 #[utoipa::path(get, path = "/v1/agents/{name}/decisions", params(Agent),
     responses((status = OK, description = "The decisions", body = Decisions)))]
 pub async fn decisions(agent: &AgentHandle) -> Answer<Decisions> {
-    Ok(Decisions { decisions: promptly(agent.decisions()).await? })
+    Ok(Decisions { decisions: within_deadline(agent.decisions()).await? })
 }
 
 /// Forgets, for good, all that has been learnt about one plan.
@@ -122,6 +122,6 @@ pub async fn decisions(agent: &AgentHandle) -> Answer<Decisions> {
     params(Agent, ("plan" = String, Path, description = "The plan's label.", example = "execute")),
     responses((status = NO_CONTENT, description = "It is forgotten")))]
 pub async fn reset(agent: &AgentHandle, plan: &str) -> Answer<Reply> {
-    promptly(agent.reset_learning(plan)).await?;
+    within_deadline(agent.reset_learning(plan)).await?;
     Ok(Reply::Empty)
 }

@@ -58,7 +58,7 @@ pub struct Api {
     world_kinds: BTreeMap<String, &'static str>,
     policy: Policy,
     reloader: Arc<Reloader>,
-    past: history::Past,
+    readings: history::Readings,
     quota: Quota,
     goals: Limit,
     reads: Limit,
@@ -80,7 +80,7 @@ impl Api {
             world_kinds: deployment.worlds.iter().map(|it| (it.name().into(), it.kind)).collect(),
             policy: deployment.learning.policy,
             reloader,
-            past: history::Past::default(),
+            readings: history::Readings::default(),
             quota: Quota::new(deployment.service.max_beliefs),
             goals: Limit::new(deployment.service.max_goals.get(), "posted goals under way"),
             reads: Limit::new(MAX_READS, "reads under way"),
@@ -90,7 +90,7 @@ impl Api {
     }
 
     async fn listing_turn(&self) -> Answer<SemaphorePermit<'_>> {
-        request::promptly(async {
+        request::within_deadline(async {
             self.listings.acquire().await.map_err(|_| crate::Error::Stopped)
         })
         .await

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::literal::weight;
 use super::refusal::{Answer, Cause};
-use super::request::promptly;
+use super::request::within_deadline;
 use crate::AgentHandle;
 
 /// After a recount, the next waits this many times as long as it took, so a flood of requests that
@@ -99,5 +99,5 @@ impl Quota {
 }
 
 async fn count(agent: &AgentHandle) -> Answer<usize> {
-    Ok(promptly(agent.beliefs()).await?.iter().map(weight).sum())
+    Ok(within_deadline(agent.beliefs()).await?.iter().map(weight).sum())
 }

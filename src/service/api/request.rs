@@ -123,7 +123,7 @@ impl<T: Example> FromRequest for Body<T> {
 }
 
 /// Waits for an agent's answer, but not for ever.
-pub async fn promptly<T>(answer: impl Future<Output = Result<T, Error>>) -> Answer<T> {
+pub async fn within_deadline<T>(answer: impl Future<Output = Result<T, Error>>) -> Answer<T> {
     let late = |_| {
         Cause::Timeout.because(format!(
             "the agent did not answer in {AGENT_DEADLINE:?}; it may yet carry out the request"

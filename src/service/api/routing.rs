@@ -13,7 +13,7 @@ use super::Api;
 use super::call::{Call, Reply};
 use super::refusal::{Answer, Cause};
 use crate::cluster::{Layout, Service, Shard, Unanswered};
-use crate::service::probes::{blockage, unreadiness, verdict};
+use crate::service::probes::{verdict, why_not_ready, why_unhealthy};
 use crate::term::Symbol;
 
 pub type Node = crate::cluster::Node<Data<Api>>;
@@ -70,10 +70,11 @@ pub async fn check_node(
 ) -> actix_web::Result<ServiceResponse> {
     let node = request.app_data::<Data<Node>>().expect("the app is given the node").clone();
     let fault = match request.match_info().as_str() {
-        "/healthz" => node.health().iter().find_map(blockage),
-        "/readyz" => {
-            node.isolation().map(Into::into).or_else(|| node.health().iter().find_map(unreadiness))
-        }
+        "/healthz" => node.health().iter().find_map(why_unhealthy),
+        "/readyz" => node
+            .isolation()
+            .map(Into::into)
+            .or_else(|| node.health().iter().find_map(why_not_ready)),
         "/v1/events" => {
             let Some(api) = node.local(0).filter(|_| node.layout.together) else {
                 let why = "only a node that runs all of the agents has events";

@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 
 use super::Api;
 use super::refusal::{Answer, Cause};
-use super::request::{Example, promptly};
+use super::request::{Example, within_deadline};
 
 /// The true state of each world, under its name; `{}` if there is none.
 #[utoipa::path(get, path = "/v1/world", operation_id = "world",
@@ -45,7 +45,8 @@ pub async fn change(api: &Api, target: Target, change: Change) -> Answer<Map<Str
             })?
         }
     };
-    let made = promptly(async { Ok(world.running.inject(Value::Object(change)).await) }).await?;
+    let made =
+        within_deadline(async { Ok(world.running.inject(Value::Object(change)).await) }).await?;
     made.map_err(|mistake| Cause::BadRequest.because(mistake))?;
     Ok(state(api))
 }

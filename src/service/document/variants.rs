@@ -21,7 +21,7 @@ impl<'a> Document<'a> {
         overlaid
     }
 
-    /// For each list in the table at `path`, however deep: its key, and for each of its items the
+    /// For each list in the table at `path`, however deep: its path, and for each of its items the
     /// item's text and a document that sets nothing but that key to it.
     pub fn alternatives(&self, path: &str) -> Vec<(String, Vec<(&'a str, Self)>)> {
         let found = self.along(path).nth(path.split('.').count() - 1);
@@ -53,11 +53,11 @@ fn alternatives<'a>(table: &DeTable<'a>) -> Vec<(String, Vec<Alternative<'a>>)> 
             |item: Spanned<DeValue<'a>>| (item.span(), [(key.clone(), item)].into_iter().collect());
         let nested = |(span, inner)| setting(Spanned::new(span, DeValue::Table(inner)));
         match value.get_ref() {
-            DeValue::Table(inner) => axes.extend(
-                alternatives(inner)
-                    .into_iter()
-                    .map(|(key, all)| (key, all.into_iter().map(nested).collect())),
-            ),
+            DeValue::Table(inner) => {
+                axes.extend(alternatives(inner).into_iter().map(|(path, all)| {
+                    (format!("{key}.{path}"), all.into_iter().map(nested).collect())
+                }))
+            }
             DeValue::Array(items) => {
                 axes.push((key.to_string(), items.iter().cloned().map(setting).collect()));
             }

@@ -26,8 +26,8 @@ impl Battery {
         let Ok(period) = Duration::try_from_secs_f64(1.0 / settings.requests_per_second) else {
             return;
         };
-        let (mut random, mut due, mut setback) =
-            (Random::seed_from_u64(seed), Instant::now(), Setback::default());
+        let (mut random, mut due, mut failure_log) =
+            (Random::seed_from_u64(seed), Instant::now(), FailureLog::default());
         let first = self.state().requests;
         for made in first..settings.requests.unwrap_or(u64::MAX) {
             if !period.is_zero() {
@@ -58,7 +58,7 @@ impl Battery {
             match &mut state.outcomes {
                 Some(outcomes) => outcomes.push(met),
                 // A false reading is the meter's failure, not the controller's.
-                None => setback.narrate(made, met || state.misread),
+                None => failure_log.record(made, met || state.misread),
             }
             drop(state);
             self.save();
@@ -81,13 +81,13 @@ impl Battery {
 
 /// A run of failures, for telling the terminal when it starts and ends.
 #[derive(Default)]
-struct Setback {
+struct FailureLog {
     failures: u64,
     streak: u64,
 }
 
-impl Setback {
-    fn narrate(&mut self, request: u64, met: bool) {
+impl FailureLog {
+    fn record(&mut self, request: u64, met: bool) {
         self.streak = if met { self.streak + 1 } else { 0 };
         self.failures += u64::from(!met);
         if !met && self.failures == 1 {

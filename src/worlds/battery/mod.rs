@@ -29,9 +29,9 @@ use crate::world::{Record, RunningWorld, WorldFault, WorldFaultKind};
 use crate::{ActionFuture, AgentHandle, Error, Failure, FromTerm, Outcome, World};
 
 #[derive(Clone)]
-struct Battery(Arc<Parts>);
+struct Battery(Arc<Shared>);
 
-struct Parts {
+struct Shared {
     settings: BatterySettings,
     world: World,
     controller: AgentHandle,
@@ -86,7 +86,7 @@ impl Battery {
             Term::structure(symbol!("modules"), [settings.modules.into()]),
             Term::structure(symbol!("capacity"), [f64::from(settings.capacity).into()]),
         ])?;
-        let battery = Self(Arc::new(Parts {
+        let battery = Self(Arc::new(Shared {
             settings,
             world: world.clone(),
             controller,
@@ -188,7 +188,7 @@ impl Battery {
         self.0.meters.iter().for_each(|meters| meters.changed(change.change));
         let affected = change.module.map_or(0..self.0.modules.len(), |module| module - 1..module);
         let changed =
-            self.command(affected.map(|index| (index, Command::Undergo(change.clone())))).await;
+            self.command(affected.map(|index| (index, Command::Apply(change.clone())))).await;
         if let Err(error) = changed.map_err(Error::from).and_then(|_| self.report(None)) {
             tracing::warn!("the change did not reach everyone: {error}");
         }

@@ -45,7 +45,7 @@ impl Module {
         delivered
     }
 
-    fn undergo(&mut self, change: &Change) {
+    fn apply(&mut self, change: &Change) {
         match change.change {
             Kind::Fade => {
                 self.capacity = change.capacity.unwrap_or(self.rated);
@@ -71,7 +71,7 @@ impl Actor for ModuleActor {
 
 pub enum Command {
     Operate(i32),
-    Undergo(Change),
+    Apply(Change),
 }
 
 pub struct Reading {
@@ -90,8 +90,8 @@ impl Handler<Command> for ModuleActor {
         MessageResult(self.supervisor.run(&mut self.module, |module| {
             let delivered = match command {
                 Command::Operate(rate) => module.operate(rate),
-                Command::Undergo(change) => {
-                    module.undergo(&change);
+                Command::Apply(change) => {
+                    module.apply(&change);
                     0
                 }
             };

@@ -167,7 +167,10 @@ impl WorldSettings for BatterySettings {
             (!agents.contains(&self.controller)).then(|| {
                 Problem::new(
                     "controller",
-                    format!("the battery needs an agent called `{}`", self.controller),
+                    format!(
+                        "the battery needs an agent called `{}`, or another as its `controller`",
+                        self.controller
+                    ),
                 )
             }),
         ]

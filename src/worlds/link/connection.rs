@@ -91,25 +91,27 @@ impl Link {
         let socket = socket.map_err(|_| format!("no connection within {deadline:?}"))?;
         let (mut reader, mut writer) =
             protocol::split(socket.map_err(|error| error.to_string())?, deadline);
-        let Err(why) = self.converse(&mut reader, &mut writer, starter).await;
+        let Err(why) = self.exchange_messages(&mut reader, &mut writer, starter).await;
         writer.close(&why);
         Err(why)
     }
 
-    async fn converse(
+    async fn exchange_messages(
         &self,
         reader: &mut Reader,
         writer: &mut Writer,
         starter: &mut Starter,
     ) -> Ended {
         let greeting = timeout(self.0.deadline, self.greet(reader, writer)).await;
-        greeting.map_err(|_| format!("no welcome within {:?}", self.0.deadline))??;
-        // Room for the actions, and for the results of the world's goals.
-        let (outbox, lines) = mpsc::channel(2 * MAX_OPEN_REQUESTS);
+        let takes_cancel =
+            greeting.map_err(|_| format!("no welcome within {:?}", self.0.deadline))??;
+        // Room for the actions, their cancellations, and the results of the world's goals.
+        let (outbox, lines) = mpsc::channel(3 * MAX_OPEN_REQUESTS);
         {
             let mut state = self.state();
             state.deliver_percepts();
             (state.outbox, state.trouble) = (Some(outbox.clone()), None);
+            state.takes_cancel = takes_cancel;
         }
         self.0.up.set(1);
         self.0.came_up.notify_waiters();
@@ -122,14 +124,15 @@ impl Link {
         }
     }
 
-    async fn greet(&self, reader: &mut Reader, writer: &mut Writer) -> Result<(), String> {
+    /// Says whether the world understands `cancel`.
+    async fn greet(&self, reader: &mut Reader, writer: &mut Writer) -> Result<bool, String> {
         let agents = self.0.world.agents().iter().map(|agent| agent.name().into()).collect();
         let token = self.0.token.as_ref().map(|token| token.reveal());
         let fence = self.0.world.fence();
         writer.send(&Message::Hello { protocol: VERSION, agents, token, fence }).await?;
         loop {
             match reader.next().await? {
-                Message::Welcome => return Ok(()),
+                Message::Welcome { cancel } => return Ok(cancel),
                 message => self.perceive(message)?,
             }
         }

@@ -39,7 +39,7 @@ pub struct LinkSettings {
     /// The time for connecting, for the greeting, and for each action.
     #[serde(default = "default_deadline")]
     deadline_seconds: f64,
-    /// Holds the token, unless the environment has one.
+    /// Holds the token. Under `[link]`, one in the environment goes first.
     token_file: Option<PathBuf>,
     /// The names of the actions that the world takes, if not all that no other world does.
     actions: Option<Vec<String>>,
@@ -126,8 +126,12 @@ impl WorldSettings for LinkSettings {
             register(registry, Ok(up.clone()))?;
             register(registry, Ok(losses.clone()))?;
         }
-        let link = Link(Arc::new(Parts {
-            token: token::token_for(&self.address, self.token_file.as_deref())?,
+        let link = Link(Arc::new(Shared {
+            token: match &self.token_file {
+                // Each of several worlds must get only its own secret.
+                Some(file) if world.name().is_some() => Some(Token::read(file)?),
+                file => token::token_for(&self.address, file.as_deref())?,
+            },
             settings: self.clone(),
             deadline: Duration::from_secs_f64(self.deadline_seconds),
             world: world.clone(),
@@ -144,9 +148,9 @@ impl WorldSettings for LinkSettings {
 }
 
 #[derive(Clone)]
-struct Link(Arc<Parts>);
+struct Link(Arc<Shared>);
 
-struct Parts {
+struct Shared {
     settings: LinkSettings,
     token: Option<Token>,
     deadline: Duration,
@@ -161,6 +165,7 @@ struct Parts {
 struct State {
     /// Takes lines to send, while the link is up. What is in it is lost with its connection.
     outbox: Option<mpsc::Sender<Vec<u8>>>,
+    takes_cancel: bool,
     actions_sent: u64,
     /// The actions that wait for their results.
     open: BTreeMap<u64, (Term, oneshot::Sender<Outcome>)>,
@@ -245,6 +250,13 @@ impl Link {
 impl RunningWorld for Link {
     fn act(&self, agent: &str, action: Term) -> ActionFuture {
         Box::pin(self.clone().perform(agent.into(), action))
+    }
+
+    fn cancel(&self, id: ActionId) {
+        if let State { outbox: Some(outbox), takes_cancel: true, .. } = &*Link::state(self) {
+            // The action is in doubt whether or not this gets through.
+            let _ = Message::Cancel { id: id.number() }.line().map(|line| outbox.try_send(line));
+        }
     }
 
     fn absence(&self) -> Option<String> {

@@ -36,7 +36,11 @@ pub enum Message {
         #[serde(default)]
         fence: u64,
     },
-    Welcome,
+    Welcome {
+        /// Whether the world understands `cancel`.
+        #[serde(default)]
+        cancel: bool,
+    },
     Percepts {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         agent: Option<String>,
@@ -59,6 +63,9 @@ pub enum Message {
         name: String,
         #[serde(default)]
         arguments: Vec<Value>,
+    },
+    Cancel {
+        id: u64,
     },
     Goal {
         id: u64,
@@ -87,7 +94,7 @@ pub struct Report {
     message: Option<String>,
     /// Whether it may have been done, although it did not succeed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    in_doubt: bool,
+    pub in_doubt: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

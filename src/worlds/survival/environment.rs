@@ -25,9 +25,9 @@ use crate::{ActionFuture, AgentHandle, Error, Failure, World};
 const SAVED: &str = "survival";
 
 #[derive(Clone)]
-pub struct Survival(Arc<Parts>);
+pub struct Survival(Arc<Shared>);
 
-struct Parts {
+struct Shared {
     settings: Settings,
     world: World,
     agent: AgentHandle,
@@ -66,7 +66,7 @@ impl Survival {
         let (snapshot, totals) = world.load(SAVED)?.unwrap_or_else(fresh);
         let simulation = Simulation::resume(settings.clone(), snapshot);
         let recorded = recording.then(Vec::new);
-        let survival = Self(Arc::new(Parts {
+        let survival = Self(Arc::new(Shared {
             agent: world.agent(&settings.agent)?,
             meters: world.registry().map(Meters::new).transpose()?,
             iterations: Iterations::new(&world, &settings.agent)?,
@@ -135,7 +135,7 @@ impl Survival {
 
     /// Saves the world, and shows it to the agent or, after the last iteration, stops.
     fn report(&self, state: &mut State, after: Option<Action>) -> Result<(), Error> {
-        let Parts { settings, world, agent, meters, .. } = &*self.0;
+        let Shared { settings, world, agent, meters, .. } = &*self.0;
         world.save(SAVED, || (state.simulation.snapshot().clone(), state.totals));
         if settings.iterations.is_some_and(|last| state.totals.iterations >= last) {
             world.stop();

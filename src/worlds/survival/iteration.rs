@@ -18,7 +18,7 @@ const ROAMING_SPEED: f64 = 0.3;
 /// The draws for a random place that suits, after which any will do.
 const PLACEMENT_ATTEMPTS: usize = 32;
 
-pub(super) struct Beast {
+pub(super) struct LivePredator {
     pub cell: Cell,
     pub health: u32,
     pub damage: u32,
@@ -76,7 +76,7 @@ impl Stage {
 pub(super) struct Iteration {
     pub cell: Cell,
     pub health: u32,
-    pub beasts: Vec<Beast>,
+    pub live_predators: Vec<LivePredator>,
     pub sites: Vec<Site>,
     pub metrics: Metrics,
     pub action: Option<Action>,
@@ -96,7 +96,7 @@ impl Iteration {
         let settings = &stage.settings;
         let cell = stage.place(&mut random, |_| true);
         let dens = stage.scatter(predators.len(), settings.predator_sight, &[cell], &mut random);
-        let beasts = predators.iter().zip(dens).map(|(predator, den)| Beast {
+        let live_predators = predators.iter().zip(dens).map(|(predator, den)| LivePredator {
             cell: den,
             health: predator.health,
             damage: predator.damage,
@@ -108,7 +108,7 @@ impl Iteration {
         let mut iteration = Self {
             cell,
             health: settings.health,
-            beasts: beasts.collect(),
+            live_predators: live_predators.collect(),
             sites: sites.map(|cell| Site { cell, units: food.units, known: false }).collect(),
             metrics: Metrics { iteration: number, previous_ticks, predators, ..Metrics::default() },
             action: None,
@@ -145,8 +145,10 @@ impl Iteration {
     /// has arrived.
     fn walk(&mut self, stage: &Stage, destination: Cell) -> bool {
         let risky = |cell| {
-            let reaches = |beast| self.in_sight(beast) && stage.terrain.touches(beast.cell, cell);
-            cell != destination && self.beasts.iter().any(reaches)
+            let reaches = |live_predator| {
+                self.in_sight(live_predator) && stage.terrain.touches(live_predator.cell, cell)
+            };
+            cell != destination && self.live_predators.iter().any(reaches)
         };
         self.cell = stage.terrain.towards_avoiding(self.cell, destination, risky);
         self.cell == destination
@@ -166,19 +168,19 @@ impl Iteration {
 
     fn attack(&mut self, stage: &Stage, target: Option<usize>) -> Progress {
         let Some(index) = pick(self.predators(stage), target) else { return Progress::Impossible };
-        let beast = &mut self.beasts[index];
+        let live_predator = &mut self.live_predators[index];
         // The way round a hill may lose sight of the quarry, but not its trail.
-        beast.tracked_until = self.metrics.ticks + TRACKING_TICKS;
-        if !stage.terrain.touches(self.cell, beast.cell) {
-            self.cell = stage.terrain.towards(self.cell, beast.cell);
+        live_predator.tracked_until = self.metrics.ticks + TRACKING_TICKS;
+        if !stage.terrain.touches(self.cell, live_predator.cell) {
+            self.cell = stage.terrain.towards(self.cell, live_predator.cell);
             return Progress::Continuing;
         }
         self.metrics.attacks += 1;
         if self.random.random_bool(stage.settings.hit_chance) {
             self.metrics.hits += 1;
-            beast.health -= 1;
+            live_predator.health -= 1;
         }
-        if beast.health > 0 {
+        if live_predator.health > 0 {
             return Progress::Continuing;
         }
         self.metrics.kills += 1;
@@ -219,36 +221,42 @@ impl Iteration {
     fn move_predators(&mut self, stage: &Stage) {
         let Stage { settings, terrain, .. } = stage;
         let exposed = !self.sheltered(stage);
-        for beast in self.beasts.iter_mut().filter(|beast| beast.health > 0) {
-            if exposed && terrain.sees(beast.cell, self.cell, settings.predator_sight) {
-                if terrain.touches(beast.cell, self.cell) {
+        for live_predator in
+            self.live_predators.iter_mut().filter(|live_predator| live_predator.health > 0)
+        {
+            if exposed && terrain.sees(live_predator.cell, self.cell, settings.predator_sight) {
+                if terrain.touches(live_predator.cell, self.cell) {
                     if self.random.random_bool(settings.bite_chance) {
-                        self.health = self.health.saturating_sub(beast.damage);
+                        self.health = self.health.saturating_sub(live_predator.damage);
                     }
                 } else if self.random.random_bool(settings.predator_speed) {
-                    beast.cell = terrain.towards(beast.cell, self.cell);
+                    live_predator.cell = terrain.towards(live_predator.cell, self.cell);
                 }
-            } else if terrain.steps(beast.cell, beast.den) > TERRITORY_STEPS {
-                beast.cell = terrain.towards(beast.cell, beast.den);
+            } else if terrain.steps(live_predator.cell, live_predator.den) > TERRITORY_STEPS {
+                live_predator.cell = terrain.towards(live_predator.cell, live_predator.den);
             } else if self.random.random_bool(ROAMING_SPEED) {
-                let next = terrain.neighbours(beast.cell).choose(&mut self.random);
-                beast.cell = next.copied().unwrap_or(beast.cell);
+                let next = terrain.neighbours(live_predator.cell).choose(&mut self.random);
+                live_predator.cell = next.copied().unwrap_or(live_predator.cell);
             }
         }
     }
 
     fn look(&mut self, stage: &Stage) {
         let sees = |cell| stage.terrain.sees(self.cell, cell, stage.settings.sight);
-        for beast in self.beasts.iter_mut().filter(|beast| beast.health > 0 && sees(beast.cell)) {
-            beast.tracked_until = self.metrics.ticks + TRACKING_TICKS;
+        for live_predator in self
+            .live_predators
+            .iter_mut()
+            .filter(|live_predator| live_predator.health > 0 && sees(live_predator.cell))
+        {
+            live_predator.tracked_until = self.metrics.ticks + TRACKING_TICKS;
         }
         for site in &mut self.sites {
             site.known = site.known || sees(site.cell);
         }
     }
 
-    pub fn in_sight(&self, beast: &Beast) -> bool {
-        beast.health > 0 && beast.tracked_until > self.metrics.ticks
+    pub fn in_sight(&self, live_predator: &LivePredator) -> bool {
+        live_predator.health > 0 && live_predator.tracked_until > self.metrics.ticks
     }
 
     fn sighting(&self, stage: &Stage, index: usize, cell: Cell) -> Sighting {
@@ -256,8 +264,12 @@ impl Iteration {
     }
 
     fn predators(&self, stage: &Stage) -> impl Iterator<Item = Sighting> {
-        let seen = self.beasts.iter().enumerate().filter(|(_, beast)| self.in_sight(beast));
-        seen.map(|(index, beast)| self.sighting(stage, index, beast.cell))
+        let seen = self
+            .live_predators
+            .iter()
+            .enumerate()
+            .filter(|(_, live_predator)| self.in_sight(live_predator));
+        seen.map(|(index, live_predator)| self.sighting(stage, index, live_predator.cell))
     }
 
     fn food(&self, stage: &Stage) -> impl Iterator<Item = Sighting> {
@@ -275,7 +287,7 @@ impl Iteration {
     }
 
     /// What an agent would want to think again about, if it changed.
-    pub fn news(&self, stage: &Stage) -> [u32; 4] {
+    pub fn decision_inputs(&self, stage: &Stage) -> [u32; 4] {
         let bit = |sighting: Sighting| 1 << sighting.index;
         let (predators, food) = (self.predators(stage).map(bit), self.food(stage).map(bit));
         [self.health, self.danger(stage), predators.sum(), food.sum()]

@@ -17,22 +17,22 @@ const DEATH_REWARD: f64 = -1.0;
 /// An action that cannot be done wastes a tick.
 const FUTILE_REWARD: f64 = -0.05;
 /// The chance that a walk brings a predator into sight.
-const MEETING: f64 = 0.4;
+const MEET_CHANCE: f64 = 0.4;
 /// The chance that exploring finds food, while there is any.
-const FINDING: f64 = 0.2;
+const FIND_FOOD_CHANCE: f64 = 0.2;
 /// The chance that an action gets to its predator or its food before something else happens.
-const ARRIVING: f64 = 0.45;
+const ARRIVE_CHANCE: f64 = 0.45;
 /// The chance that a walk leaves a predator behind.
-const LEAVING: f64 = 0.3;
+const ESCAPE_CHANCE: f64 = 0.3;
 /// The chance that a predator in sight gets to bite an agent that is walking.
-const CAUGHT: f64 = 0.05;
+const CAUGHT_CHANCE: f64 = 0.05;
 /// The chance that more food is known after a meal.
-const MORE_KNOWN: f64 = 0.8;
+const MORE_FOOD_CHANCE: f64 = 0.8;
 /// Predators are sorted by damage into at most this many kinds, which bounds the states.
 const MAX_KINDS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Larder {
+pub(super) enum KnownFood {
     Known,
     Unfound,
     Empty,
@@ -44,7 +44,7 @@ pub(super) struct State {
     pub health: u32,
     /// The kind of the nearest predator in sight.
     pub foe: Option<usize>,
-    pub larder: Larder,
+    pub known_food: KnownFood,
 }
 
 pub(super) struct Model {
@@ -81,7 +81,7 @@ impl Model {
 
     pub fn index(&self, state: State) -> usize {
         let foe = state.foe.map_or(0, |kind| kind + 1);
-        (state.health as usize * (self.kinds.len() + 1) + foe) * 3 + state.larder as usize
+        (state.health as usize * (self.kinds.len() + 1) + foe) * 3 + state.known_food as usize
     }
 
     pub fn state(&self, index: usize) -> State {
@@ -89,16 +89,16 @@ impl Model {
         State {
             health: (index / 3 / foes) as u32,
             foe: (index / 3 % foes).checked_sub(1),
-            larder: [Larder::Known, Larder::Unfound, Larder::Empty][index % 3],
+            known_food: [KnownFood::Known, KnownFood::Unfound, KnownFood::Empty][index % 3],
         }
     }
 
     /// The state that a view suggests at first sight.
-    pub fn apparent(&self, view: &View) -> State {
+    pub fn state_from_view(&self, view: &View) -> State {
         State {
             health: view.health.min(self.settings.health),
             foe: (!view.predators.is_empty()).then_some(0),
-            larder: if view.food.is_empty() { Larder::Unfound } else { Larder::Known },
+            known_food: if view.food.is_empty() { KnownFood::Unfound } else { KnownFood::Known },
         }
     }
 
@@ -122,39 +122,44 @@ impl Model {
     /// Each next state, with its probability and its reward.
     fn outcomes(&self, state: State, action: Action) -> Outcomes {
         let after = |next: State, chance: f64| (next, chance, 0.0);
-        match (action, state.foe, state.larder) {
+        match (action, state.foe, state.known_food) {
             _ if state.health == 0 => vec![after(state, 1.0)],
             (Action::Attack(_), Some(kind), _) => self.fight(state, kind),
-            (Action::Eat(_), _, Larder::Known) => then(self.walk(state, MEETING / 2.0), |state| {
-                let health =
-                    (state.health + self.settings.food.nourishment).min(self.settings.health);
-                let fed =
-                    |larder, chance| after(State { health, larder, ..state }, ARRIVING * chance);
-                let left = 1.0 - self.running_out;
-                vec![
-                    after(state, 1.0 - ARRIVING),
-                    fed(Larder::Known, left * MORE_KNOWN),
-                    fed(Larder::Unfound, left * (1.0 - MORE_KNOWN)),
-                    fed(Larder::Empty, self.running_out),
-                ]
-            }),
+            (Action::Eat(_), _, KnownFood::Known) => {
+                then(self.walk(state, MEET_CHANCE / 2.0), |state| {
+                    let health =
+                        (state.health + self.settings.food.nourishment).min(self.settings.health);
+                    let fed = |known_food, chance| {
+                        after(State { health, known_food, ..state }, ARRIVE_CHANCE * chance)
+                    };
+                    let left = 1.0 - self.running_out;
+                    vec![
+                        after(state, 1.0 - ARRIVE_CHANCE),
+                        fed(KnownFood::Known, left * MORE_FOOD_CHANCE),
+                        fed(KnownFood::Unfound, left * (1.0 - MORE_FOOD_CHANCE)),
+                        fed(KnownFood::Empty, self.running_out),
+                    ]
+                })
+            }
             (Action::Attack(_) | Action::Eat(_), ..) => {
                 then(vec![(state, 1.0, FUTILE_REWARD)], |state| self.bitten(state, 1.0))
             }
-            (Action::Explore, _, Larder::Unfound) => then(self.walk(state, MEETING), |state| {
-                let found = State { larder: Larder::Known, ..state };
-                vec![after(found, FINDING), after(state, 1.0 - FINDING)]
-            }),
-            (Action::Explore, ..) => self.walk(state, MEETING),
-            (Action::Flee, ..) => self.walk(state, MEETING / 4.0),
+            (Action::Explore, _, KnownFood::Unfound) => {
+                then(self.walk(state, MEET_CHANCE), |state| {
+                    let found = State { known_food: KnownFood::Known, ..state };
+                    vec![after(found, FIND_FOOD_CHANCE), after(state, 1.0 - FIND_FOOD_CHANCE)]
+                })
+            }
+            (Action::Explore, ..) => self.walk(state, MEET_CHANCE),
+            (Action::Flee, ..) => self.walk(state, MEET_CHANCE / 4.0),
         }
     }
 
     fn walk(&self, state: State, meeting: f64) -> Outcomes {
         let alone = State { foe: None, ..state };
         if state.foe.is_some() {
-            let moved = vec![(alone, LEAVING, 0.0), (state, 1.0 - LEAVING, 0.0)];
-            return then(moved, |state| self.bitten(state, CAUGHT));
+            let moved = vec![(alone, ESCAPE_CHANCE, 0.0), (state, 1.0 - ESCAPE_CHANCE, 0.0)];
+            return then(moved, |state| self.bitten(state, CAUGHT_CHANCE));
         }
         let meet = |kind| (State { foe: Some(kind), ..state }, meeting * self.share(kind), 0.0);
         (0..self.kinds.len()).map(meet).chain([(alone, 1.0 - meeting, 0.0)]).collect()
@@ -164,8 +169,8 @@ impl Model {
     /// kills with the chance that gives a fight its true mean length.
     fn fight(&self, state: State, kind: usize) -> Outcomes {
         let Settings { hit_chance, bite_chance, .. } = self.settings;
-        let share = ARRIVING / self.kinds[kind].len() as f64;
-        let mut outcomes = vec![(state, 1.0 - ARRIVING, 0.0)];
+        let share = ARRIVE_CHANCE / self.kinds[kind].len() as f64;
+        let mut outcomes = vec![(state, 1.0 - ARRIVE_CHANCE, 0.0)];
         for predator in &self.kinds[kind] {
             let kill = hit_chance / f64::from(predator.health);
             let kill_first = kill / (kill + (1.0 - kill) * bite_chance);

@@ -2,7 +2,7 @@
 //!
 //! A planner never changes, so one can be solved once and shared by every run.
 
-use super::model::{ACTIONS, Larder, Model, State};
+use super::model::{ACTIONS, KnownFood, Model, State};
 use super::planning::{Belief, BeliefPolicy, PlanningError, Pomdp};
 use super::{Action, Settings, View};
 use crate::term::{Term, symbol};
@@ -27,7 +27,7 @@ impl MdpPlanner {
 
     /// The best action.
     pub fn choose(&self, view: &View) -> Action {
-        ACTIONS[self.actions[self.model.index(self.model.apparent(view))]]
+        ACTIONS[self.actions[self.model.index(self.model.state_from_view(view))]]
     }
 }
 
@@ -42,7 +42,7 @@ pub struct PomdpPlanner {
 
 /// All that shows of a state.
 fn observation(state: State) -> usize {
-    let (foe, food) = (state.foe.is_some(), state.larder == Larder::Known);
+    let (foe, food) = (state.foe.is_some(), state.known_food == KnownFood::Known);
     state.health as usize * 4 + usize::from(foe) * 2 + usize::from(food)
 }
 
@@ -55,8 +55,9 @@ impl PomdpPlanner {
         let pomdp = Pomdp::new(model.mdp()?, observations, observe)?;
         let prior = |seen| {
             let states = (0..model.states()).map(|index| (index, model.state(index)));
-            let fitting = states
-                .filter(|&(_, state)| observation(state) == seen && state.larder != Larder::Empty);
+            let fitting = states.filter(|&(_, state)| {
+                observation(state) == seen && state.known_food != KnownFood::Empty
+            });
             let weight = |state: State| state.foe.map_or(1.0, |kind| model.share(kind));
             Belief::new(fitting.map(|(index, state)| (index, weight(state))))
         };
@@ -67,13 +68,13 @@ impl PomdpPlanner {
 
     /// The belief at the start of an iteration.
     pub fn start(&self, view: &View) -> Belief {
-        self.priors[observation(self.model.apparent(view))].clone()
+        self.priors[observation(self.model.state_from_view(view))].clone()
     }
 
     /// The belief after an action, whoever chose it. What the model cannot explain, such as a bite
     /// from a predator that has changed, starts the belief afresh.
     pub fn update(&self, belief: &Belief, action: Action, view: &View) -> Belief {
-        let seen = observation(self.model.apparent(view));
+        let seen = observation(self.model.state_from_view(view));
         let action = ACTIONS.iter().position(|known| known.name() == action.name());
         let updated = action.and_then(|action| self.pomdp.update(belief, action, seen));
         updated.unwrap_or_else(|| self.start(view))
@@ -102,7 +103,7 @@ impl PomdpPlanner {
                 killers.count() as f64 / kind.len() as f64
             })
         };
-        let food_left = |state: State| f64::from(state.larder != Larder::Empty);
+        let food_left = |state: State| f64::from(state.known_food != KnownFood::Empty);
         [chance(symbol!("food_left"), &food_left), chance(symbol!("deadly_bite"), &deadly)]
     }
 }

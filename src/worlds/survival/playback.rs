@@ -48,13 +48,16 @@ impl Playback {
     }
 
     pub fn record(&mut self, stage: &Stage, now: &Iteration) {
-        let Iteration { metrics, beasts, sites, .. } = now;
+        let Iteration { metrics, live_predators, sites, .. } = now;
         let unfinished = self.iterations.pop_if(|last| last.outcome.is_none());
         let mut recording = unfinished.unwrap_or_else(|| Recording {
             number: metrics.iteration,
             outcome: None,
             score: 0.0,
-            predators: beasts.iter().map(|beast| (beast.health, beast.damage)).collect(),
+            predators: live_predators
+                .iter()
+                .map(|live_predator| (live_predator.health, live_predator.damage))
+                .collect(),
             sites: sites.iter().map(|site| site.cell).collect(),
             frames: Vec::new(),
         });
@@ -65,7 +68,10 @@ impl Playback {
             now.health,
             now.danger(stage),
             now.action.map_or("", Action::name),
-            beasts.iter().map(|one| (one.cell, one.health, now.in_sight(one).into())).collect(),
+            live_predators
+                .iter()
+                .map(|one| (one.cell, one.health, now.in_sight(one).into()))
+                .collect(),
             sites.iter().map(|site| site.units).collect(),
         ));
         self.iterations.push(recording);

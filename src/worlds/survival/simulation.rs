@@ -138,12 +138,12 @@ fn carry_out(
     if iteration.metrics.outcome.is_some() {
         return false;
     }
-    let before = iteration.news(stage);
+    let before = iteration.decision_inputs(stage);
     for _ in 0..stage.settings.action_ticks {
         let progress = iteration.tick(stage, action);
         watch(iteration);
         let ended = iteration.metrics.outcome.is_some();
-        if ended || progress != Progress::Continuing || iteration.news(stage) != before {
+        if ended || progress != Progress::Continuing || iteration.decision_inputs(stage) != before {
             return progress != Progress::Impossible;
         }
     }

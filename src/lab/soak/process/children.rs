@@ -56,7 +56,7 @@ impl Service {
     }
 
     /// Waits until its log shows that the port is its own, so that no request goes to a stranger.
-    fn once_logged(mut self, words: &str) -> Result<Self, Error> {
+    fn wait_for_log(mut self, words: &str) -> Result<Self, Error> {
         let started = eventually(|| match self.child.try_wait() {
             _ if fs::read_to_string(&self.log).is_ok_and(|log| log.contains(words)) => Some(true),
             Ok(None) => None,
@@ -96,7 +96,7 @@ impl Drop for Service {
 }
 
 /// All that stays the same from one run of the service to the next.
-pub struct Rig {
+pub struct Harness {
     program: PathBuf,
     file: PathBuf,
     folder: TempDir,
@@ -106,7 +106,7 @@ pub struct Rig {
     http: ureq::Agent,
 }
 
-impl Rig {
+impl Harness {
     pub fn new(program: &Path, file: &Path) -> Result<Self, Error> {
         let folder = TempDir::with_prefix("conatus-soak-").map_err(cannot("a temporary folder"))?;
         let secret =
@@ -132,7 +132,7 @@ impl Rig {
         command.arg("--data").arg(self.folder.path().join("data"));
         command.args(["--listen", &self.address.to_string(), "--seed", &seed.to_string()]);
         let service = Service::spawn(&mut command, self.folder.path().join("service.log"));
-        service.map_err(cannot("the service"))?.once_logged("listening on")
+        service.map_err(cannot("the service"))?.wait_for_log("listening on")
     }
 
     /// Starts Prometheus, if it is installed, and waits for its first scrape.
@@ -153,7 +153,7 @@ impl Rig {
         command.arg(format!("--web.listen-address={address}"));
         let service = match Service::spawn(&mut command, folder.join("prometheus.log")) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            spawned => spawned.map_err(cannot("Prometheus"))?.once_logged("Server is ready")?,
+            spawned => spawned.map_err(cannot("Prometheus"))?.wait_for_log("Server is ready")?,
         };
         let prometheus = Prometheus { _service: service, address, http: self.http.clone() };
         prometheus.await_scrape().ok_or(Error::Start("Prometheus cannot scrape it".into()))?;

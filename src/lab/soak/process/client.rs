@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use super::children::Rig;
+use super::children::Harness;
 use crate::Term;
 use crate::lab::soak::client_log::{ClientLog, Observation};
 use crate::lab::soak::goals::Goals;
@@ -37,14 +37,14 @@ impl Client {
     }
 
     /// Writes a belief or posts a goal, and says whether there was any answer.
-    pub fn request(&mut self, rig: &Rig, goals: &Goals) -> bool {
+    pub fn request(&mut self, harness: &Harness, goals: &Goals) -> bool {
         let target = goals.target(&mut self.random);
         let observation = if self.random.random() {
             let write = self.log.write(&target.agent, &mut self.random);
             let path = format!("/v1/agents/{}/beliefs", write.agent);
             let body = json!({ "belief": write.belief().to_string() }).to_string();
             let answer =
-                rig.call(if write.removes { "DELETE" } else { "POST" }, &path, None, &body);
+                harness.call(if write.removes { "DELETE" } else { "POST" }, &path, None, &body);
             answer.map(|(status, _)| {
                 if status == 200 { Observation::Written(write) } else { Observation::Nothing }
             })
@@ -53,27 +53,27 @@ impl Client {
             let (goal, wait) = (order.goal.to_string(), self.random.random::<bool>());
             let body = json!({ "goal": goal, "wait": wait, "timeout_seconds": WAIT_SECONDS });
             let path = format!("/v1/agents/{}/goals", order.agent);
-            let answer = rig.call("POST", &path, Some(&order.key()), &body.to_string());
+            let answer = harness.call("POST", &path, Some(&order.key()), &body.to_string());
             answer.map(|(_, body)| standing(order.number, &body))
         };
         observation.map(|observation| self.log.record(observation, &mut self.findings)).is_some()
     }
 
     /// Asks again about all that it has been told.
-    pub fn audit(&mut self, rig: &Rig, restarted: bool, report: &mut Report) {
+    pub fn audit(&mut self, harness: &Harness, restarted: bool, report: &mut Report) {
         let findings = std::mem::take(&mut self.findings);
         report.acknowledged += findings.acknowledged;
         report.violations.extend(findings.violations);
-        if self.compare(rig, restarted, report).is_none() {
+        if self.compare(harness, restarted, report).is_none() {
             report.violate(Invariant::Recovery, "it does not answer");
         }
         self.log.prune();
     }
 
-    fn compare(&mut self, rig: &Rig, restarted: bool, report: &mut Report) -> Option<()> {
+    fn compare(&mut self, harness: &Harness, restarted: bool, report: &mut Report) -> Option<()> {
         let mut gone = Vec::new();
         for agent in self.log.marked() {
-            let (status, body) = rig.get(&format!("/v1/agents/{agent}/beliefs"))?;
+            let (status, body) = harness.get(&format!("/v1/agents/{agent}/beliefs"))?;
             if status == 404 {
                 // The program has killed it.
                 gone.push(agent);
@@ -87,7 +87,7 @@ impl Client {
         let orders = self.log.orders().filter(|it| it.acknowledged && !gone.contains(&it.agent));
         for order in orders.cloned().collect::<Vec<_>>() {
             let path = format!("/v1/agents/{}/goals/{}", order.agent, order.key());
-            let (status, body) = rig.get(&path)?;
+            let (status, body) = harness.get(&path)?;
             let observation = match standing(order.number, &body) {
                 _ if status == 404 => Observation::Unknown(order.number),
                 Observation::Journalled(number) if restarted => Observation::Orphaned(number),

@@ -11,7 +11,7 @@ use std::time::Duration;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use self::children::{Prometheus, Rig, Service};
+use self::children::{Harness, Prometheus, Service};
 use self::client::Client;
 use super::goals::Goals;
 use super::report::{Invariant, Report};
@@ -41,13 +41,14 @@ impl Soak {
         }
         // A soak that died of a signal would leave its children running.
         let mut is_signalled = watch_for_stop().map_err(|error| Error::Start(error.to_string()))?;
-        let (goals, rig) = (self.goals()?, Rig::new(program, file)?);
-        let service = rig.serve(self.seed)?;
-        let prometheus = rig.watch()?;
+        let (goals, harness) = (self.goals()?, Harness::new(program, file)?);
+        let service = harness.serve(self.seed)?;
+        let prometheus = harness.watch()?;
         let mut random = Random::seed_from_u64(self.seed);
         let clients = (0..CLIENTS).map(|index| Client::new(index, random.random())).collect();
         let report = Report::default();
-        let mut trial = Trial { soak: self, rig: &rig, goals, service, clients, random, report };
+        let mut trial =
+            Trial { soak: self, harness: &harness, goals, service, clients, random, report };
         while trial.report.violations.is_empty()
             && !self.limits.reached(&trial.report)
             && !is_signalled()
@@ -62,7 +63,7 @@ impl Soak {
 
 struct Trial<'a> {
     soak: &'a Soak,
-    rig: &'a Rig,
+    harness: &'a Harness,
     goals: Goals,
     service: Service,
     clients: Vec<Client>,
@@ -75,16 +76,16 @@ impl Trial<'_> {
     fn round(&mut self, kind: FaultKind) -> Result<(), Error> {
         let [load, freeze] = [LONGEST_LOAD_MS, LONGEST_FREEZE_MS]
             .map(|most| Duration::from_millis(self.random.random_range(1..=most)));
-        let (rig, goals, over) = (self.rig, &self.goals, &AtomicBool::new(false));
-        let (is_crash, before) = (kind == FaultKind::Crash, rig.scrape());
+        let (harness, goals, over) = (self.harness, &self.goals, &AtomicBool::new(false));
+        let (is_crash, before) = (kind == FaultKind::Crash, harness.scrape());
         self.report.rounds += 1;
         self.report.inject(kind);
         let last = std::thread::scope(|scope| {
             for client in &mut self.clients {
-                scope.spawn(move || while !over.load(Relaxed) && client.request(rig, goals) {});
+                scope.spawn(move || while !over.load(Relaxed) && client.request(harness, goals) {});
             }
             std::thread::sleep(load);
-            let last = rig.scrape();
+            let last = harness.scrape();
             let injected = if is_crash { self.service.kill() } else { self.service.freeze(freeze) };
             over.store(true, Relaxed);
             injected.map(|()| last)
@@ -97,18 +98,18 @@ impl Trial<'_> {
             self.report.violate(Invariant::NoPanic, self.service.log_tail());
         }
         if is_crash {
-            match rig.serve(self.random.random()) {
+            match harness.serve(self.random.random()) {
                 Ok(service) => self.service = service,
                 Err(error) => self.report.violate(Invariant::Recovery, error.to_string()),
             }
         }
-        if self.report.violations.is_empty() && !rig.becomes_healthy() {
+        if self.report.violations.is_empty() && !harness.becomes_healthy() {
             let how = format!("it is not healthy after a {kind}: {}", self.service.log_tail());
             self.report.violate(Invariant::Recovery, how);
         }
         for client in &mut self.clients {
             if self.report.violations.is_empty() {
-                client.audit(rig, is_crash, &mut self.report);
+                client.audit(harness, is_crash, &mut self.report);
             }
         }
         Ok(())

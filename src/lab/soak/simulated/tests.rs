@@ -273,7 +273,7 @@ fn a_world_judges_its_own_scenario_and_its_soak() {
 fn invented_goals_are_the_entry_points_with_arguments_from_the_program() {
     let text = "item(tea). !watch. +!watch. +!sell(Item) <- !wrap(Item). +!wrap(_).";
     let groups = [Group::new("shop", &Program::parse(text).unwrap())];
-    let goals = Goals::choose(&groups, &[], true).unwrap();
+    let goals = Goals::choose(&groups, &[], |_| true).unwrap();
     let mut random = <Random as rand::SeedableRng>::seed_from_u64(1);
     let drawn: Vec<_> =
         (0..50).map(|_| goals.target(&mut random).goal(&mut random).to_string()).collect();

@@ -6,10 +6,11 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 
 use super::World;
-use crate::agent::{Congestion, Input, Undelivered};
+use crate::agent::{Congestion, Failure, Input, Undelivered};
 use crate::learning::Trace;
+use crate::runtime::environments::Call;
 use crate::runtime::messages::{AfterDrain, Command, Message, Names};
-use crate::term::Symbol;
+use crate::term::{Symbol, Term};
 
 impl World {
     /// Whether no other node of a cluster can have taken these agents over. Check it before an
@@ -43,6 +44,11 @@ impl World {
     /// Waits until no posted goal is running, or until the deadline.
     pub(crate) async fn finish_goals(&self, deadline: Duration) {
         self.command_all(Command::Drain(deadline, AfterDrain::Resume)).await;
+    }
+
+    /// Finds the environment for an action of an agent in another process.
+    pub(crate) fn call(&self, agent: &str, action: Term) -> Result<Call, Failure> {
+        self.system.environments.call(&Symbol::new(agent), action, Default::default())
     }
 
     /// From now on, all that is sent through an agent's handle comes out here, in order.
