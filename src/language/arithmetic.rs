@@ -36,8 +36,17 @@ impl Operator {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            _ => self.apply_any(left, right),
+        }
+    }
+
+    #[inline(never)]
+    fn apply_any(self, left: f64, right: f64) -> f64 {
         match self {
             Self::Add => left + right,
             Self::Subtract => left - right,
@@ -61,14 +70,15 @@ fn remainder(left: f64, right: f64) -> f64 {
     }
 }
 
+/// Each has a bit for each order that it admits: less, equal and greater, from the lowest bit up.
 #[derive(Clone, Copy, Debug)]
 pub enum Relation {
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Equal,
-    Different,
+    Less = 0b001,
+    LessOrEqual = 0b011,
+    Greater = 0b100,
+    GreaterOrEqual = 0b110,
+    Equal = 0b010,
+    Different = 0b101,
 }
 
 impl Relation {
@@ -84,15 +94,23 @@ impl Relation {
         })
     }
 
-    #[inline]
-    pub fn admits(self, order: Ordering) -> bool {
-        match self {
-            Self::Less => order.is_lt(),
-            Self::LessOrEqual => order.is_le(),
-            Self::Greater => order.is_gt(),
-            Self::GreaterOrEqual => order.is_ge(),
-            Self::Equal => order.is_eq(),
-            Self::Different => order.is_ne(),
+    #[inline(always)]
+    fn admits(self, order: Ordering) -> bool {
+        self as u8 >> (order as i8 + 1) & 1 != 0
+    }
+
+    /// `None` if either is NaN.
+    #[inline(always)]
+    pub fn holds_of_numbers(self, left: f64, right: f64) -> Option<bool> {
+        let admits = |order| Some(self.admits(order));
+        if left < right {
+            admits(Ordering::Less)
+        } else if left > right {
+            admits(Ordering::Greater)
+        } else if left == right {
+            admits(Ordering::Equal)
+        } else {
+            None
         }
     }
 
@@ -279,8 +297,7 @@ pub fn is_open_expression(structure: &Structure) -> bool {
 /// Rules out nearly all other literals by the first letter of their name.
 #[inline(always)]
 fn may_be_expression(literal: &Literal) -> bool {
-    let first = literal.functor.as_str().as_bytes().first();
-    matches!(first, Some(b'+' | b'-' | b'*' | b'/' | b'.' | b'd' | b'm'))
+    matches!(literal.functor.initial(), b'+' | b'-' | b'*' | b'/' | b'.' | b'd' | b'm')
 }
 
 #[inline(never)]

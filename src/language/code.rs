@@ -153,6 +153,9 @@ pub type Address = u32;
 pub enum Op {
     /// Matches an argument of the head.
     MatchArgument(u32, Pattern, Side),
+    /// As `MatchArgument`, for a list cell or a structure whose parts are all new variables. Their
+    /// slots follow each other, from the second number on.
+    Unpack(u32, u32, Pattern, Side),
     /// Matches the annotations of the event.
     MatchAnnotations(Pattern),
     /// Matches the whole literal of the event, for a trigger such as `+!Goal`.
@@ -165,6 +168,10 @@ pub enum Op {
     /// Solves a literal from beliefs and rules.
     Query(Subject),
     Internal(ActionId, Box<[Pattern]>),
+    /// `.nth`, which can mostly match the element in its place. If not, it calls the action.
+    Nth(ActionId, Box<[Pattern; 3]>),
+    /// `.send` with no answer, which can mostly move its content into the message.
+    Send(ActionId, Box<[Pattern; 3]>),
     Fail,
     Jump(Address),
     /// Leaves an alternative.
@@ -239,6 +246,8 @@ pub struct Clause {
     pub predicate: Option<PredicateId>,
     /// The [`shape`] that each of these arguments must have, unless it is unbound.
     pub shapes: Box<[(u32, u32)]>,
+    /// Its first instructions, as far as they only compare arguments and numbers.
+    pub comparisons: Box<[Comparison]>,
     /// The whole clause, quoted.
     pub term: Term,
     pub source: Arc<Source>,
@@ -250,6 +259,20 @@ pub struct Clause {
     pub plan: Plan,
 }
 
+/// An [`Op::Compare`] in a form that can be tested before its clause is entered.
+#[derive(Debug)]
+pub struct Comparison {
+    pub relation: Relation,
+    pub left: Operand,
+    pub right: Operand,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operand {
+    Argument(u32),
+    Number(f64),
+}
+
 /// A plan's trigger, and what its label says.
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -259,6 +282,8 @@ pub struct Plan {
     pub statements: Box<[Address]>,
     /// Whether the body opens with a belief test or change, which is in one step with the context.
     pub opens_with_step: bool,
+    /// Whether it is none of `retry`, `atomic` and `commit`.
+    pub is_plain: bool,
     /// Whether the trigger looks at the event's annotations.
     pub reads_annotations: bool,
     /// Whether it applies only while the plan that it is written in runs.
@@ -334,7 +359,7 @@ pub fn shape(term: &Term) -> Option<u32> {
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn shape_of_structure(literal: &Structure) -> Option<u32> {
     if unifies_with_other_shapes(literal) {
         return None;
@@ -345,7 +370,7 @@ fn shape_of_structure(literal: &Structure) -> Option<u32> {
 /// Quoted code and decorated variables do, and so does arithmetic that may yet become a number.
 #[inline(always)]
 pub fn unifies_with_other_shapes(literal: &Structure) -> bool {
-    literal.functor.as_str().as_bytes().first() == Some(&b'{') || is_open_expression(literal)
+    literal.functor.initial() == b'{' || is_open_expression(literal)
 }
 
 const LIST_SHAPE: u32 = 3;

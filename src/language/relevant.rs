@@ -58,7 +58,12 @@ impl Relevant {
         from: usize,
         shape_at: impl Fn(u32) -> Option<u32>,
     ) -> usize {
-        if self.len() <= SCAN_LIMIT { from } else { self.look_up(library, from, &shape_at) }
+        if self.is_indexed() { self.look_up(library, from, &shape_at) } else { from }
+    }
+
+    #[inline(always)]
+    pub fn is_indexed(&self) -> bool {
+        self.len() > SCAN_LIMIT
     }
 
     fn look_up(

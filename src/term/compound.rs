@@ -139,14 +139,20 @@ impl Literal {
     fn seal(self) -> Term {
         // Annotations stay out of the fingerprint, since terms unify without having the same ones.
         let mut fingerprint = self.functor.fingerprint();
-        let mut slot_limit = self.annotations.slot_limit();
-        let mut size = self.annotations.size().saturating_add(1);
-        for part in self.arguments.iter().chain(&self.namespace) {
-            fingerprint = mix(fingerprint, part.fingerprint());
-            if !matches!(part, Term::Number(_)) {
-                slot_limit = slot_limit.max(part.slot_limit());
-                size = size.saturating_add(part.size());
-            }
+        let (mut slot_limit, mut size) = (0, 1_u32);
+        if !self.annotations.is_nil() {
+            (slot_limit, size) =
+                (self.annotations.slot_limit(), self.annotations.size().saturating_add(1));
+        }
+        let mut add = |part: Summary| {
+            fingerprint = mix(fingerprint, part.fingerprint);
+            (slot_limit, size) = (slot_limit.max(part.slot_limit), size.saturating_add(part.size));
+        };
+        for part in &self.arguments {
+            add(part.summary());
+        }
+        if let Some(namespace) = &self.namespace {
+            add(namespace.summary());
         }
         Term::Structure(Arc::new(Structure { literal: self, slot_limit, fingerprint, size }))
     }
@@ -164,13 +170,33 @@ pub struct Cons {
     pub(super) size: u32,
 }
 
+/// What a compound term caches about one of its parts.
+struct Summary {
+    fingerprint: u32,
+    slot_limit: u32,
+    size: u32,
+}
+
 impl Term {
+    #[inline(always)]
+    fn summary(&self) -> Summary {
+        let (fingerprint, slot_limit, size) = match self {
+            Term::Number(_) => (self.fingerprint(), 0, 0),
+            Term::Structure(it) => (it.fingerprint, it.slot_limit, it.size),
+            Term::Cons(it) => (it.fingerprint, it.slot_limit, it.size),
+            Term::Variable(it) => (self.fingerprint(), it.slot + 1, 0),
+            _ => (self.fingerprint(), 0, 0),
+        };
+        Summary { fingerprint, slot_limit, size }
+    }
+
     /// The list `[head | tail]`.
-    #[inline]
+    #[inline(always)]
     pub fn cons(head: Term, tail: Term) -> Term {
-        let slot_limit = head.slot_limit().max(tail.slot_limit());
-        let fingerprint = mix(tail.fingerprint(), head.fingerprint());
-        let size = head.size().saturating_add(tail.size()).saturating_add(1);
+        let (first, rest) = (head.summary(), tail.summary());
+        let slot_limit = first.slot_limit.max(rest.slot_limit);
+        let fingerprint = mix(rest.fingerprint, first.fingerprint);
+        let size = first.size.saturating_add(rest.size).saturating_add(1);
         let length = tail.list_length().map_or(0, |length| length as u32 + 1);
         Term::Cons(Arc::new(Cons { head, tail, length, slot_limit, fingerprint, size }))
     }

@@ -22,16 +22,16 @@ pub use symbol::{Symbol, Text, Variable};
 pub enum Term {
     /// `north`
     Atom(Symbol),
-    /// `2.5`
-    Number(f64),
     /// `"text"`
     String(Text),
-    /// `X`, while it is unbound.
-    Variable(Variable),
     /// `stock(a, 3)[source(self)]`
     Structure(Arc<Structure>),
     /// `[head | tail]`
     Cons(Arc<Cons>),
+    /// `2.5`
+    Number(f64),
+    /// `X`, while it is unbound.
+    Variable(Variable),
     /// `[]`
     #[default]
     Nil,
@@ -95,7 +95,17 @@ impl Term {
     pub fn to_symbol(&self) -> Option<Symbol> {
         match self {
             Term::Atom(name) => Some(name.clone()),
-            Term::String(text) => Some(text.to_symbol()),
+            Term::String(text) => Some(text.clone().into_symbol()),
+            _ => None,
+        }
+    }
+
+    /// As [`Term::to_symbol`], without touching a reference count.
+    #[inline]
+    pub(crate) fn into_symbol(self) -> Option<Symbol> {
+        match self {
+            Term::Atom(name) => Some(name),
+            Term::String(text) => Some(text.into_symbol()),
             _ => None,
         }
     }
@@ -217,7 +227,7 @@ impl Term {
     }
 
     /// A hash, the same in every run, on which ground terms that unify agree.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fingerprint(&self) -> u32 {
         match self {
             Term::Atom(name) => name.fingerprint(),

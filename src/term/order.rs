@@ -8,14 +8,18 @@ use super::compound::SHALLOW;
 use super::{Literal, Term, deep};
 
 impl PartialEq for Term {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Term::Number(left), Term::Number(right)) => same_number(*left, *right),
             (Term::Atom(left), Term::Atom(right)) => left == right,
-            _ => self.fingerprint() == other.fingerprint() && self.cmp(other).is_eq(),
+            _ => are_equal(self, other),
         }
     }
+}
+
+fn are_equal(left: &Term, right: &Term) -> bool {
+    left.fingerprint() == right.fingerprint() && left.cmp(right).is_eq()
 }
 
 impl Eq for Term {}

@@ -25,17 +25,23 @@ enum Storage {
 
 pub(crate) struct Name {
     hash: u32,
+    /// The first byte, or zero. It tells most names from those that the engine treats specially.
+    initial: u8,
     text: Cow<'static, str>,
 }
 
 impl Name {
     pub(crate) const fn fixed(text: &'static str) -> Self {
-        Self { hash: fnv(text), text: Cow::Borrowed(text) }
+        Self { hash: fnv(text), initial: initial(text), text: Cow::Borrowed(text) }
     }
 
     fn owned(text: String) -> Self {
-        Self { hash: fnv(&text), text: Cow::Owned(text) }
+        Self { hash: fnv(&text), initial: initial(&text), text: Cow::Owned(text) }
     }
+}
+
+const fn initial(text: &str) -> u8 {
+    if let [first, ..] = text.as_bytes() { *first } else { 0 }
 }
 
 /// FNV-1a, because it has to run at compile time.
@@ -78,7 +84,7 @@ impl Symbol {
     }
 
     #[inline(always)]
-    pub(super) fn is_counted(&self) -> bool {
+    pub(crate) fn is_counted(&self) -> bool {
         matches!(self.0, Storage::Counted(_))
     }
 
@@ -99,6 +105,11 @@ impl Symbol {
     #[inline]
     pub(crate) fn fingerprint(&self) -> u32 {
         self.name().hash
+    }
+
+    #[inline]
+    pub(crate) fn initial(&self) -> u8 {
+        self.name().initial
     }
 }
 
@@ -173,8 +184,8 @@ impl Text {
         self.0.hash
     }
 
-    pub(super) fn to_symbol(&self) -> Symbol {
-        Symbol(Storage::Counted(self.0.clone()))
+    pub(super) fn into_symbol(self) -> Symbol {
+        Symbol(Storage::Counted(self.0))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Talking to other agents.
 
-use super::{Action, Reply, effect, number, pure, statement, wrong};
+use super::{Action, Reply, effect, number, one_or_many, pure, statement, wrong};
 use crate::agent::beliefs::is_source;
 use crate::agent::inputs::with_sender;
 use crate::agent::intentions::{Awaited, Wait};
@@ -90,25 +90,34 @@ pub(super) fn name(term: &Term) -> Result<Symbol, String> {
     term.to_symbol().map_or_else(|| wrong("a name", term), Ok)
 }
 
-/// A message for any number of receivers.
+/// A message without its receiver and its content.
 struct Draft<'a> {
-    performative: Symbol,
-    content: &'a Term,
+    performative: &'a Symbol,
     reply_with: Option<Ticket>,
     in_reply_to: Option<Ticket>,
 }
 
 impl<'a> Draft<'a> {
     #[inline(always)]
-    fn new(performative: Symbol, content: &'a Term) -> Self {
-        Self { performative, content, reply_with: None, in_reply_to: None }
+    fn new(performative: &'a Symbol) -> Self {
+        Self { performative, reply_with: None, in_reply_to: None }
     }
 
-    fn deliver(&self, machine: &mut Machine<'_>, to: &Term) -> Result<Congestion, String> {
-        let (to, own, me) = (name(to)?, symbol!("self"), &machine.state.name);
-        let (to, from) = if to == own || to == *me { (me, &own) } else { (&to, me) };
+    #[inline(always)]
+    fn deliver(
+        &self,
+        machine: &mut Machine<'_>,
+        to: &Symbol,
+        content: Term,
+    ) -> Result<Congestion, String> {
+        let (own, me) = (symbol!("self"), &machine.state.name);
+        let (to, from) = if *to == own || to == me { (me, &own) } else { (to, me) };
         let message = Input::Message(Message {
-            content: machine.intention.bindings.detach(self.content),
+            content: if content.is_ground() {
+                content
+            } else {
+                machine.intention.bindings.detach(&content)
+            },
             from: from.clone(),
             performative: self.performative.clone(),
             reply_with: self.reply_with,
@@ -123,13 +132,15 @@ impl<'a> Draft<'a> {
         &self,
         machine: &mut Machine<'_>,
         receivers: impl Iterator<Item = &'t Term>,
+        content: &Term,
     ) -> Result<Congestion, String> {
-        let results = receivers.map(|to| self.deliver(machine, to));
+        let results = receivers.map(|to| self.deliver(machine, &name(to)?, content.clone()));
         results.reduce(|worst, result| Ok(worst?.max(result?))).unwrap_or(Ok(Congestion::Clear))
     }
 }
 
 /// Slows a sender down to what its receiver can take.
+#[inline]
 fn pace(machine: &mut Machine<'_>, congestion: Congestion) -> Flow {
     match congestion {
         Congestion::Clear => {}
@@ -145,16 +156,25 @@ fn pace(machine: &mut Machine<'_>, congestion: Congestion) -> Flow {
     Flow::Next
 }
 
+#[inline]
+pub fn send_to_one(
+    machine: &mut Machine<'_>,
+    to: &Symbol,
+    performative: &Symbol,
+    content: Term,
+) -> Reply {
+    let congestion = Draft::new(performative).deliver(machine, to, content)?;
+    Ok(pace(machine, congestion))
+}
+
 fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
-    let mut message = Draft::new(name(&arguments[1])?, &arguments[2]);
+    let (performative, content) = (name(&arguments[1])?, &arguments[2]);
+    let mut message = Draft::new(&performative);
     let Some(answer) =
         arguments.get(3).filter(|_| message.performative.as_str().starts_with("ask"))
     else {
         message.in_reply_to = arguments.get(3).and_then(Ticket::from_term);
-        let congestion = match &arguments[0] {
-            list if list.is_list() => message.deliver_all(machine, list.items())?,
-            to => message.deliver(machine, to)?,
-        };
+        let congestion = message.deliver_all(machine, one_or_many(&arguments[0]), content)?;
         return Ok(pace(machine, congestion));
     };
     if arguments[0].is_list() {
@@ -170,7 +190,7 @@ fn send(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         ..Wait::new(machine.ticket(), Awaited::Answer)
     };
     message.reply_with = Some(wait.ticket);
-    message.deliver(machine, &arguments[0])?;
+    message.deliver(machine, &name(&arguments[0])?, content.clone())?;
     Ok(machine.wait(wait))
 }
 
@@ -178,7 +198,7 @@ fn broadcast(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let (all, me) = (machine.host.request(Request::Names)?, Term::Atom(machine.state.name.clone()));
     let others = all.items().filter(|other| **other != me);
     let congestion =
-        Draft::new(name(&arguments[0])?, &arguments[1]).deliver_all(machine, others)?;
+        Draft::new(&name(&arguments[0])?).deliver_all(machine, others, &arguments[1])?;
     Ok(pace(machine, congestion))
 }
 
@@ -190,7 +210,8 @@ fn delegate(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
     let deadline = machine.after(arguments.get(2).map_or(Ok(DELEGATE_DEADLINE_MS), number)?);
     let target = Some(goal.with_annotations(Term::Nil));
     let wait = Wait { target, deadline, ..Wait::new(machine.ticket(), Awaited::Delegation) };
-    let message = Draft { reply_with: Some(wait.ticket), ..Draft::new(symbol!("delegate"), goal) };
-    message.deliver(machine, &arguments[0])?;
+    let performative = &symbol!("delegate");
+    let message = Draft { performative, reply_with: Some(wait.ticket), in_reply_to: None };
+    message.deliver(machine, &name(&arguments[0])?, goal.clone())?;
     Ok(machine.wait(wait))
 }

@@ -37,11 +37,12 @@ use crate::agent::machine::{Flow, Machine};
 use crate::language::Vocabulary;
 use crate::language::code::ActionId;
 use crate::term::Term;
-pub use bookmarks::Bookmarks;
+pub use bookmarks::{Bookmarks, STRIDE};
 pub use collections::{Collections, contents};
 #[cfg(feature = "service")]
 pub use episodes::episode_id;
 pub use intentions::{plans_from, wait_reason};
+pub use messages::send_to_one;
 
 /// The subjects, in the order of the reference page.
 const SUBJECTS: &[(&str, &[Action])] = &[

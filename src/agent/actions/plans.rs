@@ -276,7 +276,7 @@ fn include(machine: &mut Machine<'_>, arguments: &[Term]) -> Reply {
         state.beliefs.follow(library);
         for initial in Arc::make_mut(&mut library.beliefs).split_off(beliefs) {
             let Some((predicate, fact)) = Belief::of(library, &initial.literal) else { continue };
-            let belief = Belief { clause: initial.clause, is_rule: initial.is_rule, ..fact };
+            let belief = fact.with_code(library, initial.clause, initial.is_rule);
             if state.beliefs.add(predicate, belief, false).is_some() && !initial.is_rule {
                 state.post_literal(library, host, Trigger::BeliefAdded, &initial.literal);
             }

@@ -83,7 +83,7 @@ fn assert(machine: &mut Machine<'_>, belief: &Term, front: bool) -> Reply {
         let rule = &library.clause(id).term;
         let (predicate, head) =
             Belief::of(library, &rule.arguments()[0]).ok_or("it has no head")?;
-        state.beliefs.add(predicate, Belief { clause: Some(id), is_rule: true, ..head }, front);
+        state.beliefs.add(predicate, head.with_code(library, Some(id), true), front);
         Ok(())
     }))
 }

@@ -91,7 +91,7 @@ impl Machine<'_> {
             )
     }
 
-    /// Lends out an intention for a change, if it is still there. It may be the running one.
+    /// Changes an intention, if it is still there. It may be the running one.
     fn change(
         &mut self,
         id: IntentionId,

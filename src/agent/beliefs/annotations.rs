@@ -40,6 +40,14 @@ impl Annotations {
         }
     }
 
+    /// As `drop`, without a call for the usual case that has nothing to free.
+    #[inline(always)]
+    pub fn discard(self) {
+        if matches!(&self, Self::Source(name) if !name.is_counted()) {
+            std::mem::forget(self);
+        }
+    }
+
     /// `[source(percept)]`
     pub fn percept() -> Self {
         Self::Source(symbol!("percept"))

@@ -5,6 +5,7 @@ mod changes;
 mod index;
 mod mask;
 mod predicate_set;
+mod signature;
 mod storage;
 mod table;
 
@@ -18,6 +19,7 @@ pub use storage::{BeliefChange, StoredPredicate};
 pub use table::{Key, Rank, Table};
 
 use self::changes::Changes;
+use self::signature::Signature;
 use self::storage::ChangeTracker;
 use crate::agent::bindings::{Bindings, shift};
 use crate::language::Library;
@@ -35,12 +37,34 @@ pub struct Belief {
     /// The code of a rule, or of a fact that has variables in the source.
     pub clause: Option<ClauseId>,
     pub is_rule: bool,
+    /// Whether it has no code, and its arguments are ground. The table sets this and the signature.
+    is_ground: bool,
+    signature: Signature,
 }
 
 impl Belief {
     #[inline]
     pub fn fact(arguments: Arguments, annotations: Annotations) -> Self {
-        Self { arguments, annotations, clause: None, is_rule: false }
+        Self {
+            arguments,
+            annotations,
+            clause: None,
+            is_rule: false,
+            is_ground: false,
+            signature: Signature::default(),
+        }
+    }
+
+    /// The same as the head of a rule, or of a fact with variables, if there is code for it.
+    pub fn with_code(self, library: &Library, clause: Option<ClauseId>, is_rule: bool) -> Self {
+        let shapes = clause.iter().flat_map(|&id| library.clause(id).shapes.iter().copied());
+        Self { clause, is_rule, signature: Signature::of_entry(shapes), ..self }
+    }
+
+    /// Whether it is in a table, and is a fact whose arguments are ground.
+    #[inline(always)]
+    pub fn is_ground(&self) -> bool {
+        self.is_ground
     }
 
     /// A fact from a literal that stands alone, with `source(self)` if it names no source.
@@ -63,9 +87,11 @@ impl Belief {
     #[inline(always)]
     pub fn unify(&self, bindings: &mut Bindings, arguments: u32) -> Option<u32> {
         let base = bindings.len();
-        bindings.reserve(base + self.annotations.slot_limit());
+        if let Annotations::List(list) = &self.annotations {
+            bindings.reserve(base + list.slot_limit());
+        }
         for (slot, own) in (arguments..).zip(&self.arguments) {
-            let unified = if own.is_ground() {
+            let unified = if self.is_ground || own.is_ground() {
                 bindings.unify_slot(slot, own)
             } else {
                 bindings.reserve(base + own.slot_limit());
@@ -93,7 +119,7 @@ impl Beliefs {
             if let Some((predicate, fact)) = Belief::of(library, &initial.literal) {
                 beliefs.add(
                     predicate,
-                    Belief { clause: initial.clause, is_rule: initial.is_rule, ..fact },
+                    fact.with_code(library, initial.clause, initial.is_rule),
                     false,
                 );
             }
@@ -125,15 +151,13 @@ impl Beliefs {
     /// A predicate's only entry, if that is a ground fact. Most hold just one value at a time.
     #[inline]
     pub fn sole_fact(&self, predicate: PredicateId) -> Option<&Belief> {
-        let (_, only) = self.table(predicate)?.only()?;
-        (only.clause.is_none() && only.arguments.iter().all(Term::is_ground)).then_some(only)
+        self.table(predicate)?.only().filter(|only| only.is_ground)
     }
 
-    /// Gives the [`Beliefs::sole_fact`] other arguments.
+    /// Gives the [`Beliefs::sole_fact`] other ground arguments.
     #[inline]
     pub fn overwrite(&mut self, predicate: PredicateId, arguments: Arguments) {
-        let Some((rank, fact)) = self.table_mut(predicate).only_mut() else { return };
-        fact.arguments = arguments;
+        let Some(rank) = self.table_mut(predicate).overwrite_only(arguments) else { return };
         if self.tracker.is_some() {
             let is_persistent = self.sole_fact(predicate).is_some_and(Belief::is_persistent);
             self.tracker
@@ -201,7 +225,7 @@ impl Beliefs {
         self.tables().map(|(_, table)| table.fact_count()).sum()
     }
 
-    /// Every fact, less so many at the front.
+    /// Every fact after the first `skipped`.
     pub fn facts_after(&self, mut skipped: usize) -> impl Iterator<Item = (PredicateId, &Belief)> {
         self.tables().flat_map(move |(predicate, table)| {
             let (own, count) = (skipped, table.fact_count());

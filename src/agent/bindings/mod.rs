@@ -3,11 +3,14 @@
 //! A term that *stands alone* has its variables numbered from zero, and belongs to no intention.
 //! Beliefs, messages and events are such terms; [`Bindings::attach`] and [`Bindings::detach`] convert.
 
+mod arguments;
+mod numbers;
 mod patterns;
 mod unify;
 
 use rustc_hash::FxHashMap;
 
+pub use self::arguments::Passing;
 use crate::language::arithmetic::{is_open_expression, worked_out};
 use crate::term::{Arguments, Term, Variable, deep};
 
@@ -72,7 +75,7 @@ impl Bindings {
     }
 
     /// Puts a copy of each term in a new slot.
-    #[inline]
+    #[inline(always)]
     pub fn push_all(&mut self, values: &[Term]) {
         let first = self.len;
         self.reserve(first + values.len() as u32);
@@ -126,30 +129,27 @@ impl Bindings {
         self.slots[slot as usize] = Some(value);
     }
 
-    /// Writes a slot that is unbound, and so has nothing to drop.
     #[inline(always)]
     fn fill(&mut self, slot: u32, value: Term) {
-        std::mem::forget(self.slots[slot as usize].replace(value));
+        put(&mut self.slots[slot as usize], value);
     }
 
     /// As [`Bindings::fill`]. A term that is built first and then copied in stalls the processor.
     #[inline(always)]
     fn fill_number(&mut self, slot: u32, number: f64) {
-        let slot = &mut self.slots[slot as usize];
-        std::mem::forget(slot.replace(Term::Number(number)));
+        put(&mut self.slots[slot as usize], Term::Number(number));
     }
 
     #[inline(always)]
     fn bind(&mut self, slot: u32, value: &Term) {
-        let place = &mut self.slots[slot as usize];
-        std::mem::forget(place.replace(value.clone()));
+        put(&mut self.slots[slot as usize], value.clone());
         self.trail.push(slot);
     }
 
     #[inline(always)]
     fn truncate(&mut self, length: u32) {
-        if let Some(dropped) = self.slots.get_mut(length as usize..self.len as usize) {
-            dropped.iter_mut().for_each(unbind);
+        if length < self.len {
+            self.slots[length as usize..self.len as usize].iter_mut().for_each(unbind);
             self.len = length;
         }
     }
@@ -254,22 +254,23 @@ impl Bindings {
     }
 
     /// Takes the slots newer than the mark off the trail. Says whether an older one mentions any.
-    #[inline(never)]
+    #[inline(always)]
     fn prune_trail(&mut self, mark: Mark) -> bool {
         let (mut kept, mut refers_past) = (mark.trail as usize, false);
-        for entry in mark.trail as usize..self.trail.len() {
-            let slot = self.trail[entry];
+        let (trail, slots) = (&mut self.trail[..], &self.slots[..]);
+        for entry in mark.trail as usize..trail.len() {
+            let slot = trail[entry];
             if slot < mark.slots {
-                self.trail[kept] = slot;
+                trail[kept] = slot;
                 kept += 1;
-                refers_past |= self.slot(slot).slot_limit() > mark.slots;
+                refers_past |= !is_older(&slots[slot as usize], mark);
             }
         }
         self.trail.truncate(kept);
         refers_past
     }
 
-    /// Settles once the trail is pruned.
+    /// The rest of [`Bindings::free_locals`], once the trail is pruned.
     fn free_pruned(&mut self, mark: Mark, renaming: &mut Renaming) {
         // Values are replaced only at the end, since a renamed variable must not be renamed again.
         let mut replacements = Vec::new();
@@ -292,35 +293,31 @@ impl Bindings {
     /// As [`Bindings::free_locals_under`], if nothing that is kept mentions a slot newer than the mark.
     #[inline(always)]
     pub fn move_arguments_down(&mut self, mark: Mark, arguments: u32) -> bool {
-        let (floor, start, end) = (mark.slots as usize, arguments as usize, self.len as usize);
-        let is_old = |slot: &Option<Term>| match slot {
-            Some(Term::Number(_)) | None => true,
-            Some(term) => term.slot_limit() <= mark.slots,
-        };
-        if !self.slots[start..end].iter().all(is_old)
-            || (self.trail.len() > mark.trail as usize && self.refers_past(mark))
-        {
+        let (floor, gap) = (mark.slots as usize, (arguments - mark.slots) as usize);
+        if !self.slots[floor + gap..self.len as usize].iter().all(|slot| is_older(slot, mark)) {
             return false;
         }
         if self.trail.len() > mark.trail as usize {
+            if self.refers_past(mark) {
+                return false;
+            }
             self.prune_trail(mark);
         }
-        let slots = &mut self.slots[floor..end];
-        let gap = start - floor;
+        let slots = &mut self.slots[floor..self.len as usize];
         slots[..gap].iter_mut().for_each(unbind);
-        for from in gap..slots.len() {
-            if let Some(Term::Number(number)) = slots[from] {
-                std::mem::forget(slots[from].take());
-                std::mem::forget(slots[from - gap].replace(Term::Number(number)));
+        for to in 0..slots.len() - gap {
+            if let Some(Term::Number(number)) = slots[to + gap] {
+                std::mem::forget(slots[to + gap].take());
+                std::mem::forget(slots[to].replace(Term::Number(number)));
             } else {
-                slots.swap(from - gap, from);
+                slots.swap(to, to + gap);
             }
         }
         self.len -= gap as u32;
         true
     }
 
-    /// Settles, and moves the slots from `arguments` up, and `also`, down to what is left.
+    /// Frees the slots since the mark, and moves the slots from `arguments` up, and `also`, down to what is left.
     pub fn free_locals_under(&mut self, mark: Mark, arguments: u32, also: &mut Term) {
         let mut renaming = Renaming::new(mark.slots, mark.slots);
         let mut moved = |term: &Term| self.copy_from(mark.slots, term, &mut renaming);
@@ -355,10 +352,25 @@ impl Bindings {
     }
 }
 
+/// Writes a slot that is unbound, and so has nothing to drop.
+#[inline(always)]
+fn put(unbound: &mut Option<Term>, value: Term) {
+    std::mem::forget(unbound.replace(value));
+}
+
+/// Whether a slot's value mentions no slot newer than the mark.
+#[inline(always)]
+fn is_older(slot: &Option<Term>, mark: Mark) -> bool {
+    matches!(slot, Some(Term::Number(_)))
+        || slot.as_ref().is_none_or(|term| term.slot_limit() <= mark.slots)
+}
+
 /// Most slots hold nothing that needs dropping, and looking is quicker than the call.
 #[inline(always)]
 fn unbind(slot: &mut Option<Term>) {
-    if slot.as_ref().is_some_and(Term::is_counted) {
+    if !matches!(slot, None | Some(Term::Number(_) | Term::Variable(_) | Term::Nil))
+        && slot.as_ref().is_some_and(Term::is_counted)
+    {
         *slot = None;
     } else {
         std::mem::forget(slot.take());

@@ -1,60 +1,10 @@
 //! Building and matching compiled patterns, whose variables count from a frame's `base`.
 
-use std::cmp::Ordering;
-
-use super::Bindings;
-use crate::language::arithmetic::{Formula, Function};
+use super::{Bindings, put};
 use crate::language::code::{Pattern, Side};
-use crate::term::{Arguments, Literal, Symbol, Term, collect_arguments};
+use crate::term::{Arguments, Literal, Symbol, Term, Variable, collect_arguments};
 
 impl Bindings {
-    /// The pattern's value if it is a number, without making a term.
-    #[inline(always)]
-    pub fn number(&self, base: u32, pattern: &Pattern) -> Option<f64> {
-        match pattern {
-            Pattern::Variable(variable)
-                if let Some(Term::Number(number)) = self.slots[(base + variable.slot) as usize] =>
-            {
-                Some(number)
-            }
-            Pattern::Constant(constant) => constant.as_number(),
-            _ => self.calculate(base, pattern),
-        }
-    }
-
-    fn calculate(&self, base: u32, pattern: &Pattern) -> Option<f64> {
-        match pattern {
-            Pattern::Arithmetic(operator, operands) => Some(
-                operator.apply(self.number(base, &operands[0])?, self.number(base, &operands[1])?),
-            ),
-            Pattern::Variable(variable) => match self.argument(base + variable.slot) {
-                Term::Number(number) => Some(*number),
-                term @ Term::Structure(_) => self.late_number(term),
-                _ => None,
-            },
-            Pattern::Function(function, arguments) => self.apply(base, function, arguments),
-            _ => None,
-        }
-    }
-
-    #[inline(never)]
-    fn apply(&self, base: u32, function: &Function, arguments: &[Pattern]) -> Option<f64> {
-        match (&function.formula, arguments) {
-            (Formula::OfNumber(formula), _) => self.number(base, &arguments[0]).map(formula),
-            (Formula::OfTerms(formula), [only]) => formula(&[self.evaluate(base, only)]),
-            (Formula::OfTerms(formula), [left, right]) => {
-                formula(&[self.evaluate(base, left), self.evaluate(base, right)])
-            }
-            _ => function.apply(&[]),
-        }
-    }
-
-    /// How the values of two patterns compare, if both are numbers.
-    #[inline(always)]
-    pub fn order(&self, base: u32, left: &Pattern, right: &Pattern) -> Option<Ordering> {
-        self.number(base, left)?.partial_cmp(&self.number(base, right)?)
-    }
-
     /// The pattern as a term in which no bound variable is left.
     #[inline(always)]
     pub fn evaluate(&self, base: u32, pattern: &Pattern) -> Term {
@@ -100,34 +50,52 @@ impl Bindings {
         }
     }
 
-    /// Puts the value of each pattern in a new slot.
-    #[inline(always)]
-    pub fn push_patterns(&mut self, base: u32, patterns: &[Pattern]) {
-        let first = self.len();
-        self.reserve(first + patterns.len() as u32);
-        for (slot, pattern) in (first..).zip(patterns) {
-            match self.known_number(base, pattern) {
-                Some(number) => self.fill_number(slot, number),
-                None => self.build_into(slot, base, pattern),
-            }
-        }
-    }
-
-    fn build_into(&mut self, slot: u32, base: u32, pattern: &Pattern) {
-        let value = self.build(base, pattern);
-        self.largest = self.largest.max(value.size());
-        self.fill(slot, value);
-    }
-
     /// Matches a pattern against the argument in a slot.
-    #[inline]
+    #[inline(always)]
     pub fn matches_slot(&mut self, base: u32, pattern: &Pattern, side: Side, slot: u32) -> bool {
         match (pattern, self.argument(slot)) {
             (Pattern::Constant(Term::Number(own)), Term::Number(given)) => own == given,
             (Pattern::Constant(Term::Atom(own)), Term::Atom(given)) => own == given,
             (Pattern::Constant(Term::Nil), Term::Nil) => true,
-            (_, argument) => self.matches(base, pattern, side, &argument.clone()),
+            (Pattern::List(..) | Pattern::Structure(..), &Term::Variable(variable)) => {
+                self.bind_to_compound(variable, base, pattern)
+            }
+            _ => self.matches_any_slot(base, pattern, side, slot),
         }
+    }
+
+    #[inline(never)]
+    fn bind_to_compound(&mut self, variable: Variable, base: u32, pattern: &Pattern) -> bool {
+        self.assign(variable, self.build_compound(base, pattern))
+    }
+
+    #[inline(never)]
+    fn matches_any_slot(&mut self, base: u32, pattern: &Pattern, side: Side, slot: u32) -> bool {
+        self.matches(base, pattern, side, &self.argument(slot).clone())
+    }
+
+    /// Copies the parts of the argument in `slot` to the new slots from `first` up. It does nothing and
+    /// gives `false` unless the argument is plainly of the pattern's kind.
+    #[inline(always)]
+    pub fn unpack(&mut self, slot: u32, first: u32, pattern: &Pattern) -> bool {
+        let (older, new) = self.slots.split_at_mut(first as usize);
+        match (pattern, older[slot as usize].as_ref().map(|it| follow(older, it)), new) {
+            (Pattern::List(..), Some(Term::Cons(cell)), [head, tail, ..]) => {
+                fill_part(head, older, &cell.head);
+                fill_part(tail, older, &cell.tail);
+            }
+            (Pattern::Structure(functor, parts), Some(Term::Structure(literal)), new)
+                if literal.functor == *functor
+                    && literal.arguments.len() == parts.len()
+                    && literal.is_plain() =>
+            {
+                for (place, part) in new.iter_mut().zip(&literal.arguments) {
+                    fill_part(place, older, part);
+                }
+            }
+            _ => return false,
+        }
+        true
     }
 
     /// Unifies a pattern with the value of another.
@@ -143,9 +111,15 @@ impl Bindings {
             && let Some(slot) = self.unbound_end(base + variable.slot)
             && let Some(number) = self.number(base, value)
         {
-            self.bind(slot, &Term::Number(number));
+            self.fill_number(slot, number);
+            self.trail.push(slot);
             return true;
         }
+        self.matches_built(base, pattern, side, value)
+    }
+
+    #[inline(never)]
+    fn matches_built(&mut self, base: u32, pattern: &Pattern, side: Side, value: &Pattern) -> bool {
         self.matches(base, pattern, side, &self.build(base, value))
     }
 
@@ -164,32 +138,32 @@ impl Bindings {
     /// Builds over `[]`. As with [`Bindings::fill_number`], a number goes straight to its place.
     #[inline(always)]
     fn build_at(&self, place: &mut Term, base: u32, pattern: &Pattern) {
-        match self.known_number(base, pattern) {
+        match self.quick_number(base, pattern) {
             Some(number) => std::mem::forget(std::mem::replace(place, Term::Number(number))),
             None => std::mem::forget(std::mem::replace(place, self.build(base, pattern))),
         }
     }
 
-    /// As [`Bindings::number`], but it gives up on a variable that is bound to another.
     #[inline(always)]
-    fn known_number(&self, base: u32, pattern: &Pattern) -> Option<f64> {
+    fn build_compound(&self, base: u32, pattern: &Pattern) -> Term {
         match pattern {
-            Pattern::Variable(variable) => {
-                self.slots[(base + variable.slot) as usize].as_ref()?.as_number()
+            Pattern::List(items, tail) if let [head] = &items[..] => {
+                self.build_cell(base, head, tail)
             }
-            Pattern::Constant(constant) => constant.as_number(),
-            Pattern::Arithmetic(..) | Pattern::Function(..) => self.calculate(base, pattern),
-            _ => None,
+            _ => self.build_any(base, pattern),
         }
     }
 
-    fn build_compound(&self, base: u32, pattern: &Pattern) -> Term {
+    #[inline(never)]
+    fn build_cell(&self, base: u32, head: &Pattern, tail: &Pattern) -> Term {
+        Term::cons(self.build(base, head), self.build(base, tail))
+    }
+
+    #[inline(never)]
+    fn build_any(&self, base: u32, pattern: &Pattern) -> Term {
         let parts =
             |parts: &[Pattern]| collect_arguments(parts.iter().map(|part| self.build(base, part)));
         let literal = match pattern {
-            Pattern::List(items, tail) if let [head] = &items[..] => {
-                return Term::cons(self.build(base, head), self.build(base, tail));
-            }
             Pattern::List(items, tail) => {
                 return Term::list_with_tail(
                     items.iter().map(|item| self.build(base, item)),
@@ -227,12 +201,24 @@ impl Bindings {
     }
 
     /// Unifies a pattern with a term, building only those parts that meet an unbound variable.
-    #[inline]
+    #[inline(always)]
     pub fn matches(&mut self, base: u32, pattern: &Pattern, side: Side, term: &Term) -> bool {
+        if let (Pattern::Variable(variable), &Term::Number(number)) = (pattern, term)
+            && self.slots[(base + variable.slot) as usize].is_none()
+        {
+            self.fill_number(base + variable.slot, number);
+            self.trail.push(base + variable.slot);
+            return true;
+        }
+        self.matches_any(base, pattern, side, term)
+    }
+
+    fn matches_any(&mut self, base: u32, pattern: &Pattern, side: Side, term: &Term) -> bool {
         match pattern {
             Pattern::Anonymous(_) => true,
             Pattern::Fresh(variable) => {
-                self.fill(base + variable.slot, self.value(term).clone());
+                let (older, new) = self.slots.split_at_mut((base + variable.slot) as usize);
+                fill_part(&mut new[0], older, term);
                 true
             }
             Pattern::Variable(variable)
@@ -294,5 +280,25 @@ impl Bindings {
     fn unify_on(&mut self, side: Side, own: &Term, other: &Term) -> bool {
         let (left, right) = if side == Side::Left { (own, other) } else { (other, own) };
         self.unify(left, right)
+    }
+}
+
+/// As [`Bindings::value`], as far as these slots go.
+#[inline(always)]
+fn follow<'a>(slots: &'a [Option<Term>], mut term: &'a Term) -> &'a Term {
+    while let Term::Variable(variable) = term
+        && let Some(Some(value)) = slots.get(variable.slot as usize)
+    {
+        term = value;
+    }
+    term
+}
+
+#[inline(always)]
+fn fill_part(unbound: &mut Option<Term>, older: &[Option<Term>], part: &Term) {
+    match follow(older, part) {
+        Term::Number(number) => put(unbound, Term::Number(*number)),
+        Term::Cons(cell) => put(unbound, Term::Cons(cell.clone())),
+        other => put(unbound, other.clone()),
     }
 }

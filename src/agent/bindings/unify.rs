@@ -69,7 +69,7 @@ impl Bindings {
     }
 
     /// Binds an unbound variable to a value that has been followed to its end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn assign(&mut self, variable: Variable, value: Term) -> bool {
         let (slot, value) = match value {
             _ if value.is_ground() => (variable.slot, value),
@@ -78,12 +78,22 @@ impl Bindings {
             Term::Variable(other) if other.slot > variable.slot => {
                 (other.slot, Term::Variable(variable))
             }
-            _ if self.occurs(variable.slot, &value) => return false,
+            _ if self.may_occur(variable.slot, &value) && self.occurs(variable.slot, &value) => {
+                return false;
+            }
             _ => (variable.slot, value),
         };
         self.fill(slot, value);
         self.trail.push(slot);
         true
+    }
+
+    /// Rules out the usual case: a new list cell whose tail is another unbound variable.
+    #[inline(always)]
+    fn may_occur(&self, slot: u32, term: &Term) -> bool {
+        let Term::Cons(cell) = term else { return true };
+        let Term::Variable(tail) = cell.tail else { return true };
+        tail.slot == slot || self.slots[tail.slot as usize].is_some() || !cell.head.is_ground()
     }
 
     fn occurs(&self, slot: u32, term: &Term) -> bool {

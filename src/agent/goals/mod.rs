@@ -219,7 +219,7 @@ impl MentalState {
         }
     }
 
-    /// Deliberates if anything calls for it, and lends out the intention whose turn it is.
+    /// Deliberates if anything calls for it, and takes out the intention whose turn it is.
     pub(super) fn next_deliberated(
         &mut self,
         library: &Library,

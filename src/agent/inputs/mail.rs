@@ -10,33 +10,35 @@ use crate::term::{Symbol, Term, symbol};
 
 impl MentalState {
     #[inline]
-    pub fn receive(&mut self, library: &Library, host: &mut dyn Host, message: &Message) {
+    pub fn receive(&mut self, library: &Library, host: &mut dyn Host, message: Message) {
         let Message { from, performative, content, reply_with, in_reply_to } = message;
-        if let Some(ticket) = *in_reply_to
+        if let Some(ticket) = in_reply_to
             && self.waiter(ticket).is_some_and(|it| {
                 it.wait.as_ref().is_some_and(|wait| matches!(wait.awaited, Awaited::Answer))
             })
         {
-            let answer = if *performative == symbol!("untell") {
+            let answer = if performative == symbol!("untell") {
                 false.into()
             } else {
-                with_sender(content, from)
+                with_sender(&content, &from)
             };
             return self.wake(ticket, Box::new(Ok(answer).into()));
         }
         if in_reply_to.is_some() {
             return host.log(Level::Debug, &format!("an answer from {from} came too late"));
         }
-        if let Some(ticket) = reply_with.filter(|_| *performative == symbol!("delegate")) {
+        if let Some(ticket) = reply_with.filter(|_| performative == symbol!("delegate")) {
             let reply_to = ReplyTo::Agent(from.clone(), ticket);
-            return self.adopt(library, host, from, content, reply_to);
+            return self.adopt(library, host, from, &content, reply_to);
+        }
+        if performative == symbol!("achieve") && !content.is_list() && !library.handles_mail() {
+            return self.adopt(library, host, from, &content, ReplyTo::Nobody);
         }
         if library.handles_mail()
-            || !self.apply_performative(library, host, from, performative, content)
+            || !self.apply_performative(library, host, &from, &performative, &content)
         {
             let id = reply_with.map_or(Term::Atom(symbol!("mid")), |ticket| ticket.to_term());
-            let (from, performative) = (Term::Atom(from.clone()), Term::Atom(performative.clone()));
-            let arguments = [from, performative, content.clone(), id];
+            let arguments = [Term::Atom(from), Term::Atom(performative), content, id];
             let goal =
                 GoalEvent::new(PredicateId::MAIL, &arguments, Annotations::own(), ReplyTo::Nobody);
             self.post_goal(library, host, goal);
@@ -55,9 +57,8 @@ impl MentalState {
         let literals =
             if content.is_list() { None } else { Some(content) }.into_iter().chain(content.items());
         match performative.as_str() {
-            "achieve" => {
-                literals.for_each(|goal| self.adopt(library, host, from, goal, ReplyTo::Nobody))
-            }
+            "achieve" => literals
+                .for_each(|goal| self.adopt(library, host, from.clone(), goal, ReplyTo::Nobody)),
             "signal" => literals.for_each(|literal| match library.split(literal) {
                 Some((predicate, arguments)) => {
                     let content = Belief::fact(arguments, Annotations::sent_by(from, literal));
@@ -88,11 +89,12 @@ impl MentalState {
     }
 
     /// Posts a goal that another agent has sent.
+    #[inline(always)]
     fn adopt(
         &mut self,
         library: &Library,
         host: &mut dyn Host,
-        from: &Symbol,
+        from: Symbol,
         goal: &Term,
         reply_to: ReplyTo,
     ) {
@@ -101,13 +103,17 @@ impl MentalState {
             Some(predicate) => (predicate, goal.arguments()),
             None => {
                 let Some(parts) = library.split(goal) else {
-                    return refuse(host, from, "sent", goal);
+                    return refuse(host, &from, "sent", goal);
                 };
                 unnamed = parts;
                 (unnamed.0, &unnamed.1[..])
             }
         };
-        let annotations = Annotations::sent_by(from, goal);
+        let annotations = if goal.annotations().is_nil() {
+            Annotations::Source(from)
+        } else {
+            Annotations::sent_by(&from, goal)
+        };
         self.post_goal(library, host, GoalEvent::new(predicate, arguments, annotations, reply_to));
     }
 }

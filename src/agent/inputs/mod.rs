@@ -82,7 +82,7 @@ impl MentalState {
     #[inline]
     fn take_in(&mut self, library: &Library, host: &mut dyn Host, input: Input) {
         let is_request = input.is_request();
-        match &input {
+        match input {
             Input::Message(message) => self.receive(library, host, message),
             _ => self.carry_out(library, host, input),
         }
@@ -99,7 +99,7 @@ impl MentalState {
             Failure::named(symbol!("wrong_arguments"), format!("`{term}` is not a literal"))
         };
         match input {
-            Input::Message(message) => self.receive(library, host, &message),
+            Input::Message(message) => self.receive(library, host, message),
             Input::Percepts(percepts) => self.perceive(library, host, percepts),
             Input::Thresholds(values) => self.set_thresholds(library, host, values),
             Input::Outcome(ticket, event) => self.wake(ticket, event),

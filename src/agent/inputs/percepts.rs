@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::agent::beliefs::{ANYTHING, Annotations, Belief, Rank, Table};
+use crate::agent::beliefs::{ANYTHING, Annotations, Belief, Key, Rank, Table};
 use crate::agent::interface::{Host, Level, Percepts};
 use crate::agent::state::MentalState;
 use crate::language::code::PredicateId;
@@ -69,7 +69,7 @@ impl PerceptTables {
                 stale
             };
             let mut from = Rank::MIN;
-            while let Some(rank) = table.find(None, from, &mut is_stale) {
+            while let Some(rank) = table.find(Key::default(), from, &mut is_stale) {
                 table.remove(rank);
                 from = rank + 1;
             }

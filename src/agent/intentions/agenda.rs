@@ -26,7 +26,7 @@ thread_local! {
 
 #[derive(Debug, Default)]
 pub struct Agenda {
-    /// The running intention is lent out, and leaves `None`.
+    /// `None` while an intention is taken out, as the running one is.
     intentions: Slab<Option<Box<Intention>>>,
     serial: u32,
     events: VecDeque<IntentionId>,
@@ -113,7 +113,7 @@ impl Agenda {
         queue.push_back(intention.id);
     }
 
-    /// Lends out the intention whose turn it is.
+    /// Takes out the intention whose turn it is.
     #[inline]
     pub fn next(&mut self) -> Option<Box<Intention>> {
         loop {
@@ -137,7 +137,7 @@ impl Agenda {
         if self.event_was_last { self.events.pop_front() } else { self.ready.pop_front() }
     }
 
-    /// Lends out an intention, to [`Agenda::put`] or [`Agenda::retire`].
+    /// Takes out an intention, which must go back by [`Agenda::put`] or [`Agenda::retire`].
     pub fn take(&mut self, index: u32) -> Option<Box<Intention>> {
         self.intentions.get_mut(index as usize)?.take()
     }
@@ -161,7 +161,7 @@ impl Agenda {
         self.intentions.get_mut(index as usize)?.as_deref_mut()
     }
 
-    /// Every intention but the one that is lent out.
+    /// Every intention but the one that is taken out.
     pub fn iter(&self) -> impl Iterator<Item = &Intention> {
         self.intentions.iter().filter_map(|(_, intention)| intention.as_deref())
     }

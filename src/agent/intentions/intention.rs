@@ -221,7 +221,7 @@ impl Intention {
     }
 
     /// Adds a frame for an event.
-    #[inline]
+    #[inline(always)]
     pub fn begin(
         &mut self,
         trigger: Trigger,
@@ -355,6 +355,17 @@ impl Intention {
         if choice == 0 {
             self.episode = Episode::default();
         }
+    }
+
+    /// Drops the top frame, and gives the mark above which the caller has to free its bindings.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Mark {
+        let Some(Frame { floor, annotations, .. }) = self.frames.pop() else {
+            return Mark::default();
+        };
+        annotations.discard();
+        self.forget_goals(self.frames.len());
+        floor
     }
 
     /// Drops the frames from `depth` up, and leaves their bindings to the caller.

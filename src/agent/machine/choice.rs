@@ -162,6 +162,7 @@ impl Machine<'_> {
     }
 
     /// A `retry` plan's context holds. A new option starts at once; a learned one joins the others.
+    #[inline(never)]
     pub(super) fn offer(&mut self) -> Flow {
         let (id, plan) = (self.place.clause, &self.clause().plan);
         let (values, fingerprint) = self.option_values();
@@ -276,6 +277,7 @@ impl Machine<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn finish_attempt(&mut self) -> Flow {
         let finish = |machine: &mut Self| {
             if machine.misses_target() {

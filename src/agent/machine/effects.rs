@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::{Edit, Flow, Machine, Stop};
-use crate::agent::actions::{Action, Actions, Kind};
+use crate::agent::actions::{Action, Actions, Kind, STRIDE, send_to_one};
 use crate::agent::bindings::{Mark, Renaming};
 use crate::agent::intentions::{Awaited, Frame, Resume, Stage, Wait};
 use crate::agent::interface::{Exception, Failure, OutcomeEvent, Place, ReplyTo, Ticket};
 use crate::agent::state::too_many_intentions;
 use crate::language::Vocabulary;
-use crate::language::code::{ActionId, Address, Focus, Fork, Pattern, Subject, Trigger};
+use crate::language::code::{ActionId, Address, Focus, Fork, Pattern, Side, Subject, Trigger};
 use crate::term::{Term, Variable, symbol};
 
 impl Machine<'_> {
@@ -28,6 +28,40 @@ impl Machine<'_> {
         }
     }
 
+    /// `.nth`. Near the head of a ground list, it needs no terms for its arguments.
+    #[inline(never)]
+    pub(super) fn nth(&mut self, action: ActionId, arguments: &[Pattern; 3]) -> Flow {
+        let ([index, list, element], base) = (arguments, self.place.base);
+        let bindings = &mut self.intention.bindings;
+        if let Pattern::Variable(list) = list
+            && let list @ Term::Cons(_) = bindings.argument(base + list.slot)
+            && list.is_ground()
+            && let Some(index) = bindings.number(base, index)
+            && (0.0..STRIDE as f64).contains(&index)
+        {
+            let found = list.items().nth(index as usize).cloned();
+            return found.is_some_and(|it| bindings.matches(base, element, Side::Left, &it)).into();
+        }
+        self.internal(action, arguments)
+    }
+
+    /// `.send`. Reference counts are much of a message's cost, so for one receiver no term is copied.
+    #[inline(never)]
+    pub(super) fn send(&mut self, action: ActionId, arguments: &[Pattern; 3]) -> Flow {
+        if let [to, Pattern::Constant(Term::Atom(performative)), content] = arguments
+            && self.is_statement()
+            && let Some(to) = self.evaluate(to).into_symbol()
+        {
+            let content = self.build(content);
+            self.check_clock_if_large(&content);
+            return self.effect(|machine| {
+                send_to_one(machine, &to, performative, content)
+                    .unwrap_or_else(|why| machine.fail_with(format!(".send: {why}")))
+            });
+        }
+        self.internal(action, arguments)
+    }
+
     pub fn internal_by_name(&mut self, name: &str, arguments: &[Term]) -> Flow {
         match Actions.action(name).filter(|(_, arity)| arity.contains(&arguments.len())) {
             Some((action, _)) => self.call(Actions::get(action), arguments),
@@ -36,7 +70,9 @@ impl Machine<'_> {
     }
 
     fn call(&mut self, action: &Action, arguments: &[Term]) -> Flow {
-        arguments.iter().for_each(|argument| self.check_clock_if_large(argument));
+        for argument in arguments {
+            self.check_clock_if_large(argument);
+        }
         let run = |machine: &mut Self| {
             (action.run)(machine, arguments)
                 .unwrap_or_else(|why| machine.fail_with(format!("{}: {why}", action.name)))
@@ -64,6 +100,7 @@ impl Machine<'_> {
     }
 
     /// An action in the environment. Its outcome may bind the action's variables.
+    #[inline(never)]
     pub(super) fn act(&mut self, action: &Pattern) -> Flow {
         let action = self.evaluate(action);
         match action.functor().map(|functor| functor.as_str()) {
@@ -175,6 +212,7 @@ impl Machine<'_> {
     }
 
     /// Runs each branch as an intention with its own copy of the plan's variables.
+    #[inline(never)]
     pub(super) fn fork(&mut self, branches: &[Address], kind: Fork, join: Address) -> Flow {
         if self.state.agenda.is_full() {
             return self.fail_statement(Some(too_many_intentions()));

@@ -158,7 +158,13 @@ impl<'a> Machine<'a> {
     fn resume(&mut self) -> Flow {
         match std::mem::replace(&mut self.intention.resume, Resume::Continue) {
             Resume::Continue => Flow::Next,
-            Resume::Select => self.select(),
+            Resume::Select => {
+                // Knowing now that it is alone lets the plan start without offering a turn.
+                if self.state.step.is_idle() && !self.in_lookahead {
+                    self.has_rival();
+                }
+                self.select()
+            }
             Resume::Outcome(wait, event) => self.take_outcome(wait.as_deref(), *event),
             Resume::Recheck(wait) => self.recheck(*wait),
             Resume::EndGoal(depth, exception) => self.end_goal(depth, exception),
@@ -167,33 +173,34 @@ impl<'a> Machine<'a> {
 
     fn proceed(&mut self, mut flow: Flow) -> Stop {
         loop {
-            flow = match flow {
-                Flow::Stop(stop) => return stop,
-                _ if self.fuel.is_multiple_of(CHECKPOINT) && self.is_slice_over() => {
+            if flow != Flow::Next || self.fuel.is_multiple_of(CHECKPOINT) {
+                if let Flow::Stop(stop) = flow {
+                    return stop;
+                }
+                if self.fuel.is_multiple_of(CHECKPOINT) && self.is_slice_over() {
                     self.state.solver.paused = Some((self.place, flow));
                     return Stop::Pause;
                 }
-                Flow::Next => {
-                    let op = &self.ops[self.place.next as usize];
-                    self.place.next += 1;
+                if flow == Flow::Fail {
                     self.fuel -= 1;
-                    self.execute(op)
+                    flow = self.backtrack();
+                    continue;
                 }
-                Flow::Fail => {
-                    self.fuel -= 1;
-                    self.backtrack()
-                }
-            };
+            }
+            let op = &self.ops[self.place.next as usize];
+            self.place.next += 1;
+            self.fuel -= 1;
+            flow = self.execute(op);
         }
     }
 
     /// An instruction on a large term may be slow, so the clock is read before and after it.
-    #[inline]
+    #[inline(always)]
     fn check_clock_if_large(&mut self, term: &Term) {
-        let size = if let Term::String(text) = term {
-            text.as_str().len() / 8
-        } else {
-            term.size() as usize
+        let size = match term {
+            Term::String(text) => text.as_str().len() / 8,
+            Term::Structure(_) | Term::Cons(_) => term.size() as usize,
+            _ => return,
         };
         if size > LARGE_TERM && !self.in_condition {
             self.is_slice_over();
@@ -208,6 +215,12 @@ impl<'a> Machine<'a> {
             Op::MatchArgument(slot, pattern, side) => {
                 self.bindings().matches_slot(base, pattern, *side, base + slot).into()
             }
+            Op::Unpack(slot, first, pattern, side) => {
+                let (bindings, slot) = (self.bindings(), base + slot);
+                (bindings.unpack(slot, base + first, pattern)
+                    || bindings.matches_slot(base, pattern, *side, slot))
+                .into()
+            }
             Op::MatchAnnotations(pattern) => self.match_annotations(pattern),
             Op::MatchEvent(pattern) => self.match_event(pattern),
             Op::Unify(pattern, value, side) => {
@@ -220,6 +233,8 @@ impl<'a> Machine<'a> {
             Op::CompareOrJump(.., target) | Op::Jump(target) => self.jump(*target),
             Op::Query(subject) => self.query(subject),
             Op::Internal(action, arguments) => self.internal(*action, arguments),
+            Op::Nth(action, arguments) => self.nth(*action, arguments),
+            Op::Send(action, arguments) => self.send(*action, arguments),
             Op::Fail => Flow::Fail,
             Op::Either(target) => self.either(*target),
             Op::Guard(target) => self.guard(*target),
@@ -266,7 +281,7 @@ impl<'a> Machine<'a> {
         self.bindings().unify(left, right).into()
     }
 
-    #[inline]
+    #[inline(always)]
     fn build(&self, pattern: &Pattern) -> Term {
         self.intention.bindings.build(self.place.base, pattern)
     }
@@ -291,8 +306,7 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     fn enter(&mut self, id: ClauseId, base: u32) {
         self.go_to(Place { clause: id, next: 0, base });
-        let slots = self.clause().slots;
-        self.bindings().reserve(base + slots);
+        self.intention.bindings.reserve(base + self.clause.slots);
     }
 
     #[inline]
@@ -303,8 +317,8 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn compare(&mut self, relation: Relation, left: &Pattern, right: &Pattern) -> bool {
-        match self.intention.bindings.order(self.place.base, left, right) {
-            Some(order) => relation.admits(order),
+        match self.intention.bindings.compare(self.place.base, relation, left, right) {
+            Some(holds) => holds,
             None => self.compare_terms(relation, left, right),
         }
     }
@@ -438,6 +452,7 @@ impl<'a> Machine<'a> {
         matches!(next, Op::Finish | Op::EndStatement) && !self.state.beliefs.has_changes()
     }
 
+    #[inline(never)]
     fn begin_loop(&mut self, marks: u32) -> Flow {
         let Mark { slots, trail } = self.bindings().mark();
         self.bindings().overwrite(marks, Term::Number(slots.into()));
@@ -445,6 +460,7 @@ impl<'a> Machine<'a> {
         Flow::Next
     }
 
+    #[inline(never)]
     fn repeat(&mut self, marks: u32, target: Address) -> Flow {
         let [slots, trail] = [marks, marks + 1]
             .map(|slot| self.bindings().slot(slot).as_number().unwrap_or_default() as u32);
@@ -453,6 +469,7 @@ impl<'a> Machine<'a> {
         self.jump(target)
     }
 
+    #[inline(never)]
     fn next_solution(&mut self, list: u32, pattern: &Pattern, done: Address) -> Flow {
         let Term::Cons(cell) = self.bindings().slot(list).clone() else { return self.jump(done) };
         self.bindings().overwrite(list, cell.tail.clone());

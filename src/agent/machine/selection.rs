@@ -2,14 +2,37 @@
 
 use super::{Flow, MAX_SLOTS, Machine, Stop};
 use crate::agent::beliefs::{Annotations, Belief};
-use crate::agent::bindings::{Mark, Renaming};
-use crate::agent::intentions::{Intention, Stage};
+use crate::agent::bindings::{Bindings, Mark, Renaming};
+use crate::agent::intentions::{Frame, Intention, Stage};
+use crate::agent::interface::Place;
 use crate::agent::state::Progress;
 use crate::language::Relevant;
 use crate::language::code::{
-    Address, Clause, ClauseId, Op, Pattern, Plan, PredicateId, Subject, shape,
+    Address, Clause, ClauseId, Pattern, Plan, PredicateId, Subject, shape,
 };
 use crate::term::{Term, collect_arguments};
+
+impl Frame {
+    /// Makes room for a plan's variables, and gives the slot from which they count.
+    #[inline(always)]
+    fn open(&mut self, clause: &Clause) -> u32 {
+        let base = if clause.predicate.is_some() { self.arguments } else { self.start.slots };
+        self.top = base + clause.slots;
+        base
+    }
+}
+
+/// Makes the comparisons of numbers that a context begins with, which takes less than entering
+/// the plan and backing out. Gives the instruction after them, unless one is false.
+#[inline(always)]
+fn precheck_comparisons(clause: &Clause, bindings: &Bindings, arguments: u32) -> Option<Address> {
+    let mut next = 0;
+    for comparison in &clause.comparisons {
+        let Some(holds) = bindings.compare_arguments(arguments, comparison) else { break };
+        next = holds.then_some(next + 1)?;
+    }
+    Some(next)
+}
 
 impl Machine<'_> {
     /// Puts a literal's arguments in new slots. `None` if it is not a literal, or is too large.
@@ -70,23 +93,42 @@ impl Machine<'_> {
             return elsewhere;
         }
         self.end_query();
-        let first = self.bindings().len();
-        self.push(arguments);
-        if self.has_oversized_term() {
-            return self.refuse_oversized_term();
-        }
         let floor = self.intention.top().floor;
-        if list.is_none() && self.bindings().move_arguments_down(floor, first) {
+        if list.is_none()
+            && floor.slots == self.place.base
+            && self.bindings().update_arguments(floor, arguments)
+        {
             self.intention.top_mut().annotations.make_own();
-        } else if let Some(failed) = self.keep_open_arguments(first, list) {
+        } else if let Some(failed) = self.replace_arguments(floor, arguments, list) {
             return failed;
         }
         self.intention.reuse_top();
         let (start, frame) = (self.bindings().mark(), self.intention.top_mut());
-        (frame.stage, frame.start, frame.top) = (Stage::Selecting, start, start.slots);
+        (frame.stage, frame.considered) = (Stage::Selecting, 0);
+        (frame.start, frame.top) = (start, start.slots);
         frame.arguments = start.slots - arguments.len() as u32;
         let predicate = frame.predicate;
         self.posted(predicate)
+    }
+
+    /// Builds a tail call's arguments, and moves them down over the old ones.
+    #[inline(never)]
+    fn replace_arguments(
+        &mut self,
+        floor: Mark,
+        arguments: &[Pattern],
+        list: Option<&Pattern>,
+    ) -> Option<Flow> {
+        let first = self.bindings().len();
+        self.push(arguments);
+        if self.has_oversized_term() {
+            return Some(self.refuse_oversized_term());
+        }
+        if list.is_some() || !self.bindings().move_arguments_down(floor, first) {
+            return self.keep_open_arguments(first, list);
+        }
+        self.intention.top_mut().annotations.make_own();
+        None
     }
 
     /// Clears the frame for a tail call that passes on annotations or unbound variables.
@@ -123,26 +165,41 @@ impl Machine<'_> {
     /// Goes into the head and context of the next plan that may fit. If they fail, it is called again.
     #[inline(never)]
     pub(super) fn next_plan(&mut self) -> Flow {
-        let frame = self.intention.top();
-        let (plans, start) = (self.library.relevant(frame.trigger, frame.predicate), frame.start);
+        let start = self.intention.top().start;
         self.bindings().rewind(start);
+        self.open_next_plan()
+    }
+
+    /// As [`Machine::next_plan`], when the frame has nothing but its arguments.
+    #[inline(always)]
+    pub(super) fn open_next_plan(&mut self) -> Flow {
+        let frame = self.intention.top();
+        let plans = self.library.relevant(frame.trigger, frame.predicate);
+        if plans.learned > 0 || plans.is_indexed() {
+            return self.open_among_many(plans);
+        }
+        if self.open_first_fit(plans, plans.len(), false) { Flow::Next } else { self.no_plan() }
+    }
+
+    #[inline(never)]
+    fn open_among_many(&mut self, plans: &Relevant) -> Flow {
         if plans.learned > 0
             && let Some(flow) = self.next_learned_plan(plans)
         {
             return flow;
         }
-        if self.open_first_fit(plans, plans.len()) { Flow::Next } else { self.no_plan() }
+        if self.open_first_fit(plans, plans.len(), true) { Flow::Next } else { self.no_plan() }
     }
 
     /// The `learn` plans come first, and each offers its options before one is chosen.
-    #[inline(never)]
+    #[inline(always)]
     fn next_learned_plan(&mut self, plans: &Relevant) -> Option<Flow> {
         if self.intention.top().considered == 0
             && let Some(flow) = self.before_learned_choice()
         {
             return Some(flow);
         }
-        if self.open_first_fit(plans, plans.learned) {
+        if self.open_first_fit(plans, plans.learned, true) {
             return Some(Flow::Next);
         }
         self.state.chooser.as_ref().is_some_and(|it| it.has_offers()).then(|| self.choose())?
@@ -150,54 +207,52 @@ impl Machine<'_> {
 
     /// Looks on among the plans before `end`, and opens the first that the arguments may fit.
     #[inline(always)]
-    fn open_first_fit(&mut self, plans: &Relevant, end: usize) -> bool {
-        let frame = self.intention.top();
+    fn open_first_fit(&mut self, plans: &Relevant, end: usize, may_use_index: bool) -> bool {
+        let (library, may_go_on) = (self.library, self.may_go_on());
+        let Intention { frames, bindings, .. } = &mut *self.intention;
+        let Some(frame) = frames.last_mut() else { return false };
         let (arguments, mut position) = (frame.arguments, frame.considered as usize);
-        loop {
-            let bindings = &self.intention.bindings;
-            let shape_at = |offset| shape(bindings.argument(arguments + offset));
-            position = plans.skip_mismatches(self.library, position, shape_at);
-            let Some(&id) = plans[..end].get(position) else { break };
-            let clause = self.library.clause(id);
+        let shape_at = |offset| shape(bindings.argument(arguments + offset));
+        let (id, clause, mut next) = loop {
+            if may_use_index {
+                position = plans.skip_mismatches(library, position, shape_at);
+            }
+            let Some(&id) = plans[..end].get(position) else {
+                frame.considered = frame.considered.max(end as u32);
+                return false;
+            };
+            let clause = library.clause(id);
             position += 1;
             if clause.may_fit(shape_at)
-                && let Some(next) = self.precheck_comparisons(clause, arguments)
+                && let Some(next) = precheck_comparisons(clause, bindings, arguments)
             {
-                self.open(id, clause);
-                self.intention.top_mut().considered = position as u32;
-                self.place.next = next;
-                return true;
+                break (id, clause, next);
             }
-        }
-        let considered = &mut self.intention.top_mut().considered;
-        *considered = (*considered).max(end as u32);
-        false
-    }
-
-    /// Makes the comparisons of numbers that a context begins with, which takes less than entering
-    /// the plan and backing out. Gives the instruction after them, unless one is false.
-    #[inline(always)]
-    fn precheck_comparisons(&mut self, clause: &Clause, base: u32) -> Option<Address> {
-        let (bindings, mut next) = (&mut self.intention.bindings, 0);
-        bindings.make_room(base + clause.slots);
-        while let Op::Compare(relation, left, right) = &clause.ops[next as usize]
-            && let Some(order) = bindings.order(base, left, right)
+        };
+        let base = frame.open(clause);
+        frame.considered = position as u32;
+        bindings.reserve(frame.top);
+        // If that was all of the context, `Op::Applicable` would only do this.
+        if next + 1 == clause.plan.body
+            && clause.plan.is_plain
+            && may_go_on
+            && !library.watches_goals
         {
-            self.fuel = self.fuel.saturating_sub(1);
-            next = relation.admits(order).then_some(next + 1)?;
+            (frame.stage, next) = (Stage::Running, clause.plan.body);
         }
-        Some(next)
+        (self.place, self.clause, self.ops) =
+            (Place { clause: id, next, base }, clause, &clause.ops);
+        true
     }
 
     /// Gives a plan its slots in the top frame, which holds only its arguments.
     #[inline(always)]
     pub(super) fn open(&mut self, id: ClauseId, clause: &Clause) {
-        let frame = self.intention.top_mut();
-        let base = if clause.predicate.is_some() { frame.arguments } else { frame.start.slots };
-        frame.top = base + clause.slots;
+        let base = self.intention.top_mut().open(clause);
         self.enter(id, base);
     }
 
+    #[inline(never)]
     pub(super) fn match_event(&mut self, pattern: &Pattern) -> Flow {
         let frame = self.intention.top();
         if self.library.is_hidden_goal(frame.predicate) {
@@ -262,8 +317,7 @@ impl Machine<'_> {
         }
 
         self.state.solver.clear();
-        let (depth, floor) = (self.intention.depth(), self.intention.top().floor);
-        self.intention.truncate(depth);
+        let floor = self.intention.pop();
         self.bindings().free_locals(floor);
         let top = self.bindings().len();
         let Some(caller) = self.intention.frames.last_mut() else {

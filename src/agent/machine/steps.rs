@@ -43,6 +43,12 @@ impl Step {
         self.triggered.is_some()
     }
 
+    /// Whether ending it would change nothing.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        !self.has_effect && self.timing == Timing::InSlice && self.triggered.is_none()
+    }
+
     /// Ends it. If it has outlasted a slice, this one ends with it, so that beliefs can be stored.
     #[inline]
     pub fn end(&mut self, fuel: &mut u32) {

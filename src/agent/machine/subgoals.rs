@@ -183,9 +183,10 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn await_selection(&mut self) -> Flow {
-        if self.may_go_on() { self.select() } else { self.queue_goal() }
+        if self.may_go_on() { self.open_next_plan() } else { self.queue_goal() }
     }
 
+    #[inline(never)]
     fn queue_goal(&mut self) -> Flow {
         // The goal of a scope only leads to the body of its plan, which is in one step with the context.
         let yields = self.should_yield()

@@ -9,6 +9,7 @@ use crate::term::{Term, Variable, collect_arguments};
 
 impl Machine<'_> {
     /// `+b`
+    #[inline(never)]
     pub(super) fn add(&mut self, belief: &Subject, front: bool, focus: Focus) -> Flow {
         if let Subject::Computed(pattern) = belief
             && let code = self.evaluate(pattern)
@@ -26,6 +27,7 @@ impl Machine<'_> {
     }
 
     /// `-b`. It binds the variables of `b`, and succeeds even if there is no such belief.
+    #[inline(never)]
     pub(super) fn remove(&mut self, belief: &Subject, focus: Focus) -> Flow {
         let Some((floor, predicate, annotations)) = self.push_belief(belief) else {
             return Flow::Fail;
@@ -40,6 +42,7 @@ impl Machine<'_> {
     }
 
     /// `-+b`
+    #[inline(never)]
     pub(super) fn replace(&mut self, belief: &Subject) -> Flow {
         let Some((floor, predicate, annotations)) = self.push_belief(belief) else {
             return Flow::Fail;

@@ -136,7 +136,7 @@ impl MentalState {
         }
     }
 
-    /// Retires an intention that is lent out, and tells whoever waits for it.
+    /// Retires an intention that is taken out of the agenda, and tells whoever waits for it.
     pub fn end_intention(
         &mut self,
         host: &mut dyn Host,

@@ -1,5 +1,6 @@
 //! The agent alone, through a fake host.
 
+mod fast_paths;
 mod host;
 mod short_cut;
 

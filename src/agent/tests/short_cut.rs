@@ -110,9 +110,9 @@ fn the_test_programs_give_the_same_trace() {
 
 #[test]
 fn without_the_short_cut_each_event_goes_through_the_agent() {
+    let text = "ok. !job. +!job : ok <- !good; !bad. +!good : ok. +!bad : ok <- .fail. -!job : ok.";
     let fuel_left = |allows_short_cut| {
-        let mut it =
-            Fixture::new("a", "!job. +!job <- !good; !bad. +!good. +!bad <- .fail. -!job.");
+        let mut it = Fixture::new("a", text);
         it.agent.state.allows_short_cut = allows_short_cut;
         let mut fuel = 1_000;
         it.agent.run(&mut it.host, &mut fuel);

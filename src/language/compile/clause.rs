@@ -6,7 +6,7 @@ use super::pattern::Place;
 use super::{Compiler, Variables};
 use crate::language::arithmetic::{Function, Operator};
 use crate::language::code::{
-    Clause, ClauseId, Op, Pattern, Plan, PredicateId, Side, Subject, Trigger,
+    Clause, ClauseId, Comparison, Op, Operand, Pattern, Plan, PredicateId, Side, Subject, Trigger,
 };
 use crate::language::subplans::SCOPE;
 use crate::language::syntax::{Kind, Node};
@@ -97,6 +97,7 @@ impl Compiler<'_> {
         }
         self.emit(Op::Applicable);
         plan.body = self.here();
+        plan.is_plain = !(plan.retry || atomic || commit);
 
         let reusable = kind == Some(Trigger::Achieve) && !retry && head.results.is_empty();
         plan.is_subplan =
@@ -150,7 +151,10 @@ impl Compiler<'_> {
             }
             let pattern = self.pattern_in(Place::Head, argument);
             head.shapes.extend(pattern.shape().map(|shape| (slot, shape)));
-            self.emit(Op::MatchArgument(slot, pattern, side));
+            self.emit(match first_of_new_parts(&pattern) {
+                Some(first) => Op::Unpack(slot, first, pattern, side),
+                None => Op::MatchArgument(slot, pattern, side),
+            });
         }
         head
     }
@@ -232,7 +236,9 @@ impl Compiler<'_> {
 
     fn store(self, node: &Node, head: Head<'_>, plan: Plan) -> ClauseId {
         let term: Term = Variables::default().quote(node);
+        let arity = head.predicate.map_or(0, |id| self.library.predicate(id).arity as u32);
         self.library.store(Clause {
+            comparisons: self.ops.iter().map_while(|op| comparison(op, arity)).collect(),
             ops: self.ops.into(),
             slots: self.variables.count,
             predicate: head.predicate,
@@ -245,6 +251,31 @@ impl Compiler<'_> {
             plan,
         })
     }
+}
+
+fn comparison(op: &Op, arity: u32) -> Option<Comparison> {
+    let Op::Compare(relation, left, right) = op else { return None };
+    let operand = |pattern: &Pattern| match pattern {
+        Pattern::Variable(it) if it.slot < arity => Some(Operand::Argument(it.slot)),
+        Pattern::Constant(it) => it.as_number().map(Operand::Number),
+        _ => None,
+    };
+    Some(Comparison { relation: *relation, left: operand(left)?, right: operand(right)? })
+}
+
+/// The slot of a pattern's first part, if it is one that [`Op::Unpack`] can match.
+fn first_of_new_parts(pattern: &Pattern) -> Option<u32> {
+    let parts: Vec<&Pattern> = match pattern {
+        Pattern::List(items, tail) if let [head] = &items[..] => vec![head, tail],
+        Pattern::Structure(_, arguments) => arguments.iter().collect(),
+        _ => return None,
+    };
+    let mut slots = parts.into_iter().map(|part| match part {
+        Pattern::Fresh(variable) | Pattern::Anonymous(variable) => Some(variable.slot),
+        _ => None,
+    });
+    let first = slots.next()??;
+    slots.zip(first + 1..).all(|(slot, next)| slot == Some(next)).then_some(first)
 }
 
 /// Visits the parts of a formula whose bindings outlast it.

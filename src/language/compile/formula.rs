@@ -122,7 +122,12 @@ impl Compiler<'_> {
                     name == ".wait" && is_formula(arguments[0].form().0) && counts(&arguments[0]);
                 let arguments =
                     self.patterns(if recounts { Place::Quote } else { Place::Body }, arguments);
-                self.emit(Op::Internal(action, arguments));
+                self.emit(match arguments.try_into() {
+                    Ok(three) if name == ".nth" => Op::Nth(action, three),
+                    Ok(three) if name == ".send" => Op::Send(action, three),
+                    Ok(three) => Op::Internal(action, three),
+                    Err(arguments) => Op::Internal(action, arguments),
+                });
                 return;
             }
             Some((_, arity)) => {

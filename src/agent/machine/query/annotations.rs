@@ -17,7 +17,7 @@ pub(super) enum Wanted {
 }
 
 /// The `X` of `source(X)`, whatever is nested in it.
-fn source_in(annotation: &Term) -> Option<&Term> {
+pub(super) fn source_in(annotation: &Term) -> Option<&Term> {
     let Term::Structure(source) = annotation else { return None };
     (is_source(annotation) && source.namespace.is_none() && !source.negated)
         .then(|| &source.arguments[0])
@@ -63,6 +63,7 @@ impl Machine<'_> {
     }
 
     /// Matches a trigger's annotations against the event's.
+    #[inline(never)]
     pub(in crate::agent::machine) fn match_annotations(&mut self, list: &Pattern) -> Flow {
         let Annotations::Source(name) = &self.intention.top().annotations else {
             return self.match_all_annotations(list);

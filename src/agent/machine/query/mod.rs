@@ -10,11 +10,11 @@ use crate::agent::actions::Actions;
 use crate::agent::beliefs::{
     Annotations, Belief, INTENTIONS, Key, PredicateSet, Rank, predicate_bit,
 };
-use crate::agent::bindings::{Bindings, Mark, shift};
+use crate::agent::bindings::{Bindings, Mark, Passing, shift};
 use crate::agent::intentions::{QueryLog, Topic};
 use crate::agent::interface::Place;
 use crate::language::arithmetic::{Relation, evaluate, replace_count};
-use crate::language::code::{Address, ClauseId, Pattern, PredicateId, Side, Subject, shape};
+use crate::language::code::{Address, ClauseId, Op, Pattern, PredicateId, Side, Subject, shape};
 use crate::language::{Library, Vocabulary};
 use crate::term::{Term, Variable, same_number, symbol};
 
@@ -37,7 +37,7 @@ pub struct Solver {
     read: PredicateSet,
     /// Takes the place of `read`, and tells more, while a formula that `.wait` waits for is tested.
     pub query_log: Option<Box<QueryLog>>,
-    /// What an internal action last complained of.
+    /// Why an internal action last failed, for the log.
     pub(super) error_message: Option<String>,
     /// Where the fuel ran out, and whether it was while backtracking.
     pub(super) paused: Option<(Place, Flow)>,
@@ -55,7 +55,7 @@ struct Alternative {
 enum Retry {
     Jump,
     Guard,
-    Beliefs(Goal, Option<Key>, Rank),
+    Beliefs(Goal, Key, Rank),
     Values(Box<Values>),
 }
 
@@ -125,8 +125,8 @@ impl Solver {
     }
 }
 
-/// A quick test that lets most beliefs be passed over without unifying.
-#[inline(always)]
+/// A finer test than that of signatures, so that a query seldom leaves an alternative in vain.
+#[inline(never)]
 fn may_match(library: &Library, bindings: &Bindings, arguments: u32, belief: &Belief) -> bool {
     let argument = |offset: u32| bindings.argument(arguments + offset);
     if let Some(clause) = belief.clause {
@@ -183,7 +183,7 @@ impl Machine<'_> {
         Flow::Next
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn backtrack(&mut self) -> Flow {
         let solver = &mut self.state.solver;
         let Some(Alternative { place, mark, call, calls, kind }) = solver.alternatives.pop() else {
@@ -195,7 +195,7 @@ impl Machine<'_> {
         self.go_to(place);
         match kind {
             Retry::Jump | Retry::Guard => Flow::Next,
-            Retry::Beliefs(goal, key, rank) => self.try_belief(goal, key, rank),
+            Retry::Beliefs(goal, key, rank) => self.retry_belief(goal, key, rank),
             Retry::Values(values) => self.try_value(values),
         }
     }
@@ -226,7 +226,7 @@ impl Machine<'_> {
         self.each(target, values.into_iter().map(move |value| shift(&value, base)))
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn query(&mut self, subject: &Subject) -> Flow {
         match subject {
             Subject::Known { predicate, arguments, annotations: None }
@@ -234,7 +234,9 @@ impl Machine<'_> {
                     && self.state.solver.query_log.is_none()
                     && arguments.iter().all(Pattern::is_simple) =>
             {
-                self.state.solver.read |= predicate_bit(*predicate);
+                if self.in_condition {
+                    self.state.solver.read |= predicate_bit(*predicate);
+                }
                 let (bindings, base) = (&mut self.intention.bindings, self.place.base);
                 let mut pairs = arguments.iter().zip(&fact.arguments);
                 pairs.all(|(pattern, own)| bindings.matches(base, pattern, Side::Left, own)).into()
@@ -243,16 +245,25 @@ impl Machine<'_> {
                 let wanted =
                     annotations.as_ref().map_or(Wanted::Nothing, |it| self.push_wanted(it));
                 let goal = Goal { predicate: *predicate, arguments: self.bindings().len(), wanted };
-                self.push(arguments);
+                self.intention.bindings.push_patterns(
+                    self.place.base,
+                    arguments,
+                    Passing::ByReference,
+                );
                 self.solve(goal)
             }
-            Subject::Computed(formula) => self.query_term(&self.evaluate(formula)),
+            Subject::Computed(formula) => self.query_computed(formula),
         }
+    }
+
+    #[inline(never)]
+    fn query_computed(&mut self, formula: &Pattern) -> Flow {
+        self.query_term(&self.evaluate(formula))
     }
 
     #[inline(always)]
     pub(super) fn push(&mut self, patterns: &[Pattern]) {
-        self.intention.bindings.push_patterns(self.place.base, patterns);
+        self.intention.bindings.push_patterns(self.place.base, patterns, Passing::ByValue);
     }
 
     /// Solves a formula that is a value. The prelude has rules for the connectives.
@@ -308,26 +319,36 @@ impl Machine<'_> {
         self.state.solver.read |= INTENTIONS;
     }
 
-    #[inline]
+    #[inline(always)]
     fn solve(&mut self, goal: Goal) -> Flow {
         if self.has_oversized_term() {
             return self.refuse_oversized_term();
         }
         let bindings = &self.intention.bindings;
         let query = (goal.arguments..bindings.len()).map(|slot| bindings.argument(slot));
-        self.state.solver.reads(goal.predicate, query.clone());
+        if self.in_condition {
+            self.state.solver.reads(goal.predicate, query.clone());
+        }
         let Some(table) = self.state.beliefs.table(goal.predicate) else { return Flow::Fail };
         let key = table.key(query);
-        match table.find(key, Rank::MIN, |belief| {
-            may_match(self.library, bindings, goal.arguments, belief)
-        }) {
+        match table.find(key, Rank::MIN, |_| true) {
             Some(rank) => self.try_belief(goal, key, rank),
             None => Flow::Fail,
         }
     }
 
+    #[inline(never)]
+    fn retry_belief(&mut self, goal: Goal, key: Key, rank: Rank) -> Flow {
+        self.try_belief(goal, key, rank)
+    }
+
     /// Tries one belief, leaving an alternative only if a later one may match too.
-    fn try_belief(&mut self, goal: Goal, key: Option<Key>, rank: Rank) -> Flow {
+    #[inline(always)]
+    fn try_belief(&mut self, goal: Goal, key: Key, mut rank: Rank) -> Flow {
+        if let Some(Op::Keep(None)) = self.ops.get(self.place.next as usize) {
+            let Some(rest) = self.count_facts(goal, key, rank) else { return Flow::Fail };
+            rank = rest;
+        }
         let (solver, bindings) = (&mut self.state.solver, &mut self.intention.bindings);
         let Some(table) = self.state.beliefs.table(goal.predicate) else { return Flow::Fail };
         let (alternatives, mark) = (solver.alternatives.len() as u32, bindings.mark());
@@ -348,9 +369,7 @@ impl Machine<'_> {
             belief.clause.filter(|_| belief.is_rule || goal.wanted == Wanted::Nothing)
         {
             if solver.calls.len() >= MAX_DEPTH || mark.slots >= MAX_SLOTS {
-                return self.fail_on_limit(format!(
-                    "rules nest more than {MAX_DEPTH} calls, or {MAX_SLOTS} variables, deep"
-                ));
+                return self.refuse_call();
             }
             solver.calls.push(Call {
                 goal,
@@ -370,24 +389,34 @@ impl Machine<'_> {
                 bindings.unify_slot(goal.arguments - 1, &Term::Atom(name.clone())).into()
             }
             (_, present) => {
-                let present = shift(&present.list(), base);
-                self.choose_annotations(goal, &present)
+                let present = present.list();
+                self.choose_fact_annotations(goal, present, base)
             }
         }
+    }
+
+    #[inline(never)]
+    fn choose_fact_annotations(&mut self, goal: Goal, present: Term, base: u32) -> Flow {
+        self.choose_annotations(goal, &shift(&present, base))
+    }
+
+    #[cold]
+    fn refuse_call(&mut self) -> Flow {
+        self.fail_on_limit(format!(
+            "rules nest more than {MAX_DEPTH} calls, or {MAX_SLOTS} variables, deep"
+        ))
     }
 
     #[inline]
     pub(super) fn return_from_rule(&mut self, annotations: Option<&Pattern>) -> Flow {
         let index = self.state.solver.call as usize - 1;
         let call = self.state.solver.calls[index];
-        let present = (call.goal.wanted != Wanted::Nothing)
-            .then(|| annotations.map_or(Term::Nil, |list| self.evaluate(list)));
+        if call.goal.wanted != Wanted::Nothing {
+            return self.return_annotated(call, annotations);
+        }
         self.go_to(call.caller);
         let solver = &mut self.state.solver;
         solver.call = call.parent;
-        if let Some(present) = present {
-            return self.choose_annotations(call.goal, &Annotations::sourced(&present).list());
-        }
         if solver.alternatives.len() == call.alternatives as usize {
             solver.calls.truncate(index);
             if self.bindings().len() - call.goal.arguments > MAX_UNFREED_SLOTS {
@@ -395,6 +424,14 @@ impl Machine<'_> {
             }
         }
         Flow::Next
+    }
+
+    #[inline(never)]
+    fn return_annotated(&mut self, call: Call, annotations: Option<&Pattern>) -> Flow {
+        let present = annotations.map_or(Term::Nil, |list| self.evaluate(list));
+        self.go_to(call.caller);
+        self.state.solver.call = call.parent;
+        self.choose_annotations(call.goal, &Annotations::sourced(&present).list())
     }
 
     /// Takes the first solution of a formula, or says which events could bring one.
