@@ -66,7 +66,8 @@ impl System {
                 writer.store().learning(kind.learner_of(name).as_str(), self.learning.policy)?;
             }
         }
-        names.into_iter().map(|name| self.add_agent(&template, name)).collect()
+        // Each message carries its sender's name, and an interned one is copied without counting.
+        names.iter().map(|name| self.add_agent(&template, Symbol::intern(name.as_str()))).collect()
     }
 
     /// As [`System::add_group`], for one agent of a group that is there already.
