@@ -100,7 +100,7 @@ const EXPERIMENTS: &[(&str, u64, &str, &str)] = &[
 ];
 
 const EXPORT: &str = "[site.simulation]\ndays = 1\n[site.simulation.export]\nfile = 'load.csv'\n\
-    time = 'Time'\nload = 'Load'\nunit = 'W'\nzone = 'UTC'";
+    time = 'Time'\nload = 'Load'\nunit = 'W'\nzone = 'UTC'\nrunning_total = false";
 
 pub fn jobs() -> Vec<Job> {
     let mut jobs = Vec::new();

@@ -91,7 +91,7 @@ impl Machine<'_> {
         }
         offered.prices = Some(ahead.prices[..].into());
         ahead.option_sets.push(offered.clone());
-        let chance = |option: usize| ahead.dead_ends.promise(&offered.options[option]);
+        let chance = |option: usize| ahead.dead_ends.weight(&offered.options[option]);
         match ahead.search.branch(&ahead.prices, chance) {
             Next::Take(option) => self.take(&offered, option),
             next => self.try_next_path(next),

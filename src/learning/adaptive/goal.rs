@@ -74,8 +74,8 @@ pub struct GoalModel {
     pub table: Table,
     /// The regression of failure, unless it is paused; and one for each of [`COSTS`] that has been
     /// nonzero.
-    regression: Option<Regression>,
-    pub costs: [Option<Regression>; 3],
+    regression: Option<Box<Regression>>,
+    pub costs: [Option<Box<Regression>>; 3],
     /// By how much the regression has predicted better than the table, in summed squared error.
     pub lead: f32,
     /// Added to `lead`. It grows with the features' entropy, since a table covers less of a large
@@ -184,7 +184,7 @@ impl GoalModel {
             match regression {
                 Some(regression) => _ = regression.learn(&self.window, target),
                 None if target.of(&record).is_some_and(|cost| cost != 0.0) => {
-                    *regression = Some(Regression::new(schema, &self.window, target));
+                    *regression = Some(Box::new(Regression::new(schema, &self.window, target)));
                 }
                 None => {}
             }
@@ -247,7 +247,7 @@ impl GoalModel {
             return;
         }
         let Some(regression) = &mut self.regression else {
-            self.regression = Some(Regression::new(schema, &self.window, FAILURE));
+            self.regression = Some(Box::new(Regression::new(schema, &self.window, FAILURE)));
             return;
         };
         let failed = f32::from(record.failed);
@@ -327,10 +327,11 @@ impl GoalModel {
         let has_costs = |target: Target| {
             window.records.iter().any(|it| target.of(it).is_some_and(|cost| cost != 0.0))
         };
-        self.costs =
-            COSTS.map(|target| has_costs(target).then(|| Regression::new(schema, window, target)));
+        self.costs = COSTS.map(|target| {
+            has_costs(target).then(|| Box::new(Regression::new(schema, window, target)))
+        });
         let has_led = self.outcomes == self.led && self.outcomes > 0;
-        self.regression = has_led.then(|| Regression::new(schema, window, FAILURE));
+        self.regression = has_led.then(|| Box::new(Regression::new(schema, window, FAILURE)));
     }
 
     /// Rebuilds the model after a column has joined the identity, and so can no longer be a split.

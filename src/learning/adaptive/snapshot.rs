@@ -19,8 +19,8 @@ use crate::learning::{Candidate, PendingTries};
 pub struct View {
     pub table: Table,
     /// Only while it predicts better than the table.
-    pub regression: Option<Predictor>,
-    pub costs: [Option<Predictor>; 3],
+    pub regression: Option<Box<Predictor>>,
+    pub costs: [Option<Box<Predictor>>; 3],
     causes: Arc<[Hypothesis]>,
     /// The options that have got no answer since any last did, each with the episode.
     unanswered: Vec<(u64, u64)>,
@@ -74,8 +74,11 @@ impl View {
             model.unanswered.iter().filter(|(_, (answers, _))| *answers == model.answers);
         let view = Self {
             table: model.table.clone(),
-            regression: model.leading_regression().cloned(),
-            costs: model.costs.each_ref().map(|it| it.as_ref().map(|it| it.predictor.clone())),
+            regression: model.leading_regression().cloned().map(Box::new),
+            costs: model
+                .costs
+                .each_ref()
+                .map(|it| it.as_ref().map(|it| Box::new(it.predictor.clone()))),
             causes,
             unanswered: unanswered.map(|(&arm, &(_, episode))| (arm, episode)).collect(),
             root: model.root,

@@ -30,7 +30,7 @@ impl Message for Order {
 }
 
 /// It moves its device into the future of the current order, and takes it back afterwards.
-struct ModuleActor<D>(Option<D>);
+struct ModuleActor<D>(Option<Box<D>>);
 
 impl<D: Unpin + 'static> Actor for ModuleActor<D> {
     type Context = Context<Self>;
@@ -50,7 +50,7 @@ impl<D: Device + Unpin + 'static> Handler<Order> for ModuleActor<D> {
                 (Some(device), Order::Release) => device.release().await.map(|()| None),
                 (None, _) => Err(busy()),
             };
-            let writes = lent.as_ref().map(Device::writes);
+            let writes = lent.as_deref().map(Device::writes);
             (lent, Answer { result, writes })
         };
         let finish = |(device, answer), actor: &mut Self, _: &mut _| {
@@ -75,7 +75,7 @@ pub struct Bank {
 impl Bank {
     /// Starts an actor for each device. It must be called on an arbiter.
     pub fn start<D: Device + Unpin + 'static>(devices: Vec<D>, timeout: Duration) -> Self {
-        let start = |device| ModuleActor(Some(device)).start().recipient();
+        let start = |device| ModuleActor(Some(Box::new(device))).start().recipient();
         Self { modules: devices.into_iter().map(start).collect(), timeout }
     }
 
