@@ -53,9 +53,11 @@ pub fn jobs() -> Vec<Job> {
             client.page_through("/v1/agents", input.size, "shop")
         }),
         job("Plans that learn, listed, scraped and reloaded", 200, |input| {
-            let program = "!pick#. @pick#[learn] +!pick# : .range(K, 0, 2) <- K == 1.\n+!ping.";
+            let program = "!pick#. @pick#[learn] +!pick# : .range(K, 0, 2) <- K == 1.\n\
+                           @pick_often[learn] +!often.";
             let client = Client::start(input, &input.expand(program), "")?;
-            client.achieve("shop", "ping")?;
+            // A rule needs several outcomes.
+            (0..10).try_for_each(|_| client.achieve("shop", "often"))?;
             let paths = ["/v1/agents/shop/plans", "/v1/agents/shop/rules", "/metrics"];
             paths.iter().try_for_each(|path| client.get(path, "pick"))?;
             client.send(client.to("POST", "/v1/reload"), "", "")?;

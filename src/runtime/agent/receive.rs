@@ -49,6 +49,7 @@ impl AgentState {
         let Self { agent, host, .. } = self;
         match query {
             Query::Summary(reply) => answer(reply, self.summary()),
+            Query::IntentionCount(reply) => answer(reply, agent.intention_count()),
             Query::Beliefs(reply) => answer(reply, agent.beliefs().collect()),
             Query::Goals(reply) => answer(reply, agent.goals()),
             #[cfg(feature = "service")]

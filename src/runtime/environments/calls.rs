@@ -199,6 +199,8 @@ pub struct Calls {
 impl Calls {
     pub fn start(&mut self, call: Call) -> ActionKind {
         let kind = call.kind;
+        // Most agents start one action at a time.
+        self.new.reserve_exact(usize::from(self.new.capacity() == 0));
         self.new.push_back((call, false));
         kind
     }

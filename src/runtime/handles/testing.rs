@@ -77,7 +77,7 @@ fn prepare(
 }
 
 async fn run(world: &World, agent: &AgentHandle, test: TestPlan, deadline: Duration) -> TestReport {
-    let intentions = async || agent.query(Query::Summary).await.map(|it| it.intentions);
+    let intentions = || agent.query(Query::IntentionCount);
     let name = test.goal.to_string();
     let attempt = async {
         if let Some(preparation) = test.preparation {

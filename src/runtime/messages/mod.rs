@@ -68,6 +68,7 @@ pub enum Request {
 /// Taken up between two slices, however much work is waiting.
 pub enum Query {
     Summary(Reply<Summary>),
+    IntentionCount(Reply<usize>),
     Beliefs(Reply<Vec<Term>>),
     Goals(Reply<Vec<GoalReport>>),
     /// A page by offset and limit, and the length of the whole list.
