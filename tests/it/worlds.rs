@@ -1,6 +1,8 @@
 //! Users' own worlds, and deployments with several.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -142,6 +144,54 @@ fn an_action_that_is_dropped_at_once_is_cancelled_in_process_and_across_the_link
     world.signal("-TERM");
     let figures = std::io::read_to_string(world.0.stdout.take().unwrap()).unwrap();
     assert_eq!(figures, "cracked 0\nfired 2\n");
+}
+
+#[test]
+fn a_named_link_gets_its_own_token_and_reaches_only_its_own_agents() {
+    let (folder, listener) =
+        (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let deployment = format!(
+        "agents = [{{ name = 'a', program = 'a.asl', count = 2 }}]\n[worlds.x]\nagents = ['a1']\n\
+         link = {{ address = '{}', token_file = 'secret' }}",
+        listener.local_addr().unwrap()
+    );
+    for (name, text) in [("a.asl", ""), ("secret", "the-worlds-own-token"), ("a.toml", &deployment)]
+    {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let mut command = conatus();
+    command.env("CONATUS_LINK_TOKEN", "another-worlds-token");
+    command.current_dir(folder.path()).args([
+        "run",
+        "a.toml",
+        "--no-data",
+        "--listen",
+        "127.0.0.1:0",
+    ]);
+    let _service = Process(command.stderr(Stdio::null()).spawn().unwrap());
+    let (mut socket, _) = listener.accept().unwrap();
+    socket.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+    let lines = BufReader::new(socket.try_clone().unwrap()).lines();
+    let mut messages = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let hello = messages.next().unwrap();
+    assert_eq!(json!([hello["token"], hello["agents"]]), json!(["the-worlds-own-token", ["a1"]]));
+    writeln!(socket, "{}", json!({"type": "percepts", "agent": "a2", "percepts": ["p"]})).unwrap();
+    assert_eq!(messages.next().unwrap()["reason"], "there is no agent called `a2`");
+}
+
+#[test]
+fn a_soak_posts_goals_to_the_agents_of_a_real_world_beside_a_simulated_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let deployment =
+        "agents = [{ name = 'potter', program = 'p.asl' }, { name = 'clerk', program = 'c.asl' }]
+        kiln = { potter = 'potter', shelves = 2 }
+        worlds.billing = { agents = ['clerk'], link.address = 'localhost:1' }";
+    let programs = [("p.asl", "+!finish_pot."), ("c.asl", "@bill[learn] +!bill <- charge.")];
+    for (name, text) in programs.into_iter().chain([("a.toml", deployment)]) {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let soak = run(kiln().arg("soak").arg(folder.path().join("a.toml")).args(["--faults", "20"]));
+    assert!(soak.status == Some(0) && !soak.stdout.contains(" 0 episodes"), "{}", soak.stdout);
 }
 
 /// Never answers its one action, and notes which ids it was given and told to cancel.
