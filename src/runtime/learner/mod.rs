@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use actix::{Actor, Addr};
 use dashmap::DashMap;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::Semaphore;
 
 use self::actor::{LearnerActor, LearnerMessage};
 pub use self::actor::{Origin, Setup};
 pub use self::link::LearnerLink;
-use crate::runtime::messages::FULL_INBOX;
+use crate::runtime::messages::{FULL_INBOX, all_done};
 use crate::term::Symbol;
 
 #[derive(Clone)]
@@ -45,12 +45,12 @@ impl Learners {
 
     /// Waits until these learners have handed what they know to the store.
     pub async fn save(&self, names: &[Symbol]) {
-        let (done, mut all_done) = mpsc::channel(1);
-        for address in names.iter().filter_map(|name| self.0.get(name)) {
-            address.actor.do_send(LearnerMessage::Save(Some(done.clone())));
-        }
-        drop(done);
-        all_done.recv().await;
+        all_done(|done| {
+            for address in names.iter().filter_map(|name| self.0.get(name)) {
+                address.actor.do_send(LearnerMessage::Save(done.clone()));
+            }
+        })
+        .await;
     }
 
     /// A learner stops when no agent has its address any more.

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use tokio::sync::mpsc;
 
 use super::services::Services;
-use super::{Command, Inbox, Message, Remote};
+use super::{Command, Inbox, Message, Remote, all_done};
 use crate::agent::{self, Congestion, Input, Listing, Undelivered};
 use crate::runtime::Error;
 use crate::runtime::executor::Activity;
@@ -112,12 +112,12 @@ impl Directory {
 
     /// Sends a command to each of these agents, and waits until all have carried it out.
     pub async fn command(&self, names: &[Symbol], command: Command) {
-        let (done, mut all_done) = mpsc::channel(1);
-        for inbox in names.iter().filter_map(|name| self.get(name)) {
-            inbox.notify(Message::Command(command.clone(), Some(done.clone())));
-        }
-        drop(done);
-        all_done.recv().await;
+        all_done(|done| {
+            for inbox in names.iter().filter_map(|name| self.get(name)) {
+                inbox.notify(Message::Command(command.clone(), done.clone()));
+            }
+        })
+        .await;
     }
 
     /// Sends an agent a message as if from another. It is lost if the inbox is full.

@@ -31,6 +31,13 @@ pub type GoalId = Arc<str>;
 /// Dropped when a command has been carried out. Its sender waits until all copies are gone.
 pub type Done = Option<mpsc::Sender<()>>;
 
+/// Gives `send` a [`Done`] to copy, and waits until all the copies have been dropped.
+pub async fn all_done(send: impl FnOnce(Done)) {
+    let (done, mut dropped) = mpsc::channel(1);
+    send(Some(done));
+    dropped.recv().await;
+}
+
 /// Answers a caller, who may have stopped waiting.
 pub fn answer<T>(reply: Reply<T>, value: T) {
     drop(reply.send(Ok(value)));
